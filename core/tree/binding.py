@@ -1,0 +1,130 @@
+"""Turns one request's values into the numbers that a model routes by."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+from whytree.core.problems import Caveat, InputError, listing, nearest
+from whytree.core.table.numbers import format_number, parse_number
+from whytree.core.tree.model import Model
+from whytree.core.tree.schema import Feature
+
+# A number is far outside the training range once it is this share of the range beyond an end.
+_FAR = 0.5
+_MOST_UNKNOWN_NAMED = 20
+
+
+@dataclass(slots=True)
+class BoundRow:
+    """`values` follows the schema: a number or a category's code, NaN if missing or never seen."""
+
+    values: list[float]
+    unseen: dict[int, str]
+    warnings: list[Caveat]
+
+
+class Binder:
+    def __init__(self, model: Model) -> None:
+        self._features = model.schema.features
+        self._index_of = model.schema.index_of
+        self._other_columns = frozenset(model.schema.other_columns)
+        self._inputs = model.inputs
+        self._needed = frozenset(model.inputs)
+        self._usual_ranges = [_usual_range(feature) for feature in self._features]
+
+    def bind(self, sent: Mapping[str, object]) -> BoundRow:
+        if not sent.keys() >= self._needed:
+            raise self._absent_input(sent)
+        row = BoundRow([math.nan] * len(self._features), {}, [])
+        strangers = []
+        for name, value in sent.items():
+            index = self._index_of.get(name)
+            if index is None:
+                if name not in self._other_columns:
+                    strangers.append(name)
+            elif self._features[index].type == "category":
+                self._bind_category(row, index, value)
+            else:
+                self._bind_number(row, index, value)
+        row.warnings += [
+            Caveat("unknown_feature", name, f"{name!r} was no column in training, so it was not used.")
+            for name in strangers[:_MOST_UNKNOWN_NAMED]
+        ]
+        return row
+
+    def _bind_number(self, row: BoundRow, index: int, value: object) -> None:
+        feature = self._features[index]
+        number = row.values[index] = number_of(feature, value)
+        low, high = self._usual_ranges[index]
+        if number < low or number > high:
+            assert feature.low is not None and feature.high is not None
+            message = (
+                f"{feature.name!r} is {format_number(number)}, far outside the range seen in training, "
+                f"{format_number(feature.low)} to {format_number(feature.high)}."
+            )
+            row.warnings.append(Caveat("out_of_range", feature.name, message))
+
+    def _bind_category(self, row: BoundRow, index: int, value: object) -> None:
+        feature = self._features[index]
+        text = category_text(feature.name, value)
+        if text is None:
+            return
+        code = feature.code_of(text)
+        if code is not None:
+            row.values[index] = code
+        elif text.strip():
+            row.unseen[index] = text
+            message = f"{feature.name!r} is {text!r}, which training never saw, so it counts as missing."
+            row.warnings.append(Caveat("unseen_category", feature.name, message))
+
+    def _absent_input(self, sent: Mapping[str, object]) -> InputError:
+        absent = [name for name in self._inputs if name not in sent]
+        unclaimed = [name for name in sent if name not in self._index_of and name not in self._other_columns]
+        guess = nearest(absent[0], unclaimed[:1000], cutoff=0.0)
+        hint = f" The nearest key sent is {guess!r}." if guess is not None else ""
+        return InputError(
+            f"The model tests {listing(absent)}, which the request lacks.{hint} "
+            "Send a value, or null if it is not known.",
+            absent[0],
+        )
+
+
+def _usual_range(feature: Feature) -> tuple[float, float]:
+    if feature.low is None or feature.high is None or feature.low == feature.high:
+        return -math.inf, math.inf
+    margin = (feature.high - feature.low) * _FAR
+    return feature.low - margin, feature.high + margin
+
+
+def number_of(feature: Feature, value: object) -> float:
+    """The value of a number feature, NaN if it is missing."""
+    if value is None:
+        return math.nan
+    if isinstance(value, str):
+        number = parse_number(value) if value.strip() else math.nan
+        if number is not None:
+            return number
+    elif isinstance(value, (int, float, Real)) and not isinstance(value, bool):
+        try:
+            if not math.isinf(value):
+                return float(value)
+        except OverflowError:
+            pass
+    raise InputError(
+        f"{feature.name!r} must be a finite number such as 4200 or 0.35, or null, but it is {value!r:.80}.",
+        feature.name,
+    )
+
+
+def category_text(name: str, value: object) -> str | None:
+    """How a value of the category feature `name` is spelled, None if it is missing."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, Integral):
+        return str(value)
+    if isinstance(value, Real) and not math.isinf(value):
+        return None if math.isnan(value) else format_number(float(value))
+    raise InputError(f"{name!r} must be one category or null, but it is {value!r:.80}.", name)

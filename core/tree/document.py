@@ -1,0 +1,103 @@
+"""A model as a JSON document, with a format number and a SHA-256. Never a pickle."""
+
+import hashlib
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import orjson
+
+from whytree.core.problems import InputError
+from whytree.core.tree.model import Model
+from whytree.core.tree.schema import Feature, Schema
+from whytree.core.tree.tree import PRESENCE, Tree
+
+FORMAT = 1
+
+_ARRAY_TYPES: dict[str, type] = {
+    "parent": np.int32,
+    "feature": np.int32,
+    "threshold": np.float64,
+    "missing_branch": np.int32,
+    "saw_missing": np.bool_,
+    "route_start": np.int64,
+    "route_code": np.int32,
+    "route_branch": np.int32,
+    "samples": np.float64,
+    "weight": np.float64,
+    "impurity": np.float64,
+    "value": np.float64,
+}
+
+
+def to_document(model: Model) -> dict[str, Any]:
+    content = _content(model)
+    return {"format": FORMAT, "sha256": _hash(content), **content}
+
+
+def dumps(model: Model) -> bytes:
+    return orjson.dumps(to_document(model))
+
+
+def digest(model: Model) -> str:
+    """The SHA-256 of everything that decides an answer."""
+    return _hash(_content(model))
+
+
+def loads(data: bytes | str) -> Model:
+    try:
+        document = orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        raise InputError(f"This is not a whytree model: it is not JSON ({error}).") from None
+    if not isinstance(document, dict) or not isinstance(document.get("format"), int):
+        raise InputError("This is not a whytree model: it has no format number. Give an exported version.")
+    if document["format"] > FORMAT:
+        raise InputError(
+            f"The model has format {document['format']}, and this release reads up to {FORMAT}. "
+            "Upgrade whytree."
+        )
+    content = {key: value for key, value in document.items() if key not in ("format", "sha256")}
+    if document.get("sha256") != _hash(content):
+        raise InputError("The model does not match its SHA-256: it was edited or damaged. Export it again.")
+    try:
+        return _model(content)
+    except (KeyError, TypeError, ValueError, IndexError, OverflowError) as error:
+        raise InputError(f"The model document is malformed ({error!r}). Export it again.") from None
+
+
+def _hash(content: dict[str, Any]) -> str:
+    return hashlib.sha256(orjson.dumps(content, option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+
+def _content(model: Model) -> dict[str, Any]:
+    return {
+        "target": model.target,
+        "classes": list(model.classes),
+        "features": [asdict(feature) for feature in model.schema.features],
+        "other_columns": list(model.schema.other_columns),
+        "trees": [_tree_content(tree) for tree in model.trees],
+    }
+
+
+def _tree_content(tree: Tree) -> dict[str, Any]:
+    content = {name: getattr(tree, name).tolist() for name in _ARRAY_TYPES}
+    # JSON has neither NaN nor infinity: such a threshold is null, and presence splits are listed.
+    content["threshold"] = np.where(np.isfinite(tree.threshold), tree.threshold.astype(object), None).tolist()
+    content["presence_splits"] = np.flatnonzero(tree.threshold == PRESENCE).tolist()
+    return content
+
+
+def _model(content: dict[str, Any]) -> Model:
+    features = (Feature(**{**each, "categories": tuple(each["categories"])}) for each in content["features"])
+    return Model(
+        trees=tuple(_tree(each) for each in content["trees"]),
+        schema=Schema(tuple(features), tuple(content["other_columns"])),
+        target=content["target"],
+        classes=tuple(content["classes"]),
+    )
+
+
+def _tree(content: dict[str, Any]) -> Tree:
+    arrays: dict[str, Any] = {name: np.array(content[name], dtype) for name, dtype in _ARRAY_TYPES.items()}
+    arrays["threshold"][content["presence_splits"]] = PRESENCE
+    return Tree(**arrays)

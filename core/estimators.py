@@ -1,0 +1,214 @@
+"""The engine behind scikit-learn's interface."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, assert_all_finite
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    _check_sample_weight,
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from whytree.core.explain.explainer import Explainer
+from whytree.core.learn.fitting import fit
+from whytree.core.learn.params import check_params
+from whytree.core.learn.problem import Problem
+from whytree.core.learn.ranking import rank_features
+from whytree.core.learn.request import MOST_CLASSES
+from whytree.core.problems import InputError, unknown
+from whytree.core.table.arrays import array_column, frame_columns, matrix_columns, spell
+from whytree.core.table.table import Array, Column, Table
+from whytree.core.tree.model import Task
+from whytree.core.tree.scoring import predict_table
+
+ClassWeight = str | Mapping[Any, float] | None
+ColumnKeys = Sequence[str | int] | None
+
+_NOT_PARAMS = ("categorical", "n_jobs")
+
+
+class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
+    """After `fit`, `model_` is the same `Model` that the service stores and serves."""
+
+    _algorithm: ClassVar[str]
+    _task: ClassVar[Task]
+    categorical: ColumnKeys
+    n_jobs: int | None
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        for name in self._get_param_names():
+            setattr(self, name, arguments[name])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        given = {name: value for name, value in self.get_params().items() if name not in _NOT_PARAMS}
+        if given.get("random_state", 0) is None:
+            del given["random_state"]
+        params = check_params(self._algorithm, self._task, given)
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.", "y")
+        table = self._table(X, reset=True)
+        name = getattr(y, "name", None)
+        target = self._target(name if isinstance(name, str) else "y", column_or_1d(y, warn=True))
+        check_consistent_length(table.columns[0].values, target.values)
+        weight = _check_sample_weight(sample_weight, target.values, dtype=np.float64, ensure_non_negative=True)
+        categorical = self._categorical_names(table)
+        columns = [each.as_category() if each.name in categorical else each for each in table.columns]
+        problem = Problem(rank_features(columns, self.n_jobs), target, np.require(weight, requirements="CW"))
+        fitted = fit(problem, np.arange(table.n_rows), self._algorithm, params, self.n_jobs)
+        self.model_ = problem.model(fitted.trees)
+        self.report_ = fitted.report
+        return self
+
+    def explain(self, row: Any, **options: str) -> dict[str, Any]:
+        """The service's answer for one row: a mapping, a series, a one-row frame, or values in order."""
+        check_is_fitted(self)
+        names = list(self.model_.schema.index_of)
+        if isinstance(row, Mapping) or (hasattr(row, "keys") and row.ndim == 1 and set(names) & set(row.keys())):
+            columns = [array_column(name, np.array([cell], object)) for name, cell in row.items()]
+        else:
+            one_row = row if hasattr(row, "columns") else np.asarray(row, object).reshape(1, -1)
+            if len(one_row) != 1:
+                raise InputError(f"`explain` takes one row, and got {len(one_row)}.", "row")
+            columns = list(self._table(one_row, reset=False, check_names=hasattr(row, "columns")).columns)
+        return Explainer(self.model_).answer({each.name: each.cells()[0] for each in columns}, **options)
+
+    def get_n_leaves(self) -> int:
+        check_is_fitted(self)
+        return sum(tree.n_leaves for tree in self.model_.trees)
+
+    def get_depth(self) -> int:
+        check_is_fitted(self)
+        return max(tree.max_depth for tree in self.model_.trees)
+
+    @property
+    def feature_importances_(self) -> Array:
+        check_is_fitted(self)
+        return np.array(list(self.model_.importances().values()))
+
+    def _target(self, name: str, y: Array) -> Column:
+        raise NotImplementedError
+
+    def _answers(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return predict_table(self.model_, self._table(X, reset=False), self.n_jobs)
+
+    def _table(self, X: Any, *, reset: bool, check_names: bool = True) -> Table:
+        is_frame = hasattr(X, "iloc") and X.ndim == 2 and X.size
+        cells = X
+        if not is_frame:
+            # As one array, a list of numbers and words would turn into all words.
+            has_text = isinstance(X, list) and np.asarray(X).dtype.kind == "U"
+            cells = check_array(X, dtype=object if has_text else None, ensure_all_finite=False, estimator=self)
+        if check_names:
+            validate_data(self, X if hasattr(X, "columns") else cells, reset=reset, skip_check_array=True)
+        elif cells.shape[1] != self.n_features_in_:
+            raise InputError(f"The row has {cells.shape[1]} values, and needs {self.n_features_in_}.", "row")
+        names = list(getattr(self, "feature_names_in_", (f"x{each}" for each in range(self.n_features_in_))))
+        return Table(frame_columns(X, names) if is_frame else matrix_columns(cells, names, self.n_jobs))
+
+    def _categorical_names(self, table: Table) -> set[str]:
+        names = set()
+        for key in () if self.categorical is None else self.categorical:
+            if isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < len(table.names):
+                names.add(table.names[int(key)])
+            elif isinstance(key, str) and key in table:
+                names.add(key)
+            else:
+                raise unknown("column", key, table.names, "categorical")
+        return names
+
+
+class _Classifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
+    _task = "classification"
+
+    def _target(self, name: str, y: Array) -> Column:
+        if y.dtype.kind == "O" and array_column(name, y).is_missing().any():
+            raise InputError("y has missing values. Leave those rows out.", "y")
+        assert_all_finite(y, input_name="y")
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) > MOST_CLASSES:
+            raise InputError(f"y has {len(self.classes_)} classes, and the limit is {MOST_CLASSES}.", "y")
+        return Column(name, "category", codes, tuple(spell(each) for each in self.classes_))
+
+    def predict_proba(self, X: Any) -> Array:
+        return self._answers(X)
+
+    def predict(self, X: Any) -> Array:
+        answers = self._answers(X)
+        return np.asarray(self.classes_[self.model_.choose(answers)])
+
+
+class _Regressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
+    _task = "regression"
+
+    def _target(self, name: str, y: Array) -> Column:
+        return Column.of_numbers(name, check_array(y, dtype=np.float64, ensure_2d=False, input_name="y"))
+
+    def predict(self, X: Any) -> Array:
+        return self._answers(X)[:, 0]
+
+
+class CARTClassifier(_Classifier):
+    """A binary classification tree. Categories split as subsets, and missing values need no filling."""
+
+    _algorithm = "cart"
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "gini",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        class_weight: ClassWeight = None,
+        ccp_alpha: float = 0.0,
+        prune: str = "none",
+        one_se: bool = False,
+        random_state: int | None = 0,
+        categorical: ColumnKeys = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+
+class CARTRegressor(_Regressor):
+    """A binary regression tree. Categories split as subsets, and missing values need no filling."""
+
+    _algorithm = "cart"
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        min_error_drop: float = 0.0,
+        ccp_alpha: float = 0.0,
+        prune: str = "none",
+        one_se: bool = False,
+        random_state: int | None = 0,
+        categorical: ColumnKeys = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())

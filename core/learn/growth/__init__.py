@@ -1,0 +1,1 @@
+"""The compiled half of the grower. `whytree.core.learn.grower` steers it."""

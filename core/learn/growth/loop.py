@@ -1,0 +1,86 @@
+"""The growth loop, which every algorithm shares."""
+
+import numpy as np
+
+from whytree.core.compiled import package_kernel
+from whytree.core.learn.growth import state
+from whytree.core.learn.growth.criteria import open_node
+from whytree.core.learn.growth.division import divide_rows, divide_runs
+from whytree.core.learn.growth.runs import sort_run
+from whytree.core.learn.growth.search import best_split, scramble
+from whytree.core.learn.growth.state import NONE, Outcomes, Ranks, Rules, Workspace
+from whytree.core.table.table import Array
+
+# A node that is yet to be grown: its parent's record, its depth, its seed, its rows and its spans.
+Bud = tuple[int, int, int, Array, Array]
+
+
+@package_kernel
+def presort(ranks: Ranks, rows: Array, entries: Array, spans: Array, spare: Array, buckets: Array) -> None:
+    """Writes the root's run for each span's column, and where it stops."""
+    for position in range(len(spans)):
+        column, start = spans[position, state.SPAN_COLUMN], spans[position, state.SPAN_START]
+        count = 0 if ranks.is_category[column] else sort_run(ranks, column, rows, entries[start:], spare, buckets)
+        spans[position, state.SPAN_STOP] = start + count
+
+
+@package_kernel
+def grow_nodes(
+    ranks: Ranks,
+    outcomes: Outcomes,
+    rules: Rules,
+    work: Workspace,
+    entries: Array,
+    root: Bud,
+    records: Array,
+    routes: Array,
+    only_root: bool,
+) -> tuple[Array, Array, list[Bud]]:
+    """Grows the subtree at `root`, or its root alone. Gives the nodes' records in preorder, their
+    routes, and the buds that are left, last branch first. `records` and `routes` are first buffers."""
+    buds = [root]
+    n_records = n_routes = 0
+    while len(buds) and not (only_root and n_records):
+        parent, depth, seed, rows, spans = buds.pop()
+        if n_records == len(records):
+            records = _enlarged(records, n_records + 1)
+        record = records[n_records]
+        n_records += 1
+        record[state.PARENT], record[state.COLUMN], record[state.N_ROUTES] = parent, NONE, 0
+        node = open_node(outcomes, rules, work, rows, record)
+        if node.loss <= 0 or depth >= rules.max_depth or len(rows) < rules.min_split_rows:
+            continue
+        split = best_split(ranks, outcomes, rules, work, node, entries, rows, spans, seed)
+        if split.column == NONE:
+            continue
+
+        n_branches = 2
+        record[state.MISSING_BRANCH] = divide_rows(ranks, work, split, n_branches, rows)
+        record[state.COLUMN], record[state.GAIN] = split.column, split.gain
+        record[state.LOW], record[state.HIGH] = split.low, split.high
+        record[state.SAW_MISSING], record[state.N_ROUTES] = split.missing_branch != NONE, split.n_routes
+        if n_routes + split.n_routes > len(routes):
+            routes = _enlarged(routes, n_routes + split.n_routes)
+        for route in range(split.n_routes):
+            routes[n_routes, 0], routes[n_routes, 1] = work.route_code[route], work.route_branch[route]
+            n_routes += 1
+
+        first = second = spans
+        if rules.presorted and depth + 1 < rules.max_depth and len(rows) > rules.min_split_rows:
+            both = np.empty((2, len(spans), 3), np.int64)
+            n_first, n_second = divide_runs(ranks, work, entries, spans, both[0], both[1])
+            first, second = both[0][:n_first], both[1][:n_second]
+        for branch in range(n_branches - 1, -1, -1):
+            own_rows = rows[work.branch_start[branch] : work.branch_start[branch + 1]]
+            own_seed = scramble(seed, -2 - branch)
+            buds.append((n_records - 1, depth + 1, own_seed, own_rows, second if branch else first))
+    return records[:n_records], routes[:n_routes], buds
+
+
+@package_kernel
+def _enlarged(table: Array, least: int) -> Array:
+    larger = np.empty((2 * least, table.shape[1]), np.float64)
+    for row in range(len(table)):
+        for field in range(table.shape[1]):
+            larger[row, field] = table[row, field]
+    return larger

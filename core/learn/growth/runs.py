@@ -1,0 +1,65 @@
+"""Sorts a node's rows by one column."""
+
+import numpy as np
+
+from whytree.core.compiled import inline, step
+from whytree.core.learn.growth.state import RANK_SHIFT, Ranks, rank_at
+from whytree.core.table.table import Array
+
+DIGIT_BITS = 11
+_FEW = 24
+
+
+@step
+def sort_run(ranks: Ranks, column: int, rows: Array, run: Array, spare: Array, buckets: Array) -> int:
+    """Writes the column's run for these rows at the start of `run`, and gives its length."""
+    place = ranks.place[column]
+    count = 0
+    for slot in range(len(rows)):
+        rank = rank_at(ranks, place, rows[slot])
+        spare[np.uint32(count)] = rank << RANK_SHIFT | slot
+        count += rank != 0
+    if count <= _FEW:
+        _insertion_sort(spare, run, count)
+        return count
+    highest = min(ranks.n_levels[column], 255) if place >= 0 else ranks.n_levels[column]
+    bits = 1
+    while highest >> bits:
+        bits += 1
+    # Clearing many buckets pays only for many entries.
+    passes = -(-bits // (DIGIT_BITS if count > 1000 else 8))
+    digit_bits = -(-bits // passes)
+    source, target = spare[:count], run[:count]
+    for each in range(passes):
+        _radix_pass(source, target, RANK_SHIFT + each * digit_bits, buckets[: 1 << digit_bits])
+        source, target = target, source
+    if passes % 2 == 0:
+        for position in range(count):
+            run[position] = spare[position]
+    return count
+
+
+@inline
+def _insertion_sort(source: Array, target: Array, count: int) -> None:
+    for unsorted in range(count):
+        entry, position = source[unsorted], unsorted
+        while position > 0 and target[position - 1] >> RANK_SHIFT < entry >> RANK_SHIFT:
+            target[position] = target[position - 1]
+            position -= 1
+        target[position] = entry
+
+
+@inline
+def _radix_pass(source: Array, target: Array, shift: int, buckets: Array) -> None:
+    mask = len(buckets) - 1
+    for digit in range(len(buckets)):
+        buckets[digit] = 0
+    for position in range(len(source)):
+        buckets[np.uint32(source[position] >> shift & mask)] += 1
+    start = 0
+    for digit in range(mask, -1, -1):
+        buckets[digit], start = start, start + buckets[digit]
+    for position in range(len(source)):
+        digit = np.uint32(source[position] >> shift & mask)  # type: ignore[assignment]
+        target[buckets[digit]] = source[position]
+        buckets[digit] += 1

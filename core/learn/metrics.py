@@ -1,0 +1,55 @@
+"""Scores a model's answers against the truth."""
+
+from typing import Any
+
+import numpy as np
+
+from whytree.core.table.table import Array
+from whytree.core.tree.model import Model
+
+# A pure leaf answers 0, whose logarithm has no bound.
+_LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
+
+
+def score(model: Model, answers: Array, truth: Array, weight: Array) -> dict[str, Any]:
+    """`truth` holds numbers, or class indexes with -1 for a class that the model lacks. A score
+    that these rows leave undefined is None."""
+    counted = weight > 0
+    answers, truth, weight = answers[counted], truth[counted], weight[counted]
+    scores = _class_scores(model, answers, truth, weight) if model.classes else _errors(answers[:, 0], truth, weight)
+    return {"rows": len(truth), **scores}
+
+
+def _errors(answers: Array, truth: Array, weight: Array) -> dict[str, Any]:
+    truth = truth.astype(np.float64)
+    squared = np.average((answers - truth) ** 2, weights=weight)
+    variance = np.average((truth - np.average(truth, weights=weight)) ** 2, weights=weight)
+    return {
+        "rmse": float(np.sqrt(squared)),
+        "mae": float(np.average(np.abs(answers - truth), weights=weight)),
+        "r2": float(1 - squared / variance) if truth.min() < truth.max() and variance else None,
+    }
+
+
+def _class_scores(model: Model, answers: Array, truth: Array, weight: Array) -> dict[str, Any]:
+    n_classes = len(model.classes)
+    predicted, known = model.choose(answers), truth >= 0
+    likelihood = np.where(known, answers[np.arange(len(truth)), truth], 0.0)
+    cells = truth[known].astype(np.int64) * n_classes + predicted[known]
+    areas = [_area_under_roc(answers[:, each], truth == each, weight) for each in range(n_classes == 2, n_classes)]
+    defined = [area for area in areas if area is not None]
+    return {
+        "accuracy": float(np.average(predicted == truth, weights=weight)),
+        "auc": float(np.mean(defined)) if defined else None,
+        "log_loss": float(np.average(-np.log(np.maximum(likelihood, _LEAST_PROBABILITY)), weights=weight)),
+        "confusion": np.bincount(cells, minlength=n_classes**2).reshape(n_classes, n_classes).tolist(),
+    }
+
+
+def _area_under_roc(scores: Array, is_positive: Array, weight: Array) -> float | None:
+    # Not scikit-learn's: importing it takes longer than a small training does.
+    if is_positive.all() or not is_positive.any():
+        return None
+    level = np.searchsorted(np.unique(scores), scores)
+    positive, negative = np.bincount(level, weight * is_positive), np.bincount(level, weight * ~is_positive)
+    return float(positive @ (np.cumsum(negative) - negative / 2) / (positive.sum() * negative.sum()))

@@ -1,0 +1,79 @@
+"""A table made ready to learn from. It is prepared once, and every fold and tree shares it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from whytree.core.learn.growth.state import Outcomes
+from whytree.core.learn.ranking import RankedFeatures
+from whytree.core.problems import InputError, unknown
+from whytree.core.table.table import Array, Column
+from whytree.core.tree.model import Model
+from whytree.core.tree.schema import Feature, Schema
+from whytree.core.tree.tree import Tree
+
+# Squares of sums of products of these stay finite, and above zero, in float64.
+_LARGEST_TARGET = 1e60
+_WEIGHT_RANGE = 1e-30, 1e30
+
+_COUNT_LOGS = np.arange(1 << 16) * np.log2(np.maximum(np.arange(1 << 16), 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`target` has no missing value. It is a category column in a classification."""
+
+    features: RankedFeatures
+    target: Column
+    row_weight: Array
+    other_columns: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.classes and not float(np.abs(self.target.values).max()) <= _LARGEST_TARGET:
+            raise InputError(
+                f"The target {self.target.name!r} has a value beyond {_LARGEST_TARGET}. Rescale it.", "target"
+            )
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.target.categories
+
+    def model(self, trees: Sequence[Tree]) -> Model:
+        schema = Schema(self.features.features, self.other_columns)
+        return Model(tuple(trees), schema, self.target.name, self.classes)
+
+    def outcomes(self, rows: Array, class_weight: str | Mapping[Any, float] | None) -> Outcomes:
+        """What a tree grown on `rows` is fitted to."""
+        weight = self.row_weight
+        if class_weight is not None:
+            weight = weight * self._class_weights(rows, class_weight)[self.target.values]
+        used = weight[rows][weight[rows] > 0]
+        if not len(used):
+            raise InputError("Every row has a weight of zero. Give some rows a weight above zero.", "weight")
+        if used.min() < _WEIGHT_RANGE[0] or used.max() > _WEIGHT_RANGE[1]:
+            raise InputError("A weight must be 0, or between {} and {}.".format(*_WEIGHT_RANGE), "weight")
+        return Outcomes(self.target.values.astype(np.float64), weight, len(self.classes), _COUNT_LOGS)
+
+    def _class_weights(self, rows: Array, class_weight: str | Mapping[Any, float]) -> Array:
+        if isinstance(class_weight, str):
+            totals = np.bincount(self.target.values[rows], self.row_weight[rows], len(self.classes))
+            occurring = max(1, int(np.count_nonzero(totals)))
+            return np.asarray(totals.sum() / (occurring * np.where(totals > 0, totals, np.inf)))
+        target = Feature(self.target.name, "category", self.classes)
+        weights = np.ones(len(self.classes))
+        for name, weight in class_weight.items():
+            code = target.code_of(str(name))
+            if code is None:
+                raise unknown("class", name, self.classes, "params.class_weight")
+            weights[code] = weight
+        return weights
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What an algorithm gives back. `report` holds JSON facts about how it went."""
+
+    trees: tuple[Tree, ...]
+    report: dict[str, Any] = field(default_factory=dict)

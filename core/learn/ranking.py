@@ -1,0 +1,123 @@
+"""Prepares features for growing: each value becomes its rank, once, for every tree and fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from whytree.core.compiled import kernel
+from whytree.core.learn.growth.state import Ranks
+from whytree.core.problems import InputError
+from whytree.core.table.table import Array, Column
+from whytree.core.threads import pieces, thread_count, thread_map
+from whytree.core.tree.schema import Feature
+
+_BYTE = 256
+
+
+@dataclass(frozen=True, eq=False)
+class RankedFeatures:
+    columns: tuple[Column, ...]
+    features: tuple[Feature, ...]
+    ranks: Ranks
+    is_whole: Array
+    n_above_lowest: Array  # per column, the rows whose rank is not 0
+
+
+class _RankedColumn(NamedTuple):
+    ranks: Array
+    levels: Array
+    n_above_lowest: int
+
+
+def rank_features(columns: Sequence[Column], n_jobs: int | None) -> RankedFeatures:
+    n_rows = len(columns[0])
+    threads = thread_count(n_jobs, n_rows * len(columns))
+    parts = thread_map(lambda part: [_rank(each) for each in columns[part]], pieces(len(columns), threads), threads)
+    ranked = [each for part in parts for each in part]
+    is_narrow = np.array([each.ranks.dtype == np.uint8 for each in ranked])
+    n_levels = np.array([len(each.levels) for each in ranked])
+    levels = np.concatenate([each.levels for each in ranked])
+    level_start = np.cumsum(n_levels) - n_levels
+    fractions_before = np.concatenate(([0], np.cumsum(levels != np.floor(levels))))
+    ranks = Ranks(
+        narrow=_stack([each.ranks for each in ranked], np.uint8, n_rows),
+        wide=_stack([each.ranks for each in ranked], np.uint32, n_rows),
+        place=np.where(is_narrow, np.cumsum(is_narrow) - 1, -np.cumsum(~is_narrow)),
+        n_levels=n_levels,
+        is_category=np.array([column.type == "category" for column in columns]),
+        levels=levels,
+        level_start=level_start,
+    )
+    return RankedFeatures(
+        columns=tuple(columns),
+        features=tuple(_feature(column, each.levels) for column, each in zip(columns, ranked, strict=True)),
+        ranks=ranks,
+        is_whole=fractions_before[level_start + n_levels] == fractions_before[level_start],
+        n_above_lowest=np.array([each.n_above_lowest for each in ranked]),
+    )
+
+
+def _stack(columns: list[Array], dtype: type, n_rows: int) -> Array:
+    chosen = [column for column in columns if column.dtype == dtype]
+    return np.stack(chosen) if chosen else np.empty((0, n_rows), dtype)
+
+
+def _feature(column: Column, levels: Array) -> Feature:
+    if column.type == "category" or not len(levels):
+        return Feature(column.name, column.type, column.categories)
+    return Feature(column.name, column.type, low=float(levels[0]), high=float(levels[-1]))
+
+
+def _rank(column: Column) -> _RankedColumn:
+    ranks, levels = _rank_categories(column) if column.type == "category" else _rank_numbers(column)
+    if ranks.dtype != np.uint8:
+        ranks = ranks.astype(np.uint8 if len(levels) < _BYTE else np.uint32, copy=False)
+    return _RankedColumn(ranks, levels, int(np.count_nonzero(ranks)))
+
+
+def _rank_categories(column: Column) -> tuple[Array, Array]:
+    count = len(column.categories)
+    return np.where(column.values < 0, np.int32(count), column.values), np.arange(float(count))
+
+
+def _rank_numbers(column: Column) -> tuple[Array, Array]:
+    values = column.values
+    low, high = float(values.min()), float(values.max())
+    # Whole numbers that fit in a byte are their own ranks. A level that no row has does no harm.
+    if high - low < _BYTE and low.is_integer() and abs(low) < 2**23:
+        levels = np.arange(low, high + 1)
+        if values.dtype.kind in "iu":
+            return (values - values.dtype.type(low) if low else values).astype(np.uint8, copy=False), levels
+        if (values == np.rint(values)).all():
+            return (values - low).astype(np.uint8), levels
+    values = np.require(values, np.float64, "CW")
+    if np.isnan(low):
+        # NumPy's vectorised sort steps aside when it meets a NaN.
+        known = np.flatnonzero(~np.isnan(values))
+        order = known[np.argsort(values[known])]
+    else:
+        order = np.argsort(values)
+    ranks, levels = _rank_in_order(values, order)
+    if len(levels) and not np.isfinite(levels[[0, -1]]).all():
+        raise InputError(f"{column.name!r} holds an infinity. Replace it with a number or a blank.", column.name)
+    return ranks, levels
+
+
+@kernel
+def _rank_in_order(values: Array, order: Array) -> tuple[Array, Array]:
+    ranks = np.empty(len(values), np.uint32)
+    levels = np.empty(len(order), np.float64)
+    count = 0
+    previous = np.nan
+    for row in order:
+        value = values[row] + 0.0  # -0.0 becomes 0.0
+        count += value != previous
+        levels[count - 1] = previous = value
+        ranks[row] = count - 1
+    if len(order) < len(values):
+        for row in range(len(values)):
+            if np.isnan(values[row]):
+                ranks[row] = count
+    return ranks, levels[:count]

@@ -63,7 +63,9 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         name = getattr(y, "name", None)
         target = self._target(name if isinstance(name, str) else "y", column_or_1d(y, warn=True))
         check_consistent_length(table.columns[0].values, target.values)
-        weight = _check_sample_weight(sample_weight, target.values, dtype=np.float64, ensure_non_negative=True)
+        weight = _check_sample_weight(
+            sample_weight, target.values, dtype=np.float64, ensure_non_negative=True
+        )
         categorical = self._categorical_names(table)
         columns = [each.as_category() if each.name in categorical else each for each in table.columns]
         problem = Problem(rank_features(columns, self.n_jobs), target, np.require(weight, requirements="CW"))
@@ -76,7 +78,9 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         """The service's answer for one row: a mapping, a series, a one-row frame, or values in order."""
         check_is_fitted(self)
         names = list(self.model_.schema.index_of)
-        if isinstance(row, Mapping) or (hasattr(row, "keys") and row.ndim == 1 and set(names) & set(row.keys())):
+        if isinstance(row, Mapping) or (
+            hasattr(row, "keys") and row.ndim == 1 and set(names) & set(row.keys())
+        ):
             columns = [array_column(name, np.array([cell], object)) for name, cell in row.items()]
         else:
             one_row = row if hasattr(row, "columns") else np.asarray(row, object).reshape(1, -1)
@@ -111,7 +115,9 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         if not is_frame:
             # As one array, a list of numbers and words would turn into all words.
             has_text = isinstance(X, list) and np.asarray(X).dtype.kind == "U"
-            cells = check_array(X, dtype=object if has_text else None, ensure_all_finite=False, estimator=self)
+            cells = check_array(
+                X, dtype=object if has_text else None, ensure_all_finite=False, estimator=self
+            )
         if check_names:
             validate_data(self, X if hasattr(X, "columns") else cells, reset=reset, skip_check_array=True)
         elif cells.shape[1] != self.n_features_in_:

@@ -24,7 +24,9 @@ def _shuffled_by_class(problem: Problem, rows: Array, seed: int) -> Array:
     # scikit-learn's stratified splitters refuse a class with too few rows, which real tables have.
     # RandomState, unlike Generator, gives the same order in every NumPy release.
     shuffled = rows[np.random.RandomState(seed).permutation(len(rows))]
-    return shuffled[np.argsort(problem.target.values[shuffled], kind="stable")] if problem.classes else shuffled
+    return (
+        shuffled[np.argsort(problem.target.values[shuffled], kind="stable")] if problem.classes else shuffled
+    )
 
 
 def _part(rows: Array, is_held: Array) -> tuple[Array, Array]:

@@ -86,7 +86,9 @@ class _Growth:
             self._local.work = new_workspace(self._ranks, self._outcomes, self._n_rows)
         records = np.zeros((1, state.VALUE + max(1, self._outcomes.n_classes)))
         shared = self._ranks, self._outcomes, self._rules, self._local.work, self._entries
-        piece.records, piece.routes, buds = grow_nodes(*shared, piece.bud, records, np.empty((0, 2)), only_root)
+        piece.records, piece.routes, buds = grow_nodes(
+            *shared, piece.bud, records, np.empty((0, 2)), only_root
+        )
         piece.children = [_Piece(bud) for bud in reversed(buds)]
         return piece
 
@@ -110,7 +112,9 @@ class _Growth:
                 for piece in fresh:
                     if piece.children:
                         arrivals += 1
-                        heapq.heappush(waiting, (-round(piece.records[0, state.GAIN] / unit), arrivals, piece))
+                        heapq.heappush(
+                            waiting, (-round(piece.records[0, state.GAIN] / unit), arrivals, piece)
+                        )
                 if not waiting or n_leaves >= max_leaves:
                     break
                 children = heapq.heappop(waiting)[2].children
@@ -155,12 +159,16 @@ def _assemble(features: RankedFeatures, root: _Piece) -> Tree:
 def _thresholds(features: RankedFeatures, records: Array) -> Array:
     ranks = features.ranks
     cuts = np.flatnonzero((records[:, state.COLUMN] != NONE) & (records[:, state.N_ROUTES] == 0))
-    column, low, high = (records[cuts, each].astype(np.int64) for each in (state.COLUMN, state.LOW, state.HIGH))
+    column, low, high = (
+        records[cuts, each].astype(np.int64) for each in (state.COLUMN, state.LOW, state.HIGH)
+    )
     threshold = np.full(len(records), np.nan)
     threshold[cuts] = PRESENCE
     between = high < ranks.n_levels[column]
     start = ranks.level_start[column[between]]
     threshold[cuts[between]] = round_thresholds(
-        ranks.levels[start + low[between]], ranks.levels[start + high[between]], features.is_whole[column[between]]
+        ranks.levels[start + low[between]],
+        ranks.levels[start + high[between]],
+        features.is_whole[column[between]],
     )
     return threshold

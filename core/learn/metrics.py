@@ -16,7 +16,11 @@ def score(model: Model, answers: Array, truth: Array, weight: Array) -> dict[str
     that these rows leave undefined is None."""
     counted = weight > 0
     answers, truth, weight = answers[counted], truth[counted], weight[counted]
-    scores = _class_scores(model, answers, truth, weight) if model.classes else _errors(answers[:, 0], truth, weight)
+    scores = (
+        _class_scores(model, answers, truth, weight)
+        if model.classes
+        else _errors(answers[:, 0], truth, weight)
+    )
     return {"rows": len(truth), **scores}
 
 
@@ -36,7 +40,9 @@ def _class_scores(model: Model, answers: Array, truth: Array, weight: Array) -> 
     predicted, known = model.choose(answers), truth >= 0
     likelihood = np.where(known, answers[np.arange(len(truth)), truth], 0.0)
     cells = truth[known].astype(np.int64) * n_classes + predicted[known]
-    areas = [_area_under_roc(answers[:, each], truth == each, weight) for each in range(n_classes == 2, n_classes)]
+    areas = [
+        _area_under_roc(answers[:, each], truth == each, weight) for each in range(n_classes == 2, n_classes)
+    ]
     defined = [area for area in areas if area is not None]
     return {
         "accuracy": float(np.average(predicted == truth, weights=weight)),

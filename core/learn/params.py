@@ -68,7 +68,9 @@ def _is_class_weight(value: Any) -> bool:
     return value is None or (isinstance(value, str) and value == "balanced")
 
 
-_CLASS_WEIGHT = Param(None, _is_class_weight, "'balanced', or an object that gives classes weights of 0 or more")
+_CLASS_WEIGHT = Param(
+    None, _is_class_weight, "'balanced', or an object that gives classes weights of 0 or more"
+)
 _RANDOM_STATE = _whole(0, 0)
 _SIZE_LIMITS = {
     "max_depth": _whole(None, 1),

@@ -34,7 +34,9 @@ class _RankedColumn(NamedTuple):
 def rank_features(columns: Sequence[Column], n_jobs: int | None) -> RankedFeatures:
     n_rows = len(columns[0])
     threads = thread_count(n_jobs, n_rows * len(columns))
-    parts = thread_map(lambda part: [_rank(each) for each in columns[part]], pieces(len(columns), threads), threads)
+    parts = thread_map(
+        lambda part: [_rank(each) for each in columns[part]], pieces(len(columns), threads), threads
+    )
     ranked = [each for part in parts for each in part]
     is_narrow = np.array([each.ranks.dtype == np.uint8 for each in ranked])
     n_levels = np.array([len(each.levels) for each in ranked])
@@ -101,7 +103,9 @@ def _rank_numbers(column: Column) -> tuple[Array, Array]:
         order = np.argsort(values)
     ranks, levels = _rank_in_order(values, order)
     if len(levels) and not np.isfinite(levels[[0, -1]]).all():
-        raise InputError(f"{column.name!r} holds an infinity. Replace it with a number or a blank.", column.name)
+        raise InputError(
+            f"{column.name!r} holds an infinity. Replace it with a number or a blank.", column.name
+        )
     return ranks, levels
 
 

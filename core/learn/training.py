@@ -80,7 +80,9 @@ def train(
     return Trained(model, request.algorithm, plan.task, plan.params, metrics, warnings, fitted.report)
 
 
-def score_table(model: Model, table: Table, weight: str | None = None, n_jobs: int | None = None) -> dict[str, Any]:
+def score_table(
+    model: Model, table: Table, weight: str | None = None, n_jobs: int | None = None
+) -> dict[str, Any]:
     """The model's scores on the rows of another table that have a target."""
     table = _with_target(table, model.target)
     weights = np.ones(table.n_rows)
@@ -91,7 +93,9 @@ def score_table(model: Model, table: Table, weight: str | None = None, n_jobs: i
             f"To be scored, a table needs rows with {model.target!r}, and weights of 0 or more.", "validation"
         )
     target = Feature(model.target, "category" if model.classes else "number", model.classes)
-    return score(model, predict_table(model, table, n_jobs), conform(target, table[model.target]).values, weights)
+    return score(
+        model, predict_table(model, table, n_jobs), conform(target, table[model.target]).values, weights
+    )
 
 
 def warm_up() -> None:

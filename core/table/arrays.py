@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from whytree.core.table.table import Array, Column
 from whytree.core.table.numbers import format_number
+from whytree.core.table.table import Array, Column
 from whytree.core.threads import pieces, thread_count, thread_map
 
 # Rows that are turned at a time, so that both the reads and the writes stay in cache.
@@ -45,7 +45,9 @@ def array_column(name: str, values: Array) -> Column:
     if values.dtype.kind in "iuf":
         return Column.of_numbers(name, values)
     cells = [None if _is_missing(cell) else cell for cell in values.tolist()]
-    if all(cell is None or (isinstance(cell, (Real, Decimal)) and not isinstance(cell, bool)) for cell in cells):
+    if all(
+        cell is None or (isinstance(cell, (Real, Decimal)) and not isinstance(cell, bool)) for cell in cells
+    ):
         return Column.of_numbers(name, cells)
     return Column.of_texts(name, [None if cell is None else spell(cell) for cell in cells])
 

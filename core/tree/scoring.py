@@ -39,7 +39,9 @@ def conform(feature: Feature, column: Column) -> Column:
         numbers = np.array([number_of(feature, text) for text in [*column.categories, None]])
         return Column(feature.name, feature.type, numbers[column.values])
     if column.values.dtype.kind == "f" and np.isinf(column.values).any():
-        raise InputError(f"{feature.name!r} holds an infinity. Replace it with a number or a blank.", feature.name)
+        raise InputError(
+            f"{feature.name!r} holds an infinity. Replace it with a number or a blank.", feature.name
+        )
     return column
 
 
@@ -49,7 +51,10 @@ def predict_table(model: Model, table: Table, n_jobs: int | None = None) -> Arra
 
 
 def predict_rows(
-    trees: Sequence[Tree], columns: Sequence[Column] | dict[int, Column], rows: Array, n_jobs: int | None = None
+    trees: Sequence[Tree],
+    columns: Sequence[Column] | dict[int, Column],
+    rows: Array,
+    n_jobs: int | None = None,
 ) -> Array:
     """As `predict_table`, for some rows of columns that are already aligned."""
     leaves = find_leaves(trees, columns, rows, n_jobs)
@@ -60,7 +65,10 @@ def predict_rows(
 
 
 def find_leaves(
-    trees: Sequence[Tree], columns: Sequence[Column] | dict[int, Column], rows: Array, n_jobs: int | None = None
+    trees: Sequence[Tree],
+    columns: Sequence[Column] | dict[int, Column],
+    rows: Array,
+    n_jobs: int | None = None,
 ) -> Array:
     """The leaf that each tree sends each row to, a row per tree."""
     tested = np.flatnonzero(np.bincount(np.concatenate([tree.feature[~tree.is_leaf] for tree in trees])))

@@ -120,7 +120,9 @@ class Tree:
         splits = ~is_leaf[order]
         route_counts = np.diff(self.route_start)[order] * splits
         route_start = np.concatenate(([0], np.cumsum(route_counts)))
-        kept = np.repeat(self.route_start[order] - route_start[:-1], route_counts) + np.arange(route_start[-1])
+        kept = np.repeat(self.route_start[order] - route_start[:-1], route_counts) + np.arange(
+            route_start[-1]
+        )
         return Tree(
             parent=new_id[self.parent[order]],
             feature=np.where(splits, self.feature[order], np.int32(LEAF)),

@@ -61,7 +61,11 @@ def divide_runs(
     first_rows, second_rows = work.branch_start[1], work.branch_start[2] - work.branch_start[1]
     n_first = n_second = 0
     for position in range(len(spans)):
-        column, start, stop = spans[position, SPAN_COLUMN], spans[position, SPAN_START], spans[position, SPAN_STOP]
+        column, start, stop = (
+            spans[position, SPAN_COLUMN],
+            spans[position, SPAN_START],
+            spans[position, SPAN_STOP],
+        )
         run = entries[start:stop]
         moved = np.uint64(0)
         for index in range(len(run)):

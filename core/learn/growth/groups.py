@@ -6,7 +6,9 @@ from whytree.core.table.table import Array
 
 
 @step
-def tally_groups(ranks: Ranks, outcomes: Outcomes, work: Workspace, node: Node, column: int, rows: Array) -> int:
+def tally_groups(
+    ranks: Ranks, outcomes: Outcomes, work: Workspace, node: Node, column: int, rows: Array
+) -> int:
     """Fills the workspace's groups, and gives their number."""
     place, totals = ranks.place[column], work.group_totals
     n_groups = 0

@@ -20,7 +20,9 @@ def presort(ranks: Ranks, rows: Array, entries: Array, spans: Array, spare: Arra
     """Writes the root's run for each span's column, and where it stops."""
     for position in range(len(spans)):
         column, start = spans[position, state.SPAN_COLUMN], spans[position, state.SPAN_START]
-        count = 0 if ranks.is_category[column] else sort_run(ranks, column, rows, entries[start:], spare, buckets)
+        count = (
+            0 if ranks.is_category[column] else sort_run(ranks, column, rows, entries[start:], spare, buckets)
+        )
         spans[position, state.SPAN_STOP] = start + count
 
 

@@ -16,7 +16,9 @@ RANK_SHIFT = 32
 SLOT_MASK = (1 << RANK_SHIFT) - 1
 
 # The fields of a grown node's record. Its value fills the rest.
-PARENT, SAMPLES, WEIGHT, IMPURITY, COLUMN, GAIN, LOW, HIGH, MISSING_BRANCH, SAW_MISSING, N_ROUTES, VALUE = range(12)
+PARENT, SAMPLES, WEIGHT, IMPURITY, COLUMN, GAIN, LOW, HIGH, MISSING_BRANCH, SAW_MISSING, N_ROUTES, VALUE = (
+    range(12)
+)
 
 # The fields of a span: where a node's run for one column lies among the presorted entries.
 SPAN_COLUMN, SPAN_START, SPAN_STOP = range(3)

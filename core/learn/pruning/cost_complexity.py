@@ -47,7 +47,9 @@ def prune_by_cross_validation(
         grown = grow_on(kept)
         node_errors = squared_errors(grown, problem, outcomes, held)
         fold_weights.append(outcomes.weight[held].sum())
-        by_fold.append(sum_over_leaves(grown, collapse_alphas(grown), node_errors, typical) / fold_weights[-1])
+        by_fold.append(
+            sum_over_leaves(grown, collapse_alphas(grown), node_errors, typical) / fold_weights[-1]
+        )
     error = np.maximum(np.average(by_fold, axis=0, weights=fold_weights), 0.0)
     spread = np.std(by_fold, axis=0, ddof=1) / np.sqrt(_FOLDS)
 
@@ -55,7 +57,11 @@ def prune_by_cross_validation(
     chosen = int(np.flatnonzero(error <= error[best] + (spread[best] if one_se else 0) + TIE * error[-1])[-1])
     # Evenly spread on a log scale of size, since a large tree has thousands of steps.
     from_end = np.geomspace(1, len(steps), _MOST_CURVE_POINTS).round().astype(int)
-    shown = np.union1d(len(steps) - from_end, [best, chosen]) if len(steps) > _MOST_CURVE_POINTS else range(len(steps))
+    shown = (
+        np.union1d(len(steps) - from_end, [best, chosen])
+        if len(steps) > _MOST_CURVE_POINTS
+        else range(len(steps))
+    )
     curve = [
         {
             "alpha": float(steps[step]),

@@ -1,0 +1,74 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.utils.estimator_checks import estimator_checks_generator
+
+from whytree.core.estimators import CARTClassifier, CARTRegressor
+from whytree.core.problems import InputError
+from whytree.core.tree.document import digest
+
+
+@pytest.mark.parametrize("estimator", [CARTClassifier(), CARTRegressor()], ids=repr)
+def test_scikit_learns_checks_pass(estimator, subtests):
+    for each, check in estimator_checks_generator(estimator):
+        # This one needs SciPy to have been started in a special mode.
+        if check.func.__name__ != "check_array_api_input":
+            with subtests.test(check.func.__name__):
+                check(each)
+
+
+@pytest.fixture
+def loan(worked):
+    frame = pd.read_csv(worked / "loan.csv")
+    return frame.drop(columns="decision"), frame["decision"]
+
+
+def test_a_frame_with_text_is_explained_in_its_own_words(loan):
+    X, y = loan
+    fitted = CARTClassifier().fit(X, y)
+    as_dict = {"owns_house": "no", "monthly_income": np.int64(4200)}
+    for row in (as_dict, X.iloc[5], X.iloc[[5]], X.iloc[5].tolist()):
+        text = fitted.explain(row)["explanation"]["text"]
+        assert text == "IF owns_house = no AND monthly_income <= 5000 THEN reject"
+    assert fitted.get_n_leaves() == 3
+
+
+def test_it_works_in_a_pipeline_under_a_grid_search(loan):
+    search = GridSearchCV(Pipeline([("tree", CARTClassifier())]), {"tree__max_depth": [1, 2]}, cv=3).fit(
+        *loan
+    )
+    assert search.best_params_ == {"tree__max_depth": 2}
+
+
+@pytest.mark.parametrize("text_type", ["object", "string", "category"])
+@pytest.mark.parametrize("number_type", ["float64", "Int64", "Float32", "object"])
+def test_every_pandas_type_gives_the_same_model(text_type, number_type):
+    frame = pd.DataFrame({"word": ["b", None, "a", "b", "a", None], "count": [1, 2, None, 400, 5, None]})
+    y = [0, 1, 2, 3, 4, 5]
+    retyped = frame.astype({"word": text_type, "count": number_type})
+    fitted = CARTClassifier().fit(retyped, y)
+    assert digest(fitted.model_) == digest(CARTClassifier().fit(frame, y).model_)
+    assert fitted.predict(frame).tolist() == y
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.int64, np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("order", "CF")
+def test_every_array_type_gives_the_same_model(dtype, order):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(3 if dtype is np.uint8 else -120, 120, (1500, 40)), rng.integers(0, 3, 1500)
+    expected = digest(CARTClassifier(max_depth=4).fit(X.astype(object), y).model_)
+    assert digest(CARTClassifier(max_depth=4).fit(X.astype(dtype, order=order), y).model_) == expected
+
+
+def test_number_columns_can_be_declared_categories():
+    X, y = np.array([[1], [2], [3]] * 2), ["a", "b", "a"] * 2
+    assert CARTClassifier(categorical=[0]).fit(X, y).get_n_leaves() == 2
+
+
+def test_an_infinity_is_refused_in_training_and_in_prediction():
+    with pytest.raises(InputError, match="infinity"):
+        CARTRegressor().fit([[1.0], [np.inf]], [1, 2])
+    with pytest.raises(InputError, match="infinity"):
+        CARTRegressor().fit([[1.0], [5.0]], [1, 2]).predict([[-np.inf]])

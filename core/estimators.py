@@ -35,7 +35,7 @@ ColumnKeys = Sequence[str | int] | None
 _NOT_PARAMS = ("categorical", "n_jobs")
 
 
-class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
+class _TreeEstimator(BaseEstimator):
     """After `fit`, `model_` is the same `Model` that the service stores and serves."""
 
     _algorithm: ClassVar[str]
@@ -68,7 +68,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         )
         categorical = self._categorical_names(table)
         columns = [each.as_category() if each.name in categorical else each for each in table.columns]
-        problem = Problem(rank_features(columns, self.n_jobs), target, np.require(weight, requirements="CW"))
+        problem = Problem(rank_features(columns, self.n_jobs), target, np.require(weight, requirements=["C", "W"]))
         fitted = fit(problem, np.arange(table.n_rows), self._algorithm, params, self.n_jobs)
         self.model_ = problem.model(fitted.trees)
         self.report_ = fitted.report
@@ -137,7 +137,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         return names
 
 
-class _Classifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
+class _Classifier(ClassifierMixin, _TreeEstimator):
     _task = "classification"
 
     def _target(self, name: str, y: Array) -> Column:
@@ -158,7 +158,7 @@ class _Classifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         return np.asarray(self.classes_[self.model_.choose(answers)])
 
 
-class _Regressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
+class _Regressor(RegressorMixin, _TreeEstimator):
     _task = "regression"
 
     def _target(self, name: str, y: Array) -> Column:

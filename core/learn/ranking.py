@@ -94,7 +94,7 @@ def _rank_numbers(column: Column) -> tuple[Array, Array]:
             return (values - values.dtype.type(low) if low else values).astype(np.uint8, copy=False), levels
         if (values == np.rint(values)).all():
             return (values - low).astype(np.uint8), levels
-    values = np.require(values, np.float64, "CW")
+    values = np.require(values, np.float64, ["C", "W"])
     if np.isnan(low):
         # NumPy's vectorised sort steps aside when it meets a NaN.
         known = np.flatnonzero(~np.isnan(values))

@@ -1,6 +1,7 @@
 """A model as a JSON document, with a format number and a SHA-256. Never a pickle."""
 
 import hashlib
+import math
 from dataclasses import asdict
 from typing import Any
 
@@ -82,7 +83,7 @@ def _content(model: Model) -> dict[str, Any]:
 def _tree_content(tree: Tree) -> dict[str, Any]:
     content = {name: getattr(tree, name).tolist() for name in _ARRAY_TYPES}
     # JSON has neither NaN nor infinity: such a threshold is null, and presence splits are listed.
-    content["threshold"] = np.where(np.isfinite(tree.threshold), tree.threshold.astype(object), None).tolist()
+    content["threshold"] = [each if math.isfinite(each) else None for each in content["threshold"]]
     content["presence_splits"] = np.flatnonzero(tree.threshold == PRESENCE).tolist()
     return content
 

@@ -113,5 +113,5 @@ def no_split() -> Split:
 @inline
 def rank_at(ranks: Ranks, place: int, row: int) -> int:
     if place >= 0:
-        return ranks.narrow[place, row] & SLOT_MASK  # type: ignore[no-any-return]
-    return ranks.wide[~place, row] & SLOT_MASK  # type: ignore[no-any-return]
+        return ranks.narrow[place, row] & SLOT_MASK
+    return ranks.wide[~place, row] & SLOT_MASK

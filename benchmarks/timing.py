@@ -1,0 +1,14 @@
+"""Times a piece of work beside its peers, in the same run."""
+
+import time
+from collections.abc import Callable
+
+
+def best_time(work: Callable[[], object], repeats: int) -> float:
+    """The least of several wall-clock times, in seconds: noise only ever adds to one."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)

@@ -1,0 +1,44 @@
+"""A model in other forms. Each format is a module with one `render` function."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from whytree.core.export import json, text
+from whytree.core.problems import InputError, unknown
+from whytree.core.tree.model import Model
+
+
+@dataclass(frozen=True)
+class Export:
+    """`extension` has no leading dot."""
+
+    content: bytes
+    media_type: str
+    extension: str
+
+
+@dataclass(frozen=True)
+class Format:
+    """`render` takes the model, and the format's options by keyword."""
+
+    render: Callable[..., bytes]
+    media_type: str
+    extension: str
+
+
+FORMATS = {
+    "json": Format(json.render, "application/json", "json"),
+    "text": Format(text.render, "text/plain; charset=utf-8", "txt"),
+}
+
+
+def export(model: Model, format: str, **options: Any) -> Export:
+    if format not in FORMATS:
+        raise unknown("format", format, FORMATS, "format")
+    chosen = FORMATS[format]
+    for name in options:
+        if name not in inspect.getfullargspec(chosen.render).kwonlyargs:
+            raise InputError(f"The format {format!r} has no option `{name}`. Leave it out.", name)
+    return Export(chosen.render(model, **options), chosen.media_type, chosen.extension)

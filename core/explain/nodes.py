@@ -1,0 +1,48 @@
+"""A tree's nodes in the user's own names and values."""
+
+from typing import Any
+
+from whytree.core.problems import InputError
+from whytree.core.table.numbers import json_number
+from whytree.core.tree.conditions import condition_into
+from whytree.core.tree.model import Model
+from whytree.core.tree.tree import LEAF, Tree
+
+
+def nodes(model: Model, tree: int = 0) -> list[dict[str, Any]]:
+    """Root first, in preorder. `condition` leads into a node, and `feature` is what it splits on."""
+    chosen = tree_of(model, tree)
+    features = model.schema.features
+    return [
+        {
+            "id": node,
+            "parent": parent if node else None,
+            "condition": condition_into(chosen, model.schema, node).to_json() if node else None,
+            "feature": None if feature == LEAF else features[feature].name,
+            "children": chosen.children(node),
+            "samples": support(chosen, node),
+            "impurity": float(chosen.impurity[node]),
+            **outcome(model, chosen, node),
+        }
+        for node, (parent, feature) in enumerate(
+            zip(chosen.parent.tolist(), chosen.feature.tolist(), strict=True)
+        )
+    ]
+
+
+def tree_of(model: Model, tree: int) -> Tree:
+    if not 0 <= tree < len(model.trees):
+        raise InputError(f"There is no tree {tree}. Choose from 0 to {len(model.trees) - 1}.", "tree")
+    return model.trees[tree]
+
+
+def outcome(model: Model, tree: Tree, node: int) -> dict[str, Any]:
+    """The node's `prediction` and `probabilities`. A regression has None for the latter."""
+    value = tree.value[node]
+    probabilities = dict(zip(model.classes, value.tolist(), strict=True)) if model.classes else None
+    return {"prediction": model.prediction(value), "probabilities": probabilities}
+
+
+def support(tree: Tree, node: int) -> int | float:
+    """How many training rows reached the node."""
+    return json_number(float(tree.samples[node]))

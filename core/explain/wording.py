@@ -1,0 +1,109 @@
+"""How conditions and rules are written. Each text can be read in one way only."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from whytree.core.problems import unknown
+from whytree.core.table.numbers import format_number
+from whytree.core.tree.conditions import Condition
+from whytree.core.tree.schema import Feature
+
+# What a clause says of the values that it cannot compare: nothing, or that they meet it.
+Also = Literal["missing", "unseen"] | None
+
+_KEYWORD = r"(?:^| )(?:IF|AND|THEN|TRUE|or|is|in)(?: |$)"
+_UNCLEAR_OUTCOME = re.compile(rf'^$|^ | $|"|→|{_KEYWORD}')
+_UNCLEAR_CATEGORY = re.compile(rf"{_UNCLEAR_OUTCOME.pattern}|[,(){{}}]")
+_UNCLEAR_NAME = re.compile(rf"{_UNCLEAR_CATEGORY.pattern}|[<>=]")
+
+
+@dataclass(frozen=True)
+class Wording:
+    """One language's templates."""
+
+    rule_form: str
+    conjunction: str
+    always: str
+    one_of: str
+    is_missing: str
+    is_present: str
+    or_missing: str
+    or_unseen: str
+    missing_value: str
+
+    def rule(self, clauses: Iterable[str], prediction: str | float) -> str:
+        conditions = self.conjunction.join(clauses) or self.always
+        return self.rule_form.format(conditions=conditions, outcome=outcome_text(prediction))
+
+    def clause(self, condition: Condition, feature: Feature, also: Also = None) -> str:
+        text = self._test(condition, feature)
+        if also is None or not condition.or_missing:
+            return text
+        words = [text] if _only_missing(condition) else [text, self.or_missing]
+        if also == "unseen":
+            words.append(self.or_unseen)
+        return f"({' '.join(words)})" if len(words) > 1 else text
+
+    def _test(self, condition: Condition, feature: Feature) -> str:
+        name, value = name_text(feature.name), condition.value
+        if _only_missing(condition):
+            return self.is_missing.format(name=name)
+        if value is None:
+            return self.is_present.format(name=name)
+        if not isinstance(value, tuple):
+            return f"{name} {condition.op} {format_number(value)}"
+        categories = [_quoted_if(_UNCLEAR_CATEGORY, category) for category in value]
+        if len(categories) == 1:
+            return f"{name} = {categories[0]}"
+        if len(categories) == len(feature.categories) and not condition.or_missing:
+            return self.is_present.format(name=name)
+        return self.one_of.format(name=name, categories=", ".join(categories))
+
+
+ENGLISH = Wording(
+    rule_form="IF {conditions} THEN {outcome}",
+    conjunction=" AND ",
+    always="TRUE",
+    one_of="{name} in {{{categories}}}",
+    is_missing="{name} is missing",
+    is_present="{name} is present",
+    or_missing="or missing",
+    or_unseen="or unseen",
+    missing_value="{name!r} is missing, and this answer depends on it. Send its value if you have one.",
+)
+LANGUAGES = {"en": ENGLISH}
+
+
+def wording_for(lang: str) -> Wording:
+    if lang not in LANGUAGES:
+        raise unknown("language", lang, LANGUAGES, "lang")
+    return LANGUAGES[lang]
+
+
+def name_text(name: str) -> str:
+    return _quoted_if(_UNCLEAR_NAME, name)
+
+
+def outcome_text(prediction: str | float) -> str:
+    if isinstance(prediction, str):
+        return _quoted_if(_UNCLEAR_OUTCOME, prediction)
+    return format_number(prediction)
+
+
+def printable(text: str) -> str:
+    """The text with line breaks, terminal codes and invisible characters as JSON escapes them."""
+    return "".join(letter if letter.isprintable() else json.dumps(letter)[1:-1] for letter in text)
+
+
+def _only_missing(condition: Condition) -> bool:
+    return condition.or_missing and condition.value in (None, ())
+
+
+def _quoted_if(unclear: re.Pattern[str], text: str) -> str:
+    """A user's text that could pass for part of the sentence becomes a JSON string."""
+    if text.isprintable() and not unclear.search(text):
+        return text
+    return printable(json.dumps(text, ensure_ascii=False))

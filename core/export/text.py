@@ -1,0 +1,51 @@
+"""The tree as an indented outline, one node a line."""
+
+from collections.abc import Iterator
+
+from whytree.core.explain.nodes import support, tree_of
+from whytree.core.explain.wording import ENGLISH, name_text, outcome_text
+from whytree.core.problems import InputError
+from whytree.core.tree.conditions import condition_into
+from whytree.core.tree.model import Model
+from whytree.core.tree.tree import Tree
+
+# Deeper lines state their depth instead, or the text would grow with the square of the depth.
+_MOST_INDENTED = 40
+
+
+def render(model: Model, *, tree: int = 0, max_depth: int | None = None) -> bytes:
+    if max_depth is not None and max_depth < 0:
+        raise InputError("`max_depth` must be 0 or more.", "max_depth")
+    return "".join(f"{line}\n" for line in _lines(model, tree_of(model, tree), max_depth)).encode()
+
+
+def _lines(model: Model, tree: Tree, max_depth: int | None) -> Iterator[str]:
+    yield name_text(model.target) + _summary(model, tree, 0, max_depth == 0)
+    guides: list[str] = []
+    for node, depth in enumerate(tree.depth.tolist()):
+        if not node or (max_depth is not None and depth > max_depth):
+            continue
+        parent = tree.parent[node]
+        is_last = node == tree.child_ids[tree.child_start[parent + 1] - 1]
+        del guides[depth - 1 :]
+        indent = "".join(guides[:_MOST_INDENTED])
+        if len(guides) > _MOST_INDENTED:
+            indent += f"[depth {depth}] "
+        clause = ENGLISH.clause(
+            condition_into(tree, model.schema, node),
+            model.schema.features[tree.feature[parent]],
+            "missing" if tree.saw_missing[parent] else None,
+        )
+        yield f"{indent}{'└─' if is_last else '├─'} {clause}{_summary(model, tree, node, depth == max_depth)}"
+        guides.append("   " if is_last else "│  ")
+
+
+def _summary(model: Model, tree: Tree, node: int, is_deepest_shown: bool) -> str:
+    count = support(tree, node)
+    rows = f"{count:,} {'row' if count == 1 else 'rows'}"
+    if not tree.is_leaf[node]:
+        return f"  ({rows}, split further)" if is_deepest_shown else f"  ({rows})"
+    prediction = model.prediction(tree.value[node])
+    if isinstance(prediction, str):
+        rows += f", {tree.value[node, model.classes.index(prediction)]:.1%}"
+    return f" → {outcome_text(prediction)}  (rule {node}: {rows})"

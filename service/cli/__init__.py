@@ -1,0 +1,23 @@
+"""The `whytree` command. Heavy imports stay inside the commands, so that it starts quickly."""
+
+from typing import Any
+
+import click
+
+from whytree.core.problems import InputError
+from whytree.service.cli.offline import predict, train
+from whytree.service.cli.serving import serve, worker
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(error.message) from None
+
+
+@click.group(cls=_Commands, commands=[serve, worker, train, predict])
+@click.version_option(package_name="whytree")
+def main() -> None:
+    """Decision trees, trained fast and served with the reason for every answer."""

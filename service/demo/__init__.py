@@ -1,0 +1,59 @@
+"""The tour that `whytree serve --demo` gives. It uses the HTTP API alone, as any client would."""
+
+import json
+import shlex
+from importlib import resources
+from typing import Any
+
+import click
+
+from whytree.service.demo import applicants
+from whytree.service.demo.client import Client, DemoError
+
+_APPLICANT = {"owns_house": "no", "monthly_income": 4200}
+
+
+def run(base_url: str, key: str) -> None:
+    """Train the two example models, unless an earlier run did, and print one refusal."""
+    client = Client(base_url, key)
+    loans = resources.files(__name__).joinpath("loan.csv").read_bytes()
+
+    click.echo("\nThe first training on a machine compiles the engine, which takes some tens of seconds.")
+    _provide(client, "loan", loans, {"target": "decision", "algorithm": "cart"})
+    _provide(client, "made-up-credit", applicants.made_up_applicants(), {"target": applicants.TARGET})
+    click.echo("Both tables are made up: they describe no real person.")
+
+    request = {"features": _APPLICANT}
+    answer = client.post("/models/loan/predict", request)
+    click.echo(
+        f"\nAn applicant with no house and a monthly income of 4,200 gets: {answer['prediction']}\n\n"
+        f"  {answer['explanation']['text']}\n\n"
+        f"That is on record as decision {answer['decision_id']}. To ask for yourself:\n\n"
+        f"  curl {shlex.quote(f'{client.api_url}/models/loan/predict')}"
+        f" -H {shlex.quote(f'Authorization: Bearer {key}')}"
+        f" -H 'Content-Type: application/json' -d {shlex.quote(json.dumps(request))}\n\n"
+        f"Every route is described at {base_url.rstrip('/')}/docs. Ctrl-C stops the service."
+    )
+
+
+def _provide(client: Client, model: str, table: bytes, training: dict[str, str]) -> None:
+    version = _version_in_production(client, model)
+    if version is None:
+        dataset = client.upload(f"/datasets?name={model}", table)
+        click.echo(f"Training {model} on {dataset['rows']:,} rows...")
+        job = client.post("/trainings", {"model": model, "dataset": dataset["id"], **training})
+        while job["state"] in ("queued", "running"):
+            job = client.get(f"/trainings/{job['id']}?wait=30")
+        if job["state"] != "succeeded":
+            raise DemoError(f"the training of {model} ended as {job['state']}: {job['error']}")
+        version = client.get(f"/models/{model}/versions/production")
+    click.echo(f"  {model}, version {version['version']}: {version['leaves']} rules")
+
+
+def _version_in_production(client: Client, model: str) -> dict[str, Any] | None:
+    try:
+        return client.get(f"/models/{model}/versions/production")
+    except DemoError as error:
+        if error.status != 404:
+            raise
+        return None

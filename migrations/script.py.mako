@@ -1,0 +1,14 @@
+"""${message}
+
+The previous release may still be running on this database: add now, and drop a release later.
+"""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = ${repr(up_revision)}
+down_revision = ${repr(down_revision)}
+
+
+def upgrade() -> None:
+    ${upgrades if upgrades else "pass"}

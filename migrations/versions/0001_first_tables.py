@@ -1,0 +1,163 @@
+"""Keys, datasets, trainings, versions with their rules and aliases, and decisions."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "api_keys",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.String(length=64), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_api_keys")),
+        sa.UniqueConstraint("name", name=op.f("uq_api_keys_name")),
+        sa.UniqueConstraint("sha256", name=op.f("uq_api_keys_sha256")),
+    )
+    op.create_table(
+        "models",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("last_number", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_models")),
+        sa.UniqueConstraint("name", name=op.f("uq_models_name")),
+    )
+    op.create_table(
+        "alias_moves",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("model_id", sa.Integer(), nullable=False),
+        sa.Column("alias", sa.Text(), nullable=False),
+        sa.Column("from_number", sa.Integer(), nullable=True),
+        sa.Column("to_number", sa.Integer(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("key_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["key_id"], ["api_keys.id"], name=op.f("fk_alias_moves_key_id")),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"], name=op.f("fk_alias_moves_model_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_alias_moves")),
+    )
+    op.create_index(op.f("ix_alias_moves_model_id_alias"), "alias_moves", ["model_id", "alias"], unique=False)
+    op.create_table(
+        "datasets",
+        sa.Column("serial", sa.Integer(), nullable=False),
+        sa.Column("id", sa.String(length=36), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.String(length=64), nullable=False),
+        sa.Column("n_rows", sa.BigInteger(), nullable=False),
+        sa.Column("key_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("read_as", sa.JSON(), nullable=False),
+        sa.Column("warnings", sa.JSON(), nullable=False),
+        sa.Column("summaries", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["key_id"], ["api_keys.id"], name=op.f("fk_datasets_key_id")),
+        sa.PrimaryKeyConstraint("serial", name=op.f("pk_datasets")),
+        sa.UniqueConstraint("id", name=op.f("uq_datasets_id")),
+    )
+    op.create_table(
+        "trainings",
+        sa.Column("serial", sa.Integer(), nullable=False),
+        sa.Column("id", sa.String(length=36), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("state", sa.String(length=16), nullable=False),
+        sa.Column("progress", sa.Float(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("key_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("settings", sa.JSON(), nullable=False),
+        sa.Column("warnings", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["key_id"], ["api_keys.id"], name=op.f("fk_trainings_key_id")),
+        sa.PrimaryKeyConstraint("serial", name=op.f("pk_trainings")),
+        sa.UniqueConstraint("id", name=op.f("uq_trainings_id")),
+    )
+    op.create_table(
+        "rule_sets",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("training_id", sa.String(length=36), nullable=True),
+        sa.ForeignKeyConstraint(["training_id"], ["trainings.id"], name=op.f("fk_rule_sets_training_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_rule_sets")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_rule_sets_training_id"), "rule_sets", ["training_id"], unique=False)
+    op.create_table(
+        "training_datasets",
+        sa.Column("dataset_id", sa.String(length=36), nullable=False),
+        sa.Column("training_id", sa.String(length=36), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["datasets.id"], name=op.f("fk_training_datasets_dataset_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["training_id"], ["trainings.id"], name=op.f("fk_training_datasets_training_id")
+        ),
+        sa.PrimaryKeyConstraint("dataset_id", "training_id", name=op.f("pk_training_datasets")),
+    )
+    op.create_table(
+        "rules",
+        sa.Column("rule_set_id", sa.Integer(), nullable=False),
+        sa.Column("leaf_id", sa.Integer(), nullable=False),
+        sa.Column("rule", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["rule_set_id"], ["rule_sets.id"], name=op.f("fk_rules_rule_set_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("rule_set_id", "leaf_id", name=op.f("pk_rules")),
+    )
+    op.create_table(
+        "versions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("model_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("sha256", sa.String(length=64), nullable=False),
+        sa.Column("training_id", sa.String(length=36), nullable=True),
+        sa.Column("dataset_id", sa.String(length=36), nullable=True),
+        sa.Column("rule_set_id", sa.Integer(), nullable=True),
+        sa.Column("key_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("settings", sa.JSON(), nullable=False),
+        sa.Column("facts", sa.JSON(), nullable=False),
+        sa.Column("summaries", sa.JSON(), nullable=False),
+        sa.Column("document", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["key_id"], ["api_keys.id"], name=op.f("fk_versions_key_id")),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"], name=op.f("fk_versions_model_id")),
+        sa.ForeignKeyConstraint(["rule_set_id"], ["rule_sets.id"], name=op.f("fk_versions_rule_set_id")),
+        sa.ForeignKeyConstraint(["training_id"], ["trainings.id"], name=op.f("fk_versions_training_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_versions")),
+        sa.UniqueConstraint("model_id", "number", name=op.f("uq_versions_model_id_number")),
+        sa.UniqueConstraint("training_id", name=op.f("uq_versions_training_id")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_versions_dataset_id"), "versions", ["dataset_id"], unique=False)
+    op.create_index(op.f("ix_versions_rule_set_id"), "versions", ["rule_set_id"], unique=False)
+    op.create_table(
+        "aliases",
+        sa.Column("model_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("version_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"], name=op.f("fk_aliases_model_id")),
+        sa.ForeignKeyConstraint(["version_id"], ["versions.id"], name=op.f("fk_aliases_version_id")),
+        sa.PrimaryKeyConstraint("model_id", "name", name=op.f("pk_aliases")),
+    )
+    op.create_index(op.f("ix_aliases_version_id"), "aliases", ["version_id"], unique=False)
+    op.create_table(
+        "decisions",
+        sa.Column("serial", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("version_id", sa.Integer(), nullable=False),
+        sa.Column("key_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("reference", sa.Text(), nullable=True),
+        sa.Column("predicted_class", sa.Text(), nullable=True),
+        sa.Column("packed", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["key_id"], ["api_keys.id"], name=op.f("fk_decisions_key_id")),
+        sa.ForeignKeyConstraint(["version_id"], ["versions.id"], name=op.f("fk_decisions_version_id")),
+        sa.PrimaryKeyConstraint("serial", name=op.f("pk_decisions")),
+        sa.UniqueConstraint("id", name=op.f("uq_decisions_id")),
+    )
+    op.create_index(op.f("ix_decisions_reference"), "decisions", ["reference"], unique=False)

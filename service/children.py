@@ -1,0 +1,135 @@
+"""Child processes for heavy work, so that a crash, a cancel or a busy CPU stays out of the parent."""
+
+import logging
+import multiprocessing
+import os
+import queue
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any, TypeVar
+
+from sqlalchemy.exc import OperationalError
+
+from whytree.core.problems import InputError
+from whytree.service.errors import Problem
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+_WATCH_SECONDS = 0.2
+_SPAWN = multiprocessing.get_context("spawn")  # The parents have threads, so forking is unsafe.
+_progress: Any = None  # In a child: the number that it shares with its parent.
+
+
+class ChildDied(Exception):
+    """The child ended without an answer, most often because it ran out of memory."""
+
+
+class Child:
+    """One process, kept between calls and replaced when it dies. One call at a time."""
+
+    def __init__(self, warm_up: Callable[[], None] | None = None) -> None:
+        self._warm_up = warm_up
+        self._process: BaseProcess | None = None
+
+    def start(self) -> None:
+        if self._process is not None and self._process.is_alive():
+            return
+        self._progress = _SPAWN.RawValue("d")
+        self._pipe, far_end = _SPAWN.Pipe()
+        arguments = (far_end, self._progress, self._warm_up)
+        self._process = _SPAWN.Process(target=_serve, args=arguments, daemon=True)
+        self._process.start()
+        far_end.close()
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process is not None:
+            process.kill()
+            process.join()
+
+    def call(self, function: Callable[..., T], *args: Any, watch: Callable[[float], None] | None = None) -> T:
+        """Run `function(*args)` there. `watch` gets its progress often, and ends it by raising."""
+        self.start()
+        self._progress.value = 0.0
+        try:
+            self._pipe.send((function, args))
+            while not self._pipe.poll(_WATCH_SECONDS):
+                if watch is not None:
+                    watch(self._progress.value)
+            result, error = self._pipe.recv()
+        except (EOFError, ConnectionError) as lost:
+            self.stop()
+            raise ChildDied from lost
+        except BaseException:
+            self.stop()
+            raise
+        if error is not None:
+            raise error
+        return result
+
+
+class ChildPool:
+    """A few children, each started when it is first needed."""
+
+    def __init__(self, size: int) -> None:
+        self._children = [Child() for _ in range(size)]
+        self._idle: queue.LifoQueue[Child] = queue.LifoQueue()
+        for child in self._children:
+            self._idle.put(child)
+
+    @contextmanager
+    def borrow(self) -> Iterator[Child]:
+        child = self._idle.get()
+        try:
+            yield child
+        finally:
+            self._idle.put(child)
+
+    def stop(self) -> None:
+        for child in self._children:
+            child.stop()
+
+
+def report_progress(fraction: float) -> None:
+    """For a function that runs in a child."""
+    _progress.value = fraction
+
+
+def _serve(pipe: Connection, progress: Any, warm_up: Callable[[], None] | None) -> None:
+    global _progress
+    _progress = progress
+    # Ctrl-C reaches the whole process group, but it is the parent that decides when this one ends.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    if warm_up is not None:
+        warm_up()
+    try:
+        while True:
+            pipe.send(_attempt(*pipe.recv()))
+    except (EOFError, ConnectionError):
+        return
+
+
+def _attempt(function: Callable[..., Any], args: tuple[Any, ...]) -> tuple[Any, Exception | None]:
+    try:
+        return function(*args), None
+    except (InputError, Problem, OSError, OperationalError) as error:
+        return None, error
+    except MemoryError:
+        return None, ChildDied()
+    except Exception as error:
+        log.exception("%s failed", function.__name__)
+        # The error's own class may not pickle, or may pull a heavy library into the parent.
+        return None, RuntimeError(f"{type(error).__name__}: {error}")
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

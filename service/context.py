@@ -1,0 +1,30 @@
+"""The long-lived parts that a web process's requests share."""
+
+from flask import current_app
+
+from whytree.service.children import ChildPool
+from whytree.service.datasets.files import DatasetFiles
+from whytree.service.db import Database
+from whytree.service.registry.loading import VersionCache
+from whytree.service.settings import Settings
+from whytree.service.training.queue import TrainingQueue
+
+
+class Service:
+    """Building one opens no connection and starts no process."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.db = Database(settings.database)
+        self.files = DatasetFiles(settings.storage)
+        self.queue = TrainingQueue(self.db)
+        self.versions = VersionCache(self.db, settings.model_cache_bytes)
+        self.children = ChildPool(size=2)
+
+    def close(self) -> None:
+        self.children.stop()
+        self.db.engine.dispose()
+
+
+def current_service() -> Service:
+    return current_app.extensions["whytree"]

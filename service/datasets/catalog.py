@@ -1,0 +1,83 @@
+"""Finding, listing and deleting stored datasets."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from whytree.core.table.table import ColumnSummary
+from whytree.service.datasets.files import DatasetFiles
+from whytree.service.datasets.tables import datasets
+from whytree.service.db import Database, Row
+from whytree.service.errors import Problem, conflict
+from whytree.service.paging import page
+from whytree.service.registry.tables import models, versions
+from whytree.service.training.tables import UNFINISHED, training_datasets, trainings
+
+_SHOWN = ("name", "type", "missing", "distinct")
+
+
+def find_dataset(
+    connection: sa.Connection, dataset_id: str, *, lock: bool = False, field: str | None = None
+) -> Row:
+    """`field` is where a request's body named it, which makes a wrong id a 422 instead of a 404."""
+    query = datasets.select().where(datasets.c.id == dataset_id)
+    row = connection.execute(query.with_for_update() if lock else query).first()
+    if row is None:
+        detail = f"There is no dataset with the id {dataset_id!r}. GET /api/v1/datasets lists the ids."
+        raise Problem(422, detail, [(field, detail)]) if field else Problem(404, detail)
+    return row
+
+
+def summaries_of(dataset: Row) -> list[ColumnSummary]:
+    return [ColumnSummary(**summary) for summary in dataset.summaries]
+
+
+def describe_dataset(dataset: Row) -> dict[str, Any]:
+    return {
+        "id": dataset.id,
+        "name": dataset.name,
+        "rows": dataset.n_rows,
+        "columns": [{key: summary[key] for key in _SHOWN} for summary in dataset.summaries],
+        "read_as": dataset.read_as,
+        "warnings": dataset.warnings,
+        "sha256": dataset.sha256,
+        "created_at": dataset.created_at,
+    }
+
+
+def list_datasets(db: Database, **paging: Any) -> dict[str, Any]:
+    with db.read() as connection:
+        return page(connection, datasets.select(), datasets.c.serial, describe_dataset, **paging)
+
+
+def list_rows(
+    db: Database, files: DatasetFiles, dataset_id: str, *, limit: int, cursor: int | None
+) -> dict[str, Any]:
+    with db.read() as connection:
+        n_rows = find_dataset(connection, dataset_id).n_rows
+    start = cursor or 0
+    stop = min(start + limit, n_rows)
+    items = files.read_rows(dataset_id, start, stop) if start < stop else []
+    return {"items": items, "next": str(stop) if stop < n_rows else None}
+
+
+def delete_dataset(db: Database, files: DatasetFiles, dataset_id: str, *, force: bool) -> None:
+    reading_it = (
+        sa.select(trainings.c.id)
+        .join(training_datasets)
+        .where(training_datasets.c.dataset_id == dataset_id, trainings.c.state.in_(UNFINISHED))
+    )
+    grown_on_it = (
+        sa.select(models.c.name, versions.c.number).join(versions).where(versions.c.dataset_id == dataset_id)
+    )
+    with db.write() as connection:
+        find_dataset(connection, dataset_id, lock=True)
+        if job_id := connection.scalar(reading_it.limit(1)):
+            raise conflict(f"The training {job_id} uses this dataset. Wait for it to end, or cancel it.")
+        if not force and (version := connection.execute(grown_on_it.limit(1)).first()):
+            raise conflict(
+                f"Version {version.number} of the model {version.name!r} came from this dataset. "
+                "Add force=true to delete the rows anyway; the version goes on serving."
+            )
+        connection.execute(datasets.delete().where(datasets.c.id == dataset_id))
+    files.remove(dataset_id)

@@ -1,0 +1,63 @@
+from typing import Any
+
+from flask import Response
+
+from whytree.core.table.options import ReadOptions
+from whytree.service.access.guard import current_caller
+from whytree.service.context import current_service
+from whytree.service.datasets import catalog
+from whytree.service.datasets.schemas import FILE_BODY, DatasetSchema, DeleteOptions, RowPage, UploadOptions
+from whytree.service.datasets.upload import create_dataset
+from whytree.service.web.blueprint import Blueprint
+from whytree.service.web.bodies import json_response
+from whytree.service.web.schemas import PageOptions, is_one_line, page_of
+from whytree.service.web.uploads import uploaded_file
+
+routes = Blueprint("datasets", __name__, description="Tables to train on")
+
+
+@routes.route("/datasets", methods=["POST"])
+@routes.doc(requestBody=FILE_BODY)
+@routes.options(UploadOptions)
+@routes.response(201, DatasetSchema)
+def upload(options: dict[str, Any]) -> Response:
+    """Upload a table."""
+    filename, chunks = uploaded_file("max_upload_bytes")
+    name = options.pop("name", filename if filename and is_one_line(filename) else "unnamed")
+    dataset = create_dataset(current_service(), current_caller(), name, chunks, ReadOptions(**options))
+    return json_response(catalog.describe_dataset(dataset), 201)
+
+
+@routes.route("/datasets")
+@routes.options(PageOptions)
+@routes.response(200, page_of(DatasetSchema))
+def list_datasets(paging: dict[str, Any]) -> Response:
+    """List the datasets, oldest first."""
+    return json_response(catalog.list_datasets(current_service().db, **paging))
+
+
+@routes.route("/datasets/<dataset_id>")
+@routes.response(200, DatasetSchema)
+def show(dataset_id: str) -> Response:
+    """A dataset's columns, and how its file was read."""
+    with current_service().db.read() as connection:
+        return json_response(catalog.describe_dataset(catalog.find_dataset(connection, dataset_id)))
+
+
+@routes.route("/datasets/<dataset_id>/rows")
+@routes.options(PageOptions)
+@routes.response(200, RowPage)
+def rows(paging: dict[str, Any], dataset_id: str) -> Response:
+    """A dataset's rows, as they were understood."""
+    service = current_service()
+    return json_response(catalog.list_rows(service.db, service.files, dataset_id, **paging))
+
+
+@routes.route("/datasets/<dataset_id>", methods=["DELETE"])
+@routes.options(DeleteOptions)
+@routes.response(204)
+def delete(options: dict[str, Any], dataset_id: str) -> Response:
+    """Delete a dataset."""
+    service = current_service()
+    catalog.delete_dataset(service.db, service.files, dataset_id, **options)
+    return Response(status=204)

@@ -1,0 +1,18 @@
+import sqlalchemy as sa
+
+from whytree.service.db import Timestamp, metadata
+
+datasets = sa.Table(
+    "datasets",
+    metadata,
+    sa.Column("serial", sa.Integer, primary_key=True),
+    sa.Column("id", sa.String(36), nullable=False, unique=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("sha256", sa.String(64), nullable=False),  # Of the file as it was uploaded.
+    sa.Column("n_rows", sa.BigInteger, nullable=False),
+    sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
+    sa.Column("created_at", Timestamp, nullable=False),
+    sa.Column("read_as", sa.JSON, nullable=False),
+    sa.Column("warnings", sa.JSON, nullable=False),
+    sa.Column("summaries", sa.JSON, nullable=False),
+)

@@ -1,0 +1,64 @@
+from marshmallow import INCLUDE, Schema, fields, validate
+
+from whytree.core.explain.explainer import LEVELS
+from whytree.service.registry.names import PRODUCTION
+from whytree.service.registry.schemas import ConditionSchema, Ref
+from whytree.service.web.schemas import ProblemSchema, RequestSchema, WarningSchema, about
+
+
+class PredictOptions(RequestSchema):
+    version = Ref(load_default=PRODUCTION, metadata={"type": "string"})
+    explain = fields.String(load_default="standard", validate=validate.OneOf(LEVELS))
+    lang = fields.String(load_default="en", validate=validate.OneOf(["en", "zh"]))
+    strict = fields.Boolean(load_default=False, metadata=about("Refuse a row that would get a warning."))
+    record = fields.Boolean(load_default=True, metadata=about("With false, a what-if that is not kept."))
+
+
+class QuestionSchema(Schema):
+    """Documents a row. `deciding.check_question` checks one, because marshmallow is too slow for a batch."""
+
+    features = fields.Dict(required=True, metadata={"example": {"owns_house": "no", "monthly_income": 4200}})
+    reference = fields.String(allow_none=True, metadata=about("Your own name for this case."))
+
+
+class BatchSchema(RequestSchema):
+    size_setting = "max_batch_bytes"
+
+    rows = fields.Raw(
+        required=True, metadata={"type": "array", "items": {"$ref": "#/components/schemas/Question"}}
+    )
+
+
+class StepSchema(ConditionSchema):
+    actual = fields.Raw(allow_none=True)
+    unseen = fields.Boolean(metadata=about("The category was never seen in training."))
+
+
+class ExplanationSchema(Schema):
+    class Meta:
+        unknown = INCLUDE
+
+    text = fields.String()
+    rule_id = fields.Integer()
+    support = fields.Float()
+    path = fields.List(fields.Nested(StepSchema))
+
+
+class AnswerSchema(Schema):
+    decision_id = fields.String(allow_none=True, metadata=about("Null when the answer was not recorded."))
+    model = fields.String()
+    version = fields.Integer()
+    prediction = fields.Raw(metadata=about("A class, always as a string; or a number."))
+    probabilities = fields.Dict(keys=fields.String(), values=fields.Float(), allow_none=True)
+    warnings = fields.List(fields.Nested(WarningSchema))
+    explanation = fields.Nested(ExplanationSchema, allow_none=True)
+
+
+class ResultSchema(AnswerSchema):
+    error = fields.Nested(ProblemSchema, metadata=about("Stands alone, in place of a bad row's answer."))
+
+
+class BatchAnswerSchema(Schema):
+    model = fields.String()
+    version = fields.Integer()
+    results = fields.List(fields.Nested(ResultSchema))

@@ -1,0 +1,82 @@
+"""Reading models, versions and rule sets."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from whytree.service.db import Database, Row
+from whytree.service.paging import page
+from whytree.service.registry.lookup import aliases_of, find_model, resolve
+from whytree.service.registry.tables import models, rules, versions
+
+_DESCRIBED = sa.select(
+    versions.c["model_id", "number", "sha256", "training_id", "created_at", "settings", "facts"]
+)
+
+
+def list_models(db: Database, **paging: Any) -> dict[str, Any]:
+    with db.read() as connection:
+        return page(connection, models.select(), models.c.id, lambda row: _model(connection, row), **paging)
+
+
+def show_model(db: Database, name: str) -> dict[str, Any]:
+    with db.read() as connection:
+        return _model(connection, find_model(connection, name))
+
+
+def list_versions(db: Database, name: str, **paging: Any) -> dict[str, Any]:
+    with db.read() as connection:
+        model = find_model(connection, name)
+        aliases = aliases_of(connection, model.id)
+        query = _DESCRIBED.where(versions.c.model_id == model.id)
+        return page(
+            connection, query, versions.c.number, lambda row: _version(model.name, row, aliases), **paging
+        )
+
+
+def show_version(db: Database, name: str, ref: str) -> dict[str, Any]:
+    with db.read() as connection:
+        version = resolve(connection, name, ref)
+        row = connection.execute(_DESCRIBED.where(versions.c.id == version.id)).one()
+        return _version(version.model, row, aliases_of(connection, row.model_id))
+
+
+def list_rules(db: Database, name: str, ref: str, **paging: Any) -> dict[str, Any]:
+    with db.read() as connection:
+        version = resolve(connection, name, ref)
+        rule_set_id = connection.scalar(sa.select(versions.c.rule_set_id).where(versions.c.id == version.id))
+        query = sa.select(rules.c.leaf_id, rules.c.rule).where(rules.c.rule_set_id == rule_set_id)
+        return page(connection, query, rules.c.leaf_id, lambda row: row.rule, **paging)
+
+
+def latest_settings(connection: sa.Connection, name: str) -> dict[str, Any] | None:
+    """What the model's newest version was trained with, if there is such a model."""
+    query = sa.select(versions.c.settings).join(models).where(models.c.name == name)
+    return connection.scalar(query.order_by(versions.c.number.desc()).limit(1))
+
+
+def _model(connection: sa.Connection, model: Row) -> dict[str, Any]:
+    count, latest = connection.execute(
+        sa.select(sa.func.count(), sa.func.max(versions.c.number)).where(versions.c.model_id == model.id)
+    ).one()
+    return {
+        "name": model.name,
+        "versions": count,
+        "latest": latest,
+        "aliases": aliases_of(connection, model.id),
+        "created_at": model.created_at,
+    }
+
+
+def _version(model: str, row: Row, aliases: dict[str, int]) -> dict[str, Any]:
+    # The facts overrule the settings: they say what `auto` and the defaults came to.
+    return {
+        "model": model,
+        "version": row.number,
+        "aliases": [alias for alias, number in aliases.items() if number == row.number],
+        **row.settings,
+        **row.facts,
+        "sha256": row.sha256,
+        "training": row.training_id,
+        "created_at": row.created_at,
+    }

@@ -1,0 +1,60 @@
+"""From a model's name and a reference (a number, an alias or `latest`) to a version."""
+
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from whytree.core.problems import listing
+from whytree.service.db import Row
+from whytree.service.errors import not_found
+from whytree.service.registry.names import LATEST, normal
+from whytree.service.registry.tables import aliases, models, versions
+
+# Every prediction runs one of these, so they are built once.
+_OF_MODEL = (
+    sa.select(versions.c.id, models.c.name, versions.c.number)
+    .join_from(models, versions)
+    .where(models.c.name == sa.bindparam("model"))
+)
+_LATEST = _OF_MODEL.order_by(versions.c.number.desc()).limit(1)
+_BY_NUMBER = _OF_MODEL.where(versions.c.number == sa.bindparam("ref"))
+_BY_ALIAS = _OF_MODEL.join(aliases, aliases.c.model_id == models.c.id).where(
+    aliases.c.version_id == versions.c.id, aliases.c.name == sa.bindparam("ref")
+)
+
+
+class VersionRef(NamedTuple):
+    id: int
+    model: str
+    number: int
+
+
+def find_model(connection: sa.Connection, name: str, *, lock: bool = False) -> Row:
+    query = models.select().where(models.c.name == normal(name))
+    row = connection.execute(query.with_for_update(key_share=True) if lock else query).first()
+    if row is None:
+        raise not_found(f"There is no model {name!r}. Train one, or see GET /api/v1/models for the names.")
+    return row
+
+
+def resolve(connection: sa.Connection, model: str, ref: str) -> VersionRef:
+    """Never cached: an alias that has moved must be seen by the very next request."""
+    if ref == LATEST:
+        found = connection.execute(_LATEST, {"model": normal(model)})
+    elif ref.isascii() and ref.isdigit() and len(ref) < 10:
+        found = connection.execute(_BY_NUMBER, {"model": normal(model), "ref": int(ref)})
+    else:
+        found = connection.execute(_BY_ALIAS, {"model": normal(model), "ref": normal(ref)})
+    if row := found.first():
+        return VersionRef(*row)
+    known = find_model(connection, model)
+    choices = listing([LATEST, *aliases_of(connection, known.id)])
+    raise not_found(
+        f"The model {known.name!r} has no version {ref!r}. "
+        f"Give a number up to {known.last_number}, or one of {choices}."
+    )
+
+
+def aliases_of(connection: sa.Connection, model_id: int) -> dict[str, int]:
+    query = sa.select(aliases.c.name, versions.c.number).join(versions).where(aliases.c.model_id == model_id)
+    return {row.name: row.number for row in connection.execute(query.order_by(aliases.c.name))}

@@ -1,0 +1,33 @@
+"""What a model or an alias may be called."""
+
+import unicodedata
+
+from whytree.core.problems import InputError
+
+LATEST = "latest"
+PRODUCTION = "production"
+
+
+def normal(name: str) -> str:
+    """Two spellings of one accent are one name."""
+    return unicodedata.normalize("NFC", name)
+
+
+def check_name(name: str, field: str) -> str:
+    name = normal(name)
+    has_control = any(unicodedata.category(letter) == "Cc" for letter in name)
+    if not 1 <= len(name) <= 64 or has_control or name.startswith(".") or "/" in name or "\\" in name:
+        raise InputError(
+            f"The {field}'s name takes 1 to 64 characters, with no slash, control character or leading dot.",
+            field,
+        )
+    return name
+
+
+def check_alias(name: str) -> str:
+    name = check_name(name, "alias")
+    if name.isdigit() or name == LATEST:
+        raise InputError(
+            f"{name!r} would be read as a version. An alias is never all digits, nor {LATEST!r}.", "alias"
+        )
+    return name

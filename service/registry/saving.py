@@ -1,0 +1,78 @@
+"""Storing a new version: first its rules, then the row that makes it exist."""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import sqlalchemy as sa
+
+from whytree.core.explain.rules import rules as rules_of
+from whytree.core.tree.model import Model
+from whytree.service.db import Database, now, upsert
+from whytree.service.registry.aliases import move_alias
+from whytree.service.registry.lookup import VersionRef
+from whytree.service.registry.names import PRODUCTION
+from whytree.service.registry.tables import models, rule_sets, rules, versions
+
+# SQLite has one writer, and predictions must get a turn while a large tree is being stored.
+_RULES_PER_COMMIT = 1000
+
+
+@dataclass(frozen=True)
+class NewVersion:
+    """The columns of `versions` that its maker decides."""
+
+    key_id: int
+    training_id: str
+    dataset_id: str
+    rule_set_id: int
+    sha256: str
+    settings: dict[str, Any]
+    facts: dict[str, Any]
+    summaries: list[dict[str, Any]]
+    document: bytes
+
+
+def facts_of(model: Model) -> dict[str, Any]:
+    return {
+        "task": model.task,
+        "classes": list(model.classes),
+        "inputs": list(model.inputs),
+        "leaves": sum(int(tree.n_leaves) for tree in model.trees),
+        "nodes": sum(int(tree.n_nodes) for tree in model.trees),
+        "depth": max(int(tree.max_depth) for tree in model.trees),
+        "importances": model.importances(),
+    }
+
+
+def write_rule_set(db: Database, model: Model, training_id: str) -> int:
+    with db.write() as connection:
+        insert = rule_sets.insert().values(training_id=training_id).returning(rule_sets.c.id)
+        rule_set_id: int = connection.execute(insert).scalar_one()
+    rows = ({"rule_set_id": rule_set_id, "leaf_id": rule["id"], "rule": rule} for rule in rules_of(model))
+    while batch := list(islice(rows, _RULES_PER_COMMIT)):
+        with db.write() as connection:
+            connection.execute(rules.insert(), batch)
+    return rule_set_id
+
+
+def discard_unused_rule_sets(db: Database, training_id: str) -> None:
+    """Clears what a training wrote before it was cancelled, failed or was killed."""
+    is_used = sa.exists().where(versions.c.rule_set_id == rule_sets.c.id)
+    with db.write() as connection:
+        connection.execute(rule_sets.delete().where(rule_sets.c.training_id == training_id, ~is_used))
+
+
+def add_version(connection: sa.Connection, model: str, version: NewVersion) -> int:
+    """Gives the version its number. The model's first also makes the model, and goes to production."""
+    model_id, number = connection.execute(
+        upsert(connection, models)
+        .values(name=model, last_number=1, created_at=now())
+        .on_conflict_do_update(index_elements=["name"], set_={"last_number": models.c.last_number + 1})
+        .returning(models.c.id, models.c.last_number)
+    ).one()
+    insert = versions.insert().values(model_id=model_id, number=number, created_at=now(), **vars(version))
+    saved = VersionRef(connection.execute(insert.returning(versions.c.id)).scalar_one(), model, number)
+    if number == 1:
+        move_alias(connection, version.key_id, model_id, PRODUCTION, saved, None, "The first version.")
+    return saved.number

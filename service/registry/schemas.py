@@ -1,0 +1,110 @@
+from typing import Any
+
+from marshmallow import INCLUDE, Schema, ValidationError, fields, validate
+
+from whytree.core.export import FORMATS
+from whytree.service.web.schemas import RequestSchema, WarningSchema, about, is_one_line
+
+
+class Ref(fields.Field[str]):
+    """Names a version: a number, an alias or `latest`."""
+
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> str:
+        if type(value) not in (int, str) or not is_one_line(str(value)):
+            raise ValidationError("Must be a version's number, an alias or 'latest'.")
+        return str(value)
+
+
+class ExportOptions(RequestSchema):
+    format = fields.String(load_default="json", validate=validate.OneOf(list(FORMATS)))
+
+
+class AliasRequestSchema(RequestSchema):
+    version = Ref(required=True, metadata={"type": ["integer", "string"]})
+    note = fields.String(
+        allow_none=True,
+        validate=validate.Regexp(r"[^\x00]{0,2000}\Z", error="Must be text of at most 2,000 characters."),
+    )
+    expected_version = fields.Integer(
+        strict=True,
+        allow_none=True,
+        metadata=about("Move the alias only if it is at this version; with null, only if it is new."),
+    )
+
+
+class AliasSchema(Schema):
+    model = fields.String()
+    alias = fields.String()
+    version = fields.Integer()
+    previous_version = fields.Integer(allow_none=True)
+
+
+class ModelSchema(Schema):
+    name = fields.String()
+    versions = fields.Integer(metadata=about("How many there are."))
+    latest = fields.Integer()
+    aliases = fields.Dict(keys=fields.String(), values=fields.Integer())
+    created_at = fields.AwareDateTime()
+
+
+class VersionSchema(Schema):
+    class Meta:
+        unknown = INCLUDE  # An algorithm may report more, such as its pruning curve.
+
+    model = fields.String()
+    version = fields.Integer()
+    aliases = fields.List(fields.String())
+    dataset = fields.String()
+    target = fields.String()
+    algorithm = fields.String()
+    task = fields.String()
+    params = fields.Dict()
+    ignore = fields.List(fields.String())
+    categorical = fields.List(fields.String())
+    weight = fields.String(allow_none=True)
+    inherited = fields.List(fields.String(), metadata=about("Settings taken from the version before."))
+    classes = fields.List(fields.String())
+    inputs = fields.List(fields.String(), metadata=about("The features that a request must carry."))
+    leaves = fields.Integer()
+    nodes = fields.Integer()
+    depth = fields.Integer()
+    importances = fields.Dict(keys=fields.String(), values=fields.Float())
+    metrics = fields.Dict(metadata=about("`training`, and `validation` on rows that were held out."))
+    warnings = fields.List(fields.Nested(WarningSchema))
+    sha256 = fields.String()
+    training = fields.String(allow_none=True)
+    created_at = fields.AwareDateTime()
+
+
+class ConditionSchema(Schema):
+    feature = fields.String()
+    op = fields.String(validate=validate.OneOf(["<=", ">", "in", "missing", "present"]))
+    value = fields.Raw(allow_none=True)
+    or_missing = fields.Boolean()
+
+
+class NodeSchema(Schema):
+    class Meta:
+        unknown = INCLUDE
+
+    id = fields.Integer()
+    parent = fields.Integer(allow_none=True)
+    condition = fields.Nested(ConditionSchema, allow_none=True)
+    feature = fields.String(allow_none=True)
+    children = fields.List(fields.Integer())
+    samples = fields.Float()
+    impurity = fields.Float(allow_none=True)
+    prediction = fields.Raw()
+
+
+class TreeSchema(Schema):
+    nodes = fields.List(fields.Nested(NodeSchema))
+
+
+class RuleSchema(Schema):
+    id = fields.Integer(metadata=about("The leaf's id in the tree."))
+    conditions = fields.List(fields.Nested(ConditionSchema))
+    prediction = fields.Raw()
+    probabilities = fields.Dict(keys=fields.String(), values=fields.Float(), allow_none=True)
+    support = fields.Float()
+    text = fields.String()

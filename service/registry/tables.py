@@ -1,0 +1,72 @@
+import sqlalchemy as sa
+
+from whytree.service.db import Timestamp, metadata
+
+models = sa.Table(
+    "models",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False, unique=True),
+    sa.Column("last_number", sa.Integer, nullable=False),
+    sa.Column("created_at", Timestamp, nullable=False),
+)
+
+# Rules are written first, in many short transactions, and count only once a version points at them.
+rule_sets = sa.Table(
+    "rule_sets",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("training_id", sa.ForeignKey("trainings.id"), index=True),
+    sqlite_autoincrement=True,
+)
+
+rules = sa.Table(
+    "rules",
+    metadata,
+    sa.Column("rule_set_id", sa.ForeignKey("rule_sets.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("leaf_id", sa.Integer, primary_key=True),
+    sa.Column("rule", sa.JSON, nullable=False),
+)
+
+versions = sa.Table(
+    "versions",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("model_id", sa.ForeignKey("models.id"), nullable=False),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("sha256", sa.String(64), nullable=False),
+    sa.Column("training_id", sa.ForeignKey("trainings.id"), unique=True),
+    sa.Column("dataset_id", sa.String(36), index=True),  # No foreign key: a version outlives its dataset.
+    sa.Column("rule_set_id", sa.ForeignKey("rule_sets.id"), index=True),
+    sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
+    sa.Column("created_at", Timestamp, nullable=False),
+    # The large columns come last, because SQLite reads through a row to reach a column.
+    sa.Column("settings", sa.JSON, nullable=False),
+    sa.Column("facts", sa.JSON, nullable=False),
+    sa.Column("summaries", sa.JSON, nullable=False),
+    sa.Column("document", sa.LargeBinary, nullable=False),
+    sa.UniqueConstraint("model_id", "number"),
+    sqlite_autoincrement=True,  # Processes cache versions by id, so an id must never be used again.
+)
+
+aliases = sa.Table(
+    "aliases",
+    metadata,
+    sa.Column("model_id", sa.ForeignKey("models.id"), primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("version_id", sa.ForeignKey("versions.id"), nullable=False, index=True),
+)
+
+alias_moves = sa.Table(
+    "alias_moves",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("model_id", sa.ForeignKey("models.id"), nullable=False),
+    sa.Column("alias", sa.Text, nullable=False),
+    sa.Column("from_number", sa.Integer),
+    sa.Column("to_number", sa.Integer, nullable=False),
+    sa.Column("note", sa.Text),
+    sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
+    sa.Column("created_at", Timestamp, nullable=False),
+    sa.Index(None, "model_id", "alias"),
+)

@@ -1,0 +1,61 @@
+"""What an operator can set. Each field is read from the variable WHYTREE_<FIELD>."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from whytree.core.problems import InputError
+
+MIB = 1 << 20
+
+
+@dataclass(frozen=True)
+class Settings:
+    home: Path = field(default_factory=lambda: Path.home() / ".whytree")
+    database_url: str = field(default="", repr=False)
+    storage_url: str = field(default="", repr=False)
+    admin_key: str = field(default="", repr=False)
+    max_upload_bytes: int = 2048 * MIB
+    max_columns: int = 10_000
+    max_batch_rows: int = 100_000
+    max_batch_bytes: int = 64 * MIB
+    max_body_bytes: int = MIB
+    model_cache_bytes: int = 64 * MIB
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
+        values: dict[str, Any] = {}
+        for setting in fields(cls):
+            variable = variable_name(setting.name)
+            text = environment.get(variable, "").strip()
+            if not text:
+                continue
+            if setting.type is int:
+                if not text.isdecimal() or int(text) < 1:
+                    raise InputError(f"{variable} must be a whole number above 0, not {text!r}.")
+                values[setting.name] = int(text)
+            elif setting.type is Path:
+                values[setting.name] = Path(text).expanduser().resolve()
+            else:
+                values[setting.name] = text
+        return cls(**values)
+
+    @property
+    def database(self) -> str:
+        return self.database_url or f"sqlite:///{self.home / 'whytree.db'}"
+
+    @property
+    def storage(self) -> str:
+        return self.storage_url or str(self.home / "files")
+
+    def folder(self, name: str = "") -> Path:
+        """A folder of the home, made if need be. A new home is private to its owner."""
+        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self.home / name).mkdir(exist_ok=True)
+        return self.home / name
+
+
+def variable_name(setting: str) -> str:
+    return f"WHYTREE_{setting.upper()}"

@@ -1,0 +1,48 @@
+"""What has to happen once before a process serves or trains."""
+
+import time
+from contextlib import suppress
+
+import fsspec
+from sqlalchemy.exc import OperationalError
+
+from whytree.core.problems import InputError
+from whytree.service.access.keys import AdminKey, install_admin_key
+from whytree.service.db import Database
+from whytree.service.migrate import upgrade
+from whytree.service.settings import Settings
+
+_ABANDONED_AFTER_SECONDS = 24 * 3600
+
+
+def prepare_storage(settings: Settings) -> None:
+    """Makes the home folder and migrates the database."""
+    try:
+        _clear_abandoned_uploads(settings)
+    except OSError as error:
+        raise InputError(f"Cannot use the home folder: {error}. Set WHYTREE_HOME to another.") from error
+    try:
+        fsspec.url_to_fs(settings.storage)
+    except (ValueError, ImportError) as error:
+        raise InputError(f"Cannot use WHYTREE_STORAGE_URL: {error}") from error
+    try:
+        upgrade(settings.database)
+    except OperationalError as error:
+        raise InputError(f"Cannot open the database; check WHYTREE_DATABASE_URL. {error.orig}") from error
+
+
+def prepare_to_serve(settings: Settings) -> AdminKey:
+    prepare_storage(settings)
+    db = Database(settings.database)
+    try:
+        return install_admin_key(db, settings)
+    finally:
+        db.engine.dispose()
+
+
+def _clear_abandoned_uploads(settings: Settings) -> None:
+    """A process that is killed during an upload leaves the part that it had received."""
+    for file in settings.folder("uploads").iterdir():
+        with suppress(FileNotFoundError):
+            if file.stat().st_mtime < time.time() - _ABANDONED_AFTER_SECONDS:
+                file.unlink()

@@ -1,0 +1,30 @@
+"""The entry point of the processes that `whytree serve` starts.
+
+Their children import this module again, so it loads nothing heavy until it knows its role.
+"""
+
+import signal
+import sys
+
+from whytree.service.settings import Settings
+from whytree.service.supervisor import configure_logging, stop_with_supervisor
+
+
+def main(role: str, *arguments: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C during the imports needs no traceback.
+    configure_logging()
+    stop_with_supervisor()
+    settings = Settings.from_environment()
+    if role == "worker":
+        from whytree.service.training.worker import run_worker
+
+        run_worker(settings)
+    else:
+        from whytree.service.web.server import WebServer
+
+        descriptor, workers = map(int, arguments)
+        WebServer(settings, descriptor, workers).run()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

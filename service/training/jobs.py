@@ -1,0 +1,93 @@
+"""A training's state. Its row is the truth; the queue only sees to it that a worker looks at the row."""
+
+import time
+from typing import Any
+
+import sqlalchemy as sa
+
+from whytree.service.db import Database, Row, now
+from whytree.service.errors import conflict, not_found
+from whytree.service.paging import page
+from whytree.service.training.tables import UNFINISHED, trainings
+
+MAX_ATTEMPTS = 3
+_WAIT_POLL_SECONDS = 0.05
+
+
+def find_job(connection: sa.Connection, training_id: str, *, lock: bool = False) -> Row:
+    query = trainings.select().where(trainings.c.id == training_id)
+    row = connection.execute(query.with_for_update() if lock else query).first()
+    if row is None:
+        raise not_found(f"There is no training {training_id!r}. GET /api/v1/trainings lists them.")
+    return row
+
+
+def describe_job(job: Row) -> dict[str, Any]:
+    shown = ("id", "state", "progress", "model", "version", "error", "warnings")
+    times = ("created_at", "started_at", "finished_at")
+    return {name: getattr(job, name) for name in (*shown, *times)}
+
+
+def list_jobs(db: Database, **paging: Any) -> dict[str, Any]:
+    with db.read() as connection:
+        return page(connection, trainings.select(), trainings.c.serial, describe_job, **paging)
+
+
+def wait_for_end(db: Database, training_id: str, seconds: float) -> Row:
+    """The job once it has ended, or as it stands when the time is up."""
+    deadline = time.monotonic() + seconds
+    while True:
+        with db.read() as connection:
+            job = find_job(connection, training_id)
+        if job.state not in UNFINISHED or time.monotonic() >= deadline:
+            return job
+        time.sleep(_WAIT_POLL_SECONDS)
+
+
+def change(connection: sa.Connection, training_id: str, **values: Any) -> bool:
+    """Updates a job unless it has ended, and says whether it did. So a job ends once, one way."""
+    update = trainings.update().where(trainings.c.id == training_id, trainings.c.state.in_(UNFINISHED))
+    return connection.execute(update.values(values)).rowcount == 1
+
+
+def cancel(db: Database, training_id: str) -> Row:
+    with db.write() as connection:
+        change(connection, training_id, state="cancelled", finished_at=now())
+        job = find_job(connection, training_id)
+    if job.state != "cancelled":
+        raise conflict(f"This training has already {job.state}, so there is nothing to cancel.")
+    return job
+
+
+def fail(db: Database, training_id: str, error: str) -> None:
+    with db.write() as connection:
+        change(connection, training_id, state="failed", error=error, finished_at=now())
+
+
+def begin_attempt(db: Database, training_id: str) -> bool:
+    """Says whether the job is still to be run."""
+    with db.write() as connection:
+        attempts = find_job(connection, training_id, lock=True).attempts
+        if attempts < MAX_ATTEMPTS:
+            return change(
+                connection,
+                training_id,
+                state="running",
+                attempts=attempts + 1,
+                progress=0.0,
+                started_at=now(),
+            )
+    fail(
+        db,
+        training_id,
+        f"The training broke off {MAX_ATTEMPTS} times, most likely for lack of memory or disk. "
+        "See the worker's log, and give it more room or a smaller table.",
+    )
+    return False
+
+
+def put_back(db: Database, training_id: str) -> None:
+    """For a worker that is told to stop: the attempt does not count against the job."""
+    update = trainings.update().where(trainings.c.id == training_id, trainings.c.state == "running")
+    with db.write() as connection:
+        connection.execute(update.values(state="queued", progress=0.0, attempts=trainings.c.attempts - 1))

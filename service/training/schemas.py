@@ -1,0 +1,49 @@
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, validate, validates_schema
+
+from whytree.service.training.tables import STATES
+from whytree.service.web.schemas import RequestSchema, WarningSchema, about, one_line
+
+
+class WaitOptions(RequestSchema):
+    wait = fields.Float(
+        load_default=0, validate=validate.Range(0, 60), metadata=about("Seconds to wait for the job's end.")
+    )
+
+
+class ValidationSchema(RequestSchema):
+    folds = fields.Integer(strict=True)
+    holdout = fields.Float()
+    dataset = fields.String(validate=one_line)
+
+    @validates_schema
+    def one_way(self, data: dict[str, Any], **kwargs: Any) -> None:
+        if len(data) != 1:
+            raise ValidationError("Give exactly one of folds, holdout and dataset; or null for none.")
+
+
+class TrainingRequestSchema(RequestSchema):
+    model = fields.String(required=True, metadata=about("The name of a new or an existing model."))
+    dataset = fields.String(required=True, validate=one_line)
+    target = fields.String(required=True)
+    algorithm = fields.String(load_default="auto")
+    task = fields.String(load_default=None, validate=validate.OneOf(["classification", "regression"]))
+    params = fields.Dict(load_default=dict)
+    ignore = fields.List(fields.String(), metadata=about("Columns to leave out."))
+    categorical = fields.List(fields.String(), metadata=about("Number columns to treat as categories."))
+    weight = fields.String(load_default=None, metadata=about("A column of row weights."))
+    validation = fields.Nested(ValidationSchema, allow_none=True)
+
+
+class TrainingSchema(Schema):
+    id = fields.String()
+    state = fields.String(validate=validate.OneOf(STATES))
+    progress = fields.Float(metadata=about("From 0 to 1."))
+    model = fields.String()
+    version = fields.Integer(allow_none=True)
+    error = fields.String(allow_none=True)
+    warnings = fields.List(fields.Nested(WarningSchema))
+    created_at = fields.AwareDateTime()
+    started_at = fields.AwareDateTime(allow_none=True)
+    finished_at = fields.AwareDateTime(allow_none=True)

@@ -1,0 +1,76 @@
+"""The worker process: takes trainings from the queue until it is told to stop."""
+
+import fcntl
+import itertools
+import os
+import sys
+import uuid
+from pathlib import Path
+from typing import NoReturn
+
+from dbos import DBOS, DBOSPortableJSONSerializer
+
+import whytree.core
+from whytree.service.settings import Settings
+from whytree.service.supervisor import StopRequest
+from whytree.service.training import queue
+from whytree.service.training.runner import Runner
+
+# Both are far above jobs.MAX_ATTEMPTS, which is the bound that leaves a reason in the job.
+_MAX_RECOVERIES = 100
+_MAX_RETRIES = 100
+
+
+def run_worker(settings: Settings) -> NoReturn:
+    stop = StopRequest()
+    if not os.access(Path(whytree.core.__file__).parent, os.W_OK):
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(settings.folder("kernels")))
+    runner = Runner(settings)
+    DBOS(
+        config={
+            "name": queue.APPLICATION,
+            "application_version": queue.APPLICATION_VERSION,
+            "executor_id": _claim_identity(settings),
+            "system_database_url": settings.database,
+            "serializer": DBOSPortableJSONSerializer(),
+            "run_migrations": False,
+            "log_level": "WARNING",
+        }
+    )
+
+    @DBOS.step(name="attempt", retries_allowed=True, max_attempts=_MAX_RETRIES, max_interval_seconds=30)
+    def attempt(training_id: str) -> None:
+        runner.run(training_id)
+
+    @DBOS.workflow(name=queue.WORKFLOW, max_recovery_attempts=_MAX_RECOVERIES)
+    def train(training_id: str) -> None:
+        attempt(training_id)
+
+    DBOS.launch()
+    DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=0.1)
+    stop.wait()
+    runner.stop()
+    # An interrupted job's thread never returns, so that the queue hands the job out again.
+    sys.stderr.flush()
+    os._exit(0)
+
+
+def _claim_identity(settings: Settings) -> str:
+    """DBOS resumes a dead worker's jobs in the next worker of the same id.
+
+    Ids are kept in files, and a worker holds the lock of the first free one for as long as it lives.
+    """
+    for slot in itertools.count():
+        descriptor = os.open(settings.folder("workers") / str(slot), os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(descriptor)
+        else:
+            break
+    identity = os.read(descriptor, 64).decode()
+    if not identity:
+        identity = str(uuid.uuid4())
+        os.write(descriptor, identity.encode())
+        os.fsync(descriptor)
+    return identity

@@ -1,0 +1,49 @@
+"""flask-smorest's Blueprint, made strict: nothing that a request says is ignored."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import flask_smorest
+from flask import Request, current_app, request
+from marshmallow import RAISE, Schema, ValidationError
+from webargs.flaskparser import FlaskParser
+
+from whytree.service.errors import Problem
+from whytree.service.web.bodies import json_body
+
+
+class _Parser(FlaskParser):
+    def load_json(self, req: Request, schema: Schema) -> Any:
+        return json_body(getattr(schema, "size_setting", "max_body_bytes"))
+
+    def load_querystring(self, req: Request, schema: Schema) -> Any:
+        repeated = {name: "Give this option once." for name, values in req.args.lists() if len(values) > 1}
+        if repeated:
+            raise Problem.from_messages(repeated)
+        return req.args.to_dict()
+
+    def handle_error(self, error: ValidationError, *args: Any, **kwargs: Any) -> NoReturn:
+        (messages,) = error.messages_dict.values()  # webargs files them under their location.
+        raise Problem.from_messages(messages)
+
+
+class Blueprint(flask_smorest.Blueprint):
+    """Views answer with `json_response`. Their response schemas only document, and tests check them."""
+
+    ARGUMENTS_PARSER = _Parser(unknown=RAISE)
+
+    def options(self, schema: type[Schema]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+        """Declares a view's query options. A view that declares none takes none."""
+
+        def decorate(view: Callable[..., Any]) -> Callable[..., Any]:
+            parsing = self.arguments(schema, location="query")(view)
+            parsing.takes_options = True
+            return parsing
+
+        return decorate
+
+
+def refuse_undeclared_options() -> None:
+    view = current_app.view_functions[request.endpoint or ""]
+    if request.args and not hasattr(view, "takes_options"):
+        raise Problem.from_messages(dict.fromkeys(request.args, "This route takes no options."))

@@ -1,0 +1,54 @@
+"""Request bodies, read within their limits, and JSON in both directions."""
+
+import json
+from collections.abc import Iterator
+from typing import IO, Any
+
+import orjson
+from flask import Response, request
+
+from whytree.service.context import current_service
+from whytree.service.errors import Problem, over_limit
+
+_CHUNK_BYTES = 1 << 20
+
+
+def body_chunks(setting: str) -> Iterator[bytes]:
+    """The request's body, which may be as long as the named setting says."""
+    return limited_chunks(request.stream, request.content_length, setting)
+
+
+def limited_chunks(stream: IO[bytes], announced: int | None, setting: str) -> Iterator[bytes]:
+    limit = getattr(current_service().settings, setting)
+    received = 0
+    try:
+        while max(received, announced or 0) <= limit and (chunk := stream.read(_CHUNK_BYTES)):
+            received += len(chunk)
+            yield chunk
+    except OSError as error:
+        raise Problem(400, "The body broke off before its end. Send it again.") from error
+    if max(received, announced or 0) > limit:
+        raise over_limit("The body", limit, "bytes", setting)
+    if announced is not None and received < announced:
+        raise Problem(400, f"The body broke off after {received:,} of {announced:,} bytes. Send it again.")
+
+
+def json_body(setting: str) -> Any:
+    """The body as JSON, whatever its Content-Type: `curl -d` alone calls it a form."""
+    body = b"".join(body_chunks(setting))
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        refusal = Problem(400, f"The body is not valid JSON in UTF-8: {error}.")
+    # Python's clients write NaN and Infinity. Read those too, so that the answer can name the feature.
+    try:
+        value = json.loads(body)
+        orjson.dumps(value)  # Refuses the rest of what only json takes, such as half a surrogate pair.
+    except (ValueError, RecursionError, orjson.JSONEncodeError):
+        raise refusal from None
+    return value
+
+
+def json_response(value: Any, status: int = 200, media_type: str = "application/json") -> Response:
+    options = orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE
+    return Response(orjson.dumps(value, option=options), status, content_type=media_type)

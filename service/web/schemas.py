@@ -1,0 +1,70 @@
+"""Schemas and fields that several subjects use."""
+
+import unicodedata
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, validate
+
+from whytree.service.db import MAX_INTEGER
+
+
+class RequestSchema(Schema):
+    """Names the choices when it meets a key that it does not know."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.error_messages["unknown"] = f"Unknown here. The choices are: {', '.join(self.load_fields)}."
+        self.error_messages["type"] = "Expected a JSON object."
+
+
+def has_control_character(text: str) -> bool:
+    return not text.isprintable() and any(unicodedata.category(letter) == "Cc" for letter in text)
+
+
+def is_one_line(text: str) -> bool:
+    return 1 <= len(text) <= 255 and not has_control_character(text)
+
+
+def one_line(text: str) -> None:
+    """Validates a short label that is stored in a column of its own."""
+    if not is_one_line(text):
+        raise ValidationError("Must be 1 to 255 characters, with no control character.")
+
+
+def about(description: str) -> dict[str, str]:
+    return {"description": description}
+
+
+class PageOptions(RequestSchema):
+    limit = fields.Integer(load_default=100, validate=validate.Range(1, 1000))
+    cursor = fields.Integer(
+        load_default=None,
+        validate=validate.Range(0, MAX_INTEGER),
+        error_messages={"invalid": "Must be the `next` of the page before."},
+        metadata={"type": "string", **about("The `next` of the page before.")},
+    )
+
+
+def page_of(item: type[Schema]) -> type[Schema]:
+    return Schema.from_dict(
+        {"items": fields.List(fields.Nested(item)), "next": fields.String(allow_none=True)},
+        name=item.__name__.removesuffix("Schema") + "Page",
+    )
+
+
+class WarningSchema(Schema):
+    code = fields.String()
+    feature = fields.String(allow_none=True)
+    message = fields.String()
+
+
+class FieldErrorSchema(Schema):
+    field = fields.String(allow_none=True)
+    message = fields.String()
+
+
+class ProblemSchema(Schema):
+    status = fields.Integer()
+    title = fields.String()
+    detail = fields.String()
+    errors = fields.List(fields.Nested(FieldErrorSchema))

@@ -1,0 +1,35 @@
+"""A file, sent as the raw body or as the multipart field `file`."""
+
+from collections.abc import Iterator
+
+from flask import request
+from werkzeug.exceptions import RequestEntityTooLarge
+
+from whytree.core.problems import InputError, listing
+from whytree.service.context import current_service
+from whytree.service.errors import over_limit
+from whytree.service.web.bodies import body_chunks, limited_chunks
+
+_MULTIPART_FRAMING_BYTES = 16_384
+
+
+def uploaded_file(setting: str) -> tuple[str | None, Iterator[bytes]]:
+    """The file's name, if it came with one, and its bytes, within the limit of the named setting."""
+    if request.mimetype != "multipart/form-data":
+        return None, body_chunks(setting)
+    limit = getattr(current_service().settings, setting)
+    request.max_content_length = limit + _MULTIPART_FRAMING_BYTES
+    try:
+        names = [name for name, _ in (*request.files.items(multi=True), *request.form.items(multi=True))]
+    except RequestEntityTooLarge:
+        if request.content_length and request.content_length <= limit:
+            raise InputError("Send the field 'file' as a file: curl -F file=@table.csv.", "file") from None
+        raise over_limit("The body", limit, "bytes", setting) from None
+    if names != ["file"] or "file" not in request.files:
+        raise InputError(
+            "A multipart upload is one file in the field 'file' (curl -F file=@table.csv), with any "
+            f"options in the query. This one has {listing(names) or 'no field'}.",
+            "file",
+        )
+    file = request.files["file"]
+    return file.filename, limited_chunks(file.stream, None, setting)

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from tests.service.servers import Server
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("service") / "home") as running:
+        yield running
+        assert "Traceback" not in running.output, running.output
+
+
+@pytest.fixture(scope="session")
+def cramped(tmp_path_factory):
+    """A server with small limits and no worker, so its jobs stay queued."""
+    limits = {
+        "max_upload_bytes": 5000,
+        "max_columns": 6,
+        "max_batch_rows": 3,
+        "max_batch_bytes": 2000,
+        "max_body_bytes": 500,
+    }
+    with Server(tmp_path_factory.mktemp("cramped") / "home", "--no-worker", **limits) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def loan_csv(worked):
+    return (worked / "loan.csv").read_bytes()
+
+
+@pytest.fixture(scope="session")
+def loans(server, loan_csv):
+    """The loan table's id."""
+    return server.upload(loan_csv, name="loan")
+
+
+@pytest.fixture(scope="session")
+def loan(server, loans):
+    """The name of a model with one version, which tests must leave as it is."""
+    return server.train(loans)["model"]
+
+
+@pytest.fixture(scope="session")
+def noise_csv():
+    """A table with nothing to learn: its full tree has thousands of leaves."""
+    cells = np.random.default_rng(0).integers(0, 10**6, (20_000, 9))
+    cells[:, -1] %= 2
+    return ("a,b,c,d,e,f,g,h,decision\n" + "\n".join(",".join(map(str, row)) for row in cells)).encode()
+
+
+@pytest.fixture(scope="session")
+def slowly():
+    """Settings that make a training on the noise table last long enough to be interrupted."""
+    return {"validation": {"folds": 20}, "params": {"prune": "cost_complexity"}}

@@ -1,0 +1,169 @@
+"""A real `whytree serve`, and short ways to talk to it."""
+
+import os
+import re
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import closing, suppress
+from pathlib import Path
+
+import httpx
+
+KEY = "a-key-for-tests"
+WHYTREE = str(Path(sys.executable).with_name("whytree"))
+REFUSED = {"owns_house": "no", "monthly_income": 4200}
+
+
+def eventually(check, seconds=180):
+    """The first true result of `check`. The wait allows for compiling the kernels on a busy machine."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.03)
+    return result
+
+
+def environment(home, **settings):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("WHYTREE_")}
+    settings = {"home": home, "admin_key": KEY, **settings}
+    return inherited | {f"WHYTREE_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def new_name():
+    return f"m{uuid.uuid4().hex[:8]}"
+
+
+def problem(response, status):
+    """The detail of a refusal, which must have the one error shape."""
+    assert response.status_code == status, response.text
+    assert response.headers["Content-Type"] == "application/problem+json"
+    body = response.json()
+    assert set(body) == {"status", "title", "detail", "errors"}
+    assert body["status"] == status
+    return body["detail"]
+
+
+def ok(response, status=200):
+    assert response.status_code == status, response.text
+    return response.json()
+
+
+class Process:
+    """A whytree command in a process group of its own."""
+
+    def __init__(self, home, *arguments, **settings):
+        self.home = home
+        self._log = home.with_name(f"{new_name()}.log")
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                [WHYTREE, *arguments],
+                env=environment(home, **settings),
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def members(self):
+        """The command lines of the group's living processes, by process id."""
+        found = {}
+        for folder in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                state, _, group = (folder / "stat").read_text().rpartition(")")[2].split()[:3]
+                if int(group) == self.process.pid and state != "Z":
+                    found[int(folder.name)] = (folder / "cmdline").read_text().replace("\0", " ")
+        return found
+
+    def kill(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+        eventually(lambda: not self.members())
+
+
+class Server(Process):
+    def __init__(self, home, *flags, **settings):
+        super().__init__(home, "serve", "--port", "0", "--workers", "2", *flags, **settings)
+        try:
+            self.url = eventually(self._announced_url)[1]
+        except BaseException:
+            self.kill()
+            raise
+        self.api = httpx.Client(
+            base_url=f"{self.url}/api/v1",
+            headers={"Authorization": f"Bearer {KEY}"},
+            timeout=120,
+            trust_env=False,
+        )
+
+    def _announced_url(self):
+        assert self.process.poll() is None, self.output
+        return re.search(r"serving at (\S+)", self.output)
+
+    def upload(self, content, **options):
+        return ok(self.api.post("/datasets", params=options, content=content), 201)["id"]
+
+    def submit(self, dataset, target="decision", **fields):
+        body = {"model": new_name(), "dataset": dataset, "target": target, "algorithm": "cart", **fields}
+        return self.api.post("/trainings", json=body)
+
+    def job(self, job):
+        return ok(self.api.get(f"/trainings/{job['id']}"))
+
+    def finish(self, job):
+        def ended():
+            latest = ok(self.api.get(f"/trainings/{job['id']}", params={"wait": 10}))
+            return latest["finished_at"] and latest
+
+        return eventually(ended)
+
+    def underway(self, job):
+        """Waits until the tree is being grown."""
+        eventually(lambda: self.job(job)["progress"] > 0)
+        assert self.job(job)["state"] == "running"
+
+    def train(self, dataset, target="decision", **fields):
+        """The new version."""
+        job = self.finish(ok(self.submit(dataset, target, **fields), 202))
+        assert job["state"] == "succeeded", (job, self.output)
+        return ok(self.api.get(f"/models/{job['model']}/versions/{job['version']}"))
+
+    def predict(self, model, features, reference=None, **options):
+        body = {"features": features, "reference": reference}
+        return self.api.post(f"/models/{model}/predict", params=options, json=body)
+
+    def all_items(self, path, limit=1000):
+        items, options = [], {"limit": limit}
+        while True:
+            page = ok(self.api.get(path, params=options))
+            items += page["items"]
+            if page["next"] is None:
+                return items
+            options["cursor"] = page["next"]
+
+    def sql(self, statement, *parameters):
+        with closing(sqlite3.connect(self.home / "whytree.db", timeout=30)) as connection, connection:
+            return connection.execute(statement, parameters).fetchall()
+
+    def count(self, table):
+        return self.sql(f"SELECT count(*) FROM {table}")[0][0]
+
+    def stored(self):
+        """All that a refused request must leave as it was."""
+        files = {file for folder in ("files", "uploads") for file in (self.home / folder).rglob("*.*")}
+        files |= set((self.home / "uploads").iterdir())
+        tables = ("datasets", "trainings", "models", "versions", "rule_sets", "aliases", "decisions")
+        return files, [self.count(table) for table in tables]

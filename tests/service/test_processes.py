@@ -1,0 +1,108 @@
+"""Real gunicorn and a real worker, stopped and killed."""
+
+import os
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.service.servers import REFUSED, WHYTREE, Server, environment, eventually, ok
+
+pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="processes are found through /proc")
+
+# Long enough to be interrupted, and short enough to be waited for.
+BRIEFLY = {"validation": {"folds": 20}}
+
+
+def training_child(server):
+    members = server.members()
+    [worker] = [pid for pid, command in members.items() if "supervised worker" in command]
+    for pid, command in members.items():
+        with suppress(OSError):
+            if "spawn_main" in command and f"PPid:\t{worker}\n" in Path(f"/proc/{pid}/status").read_text():
+                return pid
+
+
+def test_after_kill_9_of_everything_the_job_makes_one_version_and_no_answer_is_lost(
+    tmp_path, loan_csv, noise_csv
+):
+    answers = []
+
+    def ask_until_the_server_dies():
+        with suppress(httpx.TransportError):
+            while True:
+                answers.append(ok(server.predict(loan, REFUSED)))
+
+    with ThreadPoolExecutor(2) as pool, Server(tmp_path / "home") as server:
+        loans = server.upload(loan_csv)
+        loan = server.train(loans)["model"]
+        noise = server.upload(noise_csv)
+        callers = [pool.submit(ask_until_the_server_dies) for _ in range(2)]
+        eventually(lambda: len(answers) > 10)
+        running = ok(server.submit(noise, **BRIEFLY), 202)
+        queued = ok(server.submit(loans), 202)
+        server.underway(running)
+        server.kill()
+    assert [caller.result() for caller in callers] == [None, None]
+    assert server.sql("SELECT state FROM trainings WHERE id = ?", running["id"]) == [("running",)]
+
+    with Server(tmp_path / "home") as server:
+        for job in (running, queued):
+            assert server.finish(job)["state"] == "succeeded"
+            assert [each["version"] for each in server.all_items(f"/models/{job['model']}/versions")] == [1]
+        for answer in answers:
+            assert ok(server.api.get(f"/decisions/{answer['decision_id']}")).items() >= answer.items()
+        assert server.count("rule_sets") == server.count("versions") == 3
+
+
+def test_a_job_that_keeps_killing_its_process_fails_and_the_worker_lives(server, loans, noise_csv, slowly):
+    job = ok(server.submit(server.upload(noise_csv), **slowly), 202)
+    for attempt in (1, 2, 3):
+        at_attempt = ("SELECT 1 FROM trainings WHERE id = ? AND attempts = ?", job["id"], attempt)
+        eventually(lambda query=at_attempt: server.sql(*query))
+        os.kill(eventually(lambda: training_child(server)), signal.SIGKILL)
+    job = server.finish(job)
+    assert (job["state"], job["version"]) == ("failed", None)
+    assert "memory" in job["error"]
+    server.train(loans)
+
+
+def test_ctrl_c_stops_everything_and_leaves_the_job_for_the_next_start(tmp_path, noise_csv):
+    with Server(tmp_path / "home") as server:
+        job = ok(server.submit(server.upload(noise_csv), **BRIEFLY), 202)
+        server.underway(job)
+        os.killpg(server.process.pid, signal.SIGINT)
+        assert server.process.wait(30) == 0
+        eventually(lambda: not server.members(), 10)
+        assert "Traceback" not in server.output
+        assert server.sql("SELECT state, attempts FROM trainings") == [("queued", 0)]
+    with Server(tmp_path / "home") as server:
+        assert server.finish(job)["version"] == 1
+        server.process.terminate()
+        assert server.process.wait(30) == 0
+        eventually(lambda: not server.members(), 10)
+
+
+def test_a_dead_worker_is_replaced_and_nothing_outlives_the_supervisor(tmp_path):
+    def workers():
+        return {pid for pid, command in server.members().items() if "supervised worker" in command}
+
+    with Server(tmp_path / "home", admin_key="") as server:
+        assert f"Admin key: {(server.home / 'admin.key').read_text()}" in server.output
+        [first] = workers()
+        os.kill(first, signal.SIGKILL)
+        eventually(lambda: workers() - {first})
+        server.process.kill()
+        eventually(lambda: not server.members(), 30)
+
+
+def test_a_port_in_use_is_refused_in_plain_words(server, tmp_path):
+    command = [WHYTREE, "serve", "--port", server.url.rpartition(":")[2]]
+    result = subprocess.run(command, env=environment(tmp_path), capture_output=True, text=True, timeout=60)
+    assert result.returncode == 1
+    assert "--port" in result.stderr
+    assert "Traceback" not in result.stderr

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+INSTALLED := .venv/installed
+LINKED := build/typing
+
+.PHONY: demo install test lint format lock
+
+demo: $(INSTALLED)
+	WHYTREE_HOME="$${WHYTREE_HOME:-.demo}" exec $(BIN)/whytree serve --demo --port $(PORT)
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("whytree needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --disable-pip-version-check --progress-bar off --constraint requirements.lock --editable '.[dev]'
+	touch $@
+
+test: $(INSTALLED)
+	$(BIN)/pytest
+
+# The folders install under other names, and mypy and import-linter have to see those.
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	mkdir -p $(LINKED)/whytree
+	ln -sf ../../../core ../../../service ../../../migrations $(LINKED)/whytree/
+	$(BIN)/mypy
+	PYTHONPATH=$(LINKED) $(BIN)/lint-imports --no-logo
+
+format: $(INSTALLED)
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+# Keeps the pinned versions that still fit; `make lock UV_FLAGS=--upgrade` takes the newest.
+lock:
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-annotate \
+		--custom-compile-command 'make lock' --quiet --output-file requirements.lock $(UV_FLAGS)

@@ -32,7 +32,8 @@ class _Api(flask_smorest.Api):
 
 def create_app(settings: Settings) -> Flask:
     """The database must have been prepared already: see whytree.service.startup."""
-    app = Flask("whytree.service", static_folder=None)
+    # Flask cannot work out an instance path for a namespace package in an editable install.
+    app = Flask("whytree.service", static_folder=None, instance_path=str(settings.home.absolute()))
     app.url_map.strict_slashes = False
     app.extensions["whytree"] = Service(settings)
     app.config.update(

@@ -1,6 +1,7 @@
 from marshmallow import INCLUDE, Schema, fields, validate
 
 from whytree.core.explain.explainer import LEVELS
+from whytree.core.explain.wording import LANGUAGES
 from whytree.service.registry.names import PRODUCTION
 from whytree.service.registry.schemas import ConditionSchema, Ref
 from whytree.service.web.schemas import ProblemSchema, RequestSchema, WarningSchema, about
@@ -9,7 +10,7 @@ from whytree.service.web.schemas import ProblemSchema, RequestSchema, WarningSch
 class PredictOptions(RequestSchema):
     version = Ref(load_default=PRODUCTION, metadata={"type": "string"})
     explain = fields.String(load_default="standard", validate=validate.OneOf(LEVELS))
-    lang = fields.String(load_default="en", validate=validate.OneOf(["en", "zh"]))
+    lang = fields.String(load_default="en", validate=validate.OneOf(list(LANGUAGES)))
     strict = fields.Boolean(load_default=False, metadata=about("Refuse a row that would get a warning."))
     record = fields.Boolean(load_default=True, metadata=about("With false, a what-if that is not kept."))
 

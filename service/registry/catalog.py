@@ -10,7 +10,7 @@ from whytree.service.registry.lookup import aliases_of, find_model, resolve
 from whytree.service.registry.tables import models, rules, versions
 
 _DESCRIBED = sa.select(
-    versions.c["model_id", "number", "sha256", "training_id", "created_at", "settings", "facts"]
+    *versions.c["model_id", "number", "sha256", "training_id", "created_at", "settings", "facts"]
 )
 
 

@@ -42,7 +42,7 @@ def json_body(setting: str) -> Any:
         refusal = Problem(400, f"The body is not valid JSON in UTF-8: {error}.")
     # Python's clients write NaN and Infinity. Read those too, so that the answer can name the feature.
     try:
-        value = json.loads(body)
+        value = json.loads(body, parse_int=lambda digits: int(digits) if len(digits) < 19 else float(digits))
         orjson.dumps(value)  # Refuses the rest of what only json takes, such as half a surrogate pair.
     except (ValueError, RecursionError, orjson.JSONEncodeError):
         raise refusal from None

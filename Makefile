@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 LINKED := build/typing
 
-.PHONY: demo install test lint format lock
+.PHONY: demo install test bench lint format lock
 
 demo: $(INSTALLED)
 	WHYTREE_HOME="$${WHYTREE_HOME:-.demo}" exec $(BIN)/whytree serve --demo --port $(PORT)
@@ -19,6 +19,9 @@ $(INSTALLED): pyproject.toml requirements.lock
 
 test: $(INSTALLED)
 	$(BIN)/pytest
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks.training
 
 # The folders install under other names, and mypy and import-linter have to see those.
 lint: $(INSTALLED)

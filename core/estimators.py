@@ -68,7 +68,9 @@ class _TreeEstimator(BaseEstimator):
         )
         categorical = self._categorical_names(table)
         columns = [each.as_category() if each.name in categorical else each for each in table.columns]
-        problem = Problem(rank_features(columns, self.n_jobs), target, np.require(weight, requirements=["C", "W"]))
+        problem = Problem(
+            rank_features(columns, self.n_jobs), target, np.require(weight, requirements=["C", "W"])
+        )
         fitted = fit(problem, np.arange(table.n_rows), self._algorithm, params, self.n_jobs)
         self.model_ = problem.model(fitted.trees)
         self.report_ = fitted.report

@@ -15,6 +15,8 @@ from whytree.core.table.table import Table
 
 @dataclass(frozen=True)
 class DatasetFiles:
+    """A file is named by its dataset's id, so deleting one never races an upload of the same rows."""
+
     url: str
 
     def write(self, dataset_id: str, table: Table) -> None:

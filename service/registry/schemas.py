@@ -62,6 +62,7 @@ class VersionSchema(Schema):
     ignore = fields.List(fields.String())
     categorical = fields.List(fields.String())
     weight = fields.String(allow_none=True)
+    validation = fields.Dict(allow_none=True, metadata=about("As it was asked for; absent for the default."))
     inherited = fields.List(fields.String(), metadata=about("Settings taken from the version before."))
     classes = fields.List(fields.String())
     inputs = fields.List(fields.String(), metadata=about("The features that a request must carry."))

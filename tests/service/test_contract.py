@@ -1,6 +1,7 @@
 """What holds for every route, and that the documents describe the routes that exist."""
 
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import fields
@@ -92,6 +93,16 @@ def test_the_api_page_lists_exactly_the_routes_that_exist():
     assert {(method, re.sub(r"\{\w+\}", "*", path)) for method, path in listed} == {
         (method, path_of(rule, "*")) for method, rule in RULES
     }
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+def test_the_api_pages_example_runs(server, worked):
+    [script] = re.findall(r"```sh\n(.*?)```", (DOCS / "api.md").read_text(), re.DOTALL)
+    variables = environment(server.home) | {"URL": server.url, "KEY": KEY, "no_proxy": "*"}
+    printed = subprocess.check_output(
+        ["sh", "-ec", script], cwd=worked, env=variables, text=True, timeout=120
+    )
+    assert '"prediction":"reject"' in printed.splitlines()[-1]
 
 
 def test_the_operations_page_lists_exactly_the_settings_that_exist():

@@ -5,6 +5,7 @@ import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -59,16 +60,18 @@ def test_after_kill_9_of_everything_the_job_makes_one_version_and_no_answer_is_l
         assert server.count("rule_sets") == server.count("versions") == 3
 
 
-def test_a_job_that_keeps_killing_its_process_fails_and_the_worker_lives(server, loans, noise_csv, slowly):
-    job = ok(server.submit(server.upload(noise_csv), **slowly), 202)
-    for attempt in (1, 2, 3):
-        at_attempt = ("SELECT 1 FROM trainings WHERE id = ? AND attempts = ?", job["id"], attempt)
-        eventually(lambda query=at_attempt: server.sql(*query))
-        os.kill(eventually(lambda: training_child(server)), signal.SIGKILL)
-    job = server.finish(job)
-    assert (job["state"], job["version"]) == ("failed", None)
-    assert "memory" in job["error"]
-    server.train(loans)
+def test_a_job_that_keeps_killing_its_process_fails_and_the_worker_lives(
+    tmp_path, loan_csv, noise_csv, slowly
+):
+    with Server(tmp_path / "home") as server:
+        job = ok(server.submit(server.upload(noise_csv), **slowly), 202)
+        for attempt in (1, 2, 3):
+            eventually(partial(server.sql, "SELECT 1 FROM trainings WHERE attempts = ?", attempt))
+            os.kill(eventually(partial(training_child, server)), signal.SIGKILL)
+        job = server.finish(job)
+        assert (job["state"], job["version"]) == ("failed", None)
+        assert "memory" in job["error"]
+        server.train(server.upload(loan_csv))
 
 
 def test_ctrl_c_stops_everything_and_leaves_the_job_for_the_next_start(tmp_path, noise_csv):

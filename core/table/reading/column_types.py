@@ -13,6 +13,8 @@ DECIMAL_MARKS = (".", ",")
 
 _LEADING_ZERO = r"^[+-]?0[0-9]+$"
 _WHOLE = r"^[+-]?[0-9]+$"
+# Digits among separators, currency signs and percent signs.
+_FORMATTED = r"^[-+\p{Sc} ]*[0-9][0-9.,' \x{a0}]*[\p{Sc}%]?$"
 _INTEGER_TYPES = (np.uint8, np.int8, np.uint16, np.int16, np.uint32, np.int32)
 
 
@@ -34,6 +36,9 @@ def typed(column: TextColumn, decimal: str) -> tuple[Column, list[Caveat]]:
 
     words = filled & ~is_number
     if words.any() or not filled.any():
+        if words.any() and _matches(texts, _FORMATTED)[words].all():
+            cure = "which is no plain number. Take out separators and signs, or give the `decimal` mark"
+            return kept_as_text("formatted_numbers", words, cure)
         if is_number[codes].sum() > words[codes].sum():
             return kept_as_text("mostly_numbers", words, "which is no number. Leave a missing value blank")
         return _categories(column.name, texts, codes), []

@@ -175,9 +175,12 @@ def _ragged(row: arrow_csv.InvalidRow, top: _Top) -> InputError:
     if _END_MARK in row.text:
         return _unclosed_quote(number)
     cells = "1 cell" if row.actual_columns == 1 else f"{row.actual_columns} cells"
+    cure = "Give every row one cell per column, and quote a cell that holds the delimiter."
+    if row.number == 1:
+        cure += " If a title stands above the header, give `header_row`."
     return InputError(
-        f"Row {number} has {cells}, but the table has {row.expected_columns} columns: "
-        f"{row.text[:100]!r}. Give every row one cell per column, and quote a cell that holds the delimiter."
+        f"Row {number} has {cells}, but row {top.header_row or 1} has {row.expected_columns}: "
+        f"{row.text[:100]!r}. {cure}"
     )
 
 

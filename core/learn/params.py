@@ -11,6 +11,8 @@ from whytree.core.tree.model import Task
 
 Params = dict[str, Any]
 
+_LARGEST_WHOLE = 2**32 - 1
+
 
 @dataclass(frozen=True)
 class Param:
@@ -20,7 +22,9 @@ class Param:
 
 
 def _is_whole(value: Any, least: int) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) < 2**32
+    return (
+        isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) <= _LARGEST_WHOLE
+    )
 
 
 def _is_number(value: Any, low: float = 0.0, high: float = 1e100) -> bool:
@@ -35,7 +39,7 @@ def _whole(default: int | None, least: int) -> Param:
     return Param(
         default,
         lambda value: (value is None and default is None) or _is_whole(value, least),
-        f"a whole number of {least} or more" + (", or null" if default is None else ""),
+        f"a whole number from {least} to {_LARGEST_WHOLE}" + (", or null" if default is None else ""),
     )
 
 
@@ -43,13 +47,12 @@ def _rows(least: int) -> Param:
     return Param(
         least,
         lambda value: _is_whole(value, least) or _is_share(value),
-        f"a whole number of {least} or more, or a share of the rows such as 0.05",
+        f"a whole number from {least} to {_LARGEST_WHOLE}, or a share of the rows such as 0.05",
     )
 
 
 def _number(default: float, high: float = 1e100) -> Param:
-    expected = "a number of 0 or more" if high == 1e100 else f"a number from 0 to {high}"
-    return Param(default, lambda value: _is_number(value, 0, high), expected)
+    return Param(default, lambda value: _is_number(value, 0, high), f"a number from 0 to {high}")
 
 
 def _one_of(*choices: str) -> Param:
@@ -69,7 +72,7 @@ def _is_class_weight(value: Any) -> bool:
 
 
 _CLASS_WEIGHT = Param(
-    None, _is_class_weight, "'balanced', or an object that gives classes weights of 0 or more"
+    None, _is_class_weight, "'balanced', or an object that gives classes weights from 0 to 1e+100"
 )
 _RANDOM_STATE = _whole(0, 0)
 _SIZE_LIMITS = {

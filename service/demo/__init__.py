@@ -18,7 +18,7 @@ def run(base_url: str, key: str) -> None:
     client = Client(base_url, key)
     loans = resources.files(__name__).joinpath("loan.csv").read_bytes()
 
-    click.echo("\nThe first training on a machine compiles the engine, which takes some tens of seconds.")
+    click.echo("\nGetting two example models ready. A machine's first training takes some tens of seconds.")
     _provide(client, "loan", loans, {"target": "decision", "algorithm": "cart"})
     _provide(client, "made-up-credit", applicants.made_up_applicants(), {"target": applicants.TARGET})
     click.echo("Both tables are made up: they describe no real person.")

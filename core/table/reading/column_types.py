@@ -39,7 +39,7 @@ def typed(column: TextColumn, decimal: str) -> tuple[Column, list[Caveat]]:
         if words.any() and _matches(texts, _FORMATTED)[words].all():
             cure = "which is no plain number. Take out separators and signs, or give the `decimal` mark"
             return kept_as_text("formatted_numbers", words, cure)
-        if is_number[codes].sum() > words[codes].sum():
+        if is_number[codes].sum() > words[codes].sum() or is_number.sum() > 2 * words.sum():
             return kept_as_text("mostly_numbers", words, "which is no number. Leave a missing value blank")
         return _categories(column.name, texts, codes), []
     if (padded := _matches(texts, _LEADING_ZERO)).any():

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -38,11 +39,12 @@ def read_delimited(path: Path, options: ReadOptions, limits: ReadLimits) -> Cell
     delimiter = options.delimiter or ","
     with TemporaryDirectory(prefix="whytree-") as folder:
         plain = Path(folder, "table.csv")
-        _write_lines(as_utf8(unpacked(path, limits.max_bytes), encoding), plain)
+        n_lines = _write_lines(as_utf8(unpacked(path, limits.max_bytes), encoding), plain)
         top = _top(plain, delimiter, options.header_row)
         names, warnings = _names(top, options, limits)
         columns = [TextColumn(name) for name in names]
-        _fill(columns, plain, top, delimiter)
+        if top.header_row + _fill(columns, plain, top, delimiter) < n_lines:
+            _check_long_cells(plain, delimiter)
     read_as = {"format": "csv", "encoding": encoding, "delimiter": delimiter, "header_row": top.header_row}
     return Cells(columns, read_as, warnings)
 
@@ -60,15 +62,17 @@ def _check(options: ReadOptions) -> None:
         raise InputError("A CSV file has no sheets. Leave `sheet` out.", "sheet")
 
 
-def _write_lines(chunks: Iterator[bytes], plain: Path) -> None:
-    """Copy the text, and end it with a line break."""
-    last = b"\n"
+def _write_lines(chunks: Iterator[bytes], plain: Path) -> int:
+    """Copy the text, and end it with a line break. Gives the number of lines."""
+    last, n_lines = b"\n", 0
     with plain.open("wb") as file:
         for chunk in chunks:
             file.write(chunk)
             last = chunk[-1:] or last
+            n_lines += chunk.count(b"\n") or chunk.count(b"\r")
         if last not in b"\r\n":
             file.write(b"\n")
+    return n_lines + (last not in b"\r\n")
 
 
 def _top(plain: Path, delimiter: str, header_row: int | None) -> _Top:
@@ -119,7 +123,7 @@ def _names(top: _Top, options: ReadOptions, limits: ReadLimits) -> tuple[list[st
     return names, warnings
 
 
-def _fill(columns: list[TextColumn], plain: Path, top: _Top, delimiter: str) -> None:
+def _fill(columns: list[TextColumn], plain: Path, top: _Top, delimiter: str) -> int:
     width, n_rows = len(columns), 0
     end_row = _END_MARK + delimiter * width
     with plain.open("ab") as file:
@@ -151,6 +155,21 @@ def _fill(columns: list[TextColumn], plain: Path, top: _Top, delimiter: str) -> 
         raise _unclosed_quote(top.header_row + n_rows)
     if not n_rows:
         raise InputError("The file has a header but no rows. Give a CSV table with at least one row.")
+    return n_rows
+
+
+def _check_long_cells(plain: Path, delimiter: str) -> None:
+    """A stray quote runs on to the next quote in the file, and pyarrow takes the rows between for a cell."""
+    with plain.open(encoding="utf-8", newline="") as file:
+        reader = csv.reader(file, delimiter=delimiter, strict=True)
+        for row in count(1):
+            first_line = reader.line_num + 1
+            try:
+                if next(reader, None) is None:
+                    return
+            except csv.Error:
+                if reader.line_num > first_line:
+                    raise _unclosed_quote(row) from None
 
 
 class _OddRows:

@@ -89,6 +89,7 @@ def test_only_a_blank_is_missing(read):
         (["900", "6 000"], "formatted_numbers", 2),
         (["$5", "12%", "3 €"], "formatted_numbers", 1),
         (["1", "2", "NA"], "mostly_numbers", 3),
+        (["1", "NA", "NA", "2", "NA", "NA", "3"], "mostly_numbers", 2),
         (["1", "1e999", "2"], "mostly_numbers", 2),
     ],
 )
@@ -154,6 +155,8 @@ def test_reading_in_blocks_agrees_with_the_standard_library(read, monkeypatch, s
         ("a,b\n1,2,3\n", {}, "Row 2 has 3 cells"),
         ('a,b\n1,2\n3,"x\n4,y\n', {}, "Row 3 opens a quote"),
         ('a,b\n"1,2\n3,4\n', {}, "Row 2 opens a quote"),
+        ('a,b\n"Ann,1\nBob,0\n"Di",1\nEd,0\n', {}, "Row 2 opens a quote"),
+        ('a,b\r1,"x\r2,"y"', {}, "Row 2 opens a quote"),
         ("A title\na,b\n1,2\n", {}, "`header_row`"),
         ("a,a\n1,2\n", {}, "named 'a'"),
         ("a;b\n1,5;2\n", {}, "`delimiter`"),

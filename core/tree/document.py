@@ -9,6 +9,7 @@ import numpy as np
 import orjson
 
 from whytree.core.problems import InputError
+from whytree.core.tree.formulas import Formulas
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature, Schema
 from whytree.core.tree.tree import PRESENCE, Tree
@@ -85,6 +86,8 @@ def _tree_content(tree: Tree) -> dict[str, Any]:
     # JSON has neither NaN nor infinity: such a threshold is null, and presence splits are listed.
     content["threshold"] = [each if math.isfinite(each) else None for each in content["threshold"]]
     content["presence_splits"] = np.flatnonzero(tree.threshold == PRESENCE).tolist()
+    if tree.formulas is not None:
+        content["formulas"] = {name: array.tolist() for name, array in vars(tree.formulas).items()}
     return content
 
 
@@ -101,4 +104,11 @@ def _model(content: dict[str, Any]) -> Model:
 def _tree(content: dict[str, Any]) -> Tree:
     arrays: dict[str, Any] = {name: np.array(content[name], dtype) for name, dtype in _ARRAY_TYPES.items()}
     arrays["threshold"][content["presence_splits"]] = PRESENCE
+    if "formulas" in content:
+        arrays["formulas"] = Formulas(
+            **{
+                name: np.array(numbers, np.int32 if name == "features" else np.float64)
+                for name, numbers in content["formulas"].items()
+            }
+        )
     return Tree(**arrays)

@@ -32,7 +32,7 @@ class Model:
     @cached_property
     def tested(self) -> tuple[int, ...]:
         """The features, as indexes into the schema, that an answer can depend on."""
-        used = np.concatenate([tree.feature[~tree.is_leaf] for tree in self.trees])
+        used = np.concatenate([tree.tested for tree in self.trees])
         return tuple(np.flatnonzero(np.bincount(used)).tolist())
 
     @property

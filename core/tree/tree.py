@@ -1,17 +1,19 @@
 """One tree, as parallel arrays indexed by node id. Ids count from 0 in preorder."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from whytree.core.table.table import Array
+from whytree.core.tree.formulas import Formulas
 
 LEAF = -1
 NO_PARENT = -1
 # As a threshold, it sends every known value down the first branch and missing ones down the second.
 PRESENCE = np.inf
+# As a missing branch, it sends a missing value down every branch, each with its `share`.
+BLEND = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +22,8 @@ class Tree:
 
     A number goes down the first branch when `x <= threshold`. A category split has a NaN threshold
     and lists its routes: sorted category codes, each with its branch. A missing value, and any
-    category that is not listed, takes `missing_branch`.
+    category that is not listed, takes `missing_branch`. A branch that no training row took has a
+    weight of 0 and its parent's value.
     """
 
     parent: Array  # int32
@@ -31,10 +34,11 @@ class Tree:
     route_start: Array  # int64, one longer than the nodes: each node's span of the next two arrays
     route_code: Array  # int32
     route_branch: Array  # int32
-    samples: Array  # float64: training rows
+    samples: Array  # float64: training rows, of which a blend makes fractions
     weight: Array  # float64: their summed weight
     impurity: Array  # float64
     value: Array  # float64, a row per node: the class probabilities, or the one predicted number
+    formulas: Formulas | None = None  # if given, they answer in place of `value`
 
     @property
     def n_nodes(self) -> int:
@@ -84,6 +88,39 @@ class Tree:
         below = np.bincount(self.parent[1:], loss[1:], self.n_nodes)
         return np.where(self.is_leaf, 0.0, np.maximum(loss - below, 0.0))
 
+    @cached_property
+    def share(self) -> Array:
+        """Each node's part of its parent's training weight."""
+        above = np.bincount(self.parent[1:], self.weight[1:], self.n_nodes)[self.parent[1:]]
+        return np.concatenate(([1.0], self.weight[1:] / np.where(above > 0, above, 1.0)))
+
+    @cached_property
+    def blends(self) -> bool:
+        return bool((self.missing_branch == BLEND).any())
+
+    @cached_property
+    def end(self) -> Array:
+        """One past the last id in each node's subtree."""
+        last = np.arange(self.n_nodes)
+        last[~self.is_leaf] = self.child_ids[self.child_start[1:][~self.is_leaf] - 1]
+        while not self.is_leaf[last].all():
+            last = last[last]
+        return last + 1
+
+    @cached_property
+    def tested(self) -> Array:
+        """The features that an answer can depend on, ascending."""
+        used = self.feature[~self.is_leaf]
+        if self.formulas is not None:
+            in_a_leaf = self.formulas.coefficients[self.is_leaf].any(axis=0)
+            used = np.concatenate((used, self.formulas.features[in_a_leaf]))
+        return np.flatnonzero(np.bincount(used))
+
+    def sum_of_leaves(self, amounts: Array) -> Array:
+        """Per node, the sum of `amounts` over the leaves of its subtree."""
+        running = np.concatenate(([0], np.cumsum(np.where(self.is_leaf, amounts, 0))))
+        return np.asarray(running[self.end] - running[:-1])
+
     def children(self, node: int) -> list[int]:
         ids: list[int] = self.child_ids[self.child_start[node] : self.child_start[node + 1]].tolist()
         return ids
@@ -99,11 +136,6 @@ class Tree:
         while path[-1]:
             path.append(int(self.parent[path[-1]]))
         return path[::-1]
-
-    def levels(self) -> Iterator[Array]:
-        """The ids at each depth, from the root down."""
-        order = np.argsort(self.depth, kind="stable")
-        yield from np.split(order, np.cumsum(np.bincount(self.depth))[:-1])
 
     def cut(self, at: Array) -> "Tree":
         """The tree in which each node marked in `at` is a leaf."""
@@ -136,4 +168,5 @@ class Tree:
             weight=self.weight[order],
             impurity=self.impurity[order],
             value=self.value[order],
+            formulas=self.formulas and self.formulas.of_nodes(order),
         )

@@ -6,10 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from whytree.core.explain.formulas import Formula, formula_of
 from whytree.core.problems import unknown
 from whytree.core.table.numbers import format_number
 from whytree.core.tree.conditions import Condition
+from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature
+from whytree.core.tree.tree import Tree
 
 # What a clause says of the values that it cannot compare: nothing, or that they meet it.
 Also = Literal["missing", "unseen"] | None
@@ -18,6 +21,7 @@ _KEYWORD = r"(?:^| )(?:IF|AND|THEN|TRUE|or|is|in)(?: |$)"
 _UNCLEAR_OUTCOME = re.compile(rf'^$|^ | $|"|→|{_KEYWORD}')
 _UNCLEAR_CATEGORY = re.compile(rf"{_UNCLEAR_OUTCOME.pattern}|[,(){{}}]")
 _UNCLEAR_NAME = re.compile(rf"{_UNCLEAR_CATEGORY.pattern}|[<>=]")
+_UNCLEAR_TERM = re.compile(rf"{_UNCLEAR_NAME.pattern}|[-+×]|^[0-9.]")
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,13 @@ class Wording:
     def rule(self, clauses: Iterable[str], prediction: str | float) -> str:
         conditions = self.conjunction.join(clauses) or self.always
         return self.rule_form.format(conditions=conditions, outcome=outcome_text(prediction))
+
+    @staticmethod
+    def formula(model: Model, tree: Tree, node: int) -> str:
+        """What a node of a model tree answers: `price = 3.2 + 0.5 × area`."""
+        formula = formula_of(model, tree, node)
+        assert formula is not None
+        return formula_text(formula)
 
     def clause(self, condition: Condition, feature: Feature, also: Also = None) -> str:
         text = self._test(condition, feature)
@@ -91,6 +102,18 @@ def outcome_text(prediction: str | float) -> str:
     if isinstance(prediction, str):
         return _quoted_if(_UNCLEAR_OUTCOME, prediction)
     return format_number(prediction)
+
+
+def formula_text(formula: Formula) -> str:
+    names = [_quoted_if(_UNCLEAR_TERM, term.feature) for term in formula.terms]
+    return f"{name_text(formula.target)} = {_sum_text(formula, names)}"
+
+
+def _sum_text(formula: Formula, factors: Iterable[str]) -> str:
+    return format_number(formula.intercept) + "".join(
+        f" {'-' if term.coefficient < 0 else '+'} {format_number(abs(term.coefficient))} × {factor}"
+        for term, factor in zip(formula.terms, factors, strict=True)
+    )
 
 
 def printable(text: str) -> str:

@@ -1,0 +1,73 @@
+"""One node's linear formula, in the user's own names."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from whytree.core.problems import InputError
+from whytree.core.table.numbers import json_number
+from whytree.core.tree.model import Model
+from whytree.core.tree.tree import Tree
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    index: int
+    feature: str
+    coefficient: float
+    if_missing: float
+
+    def number_in(self, values: Sequence[float]) -> float:
+        """What the coefficient multiplies for a bound row."""
+        value = values[self.index]
+        return value if value == value else self.if_missing
+
+
+@dataclass(frozen=True, slots=True)
+class Formula:
+    target: str
+    intercept: float
+    terms: tuple[Term, ...]
+
+    def result(self, values: Sequence[float]) -> float:
+        """Added from left to right, as it is printed."""
+        total = self.intercept
+        for term in self.terms:
+            total += term.coefficient * term.number_in(values)
+        if math.isfinite(total):
+            return total
+        name = max(self.terms, key=lambda term: abs(term.coefficient * term.number_in(values))).feature
+        raise InputError(
+            f"{name!r} is so far from zero that the formula's result overflows. Check its value and unit.",
+            name,
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        terms = [
+            {
+                "feature": term.feature,
+                "coefficient": json_number(term.coefficient),
+                "if_missing": json_number(term.if_missing),
+            }
+            for term in self.terms
+        ]
+        return {"intercept": json_number(self.intercept), "terms": terms}
+
+
+def formula_of(model: Model, tree: Tree, node: int) -> Formula | None:
+    """Without the terms whose coefficient is 0. None unless the tree is a model tree."""
+    formulas = tree.formulas
+    if formulas is None:
+        return None
+    coefficients = formulas.coefficients[node]
+    terms = (
+        Term(
+            int(formulas.features[place]),
+            model.schema.features[formulas.features[place]].name,
+            float(coefficients[place]),
+            float(formulas.fill[place]),
+        )
+        for place in coefficients.nonzero()[0].tolist()
+    )
+    return Formula(model.target, float(formulas.intercept[node]), tuple(terms))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from whytree.core.export import json, text
+from whytree.core.export import dot, json, svg, text
 from whytree.core.problems import InputError, unknown
 from whytree.core.tree.model import Model
 
@@ -31,6 +31,8 @@ class Format:
 FORMATS = {
     "json": Format(json.render, "application/json", "json"),
     "text": Format(text.render, "text/plain; charset=utf-8", "txt"),
+    "svg": Format(svg.render, "image/svg+xml", "svg"),
+    "dot": Format(dot.render, "text/vnd.graphviz; charset=utf-8", "dot"),
 }
 
 

@@ -27,5 +27,5 @@ def as_nodes(document: bytes) -> bytes:
     return orjson.dumps(nodes(loads(document)))
 
 
-def as_export(document: bytes, format: str) -> Export:
-    return export(loads(document), format)
+def as_export(document: bytes, options: dict[str, Any]) -> Export:
+    return export(loads(document), **options)

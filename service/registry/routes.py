@@ -72,11 +72,13 @@ def rules(paging: dict[str, Any], model: str, ref: str) -> Response:
 def export(options: dict[str, Any], model: str, ref: str) -> Response:
     """A version as a file."""
     version, document = _stored(model, ref)
-    file = rendering.render(current_service().children, rendering.as_export, document, options["format"])
+    file = rendering.render(current_service().children, rendering.as_export, document, options)
     name = f"{version.model}-{version.number}.{file.extension.lstrip('.')}"
     response = send_file(BytesIO(file.content), file.media_type, download_name=name, conditional=False)
     response.content_type = file.media_type
     response.headers["X-Content-Type-Options"] = "nosniff"
+    # A browser opens an SVG as a page of this origin.
+    response.headers["Content-Security-Policy"] = "default-src 'none'; sandbox"
     return response
 
 

@@ -17,6 +17,8 @@ class Ref(fields.Field[str]):
 
 class ExportOptions(RequestSchema):
     format = fields.String(load_default="json", validate=validate.OneOf(list(FORMATS)))
+    tree = fields.Integer(metadata=about("Which tree of a forest, from 0. For `text`, `svg` and `dot`."))
+    max_depth = fields.Integer(metadata=about("Show no node deeper than this. For `text`, `svg` and `dot`."))
 
 
 class AliasRequestSchema(RequestSchema):

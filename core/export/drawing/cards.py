@@ -1,0 +1,195 @@
+"""What a picture says of each node, and in its legend. Texts are printable, and not yet escaped."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from whytree.core.explain.nodes import tree_of
+from whytree.core.explain.wording import ENGLISH, Also, name_text, outcome_text
+from whytree.core.export.drawing import palette
+from whytree.core.export.drawing.lettering import wrapped
+from whytree.core.problems import InputError
+from whytree.core.table.numbers import format_number
+from whytree.core.tree.conditions import condition_into
+from whytree.core.tree.model import Model
+from whytree.core.tree.tree import BLEND, Tree
+
+TEXT_SIZE = 13
+NOTE_SIZE = 11
+_TEXT_WIDTH = 270
+_MOST_LINES = 5
+_MOST_FORMULA_LINES = 10
+_MOST_KEYS = 20
+_THINNEST_SHARE = 0.002
+_RAMP = (0.0, 0.25, 0.5, 0.75, 1.0)
+
+
+@dataclass(frozen=True)
+class Card:
+    """One node. `condition` leads into it; it and `answer` are wrapped lines, which `tooltip` holds whole."""
+
+    node: int
+    parent: int  # an index into the cards; negative for the root
+    condition: list[str]
+    answer: list[str]
+    notes: list[str]
+    tooltip: str
+    fill: str
+    mix: list[tuple[str, float]]  # each class's colour and share, if it is enough to be seen
+    share: float  # of the root's training weight
+    is_leaf: bool
+    is_empty: bool
+    is_cut_off: bool
+
+
+@dataclass(frozen=True)
+class Key:
+    """An entry of the legend."""
+
+    fills: list[str]
+    label: list[str]
+
+
+@dataclass(frozen=True)
+class Drawing:
+    title: list[str]
+    subtitle: str
+    keys: list[Key]
+    caption: str
+    cards: list[Card]  # in preorder
+
+
+def drawing_of(model: Model, tree: int = 0, max_depth: int | None = None) -> Drawing:
+    if max_depth is not None and max_depth < 0:
+        raise InputError("`max_depth` must be 0 or more.", "max_depth")
+    chosen = tree_of(model, tree)
+    deepest = chosen.max_depth if max_depth is None else min(max_depth, chosen.max_depth)
+    writer = _CardWriter(model, chosen, deepest)
+    facts = [_count(chosen.samples[0], "training row"), _count(chosen.n_leaves, "rule")]
+    facts.append(f"depth {chosen.max_depth:,}")
+    if deepest < chosen.max_depth:
+        facts[-1] += f", shown to depth {deepest:,}"
+    if len(model.trees) > 1:
+        facts.insert(0, f"tree {tree} of a forest of {len(model.trees):,}")
+    keys, caption = _class_legend(model) if model.classes else _value_legend(writer.low, writer.high)
+    cards = [writer.card(node) for node in writer.shown]
+    return Drawing(_lines(name_text(model.target)), " · ".join(facts), keys, caption, cards)
+
+
+class _CardWriter:
+    def __init__(self, model: Model, tree: Tree, deepest: int) -> None:
+        self.model, self.tree, self.deepest = model, tree, deepest
+        self.shown: list[int] = np.flatnonzero(tree.depth <= deepest).tolist()
+        self.position = {node: position for position, node in enumerate(self.shown)}
+        self.leaves_below = tree.sum_of_leaves(np.ones(tree.n_nodes, np.int64))
+        self.low, self.high = float(tree.value[self.shown].min()), float(tree.value[self.shown].max())
+
+    def card(self, node: int) -> Card:
+        tree = self.tree
+        is_leaf, is_empty = bool(tree.is_leaf[node]), bool(tree.weight[node] == 0)
+        is_cut_off = not is_leaf and bool(tree.depth[node] == self.deepest)
+        has_formula = is_leaf and tree.formulas is not None
+        condition = self._condition(node)
+        answer, exact = (ENGLISH.formula(self.model, tree, node),) * 2 if has_formula else self._answer(node)
+        notes = self._notes(node, is_cut_off)
+        return Card(
+            node=node,
+            parent=self.position.get(int(tree.parent[node]), -1),
+            condition=_lines(condition),
+            answer=_lines(answer, _MOST_FORMULA_LINES if has_formula else _MOST_LINES),
+            notes=notes,
+            tooltip="\n".join([condition, exact, *notes]),
+            fill=palette.PAPER if is_empty else self._fill(node),
+            mix=self._mix(node) if self.model.classes and not is_empty else [],
+            share=float(tree.weight[node] / tree.weight[0]),
+            is_leaf=is_leaf,
+            is_empty=is_empty,
+            is_cut_off=is_cut_off,
+        )
+
+    def _condition(self, node: int) -> str:
+        if not node:
+            return "All rows"
+        tree, schema, parent = self.tree, self.model.schema, self.tree.parent[node]
+        also: Also = "missing" if tree.saw_missing[parent] else None
+        return ENGLISH.clause(condition_into(tree, schema, node), schema.features[tree.feature[parent]], also)
+
+    def _answer(self, node: int) -> tuple[str, str]:
+        """For the card, and for its tooltip."""
+        value = self.tree.value[node]
+        prediction = self.model.prediction(value)
+        text = outcome_text(prediction)
+        if isinstance(prediction, str):
+            chance = float(value[self.model.choose(value)])
+            return f"{text} · {_percent(chance)}", f"{text}, with probability {format_number(chance)}"
+        return _rounded(prediction), text
+
+    def _notes(self, node: int, is_cut_off: bool) -> list[str]:
+        tree, parent = self.tree, self.tree.parent[node]
+        notes = [_count(tree.samples[node], "row") if tree.samples[node] else "no training rows"]
+        if tree.is_leaf[node]:
+            notes[0] += f" · rule {node}"
+        if node and tree.missing_branch[parent] == BLEND and tree.saw_missing[parent] and tree.share[node]:
+            notes.append(f"takes {_percent(tree.share[node])} of a missing value")
+        if is_cut_off:
+            hidden = _count(tree.end[node] - node - 1, "node")
+            notes.append(f"hidden: {hidden}, {_count(self.leaves_below[node], 'rule')}")
+        return notes
+
+    def _fill(self, node: int) -> str:
+        value = self.tree.value[node]
+        if not self.model.classes:
+            spread = self.high / 2 - self.low / 2  # Halves cannot overflow.
+            return palette.value_fill((float(value[0]) / 2 - self.low / 2) / spread if spread else 0.5)
+        best, even = int(self.model.choose(value)), 1 / len(value)
+        return palette.class_fill(best, (float(value[best]) - even) / (1 - even) if even < 1 else 1.0)
+
+    def _mix(self, node: int) -> list[tuple[str, float]]:
+        shares = self.tree.value[node]
+        seen = np.flatnonzero(shares >= _THINNEST_SHARE).tolist()
+        return [(palette.class_colour(index), float(shares[index])) for index in seen]
+
+
+def _class_legend(model: Model) -> tuple[list[Key], str]:
+    keys = [
+        Key([palette.class_colour(index)], _lines(outcome_text(name)))
+        for index, name in enumerate(model.classes[:_MOST_KEYS])
+    ]
+    if len(model.classes) > _MOST_KEYS:
+        keys.append(Key([], [f"and {len(model.classes) - _MOST_KEYS:,} more"]))
+    caption = "The deeper the colour, the purer the node."
+    if len(model.classes) > len(palette.CLASS_COLOURS):
+        caption += " Some classes share a colour."
+    return keys, caption
+
+
+def _value_legend(low: float, high: float) -> tuple[list[Key], str]:
+    if low == high:
+        key = Key([palette.value_fill(0.5)], [_rounded(low)])
+    else:
+        key = Key([palette.value_fill(step) for step in _RAMP], [f"{_rounded(low)} to {_rounded(high)}"])
+    return [key], "The deeper the colour, the higher the node's value."
+
+
+def _lines(text: str, most: int = _MOST_LINES) -> list[str]:
+    return wrapped(text, TEXT_SIZE, _TEXT_WIDTH, most)
+
+
+def _rounded(value: float) -> str:
+    """Five digits, or all those before the point, marked if that is not the number itself."""
+    short = float(round(value)) if 1e5 <= abs(value) < 1e15 else float(f"{value:.5g}")
+    return format_number(value) if short == value else f"≈ {format_number(short)}"
+
+
+def _percent(share: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}".replace(".0%", "%")
+
+
+def _count(amount: float, noun: str) -> str:
+    """A blend leaves fractions of rows."""
+    if amount == int(amount):
+        return f"{int(amount):,} {noun}{'' if amount == 1 else 's'}"
+    return f"≈ {amount:,.1f} {noun}s" if amount >= 1 else f"≈ {amount:.2g} {noun}s"

@@ -22,7 +22,8 @@ def render(model: Model, *, tree: int = 0, max_depth: int | None = None) -> byte
 def _statements(drawing: Drawing) -> Iterator[str]:
     font = f'fontname="{",".join(FONTS)}", fontsize={TEXT_SIZE}, fontcolor="{INK}"'
     yield "digraph tree {"
-    yield f"  graph [rankdir=LR, nodesep=0.17, ranksep=0.6, pad=0.35, labelloc=t, labeljust=l, {font}];"
+    yield "  graph [rankdir=LR, ordering=out, nodesep=0.17, ranksep=0.6, pad=0.35];"
+    yield f"  graph [labelloc=t, labeljust=l, {font}];"
     yield f"  label=<{_heading(drawing)}>;"
     yield f"  node [shape=plain, {font}];"
     yield f'  edge [color="{LINE}", arrowhead=none, tailport=e, headport=w];'
@@ -37,7 +38,7 @@ def _statements(drawing: Drawing) -> Iterator[str]:
 
 def _heading(drawing: Drawing) -> str:
     keys = [
-        "".join(f'<td width="16" bgcolor="{fill}"></td>' for fill in key.fills)
+        "".join(f'<td width="16" height="16" fixedsize="true" bgcolor="{fill}"></td>' for fill in key.fills)
         + f"{_CELL}>{_markup(key.label)}  </td>"
         for key in drawing.keys
     ]

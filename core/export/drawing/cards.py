@@ -1,11 +1,12 @@
 """What a picture says of each node, and in its legend. Texts are printable, and not yet escaped."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from whytree.core.explain.formulas import Formula, formula_of
 from whytree.core.explain.nodes import tree_of
-from whytree.core.explain.wording import ENGLISH, Also, name_text, outcome_text
+from whytree.core.explain.wording import ENGLISH, Also, formula_text, name_text, outcome_text
 from whytree.core.export.drawing import palette
 from whytree.core.export.drawing.lettering import wrapped
 from whytree.core.problems import InputError
@@ -18,7 +19,7 @@ TEXT_SIZE = 13
 NOTE_SIZE = 11
 _TEXT_WIDTH = 270
 _MOST_LINES = 5
-_MOST_FORMULA_LINES = 10
+_MOST_TERMS = 12
 _MOST_KEYS = 20
 _THINNEST_SHARE = 0.002
 _RAMP = (0.0, 0.25, 0.5, 0.75, 1.0)
@@ -88,15 +89,14 @@ class _CardWriter:
         tree = self.tree
         is_leaf, is_empty = bool(tree.is_leaf[node]), bool(tree.weight[node] == 0)
         is_cut_off = not is_leaf and bool(tree.depth[node] == self.deepest)
-        has_formula = is_leaf and tree.formulas is not None
         condition = self._condition(node)
-        answer, exact = (ENGLISH.formula(self.model, tree, node),) * 2 if has_formula else self._answer(node)
+        answer, exact = self._answer(node)
         notes = self._notes(node, is_cut_off)
         return Card(
             node=node,
             parent=self.position.get(int(tree.parent[node]), -1),
             condition=_lines(condition),
-            answer=_lines(answer, _MOST_FORMULA_LINES if has_formula else _MOST_LINES),
+            answer=answer,
             notes=notes,
             tooltip="\n".join([condition, exact, *notes]),
             fill=palette.PAPER if is_empty else self._fill(node),
@@ -114,15 +114,17 @@ class _CardWriter:
         also: Also = "missing" if tree.saw_missing[parent] else None
         return ENGLISH.clause(condition_into(tree, schema, node), schema.features[tree.feature[parent]], also)
 
-    def _answer(self, node: int) -> tuple[str, str]:
+    def _answer(self, node: int) -> tuple[list[str], str]:
         """For the card, and for its tooltip."""
+        if self.tree.is_leaf[node] and (formula := formula_of(self.model, self.tree, node)):
+            return _formula_lines(formula), formula_text(formula)
         value = self.tree.value[node]
         prediction = self.model.prediction(value)
         text = outcome_text(prediction)
         if isinstance(prediction, str):
             chance = float(value[self.model.choose(value)])
-            return f"{text} · {_percent(chance)}", f"{text}, with probability {format_number(chance)}"
-        return _rounded(prediction), text
+            return _lines(f"{text} · {_percent(chance)}"), f"{text}, with probability {format_number(chance)}"
+        return [_rounded(prediction)], text
 
     def _notes(self, node: int, is_cut_off: bool) -> list[str]:
         tree, parent = self.tree, self.tree.parent[node]
@@ -171,8 +173,19 @@ def _value_legend(low: float, high: float) -> tuple[list[Key], str]:
     return [key], "The deeper the colour, the higher the node's value."
 
 
-def _lines(text: str, most: int = _MOST_LINES) -> list[str]:
-    return wrapped(text, TEXT_SIZE, _TEXT_WIDTH, most)
+def _formula_lines(formula: Formula) -> list[str]:
+    """A term a line, so that no coefficient is read beside another term's feature."""
+    start = formula_text(replace(formula, terms=()))
+    lines = _lines(start)
+    for term in formula.terms[:_MOST_TERMS]:
+        lines += _lines(formula_text(replace(formula, terms=(term,))).removeprefix(f"{start} "))
+    if len(formula.terms) > _MOST_TERMS:
+        lines.append(f"[… {_count(len(formula.terms) - _MOST_TERMS, 'more term')}]")
+    return lines
+
+
+def _lines(text: str) -> list[str]:
+    return wrapped(text, TEXT_SIZE, _TEXT_WIDTH, _MOST_LINES)
 
 
 def _rounded(value: float) -> str:

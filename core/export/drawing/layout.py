@@ -84,7 +84,7 @@ def _offsets(children: list[list[int]], heights: list[int]) -> list[int]:
 
 
 def _stack(upper: _Outline, lower: _Outline) -> tuple[int, _Outline]:
-    """How far `lower` must drop to clear `upper`, and the outline of both. Only shared columns are touched."""
+    """How far `lower` must drop to clear `upper`, and the outline of both. Touches only shared columns."""
     shared = range(-min(len(upper.spans), len(lower.spans)), 0)
     drop = max(
         (upper.spans[at][1] + upper.shift + ROW_GAP - lower.spans[at][0] - lower.shift for at in shared),

@@ -24,7 +24,7 @@ _EMS = {
     }.items()
     for letter in letters
 }
-_WORD = re.compile(r"[^ ]+ *| +")
+_WORD = re.compile(r"[^ ]+ ?| ")
 
 
 def text_width(text: str, size: float) -> float:
@@ -53,7 +53,7 @@ def wrapped(text: str, size: float, width: float, most_lines: int) -> list[str]:
 @lru_cache(maxsize=8192)
 def _ems(letter: str) -> float:
     if unicodedata.combining(letter):
-        return 0.0
+        return 0.05  # Not 0, so that a run of marks breaks too.
     if unicodedata.east_asian_width(letter) in "WF":
         return 1.3 if unicodedata.category(letter) == "So" else 1.0  # An emoji is wider than a character.
     unaccented = unicodedata.normalize("NFD", letter)[0]

@@ -38,8 +38,9 @@ def _statements(drawing: Drawing) -> Iterator[str]:
 
 def _heading(drawing: Drawing) -> str:
     keys = [
-        "".join(f'<td width="16" height="16" fixedsize="true" bgcolor="{fill}"></td>' for fill in key.fills)
-        + f"{_CELL}>{_markup(key.label)}  </td>"
+        f"{_CELL}>"
+        + "".join(f'<font color="{fill}">██</font>' for fill in key.fills)
+        + f" {_markup(key.label)}  </td>"
         for key in drawing.keys
     ]
     rows = [

@@ -1,20 +1,21 @@
 """Answers one row, with the path that led to the answer."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
-from whytree.core.explain.nodes import outcome, support
-from whytree.core.explain.wording import Wording, wording_for
+from whytree.core.explain.blend_explanation import explain_blend
+from whytree.core.explain.blending import blend_of
+from whytree.core.explain.formulas import Formula, formula_of
+from whytree.core.explain.nodes import answer_of, support
+from whytree.core.explain.steps import Step, StepInto, step_into
+from whytree.core.explain.wording import wording_for
 from whytree.core.problems import Caveat, unknown
-from whytree.core.table.numbers import json_number
 from whytree.core.tree.binding import Binder, BoundRow
-from whytree.core.tree.conditions import Condition, condition_into
 from whytree.core.tree.model import Model
 from whytree.core.tree.routing import Router
-from whytree.core.tree.schema import Feature
-from whytree.core.tree.tree import Tree
+from whytree.core.tree.tree import BLEND
 
 LEVELS = ("standard", "full", "none")
 
@@ -24,23 +25,15 @@ _CATEGORIES_PER_STEP = 20
 
 
 @dataclass(frozen=True, slots=True)
-class _Step:
-    index: int
-    feature: Feature
-    condition: Condition
-    fields: dict[str, Any]
-    text: str
-
-
-@dataclass(frozen=True, slots=True)
 class _Leaf:
-    """All of an answer that does not depend on the row. `text` is for a row with nothing missing."""
+    """All of an answer that does not depend on the row. `text` is for nothing missing and no formula."""
 
     id: int
-    steps: list[_Step]
+    steps: list[Step]
     tested: tuple[int, ...]
     prediction: str | float
     probabilities: dict[str, float] | None
+    formula: Formula | None
     support: int | float
     text: str
 
@@ -49,14 +42,14 @@ class Explainer:
     """Make one per model and keep it. Threads may share it."""
 
     def __init__(self, model: Model) -> None:
-        [tree] = model.trees
         self.model = model
         self._binder = Binder(model)
-        self._router = Router(tree)
+        self._routers = [Router(tree) for tree in model.trees]
         widest = max((len(model.schema.features[index].categories) for index in model.tested), default=0)
         steps = max(1, _CACHED_STEPS // (1 + widest // _CATEGORIES_PER_STEP))
-        step_into = lru_cache(steps)(partial(_step_into, model, tree))
-        self._leaf = lru_cache(1 + steps // (1 + tree.max_depth))(partial(_leaf, model, tree, step_into))
+        self._step_into = lru_cache(steps)(partial(step_into, model))
+        leaves = 1 + steps // (1 + model.trees[0].max_depth)
+        self._leaf = lru_cache(leaves)(partial(_leaf, model, self._step_into))
 
     def answer(
         self, features: Mapping[str, object], *, explain: str = "standard", lang: str = "en"
@@ -64,73 +57,70 @@ class Explainer:
         """`{prediction, probabilities, warnings, explanation}`, ready for JSON and the caller's to keep."""
         if explain not in LEVELS:
             raise unknown("level of explanation", explain, LEVELS, "explain")
-        wording = wording_for(lang)
+        wording_for(lang)
         row = self._binder.bind(features)
+        leaf = self._routers[0].leaf(row.values) if len(self._routers) == 1 else BLEND
+        if leaf == BLEND:
+            return self._from_blend(row, explain, lang)
+        return self._from_leaf(self._leaf(leaf, lang), row, explain, lang)
+
+    def _from_leaf(self, leaf: _Leaf, row: BoundRow, explain: str, lang: str) -> dict[str, Any]:
         values = row.values
-        leaf = self._leaf(self._router.leaf(values), lang)
         unknowns = [index for index in leaf.tested if values[index] != values[index]]
+        return {
+            "prediction": leaf.prediction if leaf.formula is None else leaf.formula.result(values),
+            "probabilities": None if leaf.probabilities is None else leaf.probabilities.copy(),
+            "warnings": self._warnings(row, unknowns, lang),
+            "explanation": None if explain == "none" else _explain_leaf(leaf, row, bool(unknowns), lang),
+        }
+
+    def _from_blend(self, row: BoundRow, explain: str, lang: str) -> dict[str, Any]:
+        model = self.model
+        blend = blend_of(model, [router.route(row.values) for router in self._routers], row.values)
+        return {
+            **answer_of(model, blend.value),
+            "warnings": self._warnings(row, blend.unknowns, lang),
+            "explanation": None
+            if explain == "none"
+            else explain_blend(model, blend, row, self._step_into, lang),
+        }
+
+    def _warnings(self, row: BoundRow, unknowns: Iterable[int], lang: str) -> list[dict[str, Any]]:
         for index in unknowns:
             if index not in row.unseen:
                 name = self.model.schema.features[index].name
-                row.warnings.append(Caveat("missing_value", name, wording.missing_value.format(name=name)))
-        explanation = None
-        if explain != "none":
-            explanation = {
-                "text": _text_with_unknowns(leaf, row, wording) if unknowns else leaf.text,
-                "rule_id": leaf.id,
-                "support": leaf.support,
-                "path": [_taken(step, row) for step in leaf.steps],
-            }
-        return {
-            "prediction": leaf.prediction,
-            "probabilities": None if leaf.probabilities is None else leaf.probabilities.copy(),
-            "warnings": [warning.to_json() for warning in row.warnings],
-            "explanation": explanation,
-        }
+                message = wording_for(lang).missing_value.format(name=name)
+                row.warnings.append(Caveat("missing_value", name, message))
+        return [warning.to_json() for warning in row.warnings]
 
 
-def _step_into(model: Model, tree: Tree, node: int, lang: str) -> _Step:
-    index = int(tree.feature[tree.parent[node]])
-    feature = model.schema.features[index]
-    condition = condition_into(tree, model.schema, node)
-    return _Step(index, feature, condition, condition.to_json(), wording_for(lang).clause(condition, feature))
-
-
-def _leaf(model: Model, tree: Tree, step_into: Callable[[int, str], _Step], leaf: int, lang: str) -> _Leaf:
-    steps = [step_into(node, lang) for node in tree.path_to(leaf)[1:]]
-    answer = outcome(model, tree, leaf)
+def _leaf(model: Model, step_into: StepInto, leaf: int, lang: str) -> _Leaf:
+    tree = model.trees[0]
+    steps = [step_into(0, node, lang) for node in tree.path_to(leaf)[1:]]
+    answer, formula = answer_of(model, tree.value[leaf]), formula_of(model, tree, leaf)
+    tested = [step.index for step in steps] + [term.index for term in (formula.terms if formula else ())]
     return _Leaf(
         id=leaf,
         steps=steps,
-        tested=tuple(dict.fromkeys(step.index for step in steps)),
+        tested=tuple(dict.fromkeys(tested)),
+        formula=formula,
         support=support(tree, leaf),
         text=wording_for(lang).rule([step.text for step in steps], answer["prediction"]),
         **answer,
     )
 
 
-def _taken(step: _Step, row: BoundRow) -> dict[str, Any]:
-    """The step's condition, and the value that met it."""
-    taken = step.fields.copy()
-    if step.condition.op == "in":
-        taken["value"] = taken["value"].copy()
-    value = row.values[step.index]
-    if value == value:
-        categories = step.feature.categories
-        taken["actual"] = categories[int(value)] if categories else json_number(value)
-    elif step.index in row.unseen:
-        taken["actual"], taken["unseen"] = row.unseen[step.index], True
-    else:
-        taken["actual"] = None
-    return taken
-
-
-def _text_with_unknowns(leaf: _Leaf, row: BoundRow, wording: Wording) -> str:
-    def clause(step: _Step) -> str:
-        if row.values[step.index] == row.values[step.index]:
-            return step.text
-        return wording.clause(
-            step.condition, step.feature, "unseen" if step.index in row.unseen else "missing"
-        )
-
-    return wording.rule(map(clause, leaf.steps), leaf.prediction)
+def _explain_leaf(leaf: _Leaf, row: BoundRow, has_unknowns: bool, lang: str) -> dict[str, Any]:
+    explanation = {
+        "text": leaf.text,
+        "rule_id": leaf.id,
+        "support": leaf.support,
+        "path": [step.taken_by(row) for step in leaf.steps],
+    }
+    if has_unknowns or leaf.formula:
+        wording = wording_for(lang)
+        clauses = [step.text_for(row, wording) for step in leaf.steps]
+        explanation["text"] = wording.rule(clauses, leaf.formula or leaf.prediction, row.values)
+    if leaf.formula:
+        explanation["formula"] = leaf.formula.to_json(row.values)
+    return explanation

@@ -18,10 +18,12 @@ class Term:
     coefficient: float
     if_missing: float
 
+    def is_missing(self, values: Sequence[float]) -> bool:
+        return math.isnan(values[self.index])
+
     def number_in(self, values: Sequence[float]) -> float:
         """What the coefficient multiplies for a bound row."""
-        value = values[self.index]
-        return value if value == value else self.if_missing
+        return self.if_missing if self.is_missing(values) else values[self.index]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +45,9 @@ class Formula:
             name,
         )
 
-    def to_json(self) -> dict[str, Any]:
-        terms = [
+    def to_json(self, values: Sequence[float] | None = None) -> dict[str, Any]:
+        """Given a bound row, each term also has the row's `actual` value and the number `used`."""
+        terms: list[dict[str, Any]] = [
             {
                 "feature": term.feature,
                 "coefficient": json_number(term.coefficient),
@@ -52,6 +55,10 @@ class Formula:
             }
             for term in self.terms
         ]
+        if values is not None:
+            for term, fields in zip(self.terms, terms, strict=True):
+                fields["actual"] = None if term.is_missing(values) else json_number(values[term.index])
+                fields["used"] = json_number(term.number_in(values))
         return {"intercept": json_number(self.intercept), "terms": terms}
 
 

@@ -1,8 +1,10 @@
 """All of a path's tests of one feature, as the fewest conditions that say the same."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from whytree.core.tree.conditions import Condition
+from whytree.core.tree.tree import Tree
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +16,7 @@ class Allowed:
     categories: tuple[str, ...] | None = None
     present: bool = True
     missing: bool = True
+    missing_share: float = 0.0
 
     def narrowed(self, condition: Condition) -> "Allowed":
         above, at_most, categories, value = self.above, self.at_most, self.categories, condition.value
@@ -24,18 +27,59 @@ class Allowed:
         elif value is not None:
             at_most = value if at_most is None else min(at_most, value)
         present = self.present and condition.op != "missing" and categories != ()
-        return Allowed(above, at_most, categories, present, self.missing and condition.or_missing)
+        missing = self.missing and condition.or_missing
+        before = 1.0 if self.missing else self.missing_share
+        share = 0.0 if missing else before * (1.0 if condition.or_missing else condition.missing_share)
+        return Allowed(above, at_most, categories, present, missing, share)
 
     def conditions(self, feature: str) -> list[Condition]:
-        is_missing = Condition(feature, "missing", None, True)
-        is_present = Condition(feature, "present", None, False)
+        missing = self.missing, self.missing_share
+        if not self.present and any(missing):
+            return [Condition(feature, "missing", None, *missing)]
         if not self.present:
-            return [is_missing] if self.missing else [is_missing, is_present]
+            return [Condition(feature, "missing", None, True), Condition(feature, "present", None, False)]
         conditions = []
         if self.categories is not None:
-            conditions.append(Condition(feature, "in", self.categories, self.missing))
+            conditions.append(Condition(feature, "in", self.categories, *missing))
         if self.above is not None:
-            conditions.append(Condition(feature, ">", self.above, self.missing))
+            conditions.append(Condition(feature, ">", self.above, *missing))
         if self.at_most is not None:
-            conditions.append(Condition(feature, "<=", self.at_most, self.missing))
-        return conditions or [is_present]
+            conditions.append(Condition(feature, "<=", self.at_most, *missing))
+        return conditions or [Condition(feature, "present", None, False)]
+
+
+@dataclass(frozen=True, eq=False)
+class Merged:
+    """What a path says of one feature. The leaves below its last test share this object."""
+
+    index: int
+    allowed: Allowed
+    saw_missing: bool
+
+
+def merged_paths(
+    tree: Tree, nodes: Iterable[int], condition_of: Callable[[int], Condition]
+) -> Iterator[tuple[int, list[Merged]]]:
+    """Each leaf among `nodes`, with its path. `nodes` ascend, and hold the ancestors of each."""
+    merged: dict[int, Merged] = {}
+    # For each step of the current path, its feature and what was known of that feature before.
+    undo: list[tuple[int, Merged | None]] = []
+    for node in nodes:
+        if node:
+            depth, parent = int(tree.depth[node]), int(tree.parent[node])
+            while len(undo) >= depth:
+                index, before = undo.pop()
+                if before is None:
+                    del merged[index]
+                else:
+                    merged[index] = before
+            index = int(tree.feature[parent])
+            undo.append((index, merged.get(index)))
+            before = merged.get(index, _UNTESTED)
+            saw_missing = before.saw_missing or bool(tree.saw_missing[parent])
+            merged[index] = Merged(index, before.allowed.narrowed(condition_of(node)), saw_missing)
+        if tree.is_leaf[node]:
+            yield node, list(merged.values())
+
+
+_UNTESTED = Merged(-1, Allowed(), False)

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from whytree.core.explain.formulas import formula_of
 from whytree.core.problems import InputError
 from whytree.core.table.numbers import json_number
+from whytree.core.table.table import Array
 from whytree.core.tree.conditions import condition_into
 from whytree.core.tree.model import Model
 from whytree.core.tree.tree import LEAF, Tree
@@ -36,11 +38,18 @@ def tree_of(model: Model, tree: int) -> Tree:
     return model.trees[tree]
 
 
-def outcome(model: Model, tree: Tree, node: int) -> dict[str, Any]:
-    """The node's `prediction` and `probabilities`. A regression has None for the latter."""
-    value = tree.value[node]
+def answer_of(model: Model, value: Array) -> dict[str, Any]:
+    """`prediction` and `probabilities`. A regression has None for the latter."""
     probabilities = dict(zip(model.classes, value.tolist(), strict=True)) if model.classes else None
     return {"prediction": model.prediction(value), "probabilities": probabilities}
+
+
+def outcome(model: Model, tree: Tree, node: int) -> dict[str, Any]:
+    """What the node answers. A model tree adds the `formula`, which answers in place of `prediction`."""
+    fields = answer_of(model, tree.value[node])
+    if formula := formula_of(model, tree, node):
+        fields["formula"] = formula.to_json()
+    return fields
 
 
 def support(tree: Tree, node: int) -> int | float:

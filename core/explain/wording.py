@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -36,11 +36,52 @@ class Wording:
     is_present: str
     or_missing: str
     or_unseen: str
+    in_part: str
+    is_unseen: str
+    stands_in: str
+    one_rule: str
+    blend_of_rules: str
+    blend_of_trees: str
+    blend_unknowns: str
+    blend_shared: str
     missing_value: str
 
-    def rule(self, clauses: Iterable[str], prediction: str | float) -> str:
+    def rule(
+        self, clauses: Iterable[str], prediction: str | float | Formula, values: Sequence[float] | None = None
+    ) -> str:
+        """Given a bound row's `values`, a formula is worked out with them."""
         conditions = self.conjunction.join(clauses) or self.always
-        return self.rule_form.format(conditions=conditions, outcome=outcome_text(prediction))
+        if not isinstance(prediction, Formula):
+            outcome = outcome_text(prediction)
+        else:
+            outcome = formula_text(prediction) + ("" if values is None else self._working(prediction, values))
+        return self.rule_form.format(conditions=conditions, outcome=outcome)
+
+    def _working(self, formula: Formula, values: Sequence[float]) -> str:
+        if not formula.terms:
+            return ""
+        numbers = [format_number(term.number_in(values)) for term in formula.terms]
+        factors = [f"({number})" if number.startswith("-") else number for number in numbers]
+        notes = "".join(
+            self.stands_in.format(name=name_text(term.feature), number=number)
+            for term, number in zip(formula.terms, numbers, strict=True)
+            if term.is_missing(values)
+        )
+        return f" = {_sum_text(formula, factors)} = {format_number(formula.result(values))}{notes}"
+
+    def blend(
+        self, prediction: str | float, rules: int, trees: int, unknowns: Sequence[str], shared: Sequence[str]
+    ) -> str:
+        """Not an IF and a THEN: the `shared` clauses do not settle the outcome."""
+        form = self.blend_of_trees if trees > 1 else self.blend_of_rules if rules > 1 else self.one_rule
+        text = form.format(rules=rules, trees=trees, outcome=outcome_text(prediction))
+        for sentence, clauses in ((self.blend_unknowns, unknowns), (self.blend_shared, shared)):
+            if clauses:
+                text += sentence.format(conditions=self.conjunction.join(clauses))
+        return text
+
+    def unknown(self, feature: Feature, also: Also) -> str:
+        return (self.is_unseen if also == "unseen" else self.is_missing).format(name=name_text(feature.name))
 
     @staticmethod
     def formula(model: Model, tree: Tree, node: int) -> str:
@@ -51,11 +92,13 @@ class Wording:
 
     def clause(self, condition: Condition, feature: Feature, also: Also = None) -> str:
         text = self._test(condition, feature)
-        if also is None or not condition.or_missing:
+        if not _only_missing(condition) and (also is None or not _takes_missing(condition)):
             return text
         words = [text] if _only_missing(condition) else [text, self.or_missing]
         if also == "unseen":
             words.append(self.or_unseen)
+        if condition.missing_share:
+            words.append(self.in_part)
         return f"({' '.join(words)})" if len(words) > 1 else text
 
     def _test(self, condition: Condition, feature: Feature) -> str:
@@ -69,7 +112,7 @@ class Wording:
         categories = [_quoted_if(_UNCLEAR_CATEGORY, category) for category in value]
         if len(categories) == 1:
             return f"{name} = {categories[0]}"
-        if len(categories) == len(feature.categories) and not condition.or_missing:
+        if len(categories) == len(feature.categories) and not _takes_missing(condition):
             return self.is_present.format(name=name)
         return self.one_of.format(name=name, categories=", ".join(categories))
 
@@ -83,6 +126,14 @@ ENGLISH = Wording(
     is_present="{name} is present",
     or_missing="or missing",
     or_unseen="or unseen",
+    in_part="in part",
+    is_unseen="{name} is unseen",
+    stands_in="; {name} is missing, so {number} stands in",
+    one_rule="The one rule that takes a share of this row gives {outcome}.",
+    blend_of_rules="A blend of {rules} rules gives {outcome}.",
+    blend_of_trees="A blend of {rules} rules from {trees} trees gives {outcome}.",
+    blend_unknowns=" In this row {conditions}.",
+    blend_shared=" Every rule starts with {conditions}.",
     missing_value="{name!r} is missing, and this answer depends on it. Send its value if you have one.",
 )
 LANGUAGES = {"en": ENGLISH}
@@ -121,8 +172,12 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else json.dumps(letter)[1:-1] for letter in text)
 
 
+def _takes_missing(condition: Condition) -> bool:
+    return condition.or_missing or condition.missing_share > 0
+
+
 def _only_missing(condition: Condition) -> bool:
-    return condition.or_missing and condition.value in (None, ())
+    return _takes_missing(condition) and condition.value in (None, ())
 
 
 def _quoted_if(unclear: re.Pattern[str], text: str) -> str:

@@ -16,11 +16,13 @@ _MOST_INDENTED = 40
 def render(model: Model, *, tree: int = 0, max_depth: int | None = None) -> bytes:
     if max_depth is not None and max_depth < 0:
         raise InputError("`max_depth` must be 0 or more.", "max_depth")
-    return "".join(f"{line}\n" for line in _lines(model, tree_of(model, tree), max_depth)).encode()
+    return "".join(f"{line}\n" for line in _lines(model, tree, max_depth)).encode()
 
 
-def _lines(model: Model, tree: Tree, max_depth: int | None) -> Iterator[str]:
-    yield name_text(model.target) + _summary(model, tree, 0, max_depth == 0)
+def _lines(model: Model, number: int, max_depth: int | None) -> Iterator[str]:
+    tree = tree_of(model, number)
+    place = f", tree {number} of a forest of {len(model.trees):,}" if len(model.trees) > 1 else ""
+    yield name_text(model.target) + place + _summary(model, tree, 0, max_depth == 0)
     guides: list[str] = []
     for node, depth in enumerate(tree.depth.tolist()):
         if not node or (max_depth is not None and depth > max_depth):
@@ -41,11 +43,19 @@ def _lines(model: Model, tree: Tree, max_depth: int | None) -> Iterator[str]:
 
 
 def _summary(model: Model, tree: Tree, node: int, is_deepest_shown: bool) -> str:
-    count = support(tree, node)
-    rows = f"{count:,} {'row' if count == 1 else 'rows'}"
+    rows = _rows(support(tree, node))
     if not tree.is_leaf[node]:
         return f"  ({rows}, split further)" if is_deepest_shown else f"  ({rows})"
+    if tree.formulas is not None:
+        return f" → {ENGLISH.formula(model, tree, node)}  (rule {node}: {rows})"
     prediction = model.prediction(tree.value[node])
-    if isinstance(prediction, str):
+    if isinstance(prediction, str) and tree.weight[node]:
         rows += f", {tree.value[node, model.classes.index(prediction)]:.1%}"
     return f" → {outcome_text(prediction)}  (rule {node}: {rows})"
+
+
+def _rows(count: int | float) -> str:
+    """A blend leaves fractions of rows."""
+    if isinstance(count, float):
+        return f"≈ {count:,.2f} rows" if count >= 1 else f"≈ {count:.2g} rows"
+    return f"{count:,} {'row' if count == 1 else 'rows'}"

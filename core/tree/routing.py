@@ -2,11 +2,26 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from whytree.core.tree.tree import LEAF, Tree
+from whytree.core.tree.tree import BLEND, LEAF, Tree
 
-# The feature, the threshold, the children, the child for a missing value, and each listed category's.
+# The feature, the threshold, the children, the child for a missing value (or BLEND), and each category's.
 _Step = tuple[int, float, list[int], int, dict[int, int] | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """Where one tree sends a row. Nodes are in the order of their ids."""
+
+    nodes: list[int]  # all that the row reaches, from the root
+    leaves: dict[int, float]  # each with its share of the row, which is above 0
+    forks: list[int]  # the splits that sent the row down every branch
+
+    @property
+    def trunk(self) -> list[int]:
+        """The nodes that the row reaches before any fork divides it."""
+        return self.nodes[: self.nodes.index(self.forks[0]) + 1] if self.forks else self.nodes
 
 
 class Router:
@@ -17,9 +32,27 @@ class Router:
         self._steps: list[_Step | None] = [None] * tree.n_nodes
 
     def leaf(self, values: Sequence[float]) -> int:
-        """The leaf that answers a bound row."""
-        node, steps = 0, self._steps
-        while True:
+        """The leaf that answers a bound row, or BLEND if a split divides the row: `route` follows that."""
+        return self._descend(0, values, [])
+
+    def route(self, values: Sequence[float]) -> Route:
+        route, waiting = Route([], {}, []), [(0, 1.0)]
+        while waiting:
+            start, share = waiting.pop()
+            leaf = self._descend(start, values, route.nodes)
+            if leaf != BLEND:
+                route.leaves[leaf] = share
+                continue
+            route.forks.append(route.nodes[-1])
+            for child in reversed(self._tree.children(route.nodes[-1])):
+                if part := share * float(self._tree.share[child]):
+                    waiting.append((child, part))
+        return route
+
+    def _descend(self, node: int, values: Sequence[float], reached: list[int]) -> int:
+        steps = self._steps
+        while node != BLEND:
+            reached.append(node)
             feature, threshold, children, if_missing, by_category = steps[node] or self._unpack(node)
             if feature == LEAF:
                 return node
@@ -30,6 +63,7 @@ class Router:
                 node = children[0] if value <= threshold else children[1]
             else:
                 node = by_category.get(int(value), if_missing)
+        return BLEND
 
     def _unpack(self, node: int) -> _Step:
         tree = self._tree
@@ -38,6 +72,7 @@ class Router:
         by_category = None
         if children and math.isnan(threshold):
             by_category = {code: children[branch] for code, branch in tree.routes(node).items()}
-        if_missing = children[tree.missing_branch[node]] if children else node
+        branch = int(tree.missing_branch[node])
+        if_missing = children[branch] if children and branch != BLEND else BLEND
         step = self._steps[node] = (int(tree.feature[node]), threshold, children, if_missing, by_category)
         return step

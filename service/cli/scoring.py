@@ -70,7 +70,8 @@ def _results(answer: dict[str, Any]) -> list[str]:
     results = [prediction if isinstance(prediction, str) else format_number(prediction)]
     results += map(format_number, (answer["probabilities"] or {}).values())
     if explanation := answer["explanation"]:
-        results += [str(explanation["rule_id"]), explanation["text"]]
+        rule_id = explanation["rule_id"]
+        results += ["" if rule_id is None else str(rule_id), explanation["text"]]
     warnings = "; ".join(f"{each['code']}: {each['feature']}" for each in answer["warnings"])
     return [*results, warnings, ""]
 

@@ -31,8 +31,29 @@ class BatchSchema(RequestSchema):
 
 
 class StepSchema(ConditionSchema):
+    missing_share = fields.Float(metadata=about("The part of a missing value that C4.5 sends this way."))
     actual = fields.Raw(allow_none=True)
     unseen = fields.Boolean(metadata=about("The category was never seen in training."))
+
+
+class WorkedTermSchema(Schema):
+    feature = fields.String()
+    coefficient = fields.Float()
+    if_missing = fields.Float(metadata=about("The number that stands in for a missing value."))
+    actual = fields.Float(allow_none=True)
+    used = fields.Float(metadata=about("What the coefficient multiplied: `actual`, or else `if_missing`."))
+
+
+class WorkedFormulaSchema(Schema):
+    intercept = fields.Float()
+    terms = fields.List(fields.Nested(WorkedTermSchema))
+
+
+class BlendPartSchema(Schema):
+    weight = fields.Float(metadata=about("This rule's part of the answer."))
+    tree = fields.Integer()
+    rule_id = fields.Integer()
+    text = fields.String()
 
 
 class ExplanationSchema(Schema):
@@ -40,9 +61,14 @@ class ExplanationSchema(Schema):
         unknown = INCLUDE
 
     text = fields.String()
-    rule_id = fields.Integer()
-    support = fields.Float()
-    path = fields.List(fields.Nested(StepSchema))
+    rule_id = fields.Integer(allow_none=True, metadata=about("Null for a blend."))
+    support = fields.Float(allow_none=True, metadata=about("Null for a blend."))
+    path = fields.List(fields.Nested(StepSchema), metadata=about("For a blend, the tests its rules share."))
+    blend = fields.List(
+        fields.Nested(BlendPartSchema),
+        metadata=about("Only from a forest, or from C4.5 meeting a missing value. Heaviest first."),
+    )
+    formula = fields.Nested(WorkedFormulaSchema, metadata=about("Only from a model tree."))
 
 
 class AnswerSchema(Schema):

@@ -9,7 +9,7 @@ _CLAUSE = re.compile(
     rf"(?P<open>\()?(?P<name>{_QUOTED}|[^\"()]+?) "
     rf"(?:(?P<op><=|>) (?P<number>[-+.e0-9]+)|= (?P<one>{_CATEGORY})"
     rf"|in {{(?P<many>(?:(?:{_CATEGORY})(?:, (?:{_CATEGORY}))*)?)}}|is (?P<state>missing|present))"
-    r"(?(open)(?P<missing> or missing)?(?P<unseen> or unseen)?\)) (?:AND|(?P<last>THEN)) "
+    r"(?(open)(?P<missing> or missing)?(?P<unseen> or unseen)?(?P<part> in part)?\)) (?:AND|(?P<last>THEN)) "
 )
 
 
@@ -55,7 +55,8 @@ def _condition(clause):
         listed = re.findall(rf"({_CATEGORY})(?:, |$)", clause["one"] or clause["many"])
         op, value = "in", [_unquoted(each) for each in listed]
     or_missing = bool(clause["missing"]) or op == "missing"
-    return {"feature": _unquoted(clause["name"]), "op": op, "value": value, "or_missing": or_missing}
+    condition = {"feature": _unquoted(clause["name"]), "op": op, "value": value, "or_missing": or_missing}
+    return condition | {"in_part": True} if clause["part"] else condition
 
 
 def _unquoted(text):
@@ -68,3 +69,27 @@ def leaf_by_nodes(nodes, row):
     while node["children"]:
         [node] = [nodes[child] for child in node["children"] if meets(nodes[child]["condition"], row)]
     return node["id"]
+
+
+def share_meeting(condition, row):
+    if row[condition["feature"]] is None and "missing_share" in condition:
+        return condition["missing_share"]
+    return float(meets(condition, row))
+
+
+def shares_by_nodes(nodes, row):
+    """Each leaf that takes some of the row, with how much."""
+    shares = [1.0]
+    for node in nodes[1:]:
+        shares.append(shares[node["parent"]] * share_meeting(node["condition"], row))
+    return {
+        node["id"]: share for node, share in zip(nodes, shares, strict=True) if share and not node["children"]
+    }
+
+
+def formula_result(formula, row):
+    total = float(formula["intercept"])
+    for term in formula["terms"]:
+        value = row[term["feature"]]
+        total += float(term["coefficient"]) * (term["if_missing"] if value is None else value)
+    return total

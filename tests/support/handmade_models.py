@@ -2,12 +2,14 @@
 
 import math
 import random
+from dataclasses import replace
 
 import numpy as np
 
+from whytree.core.tree.formulas import Formulas
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature, Schema
-from whytree.core.tree.tree import LEAF, NO_PARENT, PRESENCE, Tree
+from whytree.core.tree.tree import BLEND, LEAF, NO_PARENT, PRESENCE, Tree
 
 AWKWARD_TEXTS = [
     "plain", "loan term", "loan-term", "年收入", "größe", "debt, [k]", "a AND b", "x <= 3", "THEN",
@@ -72,6 +74,10 @@ def random_model(seed):
         for name in names[2:]
     ]
     classes = sorted(chance.sample(AWKWARD_TEXTS, chance.choice([0, 2, 3])))
+    return _random_tree(chance, features, classes)
+
+
+def _random_tree(chance, features, classes, blends=False):
     nodes, waiting = [], [(NO_PARENT, 0)]
     while waiting:
         parent, depth = waiting.pop()
@@ -89,11 +95,41 @@ def random_model(seed):
         else:
             branches = chance.randint(2, 4)
             codes = range(len(features[index].categories))
-            routes = {code: chance.randrange(branches) for code in codes if chance.random() < 0.8}
+            routes = {code: chance.randrange(branches) for code in codes if chance.random() < 0.8 or blends}
         missing = 1 if threshold == PRESENCE else chance.randrange(branches)
+        if blends and threshold != PRESENCE and chance.random() < 0.8:
+            missing = BLEND
         waiting += [(len(nodes), depth + 1)] * branches
         nodes.append(node(parent, index, threshold, routes, missing, chance.random() < 0.5, value))
     return model_of(nodes, features, classes)
+
+
+def changed(model, **arrays):
+    """A model of one tree, with some of the tree's fields replaced."""
+    return replace(model, trees=(replace(model.trees[0], **arrays),))
+
+
+def random_mixture(seed, trees=1, blends=False, formulas=False):
+    """As `random_model`, with uneven weights and empty branches; a forest, C4.5's blends or formulas."""
+    chance, base = random.Random(seed), random_model(seed)
+    classes = () if formulas else base.classes
+    grown = []
+    for _ in range(trees):
+        [tree] = _random_tree(chance, base.schema.features, classes, blends).trees
+        may_be_empty = tree.is_leaf & (tree.branch > 0)
+        weight = np.array(
+            [0 if may and chance.random() < 0.2 else chance.uniform(1, 9) for may in may_be_empty]
+        )
+        tree = replace(tree, weight=weight, samples=weight)
+        if formulas:
+            numbers = np.random.default_rng(chance.randrange(2**32)).normal
+            coefficients = numbers(size=(tree.n_nodes, 2)) * (numbers(size=(tree.n_nodes, 2)) < 0.5)
+            features = np.array([0, 1], np.int32)
+            tree = replace(
+                tree, formulas=Formulas(features, numbers(size=2), numbers(size=tree.n_nodes), coefficients)
+            )
+        grown.append(tree)
+    return replace(base, trees=tuple(grown), classes=classes)
 
 
 def random_rows(model, seed, count=40):

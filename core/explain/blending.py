@@ -24,12 +24,10 @@ def blend_of(model: Model, routes: list[Route], values: Sequence[float]) -> Blen
     used: set[int] = set()
     for tree, route in zip(model.trees, routes, strict=True):
         used.update(tree.feature[[node for node in route.nodes if node not in route.leaves]].tolist())
-        own = np.zeros(len(total))
         for leaf, share in route.leaves.items():
             if formula := formula_of(model, tree, leaf):
                 used.update(term.index for term in formula.terms)
-                own += share * formula.result(values)
+                total += share * formula.result(values)
             else:
-                own += share * tree.value[leaf]
-        total += own
+                total += share * tree.value[leaf]
     return Blend(routes, total / len(routes), sorted(index for index in used if math.isnan(values[index])))

@@ -96,6 +96,7 @@ def _random_tree(chance, features, classes, blends=False):
             branches = chance.randint(2, 4)
             codes = range(len(features[index].categories))
             routes = {code: chance.randrange(branches) for code in codes if chance.random() < 0.8 or blends}
+            routes = routes or {0: 0}  # A split lists at least one category.
         missing = 1 if threshold == PRESENCE else chance.randrange(branches)
         if blends and threshold != PRESENCE and chance.random() < 0.8:
             missing = BLEND

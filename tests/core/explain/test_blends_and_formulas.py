@@ -99,12 +99,11 @@ def test_answers_are_what_the_listed_nodes_and_rules_give(kind, seed):
         )
         total, weights, used = 0, {}, set()
         for tree, listed in enumerate(forest):
-            own, shares = 0, shares_by_nodes(listed, row)
+            shares = shares_by_nodes(listed, row)
             for leaf, share in shares.items():
-                own = own + share * np.array(numbers_of(listed[leaf], row))
+                total = total + share * np.array(numbers_of(listed[leaf], row))
                 weights[tree, leaf] = share / count
                 used.update(features_used(listed, leaf))
-            total = total + own
         assert numbers_of(answer, row) == (total / count).tolist()
         check_rule_shares(rule_set, shares, row)
         warned = [each["feature"] for each in answer["warnings"] if each["code"] == "missing_value"]

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import queue
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -74,9 +75,13 @@ class Child:
 
 
 class ChildPool:
-    """A few children, each started when it is first needed."""
+    """A few children, each started when it is first needed.
 
-    def __init__(self, size: int) -> None:
+    A borrower that waits holds a web thread, so `most_borrowers` leaves the rest to predictions.
+    """
+
+    def __init__(self, size: int, most_borrowers: int = sys.maxsize) -> None:
+        self._places = threading.Semaphore(most_borrowers)
         self._children = [Child() for _ in range(size)]
         self._idle: queue.LifoQueue[Child] = queue.LifoQueue()
         for child in self._children:
@@ -84,11 +89,14 @@ class ChildPool:
 
     @contextmanager
     def borrow(self) -> Iterator[Child]:
+        if not self._places.acquire(blocking=False):
+            raise Problem(503, "Too many requests of this kind are waiting. Try again shortly.")
         child = self._idle.get()
         try:
             yield child
         finally:
             self._idle.put(child)
+            self._places.release()
 
     def stop(self) -> None:
         for child in self._children:

@@ -20,9 +20,12 @@ class Service:
         self.queue = TrainingQueue(self.db)
         self.versions = VersionCache(self.db, settings.model_cache_bytes)
         self.children = ChildPool(size=2)
+        # Apart from the others, so that compiling the engine holds up no upload or export.
+        self.engine_children = ChildPool(size=1, most_borrowers=16)
 
     def close(self) -> None:
         self.children.stop()
+        self.engine_children.stop()
         self.db.engine.dispose()
 
 

@@ -1,6 +1,7 @@
 """Lists are paged by key, so a late page costs no more than the first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
@@ -21,3 +22,10 @@ def page(
     rows = connection.execute(query.where(key >= (cursor or 0)).order_by(key).limit(limit + 1)).all()
     following = str(rows[limit]._mapping[key]) if len(rows) > limit else None
     return {"items": [describe(row) for row in rows[:limit]], "next": following}
+
+
+def page_in_memory(keyed: Iterable[tuple[int, Any]], *, limit: int, cursor: int | None) -> dict[str, Any]:
+    """The same for items that are worked out on request, each after its key and in the keys' order."""
+    rows = list(islice((row for row in keyed if row[0] >= (cursor or 0)), limit + 1))
+    following = str(rows[limit][0]) if len(rows) > limit else None
+    return {"items": [item for _, item in rows[:limit]], "next": following}

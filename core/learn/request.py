@@ -7,8 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from whytree.core.learn.params import Params, check_params
-from whytree.core.problems import InputError, unknown
+from whytree.core.learn.params import Params, check_grid, check_params
+from whytree.core.learn.screening import screen
+from whytree.core.problems import Caveat, InputError, listing, unknown
+from whytree.core.table.numbers import format_number
 from whytree.core.table.table import ColumnSummary
 from whytree.core.tree.model import Task
 
@@ -50,16 +52,20 @@ class TrainingRequest:
     categorical: Sequence[str] = ()
     weight: str | None = None
     validation: Validation | Literal["default"] = "default"
+    keep: Sequence[str] = ()
+    search: Mapping[str, Sequence[Any]] | None = None
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A request with every default settled."""
+    """A request with every default settled. A search has its cells in `grid`, and the first in `params`."""
 
     task: Task
     params: Params
     features: tuple[str, ...]
     validation: Validation
+    grid: tuple[Params, ...] = ()
+    warnings: tuple[Caveat, ...] = ()
 
 
 def check_request(request: TrainingRequest, columns: Sequence[ColumnSummary], n_rows: int) -> Plan:
@@ -71,13 +77,54 @@ def check_request(request: TrainingRequest, columns: Sequence[ColumnSummary], n_
         raise InputError(f"The target {target.name!r} has no values. Choose another column.", "target")
     if request.weight is not None:
         _check_weight(by_name[request.weight], request.target)
-    left_out = {request.target, request.weight, *request.ignore}
-    features = tuple(name for name in by_name if name not in left_out)
-    if not features:
-        raise InputError("No column is left to learn from. Add one to the table, or ignore fewer.", "ignore")
+    features, warnings = _features(request, columns, n_rows)
     task = _task(request, target)
-    params = check_params(request.algorithm, task, request.params)
-    return Plan(task, params, features, _validation(request.validation, labelled_rows))
+    grid = _grid(request, task)
+    params = grid[0] if grid else check_params(request.algorithm, task, request.params)
+    if any(cell.get("criterion") == "poisson" for cell in grid or [params]):
+        _check_counts(target, "params.criterion" if "criterion" in request.params else "search.criterion")
+    return Plan(task, params, features, _validation(request.validation, labelled_rows), grid, warnings)
+
+
+def _features(
+    request: TrainingRequest, columns: Sequence[ColumnSummary], n_rows: int
+) -> tuple[tuple[str, ...], tuple[Caveat, ...]]:
+    left_out = {request.target, request.weight, *request.ignore}
+    offered = [column for column in columns if column.name not in left_out]
+    if not offered:
+        raise InputError("No column is left to learn from. Add one to the table, or ignore fewer.", "ignore")
+    features, warnings = screen(offered, n_rows, keep=set(request.keep), categorical=set(request.categorical))
+    if not features:
+        raise InputError(
+            "No column is left to learn from, as text that differs in nearly every row is taken for an ID: "
+            f"{listing(column.name for column in offered)}. Add another column, or name one in `keep`.",
+            "keep",
+        )
+    return features, warnings
+
+
+def _grid(request: TrainingRequest, task: Task) -> tuple[Params, ...]:
+    if request.search is None:
+        return ()
+    if not request.search:
+        raise InputError(
+            '`search` is empty. Give values to try, as in {"max_depth": [3, 5]}, or leave it out.', "search"
+        )
+    if "prune_dataset" in request.search:
+        raise InputError(
+            "`prune_dataset` cannot be searched. Give one dataset in `params`.", "search.prune_dataset"
+        )
+    return check_grid(request.algorithm, task, request.params, request.search)
+
+
+def _check_counts(target: ColumnSummary, option: str) -> None:
+    if (target.low or 0) < 0 or not target.high:
+        found = f"goes down to {format_number(target.low)}" if target.low else "is 0 in every row"
+        raise InputError(
+            f"The criterion 'poisson' needs a target of 0 or more, not all 0, and {target.name!r} {found}. "
+            "Use 'squared_error' or 'absolute_error'.",
+            option,
+        )
 
 
 def _check_names(request: TrainingRequest, columns: Mapping[str, ColumnSummary]) -> None:
@@ -85,6 +132,7 @@ def _check_names(request: TrainingRequest, columns: Mapping[str, ColumnSummary])
         "target": [request.target],
         "ignore": request.ignore,
         "categorical": request.categorical,
+        "keep": request.keep,
         "weight": [] if request.weight is None else [request.weight],
     }
     for option, names in named.items():
@@ -93,6 +141,10 @@ def _check_names(request: TrainingRequest, columns: Mapping[str, ColumnSummary])
                 raise unknown("column", name, columns, option)
     if request.target in request.ignore:
         raise InputError(f"{request.target!r} is the target. Take it out of `ignore`.", "ignore")
+    if both := sorted(set(request.keep) & set(request.ignore)):
+        raise InputError(
+            f"`keep` and `ignore` both name {listing(both)}. Give a `keep` or an `ignore` without it.", "keep"
+        )
 
 
 def _check_weight(column: ColumnSummary, target: str) -> None:

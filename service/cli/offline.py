@@ -5,13 +5,17 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from whytree.core.table.options import ReadLimits, ReadOptions
 
+if TYPE_CHECKING:
+    from whytree.core.table.table import Table
+
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 # The service's limits protect a shared server. Here the machine is the user's own.
 _NO_LIMITS = ReadLimits(max_bytes=sys.maxsize, max_columns=sys.maxsize)
 
@@ -28,19 +32,40 @@ def _read_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _params(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
-    params: dict[str, Any] = {}
+def _named(pairs: tuple[str, ...], example: str) -> dict[str, str]:
+    texts: dict[str, str] = {}
     for pair in pairs:
         name, equals, text = pair.partition("=")
         if not equals:
-            raise click.BadParameter(f"{pair!r} has no value. Write it like max_depth=4.")
-        if name in params:
+            raise click.BadParameter(f"{pair!r} has no value. Write it like {example}.")
+        if name in texts:
             raise click.BadParameter(f"{name!r} is given twice. Keep one.")
-        try:
-            params[name] = json.loads(text)
-        except ValueError:
-            params[name] = text
-    return params
+        texts[name] = text
+    return texts
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+def _values(text: str) -> list[Any]:
+    # Read whole if it can be, because an object has commas of its own.
+    whole = _value(f"[{text}]")
+    return whole if isinstance(whole, list) else [_value(part.strip()) for part in text.split(",")]
+
+
+def _params(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    texts = _named(pairs, "max_depth=4")
+    if "prune_dataset" in texts:
+        raise click.BadParameter("`prune_dataset` names a dataset of the service. Here, use --prune-file.")
+    return {name: _value(text) for name, text in texts.items()}
+
+
+def _search(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any] | None:
+    return {name: _values(text) for name, text in _named(pairs, "max_depth=3,5,10").items()} or None
 
 
 def _writable(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
@@ -50,10 +75,36 @@ def _writable(context: click.Context, option: click.Parameter, path: Path | None
     return path
 
 
+def _refuse_to_overwrite(output: Path | None, *inputs: Path | None) -> None:
+    for path in inputs:
+        if path is not None and output is not None and output.exists() and output.samefile(path):
+            raise click.BadParameter(
+                f"That would overwrite {path}. Choose another name.", param_hint="--output"
+            )
+
+
+def _read(file: Path, options: ReadOptions) -> "Table":
+    from whytree.core.table.reading import read_table
+
+    reading = read_table(file, options, _NO_LIMITS)
+    for warning in reading.warnings:
+        click.echo(f"Warning: {file.name}: {warning.message}", err=True)
+    return reading.table
+
+
+def _save(output: Path, content: bytes) -> None:
+    try:
+        output.write_bytes(content)
+    except OSError as error:
+        raise click.FileError(str(output), error.strerror) from None
+
+
 @click.command()
 @click.argument("file", type=_FILE)
 @click.option("--target", required=True, help="The column to predict.")
-@click.option("--algorithm", default="auto", show_default=True, help="How to build the tree.")
+@click.option(
+    "--algorithm", default="auto", show_default=True, help="auto, cart, id3, c45, model_tree or forest."
+)
 @click.option(
     "--param",
     "params",
@@ -62,16 +113,27 @@ def _writable(context: click.Context, option: click.Parameter, path: Path | None
     callback=_params,
     help="A parameter of the algorithm; V is JSON or a bare word. Repeatable.",
 )
+@click.option(
+    "--search",
+    multiple=True,
+    metavar="K=V1,V2",
+    callback=_search,
+    help="Values of a parameter, for cross-validation to choose from. Repeatable.",
+)
+@click.option("--prune-file", type=_FILE, help="Held-out rows for prune=pre or prune=reduced_error.")
 @click.option("--task", type=click.Choice(["classification", "regression"]), help="[default: by the target]")
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="A column to leave out. Repeatable.")
 @click.option(
     "--categorical", multiple=True, metavar="COLUMN", help="Numbers to treat as categories. Repeatable."
 )
+@click.option(
+    "--keep", multiple=True, metavar="COLUMN", help="Use a column that looks like an ID. Repeatable."
+)
 @click.option("--weight", metavar="COLUMN", help="A column of row weights.")
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    type=_NEW_FILE,
     metavar="MODEL.json",
     callback=_writable,
     help="Where to save the model.",
@@ -79,36 +141,36 @@ def _writable(context: click.Context, option: click.Parameter, path: Path | None
 @_read_options
 def train(
     file: Path,
+    prune_file: Path | None,
     output: Path | None,
     encoding: str | None,
     delimiter: str | None,
     decimal: str | None,
     header_row: int | None,
-    **request: Any,
+    **asked: Any,
 ) -> None:
     """Train a tree on FILE, and print it with its scores."""
-    from whytree.core.export import export
     from whytree.core.learn.request import TrainingRequest
-    from whytree.core.table.reading import read_table
+    from whytree.core.tree import document
     from whytree.service.cli.training import describe, train_with_progress
 
-    if output is not None and output.exists() and output.samefile(file):
-        raise click.BadParameter(
-            "That would overwrite the table. Choose another name.", param_hint="--output"
-        )
+    _refuse_to_overwrite(output, file, prune_file)
     options = ReadOptions(encoding=encoding, delimiter=delimiter, decimal=decimal, header_row=header_row)
-    reading = read_table(file, options, _NO_LIMITS)
-    for warning in reading.warnings:
-        click.echo(f"Warning: {warning.message}", err=True)
-    trained = train_with_progress(reading.table, TrainingRequest(**request))
+    if prune_file is not None:
+        if prune_file.samefile(file):
+            raise click.BadParameter(
+                "This is the training file. Give other rows, or --param prune_fraction=0.25.",
+                param_hint="--prune-file",
+            )
+        asked["params"]["prune_dataset"] = prune_file.name
+    request = TrainingRequest(**asked)
+    table = _read(file, options)
+    trained = train_with_progress(table, request, _read(prune_file, options) if prune_file else None)
     for warning in trained.warnings:
         click.echo(f"Warning: {warning.message}", err=True)
     if output is not None:
-        try:
-            output.write_bytes(export(trained.model, "json").content)
-        except OSError as error:
-            raise click.FileError(str(output), error.strerror) from None
-    click.echo(describe(trained))
+        _save(output, document.dumps(trained.model))
+    click.echo(describe(trained, request))
     if output is not None:
         click.echo(f"\nSaved the model as {output}.")
 
@@ -134,3 +196,32 @@ def predict(model_file: Path, file: Path, explain: bool, **options: Any) -> None
     if errors:
         row, message = errors[0]
         raise click.ClickException(f"{len(errors):,} of the rows got no answer. Data row {row}: {message}")
+
+
+@click.command()
+@click.argument("model_file", metavar="MODEL.json", type=_FILE)
+@click.option("--format", help="svg, dot, text or json.  [default: by the output's ending, or text]")
+@click.option("--tree", type=int, help="Which tree of a forest.  [default: 0]")
+@click.option("--max-depth", type=int, help="Show no node deeper than this.")
+@click.option(
+    "-o", "--output", type=_NEW_FILE, callback=_writable, help="Where to save it.  [default: standard output]"
+)
+def export(model_file: Path, format: str | None, output: Path | None, **options: int | None) -> None:
+    """Write a model's tree as a picture or as text."""
+    from whytree.core import export as formats
+    from whytree.core.tree import document
+
+    _refuse_to_overwrite(output, model_file)
+    if format is None:
+        by_ending = {f".{each.extension}": name for name, each in formats.FORMATS.items()}
+        format = by_ending.get(output.suffix.lower()) if output else "text"
+        if format is None:
+            raise click.BadParameter(
+                f"End it in one of {', '.join(by_ending)}, or give --format.", param_hint="--output"
+            )
+    given = {name: value for name, value in options.items() if value is not None}
+    content = formats.export(document.loads(model_file.read_bytes()), format, **given).content
+    if output is None:
+        click.echo(content, nl=False)
+    else:
+        _save(output, content)

@@ -1,41 +1,87 @@
 """A training as a terminal shows it."""
 
+import json
 from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress
 
+from whytree.core.explain.wording import name_text
 from whytree.core.export import export
 from whytree.core.learn.request import TrainingRequest
 from whytree.core.learn.training import Trained, train
 from whytree.core.table.table import Table
+from whytree.core.tree.model import Model
 
 _MOST_LEAVES_SHOWN = 200
 _DEPTH_OF_A_LARGE_TREE = 5
+_MOST_FEATURES_SHOWN = 10
+_MOST_CELLS_SHOWN = 20
 _SCORES = {"classification": ("accuracy", "auc", "log_loss"), "regression": ("rmse", "mae", "r2")}
 
 
-def train_with_progress(table: Table, request: TrainingRequest) -> Trained:
+def train_with_progress(table: Table, request: TrainingRequest, prune_table: Table | None) -> Trained:
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Training (the first time, the engine is compiled)", total=1)
-        return train(table, request, progress=lambda done: bar.update(task, completed=done))
+        return train(
+            table, request, prune_table=prune_table, progress=lambda done: bar.update(task, completed=done)
+        )
 
 
-def describe(trained: Trained) -> str:
-    [tree] = trained.model.trees
-    max_depth = _DEPTH_OF_A_LARGE_TREE if tree.n_leaves > _MOST_LEAVES_SHOWN else None
-    leaves = "1 leaf" if tree.n_leaves == 1 else f"{tree.n_leaves:,} leaves"
-    cut = f" (the top {max_depth} levels are shown)" if max_depth and max_depth < tree.max_depth else ""
-    lines = [
-        export(trained.model, "text", max_depth=max_depth).content.decode(),
-        f"{trained.algorithm} {trained.task}: {leaves}, depth {tree.max_depth}{cut}",
-        f"training: {_scores(trained, trained.metrics['training'])}",
-    ]
+def describe(trained: Trained, request: TrainingRequest) -> str:
+    body, size = _tree(trained.model) if len(trained.model.trees) == 1 else _forest(trained.model)
+    lines = [body]
+    if search := trained.report["search"]:
+        lines += _search(search, trained, list(request.search or ()))
+    lines.append(f"{trained.algorithm} {trained.task}: {size}")
+    if pruning := trained.report["pruning"]:
+        lines.append(f"pruning ({pruning['method']}): {_leaves(pruning['leaves_removed'])} removed")
+    lines.append(f"training: {_scores(trained, trained.metrics['training'])}")
+    if out_of_bag := trained.metrics.get("out_of_bag"):
+        lines.append(f"out of bag: {_scores(trained, out_of_bag)}")
     if validation := trained.metrics["validation"]:
         method = f"{validation['folds']} folds" if "folds" in validation else validation["method"]
         lines.append(f"validation ({method}): {_scores(trained, validation)}")
     return "\n".join(lines)
+
+
+def _tree(model: Model) -> tuple[str, str]:
+    [tree] = model.trees
+    max_depth = _DEPTH_OF_A_LARGE_TREE if tree.n_leaves > _MOST_LEAVES_SHOWN else None
+    cut = f" (the top {max_depth} levels are shown)" if max_depth and max_depth < tree.max_depth else ""
+    outline = export(model, "text", max_depth=max_depth).content.decode()
+    return outline, f"{_leaves(tree.n_leaves)}, depth {tree.max_depth}{cut}"
+
+
+def _forest(model: Model) -> tuple[str, str]:
+    """No one tree speaks for a forest, so its leading features stand in for the outline."""
+    ranked = sorted(model.importances().items(), key=lambda item: -item[1])[:_MOST_FEATURES_SHOWN]
+    lines = ["importance", *(f"{share:8.1%}  {name_text(name)}" for name, share in ranked), ""]
+    leaves = sum(tree.n_leaves for tree in model.trees)
+    depth = max(tree.max_depth for tree in model.trees)
+    return "\n".join(lines), f"{len(model.trees):,} trees, {_leaves(leaves)} in all, depth up to {depth}"
+
+
+def _search(search: dict[str, Any], trained: Trained, names: list[str]) -> list[str]:
+    def settings(params: dict[str, Any]) -> str:
+        return " ".join(f"{name}={json.dumps(params[name], ensure_ascii=False)}" for name in names)
+
+    cells = search["cells"]
+    chosen = settings(trained.params)
+    lines = [f"search ({search['metric']} over {search['folds']} folds):"]
+    for index, cell in enumerate(cells):
+        is_chosen = settings(cell["params"]) == chosen
+        if is_chosen or index < _MOST_CELLS_SHOWN:
+            score = f"{cell['score']:.4f} ± {cell['standard_error']:.4f}"
+            lines.append(f"  {score}  {settings(cell['params'])}{'  ← chosen' if is_chosen else ''}")
+    if hidden := len(cells) - (len(lines) - 1):
+        lines.append(f"  and {hidden:,} more")
+    return [*lines, ""]
+
+
+def _leaves(count: int) -> str:
+    return "1 leaf" if count == 1 else f"{count:,} leaves"
 
 
 def _scores(trained: Trained, metrics: dict[str, Any]) -> str:

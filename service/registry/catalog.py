@@ -41,10 +41,13 @@ def show_version(db: Database, name: str, ref: str) -> dict[str, Any]:
         return _version(version.model, row, aliases_of(connection, row.model_id))
 
 
-def list_rules(db: Database, name: str, ref: str, **paging: Any) -> dict[str, Any]:
+def stored_rules(db: Database, name: str, ref: str, **paging: Any) -> dict[str, Any] | None:
+    """None if the version keeps no rule set."""
     with db.read() as connection:
         version = resolve(connection, name, ref)
         rule_set_id = connection.scalar(sa.select(versions.c.rule_set_id).where(versions.c.id == version.id))
+        if rule_set_id is None:
+            return None
         query = sa.select(rules.c.leaf_id, rules.c.rule).where(rules.c.rule_set_id == rule_set_id)
         return page(connection, query, rules.c.leaf_id, lambda row: row.rule, **paging)
 

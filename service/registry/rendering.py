@@ -1,4 +1,4 @@
-"""A whole version written out: as its nodes, or in an export format."""
+"""A whole version written out: as its nodes, as its rules, or in an export format."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -6,9 +6,11 @@ from typing import Any, TypeVar
 import orjson
 
 from whytree.core.explain.nodes import nodes
+from whytree.core.explain.rules import rules
 from whytree.core.export import Export, export
 from whytree.core.tree.document import loads
 from whytree.service.children import ChildPool
+from whytree.service.paging import page_in_memory
 
 T = TypeVar("T")
 
@@ -23,8 +25,13 @@ def render(children: ChildPool, function: Callable[..., T], document: bytes, *ar
         return child.call(function, document, *args)
 
 
-def as_nodes(document: bytes) -> bytes:
-    return orjson.dumps(nodes(loads(document)))
+def as_nodes(document: bytes, tree: int) -> bytes:
+    return orjson.dumps(nodes(loads(document), tree))
+
+
+def as_rule_page(document: bytes, tree: int, paging: dict[str, Any]) -> bytes:
+    keyed = ((rule["id"], rule) for rule in rules(loads(document), tree))
+    return orjson.dumps(page_in_memory(keyed, **paging))
 
 
 def as_export(document: bytes, options: dict[str, Any]) -> Export:

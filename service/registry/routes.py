@@ -8,6 +8,7 @@ from whytree.service.access.guard import current_caller
 from whytree.service.context import current_service
 from whytree.service.registry import catalog, rendering, schemas
 from whytree.service.registry.aliases import set_alias
+from whytree.service.registry.candidates import list_candidates
 from whytree.service.registry.loading import read_document
 from whytree.service.registry.lookup import VersionRef, resolve
 from whytree.service.web.blueprint import Blueprint
@@ -50,20 +51,35 @@ def show_version(model: str, ref: str) -> Response:
 
 
 @routes.route("/models/<model>/versions/<ref>/tree")
+@routes.options(schemas.TreeOptions)
 @routes.response(200, schemas.TreeSchema)
-def tree(model: str, ref: str) -> Response:
+def tree(options: dict[str, Any], model: str, ref: str) -> Response:
     """A version's nodes, in preorder."""
     _, document = _stored(model, ref)
-    nodes = rendering.render(current_service().children, rendering.as_nodes, document)
+    nodes = rendering.render(current_service().children, rendering.as_nodes, document, options["tree"])
     return json_response({"nodes": orjson.Fragment(nodes)})
 
 
 @routes.route("/models/<model>/versions/<ref>/rules")
-@routes.options(PageOptions)
+@routes.options(schemas.TreePageOptions)
 @routes.response(200, page_of(schemas.RuleSchema))
 def rules(paging: dict[str, Any], model: str, ref: str) -> Response:
     """A version's rules, one per leaf."""
-    return json_response(catalog.list_rules(current_service().db, model, ref, **paging))
+    service = current_service()
+    tree = paging.pop("tree")
+    if tree == 0 and (stored := catalog.stored_rules(service.db, model, ref, **paging)):
+        return json_response(stored)
+    _, document = _stored(model, ref)
+    derived = rendering.render(service.children, rendering.as_rule_page, document, tree, paging)
+    return json_response(orjson.Fragment(derived))
+
+
+@routes.route("/models/<model>/versions/<ref>/nodes/<node>/candidates")
+@routes.options(schemas.TreePageOptions)
+@routes.response(200, page_of(schemas.CandidateSchema))
+def candidates(options: dict[str, Any], model: str, ref: str, node: str) -> Response:
+    """Why this split: every feature's best split at a node. 410 once the dataset is deleted."""
+    return json_response(list_candidates(current_service(), model, ref, node, **options))
 
 
 @routes.route("/models/<model>/versions/<ref>/export")

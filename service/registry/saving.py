@@ -16,6 +16,7 @@ from whytree.service.registry.tables import models, rule_sets, rules, versions
 
 # SQLite has one writer, and predictions must get a turn while a large tree is being stored.
 _RULES_PER_COMMIT = 1000
+_MOST_STORED_TESTS_PER_RULE = 200
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class NewVersion:
     key_id: int
     training_id: str
     dataset_id: str
-    rule_set_id: int
+    rule_set_id: int | None
     sha256: str
     settings: dict[str, Any]
     facts: dict[str, Any]
@@ -38,6 +39,7 @@ def facts_of(model: Model) -> dict[str, Any]:
         "task": model.task,
         "classes": list(model.classes),
         "inputs": list(model.inputs),
+        "trees": len(model.trees),
         "leaves": sum(int(tree.n_leaves) for tree in model.trees),
         "nodes": sum(int(tree.n_nodes) for tree in model.trees),
         "depth": max(int(tree.max_depth) for tree in model.trees),
@@ -45,7 +47,10 @@ def facts_of(model: Model) -> dict[str, Any]:
     }
 
 
-def write_rule_set(db: Database, model: Model, training_id: str) -> int:
+def write_rule_set(db: Database, model: Model, training_id: str) -> int | None:
+    """None for a model whose rules are derived when they are asked for."""
+    if not _has_storable_rules(model):
+        return None
     with db.write() as connection:
         insert = rule_sets.insert().values(training_id=training_id).returning(rule_sets.c.id)
         rule_set_id: int = connection.execute(insert).scalar_one()
@@ -54,6 +59,15 @@ def write_rule_set(db: Database, model: Model, training_id: str) -> int:
         with db.write() as connection:
             connection.execute(rules.insert(), batch)
     return rule_set_id
+
+
+def _has_storable_rules(model: Model) -> bool:
+    """A forest's are too many. Those of a deep tree over many features grow with the square of its depth."""
+    if len(model.trees) > 1:
+        return False
+    [tree] = model.trees
+    tests_per_rule = min(float(tree.depth[tree.is_leaf].mean()), len(model.tested))
+    return tests_per_rule <= _MOST_STORED_TESTS_PER_RULE
 
 
 def discard_unused_rule_sets(db: Database, training_id: str) -> None:

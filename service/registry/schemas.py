@@ -3,7 +3,7 @@ from typing import Any
 from marshmallow import INCLUDE, Schema, ValidationError, fields, validate
 
 from whytree.core.export import FORMATS
-from whytree.service.web.schemas import RequestSchema, WarningSchema, about, is_one_line
+from whytree.service.web.schemas import PageOptions, RequestSchema, WarningSchema, about, is_one_line
 
 
 class Ref(fields.Field[str]):
@@ -13,6 +13,14 @@ class Ref(fields.Field[str]):
         if type(value) not in (int, str) or not is_one_line(str(value)):
             raise ValidationError("Must be a version's number, an alias or 'latest'.")
         return str(value)
+
+
+class TreeOptions(RequestSchema):
+    tree = fields.Integer(load_default=0, metadata=about("Which tree of a forest, from 0."))
+
+
+class TreePageOptions(TreeOptions, PageOptions):
+    pass
 
 
 class ExportOptions(RequestSchema):
@@ -49,9 +57,30 @@ class ModelSchema(Schema):
     created_at = fields.AwareDateTime()
 
 
+class PruningSchema(Schema):
+    class Meta:
+        unknown = INCLUDE  # A method may report more, such as its curve.
+
+    method = fields.String()
+    leaves_removed = fields.Integer()
+
+
+class CellSchema(Schema):
+    params = fields.Dict()
+    score = fields.Float()
+    standard_error = fields.Float()
+
+
+class SearchSchema(Schema):
+    metric = fields.String()
+    folds = fields.Integer()
+    best = fields.Dict()
+    cells = fields.List(fields.Nested(CellSchema))
+
+
 class VersionSchema(Schema):
     class Meta:
-        unknown = INCLUDE  # An algorithm may report more, such as its pruning curve.
+        unknown = INCLUDE  # An algorithm may report more.
 
     model = fields.String()
     version = fields.Integer()
@@ -60,7 +89,10 @@ class VersionSchema(Schema):
     target = fields.String()
     algorithm = fields.String()
     task = fields.String()
-    params = fields.Dict()
+    params = fields.Dict(metadata=about("Every parameter. After a search, those of the chosen cell."))
+    search = fields.Nested(SearchSchema, allow_none=True)
+    pruning = fields.Nested(PruningSchema, allow_none=True)
+    keep = fields.List(fields.String())
     ignore = fields.List(fields.String())
     categorical = fields.List(fields.String())
     weight = fields.String(allow_none=True)
@@ -68,11 +100,14 @@ class VersionSchema(Schema):
     inherited = fields.List(fields.String(), metadata=about("Settings taken from the version before."))
     classes = fields.List(fields.String())
     inputs = fields.List(fields.String(), metadata=about("The features that a request must carry."))
-    leaves = fields.Integer()
-    nodes = fields.Integer()
-    depth = fields.Integer()
+    trees = fields.Integer()
+    leaves = fields.Integer(metadata=about("Of all the trees together."))
+    nodes = fields.Integer(metadata=about("Of all the trees together."))
+    depth = fields.Integer(metadata=about("Of the deepest tree."))
     importances = fields.Dict(keys=fields.String(), values=fields.Float())
-    metrics = fields.Dict(metadata=about("`training`, and `validation` on rows that were held out."))
+    metrics = fields.Dict(
+        metadata=about("`training`, `validation` on held-out rows, and a forest's `out_of_bag`.")
+    )
     warnings = fields.List(fields.Nested(WarningSchema))
     sha256 = fields.String()
     training = fields.String(allow_none=True)
@@ -109,5 +144,16 @@ class RuleSchema(Schema):
     conditions = fields.List(fields.Nested(ConditionSchema))
     prediction = fields.Raw()
     probabilities = fields.Dict(keys=fields.String(), values=fields.Float(), allow_none=True)
+    formula = fields.Raw(allow_none=True, metadata=about("In a model tree, what the leaf computes."))
     support = fields.Float()
     text = fields.String()
+
+
+class CandidateSchema(Schema):
+    feature = fields.String()
+    gain = fields.Float(allow_none=True)
+    gain_ratio = fields.Float(allow_none=True)
+    gini = fields.Float(allow_none=True, metadata=about("After the split. Null in a regression."))
+    impurity_decrease = fields.Float(metadata=about("By the version's own criterion."))
+    branches = fields.List(fields.Nested(ConditionSchema))
+    chosen = fields.Boolean(metadata=about("Whether the node splits on this feature."))

@@ -11,7 +11,7 @@ from whytree.service.db import Database, now
 from whytree.service.registry.saving import NewVersion, add_version, facts_of, write_rule_set
 from whytree.service.settings import Settings
 from whytree.service.training import jobs
-from whytree.service.training.recipe import to_request, validation_dataset
+from whytree.service.training.recipe import prune_dataset, to_request, validation_dataset
 
 _PROGRESS_BEFORE_SAVING = 0.95
 
@@ -38,11 +38,12 @@ def _fit_and_save(db: Database, files: DatasetFiles, training_id: str) -> None:
         recipe = job.settings
         summaries = find_dataset(connection, recipe["dataset"]).summaries
     table = files.read(recipe["dataset"])
-    other_id = validation_dataset(recipe)
+    validation_id, prune_id = validation_dataset(recipe), prune_dataset(recipe)
     trained = train(
         table,
         to_request(recipe, set(table.names)),
-        validation_table=files.read(other_id) if other_id else None,
+        validation_table=files.read(validation_id) if validation_id else None,
+        prune_table=files.read(prune_id) if prune_id else None,
         progress=lambda fraction: report_progress(fraction * _PROGRESS_BEFORE_SAVING),
     )
     warnings = [warning.to_json() for warning in trained.warnings]

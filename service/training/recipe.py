@@ -22,6 +22,11 @@ def validation_dataset(recipe: Recipe) -> str | None:
     return (recipe.get("validation") or {}).get("dataset")
 
 
+def prune_dataset(recipe: Recipe) -> str | None:
+    dataset_id: str | None = recipe["params"].get("prune_dataset")
+    return dataset_id
+
+
 def to_request(recipe: Recipe, columns: Collection[str]) -> TrainingRequest:
     def named(setting: str) -> list[str]:
         # An inherited name may be absent from this table. It stays in the recipe, for the next one.
@@ -37,6 +42,8 @@ def to_request(recipe: Recipe, columns: Collection[str]) -> TrainingRequest:
         categorical=named("categorical"),
         weight=recipe["weight"],
         validation=_validation(recipe),
+        keep=recipe["keep"],
+        search=recipe["search"],
     )
 
 

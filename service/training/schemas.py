@@ -2,6 +2,7 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
+from whytree.core.learn.params import ALGORITHMS
 from whytree.service.training.tables import STATES
 from whytree.service.web.schemas import RequestSchema, WarningSchema, about, one_line
 
@@ -27,11 +28,24 @@ class TrainingRequestSchema(RequestSchema):
     model = fields.String(required=True, metadata=about("The name of a new or an existing model."))
     dataset = fields.String(required=True, validate=one_line)
     target = fields.String(required=True)
-    algorithm = fields.String(load_default="auto")
+    algorithm = fields.String(load_default="auto", metadata={"enum": list(ALGORITHMS)})
     task = fields.String(load_default=None, validate=validate.OneOf(["classification", "regression"]))
-    params = fields.Dict(load_default=dict)
+    params = fields.Dict(
+        load_default=dict, metadata=about("The algorithm's parameters. `prune_dataset` is a dataset's id.")
+    )
+    search = fields.Dict(
+        keys=fields.String(),
+        values=fields.List(fields.Raw(allow_none=True)),
+        load_default=None,
+        metadata=about(
+            "Values to try for each parameter. Cross-validation chooses among their combinations."
+        ),
+    )
     ignore = fields.List(fields.String(), metadata=about("Columns to leave out."))
     categorical = fields.List(fields.String(), metadata=about("Number columns to treat as categories."))
+    keep = fields.List(
+        fields.String(), load_default=list, metadata=about("Columns to use although they look like IDs.")
+    )
     weight = fields.String(load_default=None, metadata=about("A column of row weights."))
     validation = fields.Nested(ValidationSchema, allow_none=True)
 

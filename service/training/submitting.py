@@ -1,17 +1,21 @@
 """Accepting a training, once everything that can be checked without its rows has been."""
 
 import uuid
+from collections.abc import Sequence
+
+import sqlalchemy as sa
 
 from whytree.core.learn.request import check_request
 from whytree.core.problems import InputError, listing
 from whytree.service.access.keys import Caller
 from whytree.service.context import Service
 from whytree.service.datasets.catalog import find_dataset, summaries_of
-from whytree.service.db import now
+from whytree.service.db import Row, now
 from whytree.service.registry.catalog import latest_settings
 from whytree.service.registry.names import check_name
-from whytree.service.training.recipe import Recipe, inherit, to_request, validation_dataset
+from whytree.service.training.recipe import Recipe, inherit, prune_dataset, to_request, validation_dataset
 from whytree.service.training.tables import training_datasets, trainings
+from whytree.service.web.schemas import is_one_line
 
 
 def submit(service: Service, caller: Caller, model: str, asked: Recipe) -> str:
@@ -24,21 +28,7 @@ def submit(service: Service, caller: Caller, model: str, asked: Recipe) -> str:
         recipe = inherit(asked, latest_settings(connection, model))
         request = to_request(recipe, {column.name for column in columns})
         plan = check_request(request, columns, dataset.n_rows)
-        used = [dataset.id]
-        if other_id := validation_dataset(recipe):
-            if other_id == dataset.id:
-                raise InputError(
-                    "This is the training dataset. To validate, give another one, folds or a holdout.",
-                    "validation.dataset",
-                )
-            other = find_dataset(connection, other_id, lock=True, field="validation.dataset")
-            present = {column.name for column in summaries_of(other)}
-            if absent := [name for name in (request.target, *plan.features) if name not in present]:
-                raise InputError(
-                    f"The validation dataset lacks {listing(absent)}. It needs the target and every feature.",
-                    "validation.dataset",
-                )
-            used.append(other_id)
+        used = [dataset.id, *_held_out(connection, recipe, (request.target, *plan.features))]
         connection.execute(
             trainings.insert().values(
                 id=training_id,
@@ -56,3 +46,37 @@ def submit(service: Service, caller: Caller, model: str, asked: Recipe) -> str:
         connection.execute(training_datasets.insert(), uses)
         service.queue.add(connection, training_id)
     return training_id
+
+
+def _held_out(connection: sa.Connection, recipe: Recipe, needed: Sequence[str]) -> list[str]:
+    """The ids of the other datasets that the job will read."""
+
+    def find(dataset_id: str, role: str, field: str, instead: str) -> Row:
+        if dataset_id == recipe["dataset"]:
+            raise InputError(f"This is the training dataset. For {role}, give another one, {instead}.", field)
+        other = find_dataset(connection, dataset_id, lock=True, field=field)
+        present = {column.name for column in summaries_of(other)}
+        if absent := [name for name in needed if name not in present]:
+            raise InputError(
+                f"The {role} dataset lacks {listing(absent)}. It needs the target and every feature.", field
+            )
+        return other
+
+    found = []
+    if (validation_id := validation_dataset(recipe)) is not None:
+        found.append(find(validation_id, "validation", "validation.dataset", "folds or a holdout"))
+    if (prune_id := prune_dataset(recipe)) is not None:
+        field = "params.prune_dataset"
+        if not is_one_line(prune_id):
+            raise InputError(
+                "`prune_dataset` must be a dataset's id. GET /api/v1/datasets lists them.", field
+            )
+        pruning = find(prune_id, "pruning", field, "or `prune_fraction`")
+        if any(other.sha256 == pruning.sha256 for other in found):
+            raise InputError(
+                "These are the rows of the validation dataset, and a score on rows that chose the pruning "
+                "would flatter the tree. Give each its own rows, or use `prune_fraction`.",
+                field,
+            )
+        found.append(pruning)
+    return [other.id for other in found]

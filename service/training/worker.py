@@ -5,12 +5,11 @@ import itertools
 import os
 import sys
 import uuid
-from pathlib import Path
 from typing import NoReturn
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 
-import whytree.core
+from whytree.service.kernels import place_kernel_cache
 from whytree.service.settings import Settings
 from whytree.service.supervisor import StopRequest
 from whytree.service.training import queue
@@ -23,8 +22,7 @@ _MAX_RETRIES = 100
 
 def run_worker(settings: Settings) -> NoReturn:
     stop = StopRequest()
-    if not os.access(Path(whytree.core.__file__).parent, os.W_OK):
-        os.environ.setdefault("NUMBA_CACHE_DIR", str(settings.folder("kernels")))
+    place_kernel_cache(settings)
     runner = Runner(settings)
     DBOS(
         config={

@@ -145,8 +145,8 @@ class Server(Process):
         body = {"features": features, "reference": reference}
         return self.api.post(f"/models/{model}/predict", params=options, json=body)
 
-    def all_items(self, path, limit=1000):
-        items, options = [], {"limit": limit}
+    def all_items(self, path, limit=1000, **options):
+        items, options = [], {"limit": limit, **options}
         while True:
             page = ok(self.api.get(path, params=options))
             items += page["items"]

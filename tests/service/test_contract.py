@@ -70,7 +70,7 @@ def test_health_and_documentation_are_open(server):
 
 def test_answers_fit_the_schemas_that_document_them(server, loan, loans):
     version = ok(server.api.get(f"/models/{loan}/versions/1"))
-    names = {"model": loan, "ref": "1", "alias": "production", "dataset_id": loans}
+    names = {"model": loan, "ref": "1", "alias": "production", "dataset_id": loans, "node": "0"}
     names |= {
         "training_id": version["training"],
         "decision_id": ok(server.predict(loan, REFUSED))["decision_id"],

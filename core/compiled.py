@@ -2,15 +2,17 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import singledispatch
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _compile(function: Function, **options: bool) -> Function:
+def _compile(function: Function, **options: bool | str) -> Function:
     jit = cast(Any, numba.njit)(error_model="numpy", no_cfunc_wrapper=True, **options)
     return cast(Function, jit(function))
 
@@ -21,12 +23,12 @@ def kernel(function: Function) -> Function:
 
 
 def package_kernel(function: Function) -> Function:
-    """A kernel that calls into the other files of its folder.
+    """A kernel that calls into the other files in and below its folder.
 
     Numba would notice a change to the kernel's own file only. It names the cached code after the
     function, so the name carries a digest of them all.
     """
-    sources = sorted(Path(function.__code__.co_filename).parent.glob("*.py"))
+    sources = sorted(Path(function.__code__.co_filename).parent.rglob("*.py"))
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
     function.__qualname__ += f"_{digest[:12]}"
     return kernel(function)
@@ -41,3 +43,18 @@ def step(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """A step that is called too often to pay for passing its arguments."""
     return _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
+
+
+def slicer(function: Function) -> Function:
+    """An inline step that returns part of an array, which Numba allows only by pasting it into its caller."""
+    return _compile(function, no_cpython_wrapper=True, inline="always")
+
+
+def by_type(default: Callable[..., Any]) -> Any:
+    """An inline step with a version for each NamedTuple that its first argument may be, as
+    `singledispatch` has. The choice is made when the caller compiles, so only what is used compiles."""
+    generic = singledispatch(default)
+    options = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+    register = cast(Any, overload)(generic, jit_options=options, strict=False)
+    register(lambda *types: generic.dispatch(types[0].instance_class))
+    return generic

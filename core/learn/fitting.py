@@ -1,14 +1,32 @@
 """Runs one algorithm, with its pruning, on some rows of a problem."""
 
+import hashlib
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import count
 
-from whytree.core.learn.cart import grow_cart
+import numpy as np
+
+from whytree.core.learn.algorithms import BLUEPRINTS
+from whytree.core.learn.bagging import bag
+from whytree.core.learn.grower import grow
 from whytree.core.learn.params import Params, check_params
-from whytree.core.learn.problem import Fitted, Problem
-from whytree.core.learn.pruning.cost_complexity import prune_by_cross_validation
-from whytree.core.learn.pruning.weakest_link import collapse_alphas, cut_at
+from whytree.core.learn.problem import Fitted, Problem, Sample
+from whytree.core.learn.pruning import grow_and_prune, trees_needed
+from whytree.core.learn.pruning.held_out import HeldOut
 from whytree.core.table.table import Array
+from whytree.core.threads import thread_count, thread_map
+from whytree.core.tree.model import Task
 from whytree.core.tree.tree import Tree
+
+
+@dataclass
+class DeepTrees:
+    """Trees kept for fits that differ only in depth and pruning. A node's split does not depend on the
+    limit of depth, so a deep tree cut back is the shallow tree."""
+
+    max_depth: int | None
+    grown: dict[tuple[bytes, int], Tree] = field(default_factory=dict)
 
 
 def fit(
@@ -18,40 +36,58 @@ def fit(
     params: Params,
     n_jobs: int | None = None,
     progress: Callable[[float], None] = lambda done: None,
+    *,
+    prune_rows: HeldOut | None = None,
+    deep_trees: DeepTrees | None = None,
 ) -> Fitted:
     """`params` are complete and checked. `progress` hears what share of the work is done."""
-    max_leaves = None
-    if algorithm == "auto":
-        shared = {name: value for name, value in params.items() if name != "max_leaf_nodes"}
-        max_leaves = params["max_leaf_nodes"]
-        task = "classification" if problem.classes else "regression"
-        params = check_params("cart", task, {**shared, "prune": "cost_complexity"})  # type: ignore[arg-type]
-    outcomes = problem.outcomes(rows, params.get("class_weight"))
-    rows = rows[outcomes.weight[rows] > 0]
-    grown_trees = 0
+    sample = problem.sample(rows, params.get("class_weight"))
+    builder, settings, max_leaves = builder_of(algorithm, problem.task, params)
+    grown, needed = count(1), params.get("n_estimators", 1) * trees_needed(settings)
 
-    def grow_on(some_rows: Array) -> Tree:
-        nonlocal grown_trees
-        tree = grow_cart(problem, outcomes, some_rows, params, n_jobs)
-        grown_trees += 1
-        progress(grown_trees / (6 if params["prune"] == "cost_complexity" else 1))
-        return tree
+    def fit_tree(own_sample: Sample, own: Params, threads: int | None) -> Fitted:
+        def grow_on(some: Sample) -> Tree:
+            tree = _grow(builder, some, own, threads, deep_trees)
+            progress(next(grown) / needed)
+            return tree
 
-    full = grow_on(rows)
-    if params["prune"] == "cost_complexity":
-        tree, facts = prune_by_cross_validation(
-            full,
-            grow_on,
-            problem,
-            outcomes,
-            rows,
-            one_se=params["one_se"],
-            max_leaves=max_leaves,
-            seed=params["random_state"],
-        )
-    elif params["ccp_alpha"]:
-        tree, facts = cut_at(full, collapse_alphas(full), params["ccp_alpha"]), {"alpha": params["ccp_alpha"]}
-    else:
-        return Fitted((full,), {"pruning": None})
-    pruning = {"method": "cost_complexity", "leaves_removed": full.n_leaves - tree.n_leaves, **facts}
-    return Fitted((tree,), {"pruning": pruning})
+        tree, pruning = grow_and_prune(own_sample, own, grow_on, prune_rows, max_leaves)
+        return Fitted((tree,), {"pruning": pruning}, params)
+
+    if algorithm != "forest":
+        return fit_tree(sample, settings, n_jobs)
+    out_of_bag = np.zeros((params["n_estimators"], len(problem.target)), bool)
+    out_of_bag[:, sample.rows] = True
+
+    def fit_bag(index: int) -> Fitted:
+        bagged, own = bag(sample, params, index)
+        out_of_bag[index, bagged.rows] = False
+        return fit_tree(bagged, own, 1)
+
+    threads = thread_count(n_jobs, len(rows) * len(problem.features.columns))
+    members = thread_map(fit_bag, range(len(out_of_bag)), threads)
+    pruning = members[0].report["pruning"]
+    if pruning:
+        pruning["leaves_removed"] = sum(member.report["pruning"]["leaves_removed"] for member in members)
+    return Fitted(tuple(member.trees[0] for member in members), {"pruning": pruning}, params, out_of_bag)
+
+
+def builder_of(algorithm: str, task: Task, params: Params) -> tuple[str, Params, int | None]:
+    """The algorithm that grows the tree, its parameters, and the most leaves that pruning may leave."""
+    if algorithm != "auto":
+        return algorithm, params, None
+    if params["prune"] != "cost_complexity":
+        return "cart", check_params("cart", task, params), None
+    return "cart", check_params("cart", task, {**params, "max_leaf_nodes": None}), params["max_leaf_nodes"]
+
+
+def _grow(algorithm: str, sample: Sample, params: Params, n_jobs: int | None, deep: DeepTrees | None) -> Tree:
+    if deep is None:
+        blueprint = BLUEPRINTS[algorithm](sample, params)
+        return blueprint.finish(grow(blueprint, n_jobs))
+    blueprint = BLUEPRINTS[algorithm](sample, {**params, "max_depth": deep.max_depth})
+    key = hashlib.sha256(sample.rows.tobytes()).digest(), blueprint.seed
+    if key not in deep.grown:
+        deep.grown[key] = grow(blueprint, n_jobs)
+    tree, max_depth = deep.grown[key], params["max_depth"]
+    return blueprint.finish(tree.cut(tree.depth >= max_depth) if max_depth else tree)

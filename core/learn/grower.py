@@ -2,24 +2,65 @@
 
 import heapq
 import threading
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from queue import SimpleQueue
 
 import numpy as np
 
 from whytree.core.learn.growth import state
 from whytree.core.learn.growth.loop import Bud, grow_nodes, presort
 from whytree.core.learn.growth.state import NONE, Outcomes, Rules
+from whytree.core.learn.growth.styles import Style
 from whytree.core.learn.growth.workspace import new_buckets, new_workspace
 from whytree.core.learn.ranking import RankedFeatures
 from whytree.core.learn.thresholds import round_thresholds
+from whytree.core.problems import LimitError
 from whytree.core.table.table import Array
 from whytree.core.threads import pieces, thread_count, thread_map
 from whytree.core.tree.model import TIE
 from whytree.core.tree.tree import NO_PARENT, PRESENCE, Tree
 
+UNLIMITED = 2**62
+
+# A binary tree has fewer than two nodes per row. Only empty branches and shared rows make more.
+_SPARE_NODES = 1_000_000
 # A subtree goes to one thread whole once it has less than this share of a thread's rows.
 _HANDED_OVER = 1 / 8
+
+
+def size_rules(
+    n_rows: int,
+    max_depth: int | None,
+    min_leaf_rows: int = 1,
+    min_split_rows: int = 2,
+    min_leaf_weight: float = 0.0,
+    *,
+    presorted: bool,
+    shares_missing: bool = False,
+) -> Rules:
+    depth, most_nodes = int(max_depth or UNLIMITED), 2 * n_rows + _SPARE_NODES
+    least_split = int(max(min_split_rows, 2 * min_leaf_rows))
+    return Rules(
+        depth, most_nodes, least_split, int(min_leaf_rows), float(min_leaf_weight), presorted, shares_missing
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Blueprint:
+    """All that an algorithm tells the grower. The weights of `rows` must be above 0."""
+
+    features: RankedFeatures
+    outcomes: Outcomes
+    style: Style
+    rules: Rules
+    rows: Array
+    max_leaves: int | None = None
+    seed: int = 0
+    # From the features, and each cut's column and the ranks on either side of it.
+    thresholds: Callable[[RankedFeatures, Array, Array, Array], Array] = round_thresholds
+    finish: Callable[[Tree], Tree] = lambda tree: tree
 
 
 @dataclass(eq=False)
@@ -36,39 +77,41 @@ class _Piece:
         self.routes, self.children = self.routes[:0], []
 
 
-def grow(
-    features: RankedFeatures,
-    outcomes: Outcomes,
-    rules: Rules,
-    rows: Array,
-    *,
-    max_leaves: int | None = None,
-    seed: int = 0,
-    n_jobs: int | None = None,
-) -> Tree:
-    """Grows a tree on `rows`, whose weights must be above 0. It is the same for any `n_jobs`."""
-    threads = thread_count(n_jobs, len(rows) * len(features.columns))
-    growth = _Growth(features, outcomes, rules, rows.astype(np.uint32), seed, threads)
-    if max_leaves is not None:
-        growth.best_first(max_leaves)
+def grow(blueprint: Blueprint, n_jobs: int | None = None) -> Tree:
+    """The tree, before the blueprint's `finish`. It is the same for any `n_jobs`."""
+    threads = thread_count(n_jobs, len(blueprint.rows) * len(blueprint.features.columns))
+    growth = _Growth(blueprint, np.empty(0), threads)
+    if blueprint.max_leaves is not None:
+        growth.best_first(blueprint.max_leaves)
     elif threads > 1:
         growth.in_parallel()
     else:
         growth.extend(growth.root, only_root=False)
-    return _assemble(features, growth.root)
+    return _assemble(blueprint, growth.root)
+
+
+def first_split(blueprint: Blueprint, shares: Array) -> tuple[Tree, float]:
+    """The root with its branches, and the gain that won. `shares` says how much of each row is there."""
+    growth = _Growth(blueprint, shares.copy(), 1)
+    for child in growth.extend(growth.root, only_root=True).children:
+        growth.extend(child, only_root=True).make_leaf()
+    gain = float(growth.root.records[0, state.GAIN])
+    return _assemble(blueprint, growth.root), gain
 
 
 class _Growth:
-    def __init__(
-        self, features: RankedFeatures, outcomes: Outcomes, rules: Rules, rows: Array, seed: int, threads: int
-    ) -> None:
-        self._ranks, self._outcomes, self._rules = features.ranks, outcomes, rules
-        self._n_rows, self._threads = len(rows), threads
+    def __init__(self, blueprint: Blueprint, shares: Array, threads: int) -> None:
+        features, rows = blueprint.features, blueprint.rows.astype(np.uint32)
+        self._ranks, self._outcomes = features.ranks, blueprint.outcomes
+        self._style, self._rules = blueprint.style, blueprint.rules
+        self._n_rows, self._threads, self._n_nodes = len(rows), threads, 0
         self._local = threading.local()
         spans = np.zeros((len(features.columns), 3), np.int64)
         spans[:, state.SPAN_COLUMN] = np.arange(len(spans))
-        self._entries = self._presort(features, rows, spans) if rules.presorted else np.empty(0, np.int64)
-        self.root = _Piece((NO_PARENT, 0, seed, rows, spans))
+        self._entries = (
+            self._presort(features, rows, spans) if self._rules.presorted else np.empty(0, np.int64)
+        )
+        self.root = _Piece((NO_PARENT, 0, blueprint.seed, rows, shares, spans))
 
     def _presort(self, features: RankedFeatures, rows: Array, spans: Array) -> Array:
         room = np.minimum(features.n_above_lowest, len(rows)) * ~self._ranks.is_category
@@ -84,22 +127,34 @@ class _Growth:
     def extend(self, piece: _Piece, only_root: bool) -> _Piece:
         if not hasattr(self._local, "work"):
             self._local.work = new_workspace(self._ranks, self._outcomes, self._n_rows)
-        records = np.zeros((1, state.VALUE + max(1, self._outcomes.n_classes)))
-        shared = self._ranks, self._outcomes, self._rules, self._local.work, self._entries
+        records = np.zeros((1, state.VALUE + self._outcomes.widths.value))
+        shared = self._style, self._ranks, self._outcomes, self._rules, self._local.work, self._entries
         piece.records, piece.routes, buds = grow_nodes(
             *shared, piece.bud, records, np.empty((0, 2)), only_root
         )
+        self._n_nodes += len(piece.records)
+        if self._n_nodes >= self._rules.max_nodes:
+            raise LimitError(
+                f"The tree would have over {self._rules.max_nodes} nodes. Ignore the columns with the most "
+                "categories, set `max_depth`, or raise `min_samples_leaf`.",
+                "params",
+            )
         piece.children = [_Piece(bud) for bud in reversed(buds)]
         return piece
 
     def in_parallel(self) -> None:
         large = self._n_rows * _HANDED_OVER / self._threads
-        with ThreadPoolExecutor(self._threads) as pool:
-            running = {pool.submit(self.extend, self.root, True)}
-            while running:
-                done, running = wait(running, return_when=FIRST_COMPLETED)
-                for child in (child for future in done for child in future.result().children):
-                    running.add(pool.submit(self.extend, child, len(child.bud[3]) > large))
+        finished: SimpleQueue[Future[_Piece]] = SimpleQueue()
+        pool = ThreadPoolExecutor(self._threads)
+        try:
+            fresh, running = [self.root], 0
+            while fresh or running:
+                for piece in fresh:
+                    pool.submit(self.extend, piece, len(piece.bud[3]) > large).add_done_callback(finished.put)
+                running += len(fresh) - 1
+                fresh = finished.get().result().children
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def best_first(self, max_leaves: int) -> None:
         """Takes the split with the greatest gain next, until there are enough leaves."""
@@ -125,7 +180,7 @@ class _Growth:
             piece.make_leaf()
 
 
-def _assemble(features: RankedFeatures, root: _Piece) -> Tree:
+def _assemble(blueprint: Blueprint, root: _Piece) -> Tree:
     in_order, pending, n_nodes = [], [(root, NO_PARENT)], 0
     while pending:
         piece, parent = pending.pop()
@@ -140,10 +195,12 @@ def _assemble(features: RankedFeatures, root: _Piece) -> Tree:
     routes = np.concatenate([piece.routes for piece in in_order])
     feature = records[:, state.COLUMN].astype(np.int32)
     splits = feature != NONE
+    parents = records[:, state.PARENT].astype(np.int32)
+    answering = np.where(records[:, state.WEIGHT] > 0, np.arange(n_nodes), parents)
     return Tree(
-        parent=records[:, state.PARENT].astype(np.int32),
+        parent=parents,
         feature=feature,
-        threshold=_thresholds(features, records),
+        threshold=_thresholds(blueprint, records),
         missing_branch=np.where(splits, records[:, state.MISSING_BRANCH], 0).astype(np.int32),
         saw_missing=splits & (records[:, state.SAW_MISSING] == 1),
         route_start=np.concatenate(([0], np.cumsum(records[:, state.N_ROUTES].astype(np.int64)))),
@@ -152,23 +209,18 @@ def _assemble(features: RankedFeatures, root: _Piece) -> Tree:
         samples=records[:, state.SAMPLES].copy(),
         weight=records[:, state.WEIGHT].copy(),
         impurity=records[:, state.IMPURITY].copy(),
-        value=records[:, state.VALUE :].copy(),
+        value=records[answering, state.VALUE :],
     )
 
 
-def _thresholds(features: RankedFeatures, records: Array) -> Array:
-    ranks = features.ranks
+def _thresholds(blueprint: Blueprint, records: Array) -> Array:
+    features = blueprint.features
     cuts = np.flatnonzero((records[:, state.COLUMN] != NONE) & (records[:, state.N_ROUTES] == 0))
     column, low, high = (
         records[cuts, each].astype(np.int64) for each in (state.COLUMN, state.LOW, state.HIGH)
     )
     threshold = np.full(len(records), np.nan)
     threshold[cuts] = PRESENCE
-    between = high < ranks.n_levels[column]
-    start = ranks.level_start[column[between]]
-    threshold[cuts[between]] = round_thresholds(
-        ranks.levels[start + low[between]],
-        ranks.levels[start + high[between]],
-        features.is_whole[column[between]],
-    )
+    between = high < features.ranks.n_levels[column]
+    threshold[cuts[between]] = blueprint.thresholds(features, column[between], low[between], high[between])
     return threshold

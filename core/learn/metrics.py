@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from whytree.core.learn.problem import Problem
 from whytree.core.table.table import Array
 from whytree.core.tree.model import Model
+from whytree.core.tree.scoring import predict_rows
 
 # A pure leaf answers 0, whose logarithm has no bound.
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
@@ -22,6 +24,17 @@ def score(model: Model, answers: Array, truth: Array, weight: Array) -> dict[str
         else _errors(answers[:, 0], truth, weight)
     )
     return {"rows": len(truth), **scores}
+
+
+def score_out_of_bag(
+    problem: Problem, model: Model, left_out: Array, n_jobs: int | None
+) -> dict[str, Any] | None:
+    """Each row is answered by the trees that never saw it. None if every tree saw every row."""
+    rows = np.flatnonzero(left_out.any(axis=0))
+    if not len(rows):
+        return None
+    answers = predict_rows(model.trees, problem.features.columns, rows, n_jobs, left_out[:, rows])
+    return score(model, answers, problem.target.values[rows], problem.row_weight[rows])
 
 
 def _errors(answers: Array, truth: Array, weight: Array) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """Each algorithm's parameters: their names, defaults and allowed values, in one table."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,6 +12,8 @@ from whytree.core.tree.model import Task
 
 Params = dict[str, Any]
 
+MOST_CELLS = 1000
+_MOST_TREES = 5000
 _LARGEST_WHOLE = 2**32 - 1
 
 
@@ -85,62 +88,199 @@ _SIZE_LIMITS = {
 }
 
 
+def _or_null(param: Param) -> Param:
+    return Param(None, lambda value: value is None or param.allows(value), f"{param.expected}, or null")
+
+
+def _between(default: float, high: float) -> Param:
+    return Param(default, lambda value: _is_number(value, 1e-9, high), f"a number above 0, up to {high}")
+
+
+def _is_feature_count(value: Any) -> bool:
+    if isinstance(value, str):
+        return value in ("sqrt", "log2")
+    return value is None or _is_whole(value, 1) or _is_share(value)
+
+
+_MAX_FEATURES = Param(
+    None, _is_feature_count, "a count of features, a share such as 0.5, 'sqrt', 'log2' or null"
+)
+_PRUNE = _one_of("none", "pre", "reduced_error", "cost_complexity", "pessimistic")
+# The parameters that mean something only with some ways of pruning.
+PRUNING_PARAMS = {
+    "one_se": ("cost_complexity",),
+    "prune_fraction": ("pre", "reduced_error"),
+    "prune_dataset": ("pre", "reduced_error"),
+    "confidence": ("pessimistic",),
+    "subtree_raising": ("pessimistic",),
+}
+
+
 def _by_task(task: Task) -> dict[str, Param]:
     return {"class_weight": _CLASS_WEIGHT} if task == "classification" else {}
 
 
-def _cart(task: Task) -> dict[str, Param]:
+def _pruning(task: Task, default: str = "none") -> dict[str, Param]:
+    return {
+        "prune": replace(_PRUNE, default=default),
+        "one_se": _flag(False),
+        "prune_fraction": _between(0.25, 0.95),
+        "prune_dataset": _or_null(Param(None, lambda value: isinstance(value, str), "a dataset's id")),
+        "confidence": _between(0.25, 0.5),
+        **({"subtree_raising": _flag(True)} if task == "classification" else {}),
+        "random_state": _RANDOM_STATE,
+    }
+
+
+def _binary_growth(task: Task) -> dict[str, Param]:
     if task == "classification":
-        own = {"criterion": _one_of("gini", "entropy")}
+        own = {"criterion": _one_of("gini", "entropy", "misclassification")}
     else:
-        own = {"criterion": _one_of("squared_error", "friedman_mse"), "min_error_drop": _number(0.0)}
+        criterion = _one_of("squared_error", "friedman_mse", "absolute_error", "poisson")
+        own = {"criterion": criterion, "min_error_drop": _number(0.0)}
     return {
         **own,
+        "splitter": _one_of("best", "random"),
+        "max_features": _MAX_FEATURES,
         **_SIZE_LIMITS,
         **_by_task(task),
         "ccp_alpha": _number(0.0),
-        "prune": _one_of("none", "cost_complexity"),
-        "one_se": _flag(False),
+    }
+
+
+def _cart(task: Task) -> dict[str, Param]:
+    return {**_binary_growth(task), **_pruning(task)}
+
+
+def _id3(task: Task) -> dict[str, Param]:
+    return {
+        "criterion": _one_of("entropy", "gain_ratio", "gini"),
+        "epsilon": _number(0.0),
+        "binarize": _or_null(Param(None, lambda value: _is_number(value, -1e100), "a number")),
+        "max_depth": _SIZE_LIMITS["max_depth"],
+        "min_samples_leaf": _rows(1),
+        **_by_task(task),
+        **_pruning(task),
+    }
+
+
+def _c45(task: Task) -> dict[str, Param]:
+    return {
+        "max_depth": _SIZE_LIMITS["max_depth"],
+        "min_samples_leaf": replace(_rows(1), default=2),
+        **_by_task(task),
+        **_pruning(task, "pessimistic"),
+    }
+
+
+def _model_tree(task: Task) -> dict[str, Param]:
+    return {
+        "alpha": _number(0.01),
+        **_SIZE_LIMITS,
+        "min_samples_leaf": _or_null(_rows(1)),
+        "min_error_drop": _number(0.0),
+        "ccp_alpha": _number(0.0),
+        **_pruning(task),
+    }
+
+
+def _forest(task: Task) -> dict[str, Param]:
+    return {
+        "n_estimators": Param(
+            100,
+            lambda value: _is_whole(value, 1) and value <= _MOST_TREES,
+            f"a whole number from 1 to {_MOST_TREES}",
+        ),
+        "bootstrap": _flag(True),
+        **_binary_growth(task),
+        "max_features": replace(_MAX_FEATURES, default="sqrt" if task == "classification" else 1.0),
         "random_state": _RANDOM_STATE,
     }
 
 
 def _auto(task: Task) -> dict[str, Param]:
-    return {"max_leaf_nodes": _whole(32, 2), **_by_task(task), "random_state": _RANDOM_STATE}
+    return {"max_leaf_nodes": _whole(32, 2), **_by_task(task), **_pruning(task, "cost_complexity")}
 
 
-ALGORITHMS: dict[str, Callable[[Task], dict[str, Param]]] = {"auto": _auto, "cart": _cart}
+ALGORITHMS: dict[str, Callable[[Task], dict[str, Param]]] = {
+    "auto": _auto,
+    "cart": _cart,
+    "id3": _id3,
+    "c45": _c45,
+    "model_tree": _model_tree,
+    "forest": _forest,
+}
+ONLY_TASK: dict[str, Task] = {"id3": "classification", "c45": "classification", "model_tree": "regression"}
 
 
-def check_params(algorithm: str, task: Task, given: Mapping[str, Any]) -> Params:
-    """Every parameter of the algorithm, as given or by default."""
-    if algorithm not in ALGORITHMS:
-        raise unknown("algorithm", algorithm, ALGORITHMS, "algorithm")
-    known = ALGORITHMS[algorithm](task)
-    for name, value in given.items():
-        if name not in known:
-            raise _foreign_param(name, algorithm, task)
-        if not known[name].allows(value):
-            raise InputError(
-                f"`{name}` must be {known[name].expected}, but it is {value!r:.80}.", f"params.{name}"
-            )
+def check_params(algorithm: str, task: Task, given: Mapping[str, Any], field: str = "params") -> Params:
+    """Every parameter of the algorithm that has an effect, as given or by default."""
+    known = _known(algorithm, task)
+    _check_values(algorithm, task, given, field)
     params = {name: given.get(name, param.default) for name, param in known.items()}
-    _check_combination(params)
+    for name, methods in PRUNING_PARAMS.items():
+        if name in params and params["prune"] not in methods and params.pop(name) != known[name].default:
+            ways = " or ".join(map(repr, methods))
+            raise InputError(f"`{name}` needs `prune` to be {ways}.", f"{field}.{name}")
+    if params.get("ccp_alpha") and params.get("prune", "none") != "none":
+        raise InputError(
+            f"`ccp_alpha` is a way of pruning, and so is {params['prune']!r}. Give one or the other.",
+            f"{field}.ccp_alpha",
+        )
     return params
 
 
-def _foreign_param(name: str, algorithm: str, task: Task) -> InputError:
-    error = unknown(f"{algorithm} {task} parameter", name, ALGORITHMS[algorithm](task), f"params.{name}")
-    owners = [other for other, params_of in ALGORITHMS.items() if name in params_of(task)]
-    hint = f" Or use an algorithm that has it: {listing(owners)}." if owners else ""
-    return InputError(error.message + hint, error.field)
-
-
-def _check_combination(params: Params) -> None:
-    if params.get("one_se") and params["prune"] != "cost_complexity":
-        raise InputError("`one_se` needs `prune` to be 'cost_complexity'.", "params.one_se")
-    if params.get("ccp_alpha") and params["prune"] == "cost_complexity":
+def check_grid(
+    algorithm: str, task: Task, given: Mapping[str, Any], search: Mapping[str, Sequence[Any]]
+) -> tuple[Params, ...]:
+    """The parameters of each cell of a search, with the last name varying fastest."""
+    _check_values(algorithm, task, given, "params")
+    for name, values in search.items():
+        if not isinstance(values, list | tuple) or not values:
+            raise InputError(f"Give `{name}` a list of values to try, such as [3, 5].", f"search.{name}")
+        if name in given:
+            raise InputError(f"`{name}` is in both `params` and `search`. Keep one.", f"search.{name}")
+        if name == "prune_dataset":
+            raise InputError("A search cannot choose `prune_dataset`. Give it in `params`.", f"search.{name}")
+    if (size := math.prod(map(len, search.values()))) > MOST_CELLS:
         raise InputError(
-            "`ccp_alpha` fixes the alpha that 'cost_complexity' would choose. Give one or the other.",
-            "params.ccp_alpha",
+            f"The grid has {size} cells, and the limit is {MOST_CELLS}. Try fewer values or fewer parameters.",
+            "search",
         )
+    cells = (dict(zip(search, values, strict=True)) for values in product(*search.values()))
+    return tuple(check_params(algorithm, task, {**given, **cell}, "search") for cell in cells)
+
+
+def _known(algorithm: str, task: Task) -> dict[str, Param]:
+    if algorithm not in ALGORITHMS:
+        raise unknown("algorithm", algorithm, ALGORITHMS, "algorithm")
+    if ONLY_TASK.get(algorithm, task) != task:
+        raise InputError(
+            f"{algorithm!r} does {ONLY_TASK[algorithm]} only, and this is a {task}. Use one of "
+            f"{listing(_able(task))}, or set `task` if the target was misjudged.",
+            "algorithm",
+        )
+    return ALGORITHMS[algorithm](task)
+
+
+def _able(task: Task) -> list[str]:
+    return [algorithm for algorithm in ALGORITHMS if ONLY_TASK.get(algorithm, task) == task]
+
+
+def _check_values(algorithm: str, task: Task, given: Mapping[str, Any], field: str) -> None:
+    known = _known(algorithm, task)
+    for name, value in given.items():
+        if name not in known:
+            error = unknown(f"{algorithm} {task} parameter", name, known, None)
+            owners = [other for other in _able(task) if name in ALGORITHMS[other](task)]
+            hint = f" Or use an algorithm that has it: {listing(owners)}." if owners else ""
+            raise InputError(error.message + hint, f"{field}.{name}")
+        if not known[name].allows(value):
+            raise InputError(
+                f"`{name}` must be {known[name].expected}, but it is {value!r:.80}.", f"{field}.{name}"
+            )
+
+
+def row_count(limit: float, n_rows: int) -> int:
+    """A limit that is a number of rows, or a share of them."""
+    return int(limit) if isinstance(limit, Integral) else math.ceil(limit * n_rows)

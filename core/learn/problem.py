@@ -1,24 +1,22 @@
 """A table made ready to learn from. It is prepared once, and every fold and tree shares it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from whytree.core.learn.growth.state import Outcomes
 from whytree.core.learn.ranking import RankedFeatures
 from whytree.core.problems import InputError, unknown
 from whytree.core.table.table import Array, Column
-from whytree.core.tree.model import Model
+from whytree.core.tree.model import Model, Task
 from whytree.core.tree.schema import Feature, Schema
 from whytree.core.tree.tree import Tree
 
 # Squares of sums of products of these stay finite, and above zero, in float64.
 _LARGEST_TARGET = 1e60
 _WEIGHT_RANGE = 1e-30, 1e30
-
-_COUNT_LOGS = np.arange(1 << 16) * np.log2(np.maximum(np.arange(1 << 16), 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,24 +35,33 @@ class Problem:
             )
 
     @property
+    def task(self) -> Task:
+        return "classification" if self.classes else "regression"
+
+    @property
     def classes(self) -> tuple[str, ...]:
         return self.target.categories
+
+    @cached_property
+    def outcome(self) -> Array:
+        """The target as the kernels take it."""
+        return self.target.values.astype(np.uint16 if self.classes else np.float64)
 
     def model(self, trees: Sequence[Tree]) -> Model:
         schema = Schema(self.features.features, self.other_columns)
         return Model(tuple(trees), schema, self.target.name, self.classes)
 
-    def outcomes(self, rows: Array, class_weight: str | Mapping[Any, float] | None) -> Outcomes:
-        """What a tree grown on `rows` is fitted to."""
-        weight = self.row_weight
+    def sample(self, rows: Array, class_weight: str | Mapping[Any, float] | None) -> "Sample":
+        weight, by_class = self.row_weight, np.ones(len(self.classes))
         if class_weight is not None:
-            weight = weight * self._class_weights(rows, class_weight)[self.target.values]
+            by_class = self._class_weights(rows, class_weight)
+            weight = weight * by_class[self.target.values]
         used = weight[rows][weight[rows] > 0]
         if not len(used):
             raise InputError("Every row has a weight of zero. Give some rows a weight above zero.", "weight")
         if used.min() < _WEIGHT_RANGE[0] or used.max() > _WEIGHT_RANGE[1]:
             raise InputError("A weight must be 0, or between {} and {}.".format(*_WEIGHT_RANGE), "weight")
-        return Outcomes(self.target.values.astype(np.float64), weight, len(self.classes), _COUNT_LOGS)
+        return Sample(self, rows[weight[rows] > 0], weight, by_class)
 
     def _class_weights(self, rows: Array, class_weight: str | Mapping[Any, float]) -> Array:
         if isinstance(class_weight, str):
@@ -71,9 +78,24 @@ class Problem:
         return weights
 
 
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The rows that a tree is grown on. Each weighs more than 0."""
+
+    problem: Problem
+    rows: Array
+    weight: Array  # for every row of the problem, with `class_weight` applied
+    class_weight: Array
+
+    def only(self, rows: Array) -> "Sample":
+        return replace(self, rows=rows)
+
+
 @dataclass(frozen=True)
 class Fitted:
     """What an algorithm gives back. `report` holds JSON facts about how it went."""
 
     trees: tuple[Tree, ...]
     report: dict[str, Any] = field(default_factory=dict)
+    params: dict[str, Any] = field(default_factory=dict)  # as used: a search settles some
+    out_of_bag: Array | None = None  # per tree and row of the problem, whether bagging left the row out

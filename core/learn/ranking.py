@@ -24,6 +24,30 @@ class RankedFeatures:
     is_whole: Array
     n_above_lowest: Array  # per column, the rows whose rank is not 0
 
+    @property
+    def all_split_in_two(self) -> bool:
+        """Whether even a branch per category makes no more than two."""
+        return bool(self.ranks.n_levels[self.ranks.is_category].max(initial=0) <= 2)
+
+    def ranks_of(self, column: int) -> Array:
+        place = self.ranks.place[column]
+        return np.asarray(self.ranks.narrow[place] if place >= 0 else self.ranks.wide[~place])
+
+    def levels_of(self, column: int) -> Array:
+        return self.ranks.levels[self.ranks.level_start[column] :][: self.ranks.n_levels[column]]
+
+    def only(self, column: int) -> "RankedFeatures":
+        one, ranks = slice(column, column + 1), self.ranks
+        alone = ranks._replace(
+            place=ranks.place[one],
+            n_levels=ranks.n_levels[one],
+            is_category=ranks.is_category[one],
+            level_start=ranks.level_start[one],
+        )
+        return RankedFeatures(
+            self.columns[one], self.features[one], alone, self.is_whole[one], self.n_above_lowest[one]
+        )
+
 
 class _RankedColumn(NamedTuple):
     ranks: Array

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from whytree.core.compiled import kernel
+from whytree.core.learn.ranking import RankedFeatures
 from whytree.core.table.table import Array
 
 # Float64 holds these powers of ten exactly, so one product or quotient rounds as a printed decimal does.
@@ -12,7 +13,12 @@ _EXACT_POWERS = np.array([float(10**power) for power in range(23)])
 _MOST_DIGITS = 16
 
 
-def round_thresholds(low: Array, high: Array, is_whole: Array) -> Array:
+def round_thresholds(features: RankedFeatures, column: Array, low: Array, high: Array) -> Array:
+    start, levels = features.ranks.level_start[column], features.ranks.levels
+    return roundest_between(levels[start + low], levels[start + high], features.is_whole[column])
+
+
+def roundest_between(low: Array, high: Array, is_whole: Array) -> Array:
     """Per gap, the number with the fewest significant digits in its middle half; of several, the
     nearest to the middle, then the lower. Where there is none, `low`."""
     digits, exponent = _roundest(low, high, is_whole)

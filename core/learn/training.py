@@ -7,17 +7,16 @@ from typing import Any
 import numpy as np
 
 from whytree.core.learn.fitting import fit
-from whytree.core.learn.folds import folds, holdout
-from whytree.core.learn.metrics import score
+from whytree.core.learn.metrics import score, score_out_of_bag
 from whytree.core.learn.params import Params
-from whytree.core.learn.problem import Fitted, Problem
-from whytree.core.learn.ranking import rank_features
-from whytree.core.learn.request import Folds, Holdout, OtherTable, Plan, TrainingRequest, check_request
+from whytree.core.learn.preparation import labelled_rows, part_rows, prepare, pruning_rows
+from whytree.core.learn.problem import Fitted
+from whytree.core.learn.request import Holdout, OtherTable, TrainingRequest, check_request
+from whytree.core.learn.search import fit_best
 from whytree.core.problems import Caveat, InputError
 from whytree.core.table.table import Array, Column, Table
 from whytree.core.tree.model import Model, Task
-from whytree.core.tree.schema import Feature
-from whytree.core.tree.scoring import conform, predict_rows, predict_table
+from whytree.core.tree.scoring import predict_rows, predict_table
 
 
 @dataclass(frozen=True)
@@ -36,13 +35,19 @@ def train(
     request: TrainingRequest,
     *,
     validation_table: Table | None = None,
+    prune_table: Table | None = None,
     progress: Callable[[float], None] | None = None,
     n_jobs: int | None = None,
 ) -> Trained:
     plan = check_request(request, [column.summary() for column in table.columns], table.n_rows)
-    problem = _prepare(table, request, plan, n_jobs)
+    problem = prepare(table, request, plan, n_jobs)
     rows = np.flatnonzero(problem.row_weight > 0)
-    kept, trials = _part_rows(problem, rows, plan)
+    kept, trials = part_rows(problem, plan)
+    if prune_table is not None and not any("prune_fraction" in cell for cell in plan.grid or [plan.params]):
+        raise InputError("Rows for pruning need `prune` to be 'pre' or 'reduced_error'.", "params.prune")
+    if prune_table is None and plan.params.get("prune_dataset"):
+        raise InputError("The request names a table for pruning, and none was given.", "params.prune_dataset")
+    prune_rows = None if prune_table is None else pruning_rows(problem, prune_table, request.weight)
     finished = 0
 
     def tell(done: float) -> None:
@@ -51,7 +56,14 @@ def train(
 
     def fit_on(some_rows: Array) -> Fitted:
         nonlocal finished
-        fitted = fit(problem, some_rows, request.algorithm, plan.params, n_jobs, tell)
+        task = problem, some_rows, request.algorithm
+        # Each fold searches anew, so that no row scores the parameters that it chose.
+        if plan.grid:
+            fitted = fit_best(
+                *task, plan.grid, list(request.search or ()), n_jobs, tell, prune_rows=prune_rows
+            )
+        else:
+            fitted = fit(*task, plan.params, n_jobs, tell, prune_rows=prune_rows)
         finished += 1
         return fitted
 
@@ -76,26 +88,19 @@ def train(
             raise InputError("The request asks for a validation table, and none was given.", "validation")
         validation = {"method": "dataset", **score_table(model, validation_table, request.weight, n_jobs)}
     metrics = {"training": score_rows(answer(fitted, kept), kept), "validation": validation}
-    warnings = _warnings(model, plan, table.n_rows - len(problem.target))
-    return Trained(model, request.algorithm, plan.task, plan.params, metrics, warnings, fitted.report)
+    if fitted.out_of_bag is not None:
+        metrics["out_of_bag"] = score_out_of_bag(problem, model, fitted.out_of_bag, n_jobs)
+    warnings = [*plan.warnings, *_warnings(model, fitted.params, table.n_rows - len(problem.target))]
+    report = {"search": None, **fitted.report}
+    return Trained(model, request.algorithm, plan.task, fitted.params, metrics, warnings, report)
 
 
 def score_table(
     model: Model, table: Table, weight: str | None = None, n_jobs: int | None = None
 ) -> dict[str, Any]:
     """The model's scores on the rows of another table that have a target."""
-    table = _with_target(table, model.target)
-    weights = np.ones(table.n_rows)
-    if weight is not None and weight in table:
-        weights = conform(Feature(weight, "number"), table[weight]).values.astype(np.float64)
-    if not ((weights >= 0).all() and weights.any()):
-        raise InputError(
-            f"To be scored, a table needs rows with {model.target!r}, and weights of 0 or more.", "validation"
-        )
-    target = Feature(model.target, "category" if model.classes else "number", model.classes)
-    return score(
-        model, predict_table(model, table, n_jobs), conform(target, table[model.target]).values, weights
-    )
+    table, target, weights = labelled_rows(table, model.target, model.classes, weight, "validation")
+    return score(model, predict_table(model, table, n_jobs), target.values, weights)
 
 
 def warm_up() -> None:
@@ -105,38 +110,7 @@ def warm_up() -> None:
     train(table, TrainingRequest("y"))
 
 
-def _with_target(table: Table, target: str) -> Table:
-    is_missing = table[target].is_missing()
-    return table.take(np.flatnonzero(~is_missing)) if is_missing.any() else table
-
-
-def _prepare(table: Table, request: TrainingRequest, plan: Plan, n_jobs: int | None) -> Problem:
-    table = _with_target(table, request.target)
-    columns = [
-        column.as_category() if column.type == "category" or column.name in request.categorical else column
-        for column in (table[name] for name in plan.features)
-    ]
-    target = table[request.target]
-    weight = np.ones(table.n_rows) if request.weight is None else table[request.weight].values
-    offered = set(plan.features)
-    return Problem(
-        rank_features(columns, n_jobs),
-        target.as_category() if plan.task == "classification" else target,
-        weight.astype(np.float64),
-        tuple(name for name in table.names if name not in offered),
-    )
-
-
-def _part_rows(problem: Problem, rows: Array, plan: Plan) -> tuple[Array, list[tuple[Array, Array]]]:
-    """The rows that the stored tree is grown on, and the folds that score it, if any."""
-    if isinstance(plan.validation, Holdout) and len(rows) > 1:
-        return holdout(problem, rows, plan.validation.share)[0], []
-    if isinstance(plan.validation, Folds) and len(rows) > 1:
-        return rows, folds(problem, rows, min(plan.validation.count, len(rows)))
-    return rows, []
-
-
-def _warnings(model: Model, plan: Plan, unlabelled: int) -> list[Caveat]:
+def _warnings(model: Model, params: Params, unlabelled: int) -> list[Caveat]:
     found = []
     if unlabelled:
         message = f"{unlabelled} of the rows have no {model.target!r}, and were left out."
@@ -150,7 +124,7 @@ def _warnings(model: Model, plan: Plan, unlabelled: int) -> list[Caveat]:
             "If another class is rare but matters, set `class_weight`."
         )
         found.append(Caveat("one_answer", model.target, message))
-    if plan.params.get("class_weight") is not None:
+    if params.get("class_weight") is not None:
         message = "`class_weight` moves the probabilities away from the rates in the table."
         found.append(Caveat("weighted_probabilities", None, message))
     return found

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from whytree.core.table.table import Array
 
 
@@ -16,3 +18,11 @@ class Formulas:
 
     def of_nodes(self, nodes: Array) -> "Formulas":
         return replace(self, intercept=self.intercept[nodes], coefficients=self.coefficients[nodes])
+
+    def evaluate(self, nodes: Array, numbers: Array) -> Array:
+        """Each node's answer for its column of `numbers`, which has a row per feature."""
+        total = self.intercept[nodes]
+        with np.errstate(over="ignore", invalid="ignore"):
+            for coefficient, fill, own in zip(self.coefficients.T, self.fill, numbers, strict=True):
+                total += coefficient[nodes] * np.where(np.isnan(own), fill, own)
+        return np.asarray(total)

@@ -16,6 +16,12 @@ Task = Literal["classification", "regression"]
 TIE = 1e-12
 
 
+def likeliest(probabilities: Array) -> Array:
+    """The index of the greatest, along the last axis. A tie goes to the first."""
+    best = probabilities.max(axis=-1, keepdims=True)
+    return np.asarray(np.argmax(probabilities >= best * (1 - TIE), axis=-1))
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """The mean of one or more trees. `classes` is empty for a regression."""
@@ -41,9 +47,8 @@ class Model:
         return tuple(self.schema.features[index].name for index in self.tested)
 
     def choose(self, probabilities: Array) -> Array:
-        """The index of the predicted class, along the last axis. A tie goes to the first."""
-        best = probabilities.max(axis=-1, keepdims=True)
-        return np.asarray(np.argmax(probabilities >= best * (1 - TIE), axis=-1))
+        """The index of the predicted class, along the last axis."""
+        return likeliest(probabilities)
 
     def prediction(self, value: Array) -> str | float:
         """What one row of a tree's `value` answers."""

@@ -4,16 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from whytree.core.compiled import kernel
 from whytree.core.problems import InputError
 from whytree.core.table.table import Array, Column, Table
 from whytree.core.threads import thread_count, thread_map
 from whytree.core.tree.binding import number_of
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature
-from whytree.core.tree.tree import LEAF, Tree
+from whytree.core.tree.tree import Tree
+from whytree.core.tree.walking import Visits, Walk
+
+Columns = Sequence[Column] | dict[int, Column]
 
 _BLOCK_CELLS = 1 << 20
+# A row that blends may visit every leaf.
+_BLENDED_BLOCK_ROWS = 1024
 
 
 def align(model: Model, table: Table) -> dict[int, Column]:
@@ -52,38 +56,55 @@ def predict_table(model: Model, table: Table, n_jobs: int | None = None) -> Arra
 
 def predict_rows(
     trees: Sequence[Tree],
-    columns: Sequence[Column] | dict[int, Column],
+    columns: Columns,
     rows: Array,
     n_jobs: int | None = None,
+    voters: Array | None = None,
 ) -> Array:
-    """As `predict_table`, for some rows of columns that are already aligned."""
-    leaves = find_leaves(trees, columns, rows, n_jobs)
-    values = trees[0].value[leaves[0]]
-    for tree, own_leaves in zip(trees[1:], leaves[1:], strict=True):
-        values += tree.value[own_leaves]
-    return np.asarray(values / len(trees))
-
-
-def find_leaves(
-    trees: Sequence[Tree],
-    columns: Sequence[Column] | dict[int, Column],
-    rows: Array,
-    n_jobs: int | None = None,
-) -> Array:
-    """The leaf that each tree sends each row to, a row per tree."""
-    tested = np.flatnonzero(np.bincount(np.concatenate([tree.feature[~tree.is_leaf] for tree in trees])))
-    walks = [_walk_arrays(tree, tested) for tree in trees]
-    leaves = np.empty((len(trees), len(rows)), np.int32)
-    size = max(256, _BLOCK_CELLS // max(1, len(tested)))
+    """As `predict_table`, for some rows of columns that are already aligned. `voters` says, per tree and
+    row, whether the tree has a say; each row needs one that has."""
+    tested = np.flatnonzero(np.bincount(np.concatenate([tree.tested for tree in trees])))
+    walks = [Walk(tree, tested) for tree in trees]
+    answers = np.zeros((len(rows), trees[0].value.shape[1]))
+    size = _block_rows(trees, tested)
 
     def score(start: int) -> None:
-        block = encode([columns[index] for index in tested.tolist()], rows[start : start + size])
-        for walk, own_leaves in zip(walks, leaves, strict=True):
-            _walk(block, own_leaves[start : start + size], *walk)
+        part = slice(start, start + size)
+        block = encode([columns[index] for index in tested.tolist()], rows[part])
+        everyone = np.arange(block.shape[1])
+        for index, walk in enumerate(walks):
+            walk.add_answers(
+                block, everyone if voters is None else everyone[voters[index, part]], answers[part]
+            )
 
     threads = thread_count(n_jobs, len(rows) * len(tested)) if len(rows) > size else 1
     thread_map(score, range(0, len(rows), size), threads)
-    return leaves
+    if trees[0].formulas is not None and not np.isfinite(answers).all():
+        row = rows[np.argmin(np.isfinite(answers[:, 0]))]
+        largest = max(
+            trees[0].formulas.features.tolist(),
+            key=lambda each: np.nan_to_num(abs(columns[each].values[row])),
+        )
+        name = columns[largest].name
+        raise InputError(f"{name!r} in row {row + 1} is too large for the leaf's formula. Correct it.", name)
+    if len(trees) > 1:
+        answers /= len(trees) if voters is None else voters.sum(axis=0)[:, None]
+    return answers
+
+
+def find_visits(tree: Tree, columns: Columns, rows: Array) -> Visits:
+    """The leaves that the rows reach. Positions are in `rows`."""
+    walk, size = Walk(tree, tree.tested), _block_rows([tree], tree.tested)
+    parts = []
+    for start in range(0, max(1, len(rows)), size):
+        block = encode([columns[index] for index in tree.tested.tolist()], rows[start : start + size])
+        position, leaf, share = walk.visits(block, np.arange(block.shape[1]))
+        parts.append((position + start, leaf, share))
+    return Visits(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _block_rows(trees: Sequence[Tree], tested: Array) -> int:
+    return _BLENDED_BLOCK_ROWS if trees[0].blends else max(256, _BLOCK_CELLS // max(1, len(tested)))
 
 
 def encode(columns: Sequence[Column], rows: Array) -> Array:
@@ -94,40 +115,3 @@ def encode(columns: Sequence[Column], rows: Array) -> Array:
         if column.type == "category":
             numbers[numbers < 0] = np.nan
     return block
-
-
-def _walk_arrays(tree: Tree, tested: Array) -> tuple[Array, ...]:
-    place = np.where(tree.is_leaf, LEAF, np.searchsorted(tested, tree.feature))
-    routes = tree.route_start, tree.route_code, tree.route_branch
-    return place, tree.threshold, tree.missing_branch, tree.child_start, tree.child_ids, *routes
-
-
-@kernel
-def _walk(
-    block: Array,
-    leaves: Array,
-    place: Array,
-    threshold: Array,
-    missing_branch: Array,
-    child_start: Array,
-    child_ids: Array,
-    route_start: Array,
-    route_code: Array,
-    route_branch: Array,
-) -> None:
-    for row in range(len(leaves)):
-        node = 0
-        while place[node] != LEAF:
-            value = block[place[node], row]
-            if np.isnan(value):
-                branch = missing_branch[node]
-            elif not np.isnan(threshold[node]):
-                branch = int(value > threshold[node])
-            else:
-                low, high = route_start[node], route_start[node + 1] - 1
-                while low < high:
-                    middle = (low + high) // 2
-                    low, high = (middle + 1, high) if route_code[middle] < value else (low, middle)
-                branch = route_branch[low] if route_code[low] == value else missing_branch[node]
-            node = child_ids[child_start[node] + branch]
-        leaves[row] = node

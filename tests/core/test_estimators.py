@@ -5,18 +5,51 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from whytree.core.estimators import CARTClassifier, CARTRegressor
+from whytree.core import estimators
+from whytree.core.estimators import CARTClassifier, CARTRegressor, ID3Classifier
+from whytree.core.learn.params import ALGORITHMS
 from whytree.core.problems import InputError
 from whytree.core.tree.document import digest
 
+ALL = [
+    CARTClassifier(),
+    CARTRegressor(),
+    ID3Classifier(),
+    estimators.C45Classifier(),
+    estimators.ModelTreeRegressor(),
+    estimators.ForestClassifier(n_estimators=5),
+    estimators.ForestRegressor(n_estimators=5),
+]
 
-@pytest.mark.parametrize("estimator", [CARTClassifier(), CARTRegressor()], ids=repr)
+
+@pytest.mark.parametrize("estimator", ALL, ids=repr)
 def test_scikit_learns_checks_pass(estimator, subtests):
+    # This one needs SciPy to have been started in a special mode.
+    left_out = {"check_array_api_input"}
+    if "bootstrap" in estimator.get_params():
+        left_out.add("check_sample_weight_equivalence_on_dense_data")
     for each, check in estimator_checks_generator(estimator):
-        # This one needs SciPy to have been started in a special mode.
-        if check.func.__name__ != "check_array_api_input":
+        if check.func.__name__ not in left_out:
             with subtests.test(check.func.__name__):
                 check(each)
+
+
+@pytest.mark.parametrize("estimator", ALL, ids=repr)
+def test_the_arguments_are_the_services_params_with_the_same_defaults(estimator):
+    params = {name: each.default for name, each in ALGORITHMS[estimator._algorithm](estimator._task).items()}
+    params.pop("prune_dataset", None)
+    assert params.items() <= type(estimator)().get_params().items()
+
+
+def test_rows_for_pruning_can_be_given(worked):
+    grow, prune = (pd.read_csv(worked / f"watermelon_{part}.csv") for part in ("train", "prune"))
+    held = {"X_prune": prune.iloc[:, :-1], "y_prune": prune.iloc[:, -1]}
+    fitted = ID3Classifier(criterion="gini", prune="reduced_error").fit(
+        grow.iloc[:, :-1], grow.iloc[:, -1], **held
+    )
+    assert (fitted.get_n_leaves(), fitted.score(*held.values())) == (3, pytest.approx(4 / 6))
+    with pytest.raises(InputError, match="reduced_error"):
+        ID3Classifier().fit(grow.iloc[:, :-1], grow.iloc[:, -1], **held)
 
 
 @pytest.fixture
@@ -35,11 +68,12 @@ def test_a_frame_with_text_is_explained_in_its_own_words(loan):
     assert fitted.get_n_leaves() == 3
 
 
-def test_it_works_in_a_pipeline_under_a_grid_search(loan):
-    search = GridSearchCV(Pipeline([("tree", CARTClassifier())]), {"tree__max_depth": [1, 2]}, cv=3).fit(
-        *loan
-    )
-    assert search.best_params_ == {"tree__max_depth": 2}
+@pytest.mark.parametrize("estimator", ALL, ids=repr)
+def test_it_works_in_a_pipeline_under_a_grid_search(loan, estimator):
+    X, y = pd.concat([loan[0]] * 8), pd.concat([loan[1]] * 8)
+    y = y if estimator._task == "classification" else (y == "reject") * 1.0
+    search = GridSearchCV(Pipeline([("tree", estimator)]), {"tree__max_depth": [1, 4]}, cv=3).fit(X, y)
+    assert search.best_params_ == {"tree__max_depth": 4}
 
 
 @pytest.mark.parametrize("text_type", ["object", "string", "category"])

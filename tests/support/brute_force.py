@@ -56,9 +56,18 @@ def loss(criterion, targets, weights):
     if criterion == "squared_error":
         mean = math.fsum(target * weight for target, weight in pairs) / total
         return math.fsum(weight * (target - mean) ** 2 for target, weight in pairs)
+    if criterion == "absolute_error":
+        return min(
+            math.fsum(weight * abs(target - each) for target, weight in pairs) for each in set(targets)
+        )
+    if criterion == "poisson":
+        mean = math.fsum(target * weight for target, weight in pairs) / total
+        return math.fsum(weight * target * math.log(target / mean) for target, weight in pairs if target)
     by_class = Counter()
     for target, weight in pairs:
         by_class[target] += weight
+    if criterion == "misclassification":
+        return total - max(by_class.values())
     if criterion == "gini":
         return total * (1 - math.fsum((each / total) ** 2 for each in by_class.values()))
     return -math.fsum(each * math.log2(each / total) for each in by_class.values())

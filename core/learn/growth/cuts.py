@@ -1,18 +1,11 @@
-"""The best threshold in a number column.
-
-A sweep moves a run's entries to the *near* side, highest first. `bar` is the least gain that is of
-interest, and a later cut that ties takes over, so that the lower threshold wins. A sweep gives the
-gain and how many entries lie above the cut: 0 if no cut reached the bar.
-"""
+"""The best threshold in a number column."""
 
 from whytree.core.compiled import inline
-from whytree.core.learn.growth.criteria import is_allowed, side_losses
+from whytree.core.learn.growth.criteria import sweep
+from whytree.core.learn.growth.runs import count_missing
 from whytree.core.learn.growth.state import (
-    GINI,
     NONE,
     RANK_SHIFT,
-    SLOT_MASK,
-    SQUARED_ERROR,
     Node,
     Outcomes,
     Rules,
@@ -35,97 +28,17 @@ def best_cut(
     bar: float,
 ) -> Split:
     has_lowest = len(run) < node.n_rows
-    n_missing = 0
-    while n_missing < len(run) and run[n_missing] >> RANK_SHIFT == missing_rank:
-        n_missing += 1
+    n_missing = count_missing(run, missing_rank)
     best = no_split()
     # The first sweep takes missing values along with the high ones, so its first cut is "missing
     # or not". The second leaves them with the low ones.
-    for sweep in range(2 if n_missing else 1):
-        part = run[sweep * n_missing :]
-        if rules.criterion == SQUARED_ERROR or (rules.criterion == GINI and node.width == 2):
-            gain, above = _sweep_means(rules, work, node, part, has_lowest, bar)
-        else:
-            gain, above = _sweep_totals(outcomes, rules, work, node, part, has_lowest, bar)
+    for turn in range(2 if n_missing else 1):
+        part = run[turn * n_missing :]
+        gain, above = sweep(outcomes, rules, work, node, part, has_lowest, bar)
         if above:
             low = part[above] >> RANK_SHIFT if above < len(part) else 0
             if best.column == NONE or gain > best.gain + node.tie or low < best.low:
-                missing_branch = 1 - sweep if n_missing else NONE
-                best = Split(gain, column, low, part[above - 1] >> RANK_SHIFT, missing_branch, 0)
+                missing_branch = 1 - turn if n_missing else NONE
+                best = Split(gain, column, low, part[above - 1] >> RANK_SHIFT, missing_branch, 0, 2)
                 bar = max(bar, gain - node.tie)
     return best
-
-
-@inline
-def _sweep_means(
-    rules: Rules, work: Workspace, node: Node, run: Array, has_lowest: bool, bar: float
-) -> tuple[float, int]:
-    """For squared error, and for Gini with two classes, which is twice the squared error of 0 and 1."""
-    moments, whole_weight, whole_sum = work.moments, node.weight, work.total[1]
-    divisor = whole_weight / 2 if rules.criterion == GINI else whole_weight
-    best_gain, best_above = 0.0, 0
-    near_weight = near_sum = 0.0
-    scaled_bar = bar * divisor
-    for position in range(len(run) if has_lowest else len(run) - 1):
-        slot = run[position] & SLOT_MASK
-        near_weight += moments[slot, 0]
-        near_sum += moments[slot, 1]
-        lean = near_sum * whole_weight - whole_sum * near_weight
-        balance = near_weight * (whole_weight - near_weight)
-        # Few cuts reach the bar, so this test comes first and needs no division.
-        if lean * lean >= scaled_bar * balance:
-            above = position + 1
-            is_cut = above == len(run) or run[above] >> RANK_SHIFT != run[position] >> RANK_SHIFT
-            if is_cut and balance > 0 and is_allowed(rules, node, above, near_weight):
-                best_gain, best_above = lean * lean / (balance * divisor), above
-                scaled_bar = max(scaled_bar, (best_gain - node.tie) * divisor)
-    return best_gain, best_above
-
-
-@inline
-def _sweep_totals(
-    outcomes: Outcomes, rules: Rules, work: Workspace, node: Node, run: Array, has_lowest: bool, bar: float
-) -> tuple[float, int]:
-    """Moves entries a block at a time, and scores only the cuts between blocks.
-
-    A side's loss never falls as it gains rows. So no cut inside a block does better than the near
-    side before the block with the far side after it. If even that misses the bar, nothing was lost
-    by skipping them; otherwise the block is taken again in smaller ones.
-    """
-    near, trial = work.near, work.trial
-    for each in range(node.width):
-        near[each] = 0.0
-    best_gain, best_above = 0.0, 0
-    near_loss, far_loss = 0.0, node.loss
-    start = 0
-    size = _block_size(bar, node.loss / node.n_rows, len(run))
-    while start < len(run):
-        stop = min(start + size, len(run))
-        last_rank = run[stop - 1] >> RANK_SHIFT
-        while stop < len(run) and run[stop] >> RANK_SHIFT == last_rank:
-            stop += 1
-        for each in range(node.width):
-            trial[each] = near[each]
-        block = run[start:stop]
-        for position in range(len(block)):
-            slot = block[position] & SLOT_MASK
-            trial[work.label[slot]] += work.moments[slot, 0]
-        trial_loss, rest_loss, trial_weight = side_losses(outcomes, rules, node, work.total, trial)
-        if block[0] >> RANK_SHIFT != last_rank and node.loss - near_loss - rest_loss >= bar:
-            size = max(1, min(size, len(block)) // 3)
-            continue
-        gain = node.loss - (trial_loss + rest_loss)
-        if gain >= bar and (stop < len(run) or has_lowest) and is_allowed(rules, node, stop, trial_weight):
-            best_gain, best_above = gain, stop
-            bar = max(bar, gain - node.tie)
-        loss_per_row = max((far_loss - rest_loss) / len(block), node.loss / node.n_rows)
-        size = _block_size(bar - gain, loss_per_row, len(run))
-        near, trial = trial, near
-        near_loss, far_loss, start = trial_loss, rest_loss, stop
-    return best_gain, best_above
-
-
-@inline
-def _block_size(shortfall: float, loss_per_row: float, most: int) -> int:
-    """A guess at how many rows can move before the bound reaches the bar. Any size is correct."""
-    return int(max(1.0, min(0.7 * shortfall / loss_per_row, most)))

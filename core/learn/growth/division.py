@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from whytree.core.compiled import step
-from whytree.core.learn.growth.search import is_constant
+from whytree.core.compiled import package_kernel, step
+from whytree.core.learn.growth.runs import is_constant
 from whytree.core.learn.growth.state import (
     NONE,
     RANK_SHIFT,
+    SHARED,
     SLOT_MASK,
     SPAN_COLUMN,
     SPAN_START,
@@ -19,10 +20,16 @@ from whytree.core.learn.growth.state import (
 from whytree.core.table.table import Array
 from whytree.core.tree.model import TIE
 
+# As J48 has it, a branch with no more than this share of the known weight gets no missing values.
+LEAST_SHARE = 1e-6
+
 
 @step
-def divide_rows(ranks: Ranks, work: Workspace, split: Split, n_branches: int, rows: Array) -> int:
-    """Reorders `rows` by branch, sets `branch_start`, and gives the branch for a missing value."""
+def divide_rows(ranks: Ranks, work: Workspace, split: Split, rows: Array, shares: Array) -> int:
+    """Reorders `rows` and `shares` by branch, sets `branch_start`, and gives the branch for a missing
+    value. Rows that are to be shared come last, as if they had a branch of their own."""
+    n_branches = split.n_branches + 1
+    missing_branch = split.n_branches if split.missing_branch == SHARED else split.missing_branch
     place, missing_rank = ranks.place[split.column], ranks.n_levels[split.column]
     start, branch_of_rank = work.branch_start, work.group_of_rank
     for branch in range(n_branches):
@@ -32,7 +39,7 @@ def divide_rows(ranks: Ranks, work: Workspace, split: Split, n_branches: int, ro
     for slot in range(len(rows)):
         rank = rank_at(ranks, place, rows[slot])
         if rank == missing_rank:
-            branch = split.missing_branch
+            branch = missing_branch
         else:
             branch = branch_of_rank[rank] if split.n_routes else int(rank > split.low)
         work.destination[slot] = branch << RANK_SHIFT | start[branch + 1]
@@ -46,10 +53,33 @@ def divide_rows(ranks: Ranks, work: Workspace, split: Split, n_branches: int, ro
         start[branch + 1] += start[branch]
         if work.branch_weight[branch] >= work.branch_weight[heaviest] * (1 - TIE):
             heaviest = branch
+    for slot in range(len(shares)):
+        work.moments[slot, 1] = shares[slot]
     for slot in range(len(rows)):
         destination = work.destination[slot]
-        rows[start[destination >> RANK_SHIFT] + (destination & SLOT_MASK)] = work.spare[slot]
+        position = start[destination >> RANK_SHIFT] + (destination & SLOT_MASK)
+        rows[position] = work.spare[slot]
+        if len(shares):
+            shares[position] = work.moments[slot, 1]
     return heaviest if split.missing_branch == NONE else split.missing_branch
+
+
+@package_kernel
+def rows_of_branch(
+    rows: Array, shares: Array, start: Array, branch: int, portion: float
+) -> tuple[Array, Array]:
+    """A branch's own rows, and its `portion` of the last ones, which are shared. `shares` says how much
+    of each row is there, and is empty while all are whole."""
+    first, n_own = start[branch], start[branch + 1] - start[branch]
+    n_shared = start[-1] - start[-2]
+    if not n_shared or not portion > LEAST_SHARE:
+        return rows[first : first + n_own], shares[first : first + n_own]
+    own_rows, own_shares = np.empty(n_own + n_shared, rows.dtype), np.empty(n_own + n_shared, np.float64)
+    for slot in range(len(own_rows)):
+        source = first + slot if slot < n_own else start[-2] + slot - n_own
+        own_rows[slot] = rows[source]
+        own_shares[slot] = (shares[source] if len(shares) else 1.0) * (1.0 if slot < n_own else portion)
+    return own_rows, own_shares
 
 
 @step

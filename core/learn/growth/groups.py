@@ -1,7 +1,8 @@
 """Sums a node's rows by category. A missing value is one more category, the last."""
 
 from whytree.core.compiled import inline, step
-from whytree.core.learn.growth.state import NONE, Node, Outcomes, Ranks, Workspace, rank_at
+from whytree.core.learn.growth.criteria import add_row
+from whytree.core.learn.growth.state import NONE, Node, Outcomes, Ranks, Split, Workspace, rank_at
 from whytree.core.table.table import Array
 
 
@@ -22,11 +23,7 @@ def tally_groups(
             for each in range(node.width):
                 totals[group, each] = 0.0
         work.group_rows[group] += 1
-        if outcomes.n_classes:
-            totals[group, work.label[slot]] += work.moments[slot, 0]
-        else:
-            totals[group, 0] += work.moments[slot, 0]
-            totals[group, 1] += work.moments[slot, 1]
+        add_row(outcomes, work, totals[group], slot)
     for group in range(n_groups):
         work.group_of_rank[work.group_rank[group]] = NONE
     return n_groups
@@ -54,3 +51,19 @@ def sort_groups_by_rank(work: Workspace, n_groups: int) -> None:
     for group in range(n_groups):
         work.group_key[group] = 0.0
     sort_groups(work.group_order[:n_groups], work.group_key, work.group_rank)
+
+
+@inline
+def group_weight(work: Workspace, node: Node, group: int) -> float:
+    weight = 0.0
+    for each in range(max(1, node.n_classes)):
+        weight += work.group_totals[group, each]
+    return weight
+
+
+@inline
+def with_routes(work: Workspace, split: Split) -> Split:
+    """Writes the routes of a split that has a branch per category."""
+    for code in range(split.n_routes):
+        work.route_code[code] = work.route_branch[code] = code
+    return split

@@ -2,17 +2,20 @@
 
 import numpy as np
 
-from whytree.core.compiled import package_kernel
+from whytree.core.compiled import inline, package_kernel
 from whytree.core.learn.growth import state
+from whytree.core.learn.growth.chance import scramble
 from whytree.core.learn.growth.criteria import open_node
-from whytree.core.learn.growth.division import divide_rows, divide_runs
+from whytree.core.learn.growth.division import divide_rows, divide_runs, rows_of_branch
 from whytree.core.learn.growth.runs import sort_run
-from whytree.core.learn.growth.search import best_split, scramble
-from whytree.core.learn.growth.state import NONE, Outcomes, Ranks, Rules, Workspace
+from whytree.core.learn.growth.state import NONE, Node, Outcomes, Ranks, Rules, Workspace
+from whytree.core.learn.growth.styles import Style, best_split
 from whytree.core.table.table import Array
+from whytree.core.tree.tree import BLEND
 
-# A node that is yet to be grown: its parent's record, its depth, its seed, its rows and its spans.
-Bud = tuple[int, int, int, Array, Array]
+# A node that is yet to be grown: its parent's record, its depth, its seed, its rows, their shares
+# and its spans.
+Bud = tuple[int, int, int, Array, Array, Array]
 
 
 @package_kernel
@@ -28,6 +31,7 @@ def presort(ranks: Ranks, rows: Array, entries: Array, spans: Array, spare: Arra
 
 @package_kernel
 def grow_nodes(
+    style: Style,
     ranks: Ranks,
     outcomes: Outcomes,
     rules: Rules,
@@ -42,22 +46,24 @@ def grow_nodes(
     routes, and the buds that are left, last branch first. `records` and `routes` are first buffers."""
     buds = [root]
     n_records = n_routes = 0
-    while len(buds) and not (only_root and n_records):
-        parent, depth, seed, rows, spans = buds.pop()
+    while len(buds) and n_records < (1 if only_root else rules.max_nodes):
+        parent, depth, seed, rows, shares, spans = buds.pop()
         if n_records == len(records):
             records = _enlarged(records, n_records + 1)
         record = records[n_records]
         n_records += 1
         record[state.PARENT], record[state.COLUMN], record[state.N_ROUTES] = parent, NONE, 0
-        node = open_node(outcomes, rules, work, rows, record)
+        if not len(rows):
+            continue
+        node = _open(outcomes, work, rows, shares, record)
         if node.loss <= 0 or depth >= rules.max_depth or len(rows) < rules.min_split_rows:
             continue
-        split = best_split(ranks, outcomes, rules, work, node, entries, rows, spans, seed)
+        split = best_split(style, ranks, outcomes, rules, work, node, entries, rows, spans, seed)
         if split.column == NONE:
             continue
 
-        n_branches = 2
-        record[state.MISSING_BRANCH] = divide_rows(ranks, work, split, n_branches, rows)
+        missing_branch = divide_rows(ranks, work, split, rows, shares)
+        record[state.MISSING_BRANCH] = BLEND if rules.shares_missing else missing_branch
         record[state.COLUMN], record[state.GAIN] = split.column, split.gain
         record[state.LOW], record[state.HIGH] = split.low, split.high
         record[state.SAW_MISSING], record[state.N_ROUTES] = split.missing_branch != NONE, split.n_routes
@@ -72,17 +78,36 @@ def grow_nodes(
             both = np.empty((2, len(spans), 3), np.int64)
             n_first, n_second = divide_runs(ranks, work, entries, spans, both[0], both[1])
             first, second = both[0][:n_first], both[1][:n_second]
-        for branch in range(n_branches - 1, -1, -1):
-            own_rows = rows[work.branch_start[branch] : work.branch_start[branch + 1]]
-            own_seed = scramble(seed, -2 - branch)
-            buds.append((n_records - 1, depth + 1, own_seed, own_rows, second if branch else first))
+        start, known_weight = work.branch_start[: split.n_branches + 2], 0.0
+        for branch in range(split.n_branches):
+            known_weight += work.branch_weight[branch]
+        for branch in range(split.n_branches - 1, -1, -1):
+            portion = work.branch_weight[branch] / known_weight
+            own_rows, own_shares = rows_of_branch(rows, shares, start, branch, portion)
+            own_seed, own_spans = scramble(seed, -2 - branch), second if branch else first
+            buds.append((n_records - 1, depth + 1, own_seed, own_rows, own_shares, own_spans))
     return records[:n_records], routes[:n_routes], buds
+
+
+@inline
+def _open(outcomes: Outcomes, work: Workspace, rows: Array, shares: Array, record: Array) -> Node:
+    """Lays the node's rows out by slot, and records what the node would answer."""
+    for slot in range(len(rows)):
+        work.moments[slot, 0] = outcomes.weight[rows[slot]]
+    samples = 0.0 if len(shares) else float(len(rows))
+    for slot in range(len(shares)):
+        work.moments[slot, 0] *= shares[slot]
+        samples += shares[slot]
+    node: Node = open_node(outcomes, work, rows, record[state.VALUE :])
+    record[state.SAMPLES], record[state.WEIGHT] = samples, node.weight
+    record[state.IMPURITY] = max(node.loss, 0.0) / node.weight
+    return node
 
 
 @package_kernel
 def _enlarged(table: Array, least: int) -> Array:
     larger = np.empty((2 * least, table.shape[1]), np.float64)
-    for row in range(len(table)):
+    for row in range(len(larger)):
         for field in range(table.shape[1]):
-            larger[row, field] = table[row, field]
+            larger[row, field] = table[row, field] if row < len(table) else 0.0
     return larger

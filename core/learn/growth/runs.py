@@ -2,12 +2,41 @@
 
 import numpy as np
 
-from whytree.core.compiled import inline, step
-from whytree.core.learn.growth.state import RANK_SHIFT, Ranks, rank_at
+from whytree.core.compiled import inline, slicer, step
+from whytree.core.learn.growth.state import (
+    RANK_SHIFT,
+    SPAN_COLUMN,
+    SPAN_START,
+    SPAN_STOP,
+    Ranks,
+    Rules,
+    Workspace,
+    rank_at,
+)
 from whytree.core.table.table import Array
 
 DIGIT_BITS = 11
 _FEW = 24
+
+
+@slicer
+def run_of(ranks: Ranks, rules: Rules, work: Workspace, entries: Array, rows: Array, span: Array) -> Array:
+    if rules.presorted:
+        return entries[span[SPAN_START] : span[SPAN_STOP]]
+    return work.run[: sort_run(ranks, span[SPAN_COLUMN], rows, work.run, work.spare, work.buckets)]
+
+
+@inline
+def is_constant(run: Array, n_rows: int) -> bool:
+    return len(run) == 0 or (len(run) == n_rows and run[0] >> RANK_SHIFT == run[-1] >> RANK_SHIFT)
+
+
+@inline
+def count_missing(run: Array, missing_rank: int) -> int:
+    count = 0
+    while count < len(run) and run[count] >> RANK_SHIFT == missing_rank:
+        count += 1
+    return count
 
 
 @step

@@ -5,12 +5,10 @@ in one column above its slot. A *run* is a node's entries for one column, highes
 missing values lead. Rank 0 is left out of a run: in a sparse column it is most of the rows.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from whytree.core.compiled import inline
 from whytree.core.table.table import Array
-
-GINI, ENTROPY, SQUARED_ERROR = range(3)
 
 RANK_SHIFT = 32
 SLOT_MASK = (1 << RANK_SHIFT) - 1
@@ -24,6 +22,8 @@ PARENT, SAMPLES, WEIGHT, IMPURITY, COLUMN, GAIN, LOW, HIGH, MISSING_BRANCH, SAW_
 SPAN_COLUMN, SPAN_START, SPAN_STOP = range(3)
 
 NONE = -1
+# As a split's missing branch: the node has missing values, and every branch takes a share of them.
+SHARED = -2
 
 
 class Ranks(NamedTuple):
@@ -38,32 +38,43 @@ class Ranks(NamedTuple):
     level_start: Array
 
 
-class Outcomes(NamedTuple):
-    target: Array  # float64: the number, or the class's index
-    weight: Array
-    n_classes: int  # 0 in a regression
-    count_logs: Array  # n * log2(n) for small whole n
+class Outcomes(Protocol):
+    """What a tree is fitted to. Each criterion is a NamedTuple with these members."""
+
+    @property
+    def weight(self) -> Array: ...
+
+    @property
+    def widths(self) -> "Widths": ...
+
+
+class Widths(NamedTuple):
+    """How many numbers a criterion keeps."""
+
+    value: int  # per node
+    totals: int
+    vector: int = 0  # per slot
 
 
 class Rules(NamedTuple):
-    criterion: int
     max_depth: int
+    max_nodes: int
     min_split_rows: int
     min_leaf_rows: int
     min_leaf_weight: float
-    min_gain: float
-    max_columns: int  # how many to draw at each node
     presorted: bool  # runs are kept through each division, instead of sorted when needed
+    shares_missing: bool
 
 
 class Node(NamedTuple):
-    """*Totals* sum up some of its rows: the weight of each class that occurs in the node, or, in a
-    regression, the weight and the weighted target."""
+    """*Totals* sum up some of its rows: the weight of each class that occurs in the node; or, in a
+    regression, the weight, the weighted target, and whatever else the criterion needs."""
 
     n_rows: int
     weight: float
     loss: float  # weight times impurity
     width: int  # the length of its totals
+    n_classes: int  # how many occur; 0 in a regression
     tie: float  # gains this close are equal
 
 
@@ -76,18 +87,22 @@ class Split(NamedTuple):
     high: int
     missing_branch: int  # NONE if the node has no missing value in the column
     n_routes: int
+    n_branches: int
 
 
 class Workspace(NamedTuple):
     """One thread's scratch arrays."""
 
     moments: Array  # per slot: the weight, and the weighted target
+    vectors: Array  # per slot: what else the criterion needs
+    matrix: Array
     label: Array  # per slot: the class's position in the totals
     destination: Array  # per slot: the branch above the new slot, packed as an entry is
     run: Array
     spare: Array
     buckets: Array
     deck: Array  # columns to draw from
+    column_scores: Array
     label_of_class: Array
     total: Array  # totals of the whole node
     near: Array  # totals of one side
@@ -107,7 +122,7 @@ class Workspace(NamedTuple):
 
 @inline
 def no_split() -> Split:
-    return Split(-1.0, NONE, NONE, NONE, NONE, 0)
+    return Split(-1.0, NONE, NONE, NONE, NONE, 0, 0)
 
 
 @inline

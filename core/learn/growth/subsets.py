@@ -5,35 +5,30 @@ A search marks one side in `group_side` and gives its gain, or -1 if no subset r
 
 from whytree.core.compiled import inline, step
 from whytree.core.learn.growth.criteria import is_allowed, side_losses
-from whytree.core.learn.growth.groups import sort_groups, sort_groups_by_rank
-from whytree.core.learn.growth.state import NONE, Node, Outcomes, Rules, Split, Workspace, no_split
-
-MOST_CATEGORIES_IN_FULL = 12
+from whytree.core.learn.growth.groups import group_weight, sort_groups, sort_groups_by_rank
+from whytree.core.learn.growth.state import NONE, Node, Outcomes, Rules, Split, Workspace
 
 
 @step
-def best_subset(
-    outcomes: Outcomes,
-    rules: Rules,
-    work: Workspace,
-    node: Node,
-    column: int,
-    missing_rank: int,
-    n_groups: int,
-    bar: float,
-) -> Split:
-    n_categories = 0
+def mark_best_subset(
+    outcomes: Outcomes, rules: Rules, work: Workspace, node: Node, n_groups: int, in_full: bool, bar: float
+) -> float:
+    if in_full:
+        return _try_every_subset(outcomes, rules, work, node, n_groups, bar)
+    return _try_orderings(outcomes, rules, work, node, n_groups, bar)
+
+
+@inline
+def count_categories(work: Workspace, n_groups: int, missing_rank: int) -> int:
+    count = 0
     for group in range(n_groups):
-        n_categories += work.group_rank[group] != missing_rank
-    # With two classes the best subset is a cut of one ordering, unless a size limit forbids it.
-    is_limited = rules.min_leaf_rows > 1 or rules.min_leaf_weight > 0
-    may_be_unordered = node.width > 2 or (outcomes.n_classes > 2 and is_limited)
-    if may_be_unordered and n_categories <= MOST_CATEGORIES_IN_FULL:
-        gain = _try_every_subset(outcomes, rules, work, node, n_groups, bar)
-    else:
-        gain = _try_orderings(outcomes, rules, work, node, n_groups, bar)
-    if gain < 0:
-        return no_split()
+        count += work.group_rank[group] != missing_rank
+    return count
+
+
+@step
+def marked_split(work: Workspace, column: int, missing_rank: int, n_groups: int, gain: float) -> Split:
+    n_categories = count_categories(work, n_groups, missing_rank)
     sort_groups_by_rank(work, n_groups)
     first_side = work.group_side[work.group_order[0]]
     on_second_branch = 0
@@ -43,11 +38,11 @@ def best_subset(
         work.route_branch[position] = work.group_side[group] != first_side
         on_second_branch += work.route_branch[position]
     if not on_second_branch:
-        return Split(gain, column, missing_rank - 1, missing_rank, 1, 0)
+        return Split(gain, column, missing_rank - 1, missing_rank, 1, 0, 2)
     missing_branch = NONE
     if n_categories < n_groups:
         missing_branch = int(work.group_side[work.group_order[n_categories]] != first_side)
-    return Split(gain, column, NONE, NONE, missing_branch, n_categories)
+    return Split(gain, column, NONE, NONE, missing_branch, n_categories, 2)
 
 
 @inline
@@ -56,12 +51,9 @@ def _try_orderings(
 ) -> float:
     """Orders the groups by their mean, or by each class's share in turn, and tries every cut."""
     best_gain, totals, order = -1.0, work.group_totals, work.group_order[:n_groups]
-    for by in range(1 if node.width == 2 else 0, node.width):
+    for by in range(node.n_classes) if node.n_classes > 2 else range(1, 2):
         for group in range(n_groups):
-            weight = 0.0
-            for each in range(node.width if outcomes.n_classes else 1):
-                weight += totals[group, each]
-            work.group_key[group] = totals[group, by] / weight
+            work.group_key[group] = totals[group, by] / group_weight(work, node, group)
         sort_groups(order, work.group_key, work.group_rank)
         for each in range(node.width):
             work.near[each] = 0.0
@@ -109,7 +101,7 @@ def _move(work: Workspace, node: Node, group: int, sign: int) -> int:
 
 @inline
 def _gain(outcomes: Outcomes, rules: Rules, work: Workspace, node: Node, near_rows: int) -> float:
-    near_loss, far_loss, near_weight = side_losses(outcomes, rules, node, work.total, work.near)
+    near_loss, far_loss, near_weight = side_losses(outcomes, work, node, work.total, work.near)
     if not is_allowed(rules, node, near_rows, near_weight):
         return -1.0
     return max(0.0, node.loss - (near_loss + far_loss))

@@ -13,16 +13,19 @@ def new_buckets() -> Array:
 
 def new_workspace(ranks: Ranks, outcomes: Outcomes, n_rows: int) -> Workspace:
     # Padded by a cache line, so that two threads' small arrays never share one.
-    width = max(2, outcomes.n_classes) + 8
+    width, vector = outcomes.widths.totals + 8, outcomes.widths.vector
     n_groups = int(ranks.n_levels[ranks.is_category].max(initial=0)) + 10
     return Workspace(
         moments=np.empty((n_rows, 2)),
+        vectors=np.empty((n_rows + 1, vector)),
+        matrix=np.empty((vector, vector)),
         label=np.empty(n_rows, np.uint16),
         destination=np.empty(n_rows, np.int64),
         run=np.empty(n_rows, np.int64),
         spare=np.empty(n_rows, np.int64),
         buckets=new_buckets(),
         deck=np.empty(len(ranks.place), np.int64),
+        column_scores=np.empty((len(ranks.place), 2)),
         label_of_class=np.empty(width, np.uint16),
         total=np.empty(width),
         near=np.empty(width),

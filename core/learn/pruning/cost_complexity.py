@@ -6,15 +6,13 @@ from typing import Any
 import numpy as np
 
 from whytree.core.learn.folds import folds
-from whytree.core.learn.growth.state import Outcomes
-from whytree.core.learn.problem import Problem
-from whytree.core.learn.pruning.held_out import squared_errors
+from whytree.core.learn.problem import Sample
+from whytree.core.learn.pruning.held_out import HeldOut, node_errors
 from whytree.core.learn.pruning.weakest_link import collapse_alphas, cut_at, sum_over_leaves
-from whytree.core.table.table import Array
 from whytree.core.tree.model import TIE
 from whytree.core.tree.tree import Tree
 
-_FOLDS = 5
+FOLDS = 5
 # With fewer rows the folds' trees say nothing about the whole one, so only the size limit prunes.
 _FEWEST_ROWS = 10
 _MOST_CURVE_POINTS = 200
@@ -22,10 +20,8 @@ _MOST_CURVE_POINTS = 200
 
 def prune_by_cross_validation(
     tree: Tree,
-    grow_on: Callable[[Array], Tree],
-    problem: Problem,
-    outcomes: Outcomes,
-    rows: Array,
+    grow_on: Callable[[Sample], Tree],
+    sample: Sample,
     *,
     one_se: bool,
     max_leaves: int | None,
@@ -36,22 +32,20 @@ def prune_by_cross_validation(
     steps = np.unique(alphas)
     leaves = sum_over_leaves(tree, alphas, np.ones(tree.n_nodes), steps)
     smallest_allowed = int(np.argmax(leaves <= (max_leaves or np.inf)))
-    if len(rows) < _FEWEST_ROWS or len(steps) == 1:
+    if len(sample.rows) < _FEWEST_ROWS or len(steps) == 1:
         alpha = float(steps[smallest_allowed])
         return cut_at(tree, alphas, alpha), {"alpha": alpha, "curve": []}
 
     # Each tree of the sequence stands for the geometric middle of its range of alphas.
     typical = np.append(np.sqrt(steps[:-1]) * np.sqrt(steps[1:]), np.inf)
     by_fold, fold_weights = [], []
-    for kept, held in folds(problem, rows, _FOLDS, seed):
-        grown = grow_on(kept)
-        node_errors = squared_errors(grown, problem, outcomes, held)
-        fold_weights.append(outcomes.weight[held].sum())
-        by_fold.append(
-            sum_over_leaves(grown, collapse_alphas(grown), node_errors, typical) / fold_weights[-1]
-        )
+    for kept, held in folds(sample.problem, sample.rows, FOLDS, seed):
+        grown = grow_on(sample.only(kept))
+        errors = node_errors(grown, HeldOut.of(sample.only(held)), count_mistakes=False)
+        fold_weights.append(sample.weight[held].sum())
+        by_fold.append(sum_over_leaves(grown, collapse_alphas(grown), errors, typical) / fold_weights[-1])
     error = np.maximum(np.average(by_fold, axis=0, weights=fold_weights), 0.0)
-    spread = np.std(by_fold, axis=0, ddof=1) / np.sqrt(_FOLDS)
+    spread = np.std(by_fold, axis=0, ddof=1) / np.sqrt(FOLDS)
 
     best = smallest_allowed + int(np.argmin(error[smallest_allowed:]))
     chosen = int(np.flatnonzero(error <= error[best] + (spread[best] if one_se else 0) + TIE * error[-1])[-1])

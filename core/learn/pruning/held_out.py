@@ -1,27 +1,61 @@
 """How well each node of a tree would answer rows that it was not grown on."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
 import numpy as np
 
-from whytree.core.learn.growth.state import Outcomes
-from whytree.core.learn.problem import Problem
-from whytree.core.table.table import Array
-from whytree.core.tree.scoring import find_leaves
+from whytree.core.learn.problem import Sample
+from whytree.core.table.table import Array, Column
+from whytree.core.tree.model import likeliest
+from whytree.core.tree.scoring import encode, find_visits
 from whytree.core.tree.tree import Tree
 
 
-def squared_errors(tree: Tree, problem: Problem, outcomes: Outcomes, rows: Array) -> Array:
-    """Per node, were it a leaf, the weighted squared error of the rows that reach it. For classes
-    that is the Brier score, which unlike a count of mistakes still sees a rare class."""
-    nodes = find_leaves([tree], problem.features.columns, rows, 1)[0]
-    target, weight = outcomes.target[rows], outcomes.weight[rows]
-    squares = (tree.value**2).sum(axis=1)
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Some `rows` of columns that are typed and coded as the problem's are. A class that it lacks is -1."""
+
+    columns: Sequence[Column]
+    target: Column
+    weight: Array
+    rows: Array
+
+    @classmethod
+    def of(cls, sample: Sample) -> "HeldOut":
+        return cls(sample.problem.features.columns, sample.problem.target, sample.weight, sample.rows)
+
+    def weighted(self, class_weight: Array) -> "HeldOut":
+        if not len(class_weight):
+            return self
+        return replace(self, weight=self.weight * np.append(class_weight, 1.0)[self.target.values])
+
+
+def node_errors(tree: Tree, held: HeldOut, *, count_mistakes: bool) -> Array:
+    """Per node, were it a leaf, the weighted error of the rows that reach it. For a number it is the squared
+    error. For classes it is the mistakes, or else the Brier score, which still sees a rare class."""
+    position, nodes, share = find_visits(tree, held.columns, held.rows)
+    rows = held.rows[position]
+    weight = held.weight[rows] * share
+    squares, answer = (tree.value**2).sum(axis=1), likeliest(tree.value)
     errors = np.zeros(tree.n_nodes)
     while len(nodes):
-        if problem.classes:
-            error = 1 - 2 * tree.value[nodes, target.astype(np.intp)] + squares[nodes]
+        truth = held.target.values[rows]
+        if tree.formulas is not None:
+            numbers = encode([held.columns[each] for each in tree.formulas.features.tolist()], rows)
+            error = (
+                np.nan_to_num(np.abs(tree.formulas.evaluate(nodes, numbers) - truth), nan=np.inf).clip(
+                    0, 1e100
+                )
+                ** 2
+            )
+        elif held.target.type != "category":
+            error = (tree.value[nodes, 0] - truth) ** 2
+        elif count_mistakes:
+            error = answer[nodes] != truth
         else:
-            error = (tree.value[nodes, 0] - target) ** 2
+            error = 1 - 2 * tree.value[nodes, truth] + squares[nodes]
         np.add.at(errors, nodes, weight * error)
         climbing = nodes > 0
-        nodes, target, weight = tree.parent[nodes[climbing]], target[climbing], weight[climbing]
+        nodes, rows, weight = tree.parent[nodes[climbing]], rows[climbing], weight[climbing]
     return errors

@@ -5,13 +5,20 @@ import pytest
 
 from tests.support.brute_force import binary_splits, loss, random_table, roundest_threshold, rows_by_node
 from tests.support.fitting import table_of, trained
-from whytree.core.learn.thresholds import round_thresholds
+from whytree.core.learn.thresholds import roundest_between
 from whytree.core.table.table import Column, Table
 from whytree.core.tree.conditions import condition_into
 from whytree.core.tree.document import digest
 from whytree.core.tree.scoring import predict_table
 
-KINDS = [("gini", 2), ("gini", 4), ("entropy", 2), ("entropy", 3), ("squared_error", 0)]
+KINDS = [
+    *[
+        (criterion, n_classes)
+        for criterion in ("gini", "entropy", "misclassification")
+        for n_classes in (2, 4)
+    ],
+    *[(criterion, 0) for criterion in ("squared_error", "absolute_error", "poisson")],
+]
 
 
 def grown(table, criterion, n_classes, **params):
@@ -43,10 +50,17 @@ def test_every_split_is_the_best_allowed_and_ties_go_to_the_earlier_column_then_
             for index, (column, cells) in enumerate(features)
             for side, low in binary_splits(column, cells, rows)
             if min(len(side), len(rows) - len(side)) >= min_leaf
+            and (
+                criterion != "poisson"
+                or all(any(targets[row] for row in each) for each in (side, set(rows) - set(side)))
+            )
         ]
         # Ordering the categories finds the best subset only when no size limit binds.
-        exact = [each for each in candidates if each[2] is not None or min_leaf == 1 or n_classes > 2]
+        orders_well = min_leaf == 1 and criterion not in ("absolute_error", "poisson")
+        exact = [each for each in candidates if each[2] is not None or orders_well or n_classes > 2]
         if tree.is_leaf[node]:
+            if criterion == "misclassification":
+                exact = [each for each in exact if each[0] < loss_of(rows) - 1e-9]
             assert not exact or len({targets[row] for row in rows}) == 1
             continue
         made = sum(loss_of(by_node[child]) for child in tree.children(node))
@@ -155,7 +169,7 @@ def test_a_large_offset_in_the_target_does_not_change_the_splits():
     ],
 )
 def test_known_thresholds(low, high, is_whole, threshold):
-    assert round_thresholds(np.array([low], float), np.array([high], float), np.array([is_whole])) == [
+    assert roundest_between(np.array([low], float), np.array([high], float), np.array([is_whole])) == [
         threshold
     ]
 
@@ -169,7 +183,7 @@ def test_thresholds_agree_with_exact_arithmetic():
         np.array([float(f"{n}e{e}") for n, e in zip(each, exponents, strict=True)]) for each in (starts, ends)
     )
     expected = [roundest_threshold(*gap) for gap in zip(low, high, exponents >= 0, strict=True)]
-    assert round_thresholds(low, high, exponents >= 0).tolist() == expected
+    assert roundest_between(low, high, exponents >= 0).tolist() == expected
 
 
 @pytest.mark.parametrize("pair", [(0.351, 0.357), (0, 1e-7), (16777216, 16777217), (-128, 127), (0, 1e-30)])

@@ -121,7 +121,7 @@ def test_progress_rises_to_the_end():
         ({"params": {"max_depth": 10**30}}, "params.max_depth", "whole number"),
         ({"params": {"criterion": ["gini"]}}, "params.criterion", "'entropy'"),
         ({"params": {"criterion": "squared_error"}}, "params.criterion", "'gini'"),
-        ({"params": {"min_samples_leaf": 0}}, "params.min_samples_leaf", "1 or more"),
+        ({"params": {"min_samples_leaf": 0}}, "params.min_samples_leaf", "from 1 to"),
         ({"params": {"class_weight": {"c": 2}}}, "params.class_weight", "'a', 'b'"),
         ({"params": {"class_weight": {"a": 0, "b": 0}}}, "weight", "above zero"),
         ({"params": {"one_se": True}}, "params.one_se", "cost_complexity"),

@@ -1,4 +1,4 @@
-"""The engine behind scikit-learn's interface."""
+"""What every estimator does: takes arrays and frames as they come, fits, predicts and explains."""
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral
@@ -19,8 +19,11 @@ from sklearn.utils.validation import (
 
 from whytree.core.explain.explainer import Explainer
 from whytree.core.learn.fitting import fit
-from whytree.core.learn.params import check_params
+from whytree.core.learn.metrics import score_out_of_bag
+from whytree.core.learn.params import Params, check_params
+from whytree.core.learn.preparation import pruning_rows
 from whytree.core.learn.problem import Problem
+from whytree.core.learn.pruning.held_out import HeldOut
 from whytree.core.learn.ranking import rank_features
 from whytree.core.learn.request import MOST_CLASSES
 from whytree.core.problems import InputError, unknown
@@ -52,7 +55,10 @@ class _TreeEstimator(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, X_prune: Any = None, y_prune: Any = None
+    ) -> Self:
+        """`X_prune` and `y_prune` are held-out rows for `prune="pre"` or `"reduced_error"`."""
         given = {name: value for name, value in self.get_params().items() if name not in _NOT_PARAMS}
         if given.get("random_state", 0) is None:
             del given["random_state"]
@@ -61,7 +67,10 @@ class _TreeEstimator(BaseEstimator):
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.", "y")
         table = self._table(X, reset=True)
         name = getattr(y, "name", None)
-        target = self._target(name if isinstance(name, str) else "y", column_or_1d(y, warn=True))
+        name = name if isinstance(name, str) else "y"
+        while name in table:
+            name += "_"
+        target = self._target(name, column_or_1d(y, warn=True))
         check_consistent_length(table.columns[0].values, target.values)
         weight = _check_sample_weight(
             sample_weight, target.values, dtype=np.float64, ensure_non_negative=True
@@ -71,10 +80,30 @@ class _TreeEstimator(BaseEstimator):
         problem = Problem(
             rank_features(columns, self.n_jobs), target, np.require(weight, requirements=["C", "W"])
         )
-        fitted = fit(problem, np.arange(table.n_rows), self._algorithm, params, self.n_jobs)
+        prune_rows = None
+        if X_prune is not None or y_prune is not None:
+            prune_rows = self._pruning_rows(problem, params, X_prune, y_prune)
+        fitted = fit(
+            problem, np.arange(table.n_rows), self._algorithm, params, self.n_jobs, prune_rows=prune_rows
+        )
         self.model_ = problem.model(fitted.trees)
         self.report_ = fitted.report
+        if fitted.out_of_bag is not None:
+            scores = score_out_of_bag(problem, self.model_, fitted.out_of_bag, self.n_jobs)
+            self.oob_score_ = scores and scores["accuracy" if problem.classes else "r2"]
         return self
+
+    def _pruning_rows(self, problem: Problem, params: Params, X: Any, y: Any) -> HeldOut:
+        if X is None or y is None or "prune_fraction" not in params:
+            raise InputError(
+                "`X_prune` and `y_prune` go together, and need `prune` to be 'pre' or 'reduced_error'.",
+                "X_prune",
+            )
+        columns, labels = self._table(X, reset=False).columns, column_or_1d(y)
+        check_consistent_length(columns[0].values, labels)
+        if problem.classes:
+            labels = np.array([spell(each) for each in labels], object)
+        return pruning_rows(problem, Table([*columns, array_column(problem.target.name, labels)]), None)
 
     def explain(self, row: Any, **options: str) -> dict[str, Any]:
         """The service's answer for one row: a mapping, a series, a one-row frame, or values in order."""
@@ -139,7 +168,7 @@ class _TreeEstimator(BaseEstimator):
         return names
 
 
-class _Classifier(ClassifierMixin, _TreeEstimator):
+class Classifier(ClassifierMixin, _TreeEstimator):
     _task = "classification"
 
     def _target(self, name: str, y: Array) -> Column:
@@ -160,7 +189,7 @@ class _Classifier(ClassifierMixin, _TreeEstimator):
         return np.asarray(self.classes_[self.model_.choose(answers)])
 
 
-class _Regressor(RegressorMixin, _TreeEstimator):
+class Regressor(RegressorMixin, _TreeEstimator):
     _task = "regression"
 
     def _target(self, name: str, y: Array) -> Column:
@@ -168,55 +197,3 @@ class _Regressor(RegressorMixin, _TreeEstimator):
 
     def predict(self, X: Any) -> Array:
         return self._answers(X)[:, 0]
-
-
-class CARTClassifier(_Classifier):
-    """A binary classification tree. Categories split as subsets, and missing values need no filling."""
-
-    _algorithm = "cart"
-
-    def __init__(
-        self,
-        *,
-        criterion: str = "gini",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        class_weight: ClassWeight = None,
-        ccp_alpha: float = 0.0,
-        prune: str = "none",
-        one_se: bool = False,
-        random_state: int | None = 0,
-        categorical: ColumnKeys = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
-
-
-class CARTRegressor(_Regressor):
-    """A binary regression tree. Categories split as subsets, and missing values need no filling."""
-
-    _algorithm = "cart"
-
-    def __init__(
-        self,
-        *,
-        criterion: str = "squared_error",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        min_error_drop: float = 0.0,
-        ccp_alpha: float = 0.0,
-        prune: str = "none",
-        one_se: bool = False,
-        random_state: int | None = 0,
-        categorical: ColumnKeys = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())

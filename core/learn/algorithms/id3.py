@@ -1,0 +1,50 @@
+"""ID3: a branch for every category, and a threshold for a number."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from whytree.core.learn.grower import Blueprint, size_rules
+from whytree.core.learn.growth.criteria.classes import ENTROPY, GINI, Classes
+from whytree.core.learn.growth.styles.id3 import Id3
+from whytree.core.learn.params import Params, row_count
+from whytree.core.learn.problem import Sample
+from whytree.core.learn.ranking import rank_features
+from whytree.core.table.table import Column
+
+
+def blueprint(sample: Sample, params: Params) -> Blueprint:
+    problem, n_rows = sample.problem, len(sample.rows)
+    features, criterion = problem.features, params["criterion"]
+    rules = size_rules(
+        n_rows,
+        params["max_depth"],
+        row_count(params["min_samples_leaf"], n_rows),
+        presorted=features.all_split_in_two,
+    )
+    plain = Blueprint(
+        features,
+        Classes(
+            problem.outcome, sample.weight, len(problem.classes), GINI if criterion == "gini" else ENTROPY
+        ),
+        Id3(by_ratio=criterion == "gain_ratio", epsilon=float(params["epsilon"])),
+        rules,
+        sample.rows,
+    )
+    if params["binarize"] is None:
+        return plain
+    at = float(params["binarize"]) + 0.0
+    return replace(
+        plain,
+        features=rank_features([_binarized(column, at) for column in features.columns], 1),
+        thresholds=lambda features, column, low, high: np.full(len(column), at),
+    )
+
+
+def _binarized(column: Column, at: float) -> Column:
+    if column.type == "category":
+        return column
+    if column.values.dtype.kind != "f":
+        # Whole numbers compare faster with a whole number.
+        return replace(column, values=(column.values > int(np.floor(at))).view(np.uint8))
+    return replace(column, values=np.where(column.is_missing(), np.nan, column.values > np.float64(at)))

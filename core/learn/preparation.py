@@ -1,0 +1,72 @@
+"""Turns a table and a checked request into a problem, and parts its rows for validation."""
+
+import numpy as np
+
+from whytree.core.learn.folds import folds, holdout
+from whytree.core.learn.problem import Problem
+from whytree.core.learn.pruning.held_out import HeldOut
+from whytree.core.learn.ranking import rank_features
+from whytree.core.learn.request import Folds, Holdout, Plan, TrainingRequest
+from whytree.core.problems import InputError
+from whytree.core.table.table import Array, Column, Table
+from whytree.core.tree.schema import Feature
+from whytree.core.tree.scoring import conform
+
+
+def prepare(table: Table, request: TrainingRequest, plan: Plan, n_jobs: int | None) -> Problem:
+    table = _with_target(table, request.target)
+    columns = [
+        column.as_category() if column.type == "category" or column.name in request.categorical else column
+        for column in (table[name] for name in plan.features)
+    ]
+    target = table[request.target]
+    weight = np.ones(table.n_rows) if request.weight is None else table[request.weight].values
+    offered = set(plan.features)
+    return Problem(
+        rank_features(columns, n_jobs),
+        target.as_category() if plan.task == "classification" else target,
+        weight.astype(np.float64),
+        tuple(name for name in table.names if name not in offered),
+    )
+
+
+def part_rows(problem: Problem, plan: Plan) -> tuple[Array, list[tuple[Array, Array]]]:
+    """The rows that the stored tree learns from, and the folds that score it, if any."""
+    rows = np.flatnonzero(problem.row_weight > 0)
+    if isinstance(plan.validation, Holdout) and len(rows) > 1:
+        return holdout(problem, rows, plan.validation.share)[0], []
+    if isinstance(plan.validation, Folds) and len(rows) > 1:
+        return rows, folds(problem, rows, min(plan.validation.count, len(rows)))
+    return rows, []
+
+
+def labelled_rows(
+    table: Table, target: str, classes: tuple[str, ...], weight: str | None, field: str
+) -> tuple[Table, Column, Array]:
+    """The rows of another table that have a target, that target as a model has it, and their weights."""
+    table = _with_target(table, target)
+    weights = np.ones(table.n_rows)
+    if weight is not None and weight in table:
+        weights = conform(Feature(weight, "number"), table[weight]).values.astype(np.float64)
+    if not ((weights >= 0).all() and weights.any()):
+        raise InputError(
+            f"To be scored, a table needs rows with {target!r}, and weights of 0 or more.", field
+        )
+    return (
+        table,
+        conform(Feature(target, "category" if classes else "number", classes), table[target]),
+        weights,
+    )
+
+
+def pruning_rows(problem: Problem, table: Table, weight: str | None) -> HeldOut:
+    table, target, weights = labelled_rows(
+        table, problem.target.name, problem.classes, weight, "params.prune_dataset"
+    )
+    columns = [conform(feature, table[feature.name]) for feature in problem.features.features]
+    return HeldOut(columns, target, weights, np.arange(table.n_rows))
+
+
+def _with_target(table: Table, target: str) -> Table:
+    is_missing = table[target].is_missing()
+    return table.take(np.flatnonzero(~is_missing)) if is_missing.any() else table

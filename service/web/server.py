@@ -1,5 +1,7 @@
 """gunicorn, set up for this service."""
 
+import signal
+
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 
@@ -9,6 +11,12 @@ from whytree.service.supervisor import GRACE_SECONDS
 
 # Uploads and `?wait=` each hold a thread while they do nothing.
 _THREADS = 32
+
+
+def _ignore_further_interrupts(worker: object) -> None:
+    """Ctrl-C reaches a web process twice, the second time through gunicorn, and would break its clean-up."""
+    for number in (signal.SIGINT, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_IGN)
 
 
 class WebServer(BaseApplication):
@@ -22,6 +30,7 @@ class WebServer(BaseApplication):
             "preload_app": True,
             "graceful_timeout": GRACE_SECONDS,
             "timeout": 120,
+            "worker_int": _ignore_further_interrupts,
             "loglevel": "warning",
             "control_socket_disable": True,
         }

@@ -83,10 +83,13 @@ def test_a_search_keeps_every_cell_and_trains_the_best(server, loans):
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"algorithm": "id3", "params": {"confidence": 0.1}}, "c45"),
+        ({"params": {"epsilon": 0.1}}, "id3"),
         ({"algorithm": "c45", "target": "age", "task": "regression"}, "cart"),
         ({"algorithm": "model_tree"}, "cart"),
-        ({"search": {"max_depth": list(range(1, 41)), "min_samples_leaf": list(range(1, 27))}}, "1,000"),
+        (
+            {"search": {"max_depth": list(range(1, 41)), "min_samples_leaf": list(range(1, 27))}},
+            "limit is 1000",
+        ),
         ({"search": {"max_depth": []}}, "max_depth"),
         ({"search": {"max_depth": 3}}, "max_depth"),
         ({"search": {"max_depth": [2, 0]}}, "max_depth"),

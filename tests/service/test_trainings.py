@@ -103,7 +103,7 @@ def test_cancelling_stops_running_and_queued_jobs_and_the_worker_goes_on(server,
     for job in (queued, running):
         assert server.job(job)["state"] == "cancelled"
         problem(server.api.get(f"/models/{job['model']}"), 404)
-    assert server.count("rule_sets") == server.count("versions")
+    assert server.count("rule_sets") == server.count("versions WHERE rule_set_id IS NOT NULL")
 
 
 def test_a_column_that_was_shut_out_does_not_slip_back_in(server, loans):

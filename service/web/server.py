@@ -16,7 +16,7 @@ _THREADS = 32
 def _ignore_further_interrupts(worker: object) -> None:
     """Ctrl-C reaches a web process twice, the second time through gunicorn, and would break its clean-up."""
     for number in (signal.SIGINT, signal.SIGQUIT):
-        signal.signal(number, signal.SIG_IGN)
+        signal.signal(number, lambda *_: None)  # Under SIG_IGN, Python reports one that was already pending.
 
 
 class WebServer(BaseApplication):

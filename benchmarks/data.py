@@ -1,12 +1,15 @@
 """The tables that the benchmarks run on."""
 
 import gzip
+import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sklearn.datasets import make_classification
 
-from whytree.core.table.table import Array
+from whytree.core.table.reading import read_table
+from whytree.core.table.table import Array, Table
 
 PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -25,3 +28,20 @@ def dense_classes(n_rows: int) -> tuple[Array, Array]:
     """28 columns of floats that hardly repeat, and two classes with 5% of the labels redrawn."""
     X, y = make_classification(n_rows, 28, n_informative=14, flip_y=0.05, random_state=0)
     return X, y
+
+
+def table_index() -> dict[str, dict[str, Any]]:
+    """Each public table's `file`, `target`, `task`, `rows`, `categorical`, `ignore` and perhaps `adverse`."""
+    return dict(json.loads((PUBLIC_DATA / "tables" / "index.json").read_text()))
+
+
+def public_table(name: str) -> Table:
+    """Typed as the index says, less the columns to ignore, with the target last."""
+    entry = table_index()[name]
+    table = read_table(PUBLIC_DATA / "tables" / entry["file"]).table
+    categorical = {*entry["categorical"], *[entry["target"]] * (entry["task"] == "classification")}
+    names = [each for each in table.names if each not in (*entry["ignore"], entry["target"])]
+    return Table(
+        table[each].as_category() if each in categorical else table[each]
+        for each in [*names, entry["target"]]
+    )

@@ -77,6 +77,7 @@ class ID3Classifier(Classifier):
         binarize: float | None = None,
         max_depth: int | None = None,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         class_weight: ClassWeight = None,
         prune: str = "none",
         one_se: bool = False,

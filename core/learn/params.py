@@ -159,6 +159,7 @@ def _id3(task: Task) -> dict[str, Param]:
         "binarize": _or_null(Param(None, lambda value: _is_number(value, -1e100), "a number")),
         "max_depth": _SIZE_LIMITS["max_depth"],
         "min_samples_leaf": _rows(1),
+        "min_weight_fraction_leaf": _SIZE_LIMITS["min_weight_fraction_leaf"],
         **_by_task(task),
         **_pruning(task),
     }
@@ -244,7 +245,7 @@ def check_grid(
             raise InputError("A search cannot choose `prune_dataset`. Give it in `params`.", f"search.{name}")
     if (size := math.prod(map(len, search.values()))) > MOST_CELLS:
         raise InputError(
-            f"The grid has {size} cells, and the limit is {MOST_CELLS}. Try fewer values or fewer parameters.",
+            f"The grid has {size} cells, and the limit is {MOST_CELLS}. Try fewer values or parameters.",
             "search",
         )
     cells = (dict(zip(search, values, strict=True)) for values in product(*search.values()))

@@ -11,6 +11,7 @@ from whytree.core.learn.params import Params, row_count
 from whytree.core.learn.problem import Sample
 from whytree.core.learn.ranking import rank_features
 from whytree.core.table.table import Column
+from whytree.core.tree.model import TIE
 
 
 def blueprint(sample: Sample, params: Params) -> Blueprint:
@@ -20,6 +21,7 @@ def blueprint(sample: Sample, params: Params) -> Blueprint:
         n_rows,
         params["max_depth"],
         row_count(params["min_samples_leaf"], n_rows),
+        min_leaf_weight=params["min_weight_fraction_leaf"] * sample.weight[sample.rows].sum() * (1 - TIE),
         presorted=features.all_split_in_two,
     )
     plain = Blueprint(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from benchmarks.data import public_table
 from whytree.core.estimators import CARTClassifier, CARTRegressor
 from whytree.core.learn.pruning.weakest_link import collapse_alphas
 
@@ -23,6 +24,7 @@ KINDS = [
     (CARTClassifier, DecisionTreeClassifier, {"criterion": "gini"}),
     (CARTClassifier, DecisionTreeClassifier, {"criterion": "entropy", "class_weight": {0: 3, 2: 0.5}}),
     (CARTRegressor, DecisionTreeRegressor, {"criterion": "squared_error"}),
+    (CARTRegressor, DecisionTreeRegressor, {"criterion": "poisson"}),
 ]
 
 
@@ -68,3 +70,29 @@ def test_balanced_class_weights_are_scikit_learns():
     fitted, peer = CARTClassifier(**settings).fit(X, y), DecisionTreeClassifier(**settings).fit(X, y)
     assert fitted.predict_proba(X) == pytest.approx(peer.predict_proba(X))
     assert fitted.feature_importances_ == pytest.approx(peer.feature_importances_)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_absolute_error_splits_as_in_scikit_learn(seed):
+    # Deeper down, neighbouring cuts often tie under this criterion.
+    X, y, weight = sample(seed, CARTRegressor)
+    settings = {"criterion": "absolute_error", "max_depth": 3}
+    tree = CARTRegressor(**settings).fit(X, y, weight).model_.trees[0]
+    peer = DecisionTreeRegressor(**settings).fit(X, y, weight)
+    assert np.sort(tree.gain[~tree.is_leaf]) == pytest.approx(decreases(peer), abs=1e-9)
+
+
+@pytest.mark.parametrize("name", ["credit_g", "adult_test", "segment", "digits", "abalone"])
+def test_each_node_of_a_real_tree_gains_what_scikit_learn_would_gain_there(shared_data, name):
+    table = public_table(name)
+    *columns, target = [each for each in table.columns[:-1] if each.type == "number"] + [table.columns[-1]]
+    X, y = np.column_stack([each.values for each in columns]).astype(np.float32), target.values
+    ours, theirs, _ = KINDS[0 if target.type == "category" else 2]
+    tree, rows = ours(max_depth=7).fit(X, y).model_.trees[0], {0: np.arange(len(y))}
+    for node in np.flatnonzero(~tree.is_leaf):
+        here = rows[node]
+        assert [tree.gain[node]] == pytest.approx(
+            decreases(theirs(max_depth=1).fit(X[here], y[here])), abs=1e-7
+        )
+        is_low = X[here, tree.feature[node]] <= tree.threshold[node]
+        rows.update(zip(tree.children(node), (here[is_low], here[~is_low]), strict=True))

@@ -77,6 +77,11 @@ def _score(style: Id3, outcomes: Classes, node: Node, gain: float, branch_logs: 
 
 
 @inline
+def _is_small(rules: Rules, n_rows: int, weight: float) -> bool:
+    return n_rows < rules.min_leaf_rows or weight < rules.min_leaf_weight
+
+
+@inline
 def _weight_above(work: Workspace, split: Split, missing_rank: int, run: Array) -> float:
     weight = 0.0
     for entry in run:
@@ -108,20 +113,22 @@ def _by_category(
     for group in known:
         loss, _, weight = side_losses(outcomes, work, node, work.total, totals[group])
         gain, logs = gain - loss, logs + count_log(outcomes, weight)
-        n_small += work.group_rows[group] < rules.min_leaf_rows
+        n_small += _is_small(rules, work.group_rows[group], weight)
     if not has_blanks:
         split = Split(gain, NONE if n_small else column, NONE, NONE, NONE, missing_rank, missing_rank)
         return split, _score(style, outcomes, node, gain, logs)
 
     best, best_score = no_split(), 0.0
     for group in known[: len(known) * (len(known) > 1)]:
-        n_rows = work.group_rows[group]
-        if n_small > (n_rows < rules.min_leaf_rows <= n_rows + work.group_rows[blanks]):
-            continue
         for each in range(node.width):
             work.near[each] = totals[group, each] + totals[blanks, each]
         alone, _, weight = side_losses(outcomes, work, node, work.total, totals[group])
         joined, _, joined_weight = side_losses(outcomes, work, node, work.total, work.near)
+        n_rows = work.group_rows[group]
+        if n_small > _is_small(rules, n_rows, weight) or _is_small(
+            rules, n_rows + work.group_rows[blanks], joined_weight
+        ):
+            continue
         own_logs = logs - count_log(outcomes, weight) + count_log(outcomes, joined_weight)
         score = _score(style, outcomes, node, gain + alone - joined, own_logs)
         if best.column == NONE or score > best_score + node.tie:

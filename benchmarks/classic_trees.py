@@ -18,7 +18,8 @@ def main() -> None:
     theirs = j48_seconds(table, 3)
     two, one = (best_time(partial(C45Classifier(n_jobs=n).fit, X, y), 5) for n in (2, 1))
     print(
-        f"C4.5 on adult_train: J48 {theirs:.2f} s; ours {two:.3f} s, {theirs / two:.1f}×; one thread {theirs / one:.1f}×"
+        f"C4.5, adult_train: J48 {theirs:.2f} s; ours {two:.3f} s, {theirs / two:.1f}×; "
+        f"one thread {theirs / one:.1f}×"
     )
 
     for depth in (8, None):
@@ -28,7 +29,8 @@ def main() -> None:
             for rows in (20_000, 80_000)
         )
         print(
-            f"absolute_error, depth {depth}: 20,000 rows {small:.2f} s; 80,000 rows {large:.2f} s, {large / small:.1f}×"
+            f"absolute_error, depth {depth}: 20,000 rows {small:.2f} s; "
+            f"80,000 rows {large:.2f} s, {large / small:.1f}×"
         )
 
 

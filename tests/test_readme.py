@@ -18,8 +18,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PROGRAMS = Path(sys.executable).parent
 
 
-def blocks(language):
-    found = re.findall(rf"^```{language}\n(.*?)^```", README, re.DOTALL | re.MULTILINE)
+def blocks(language, text=README):
+    found = re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
     assert found
     return found
 
@@ -46,10 +46,13 @@ def test_the_shell_examples_print_what_is_shown(tmp_path):
             assert re.fullmatch(pattern, output, re.DOTALL), output
 
 
-def test_the_python_examples_print_what_is_shown(monkeypatch):
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```pycon" in page.read_text(encoding="utf-8")], ids=str
+)
+def test_the_python_examples_print_what_is_shown(monkeypatch, page):
     monkeypatch.chdir(ROOT)
-    examples = doctest.DocTestParser().get_doctest("\n".join(blocks("pycon")), {}, "README", None, 0)
-    result = doctest.DocTestRunner().run(examples)
+    source = "\n".join(blocks("pycon", page.read_text(encoding="utf-8")))
+    result = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(source, {}, page.name, None, 0))
     assert result.attempted and not result.failed
 
 

@@ -16,7 +16,7 @@ from tests.service.servers import REFUSED, WHYTREE, Server, environment, eventua
 pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="processes are found through /proc")
 
 # Long enough to be interrupted, and short enough to be waited for.
-BRIEFLY = {"validation": {"folds": 20}}
+BRIEFLY = {"validation": {"folds": 12}, "params": {"prune": "cost_complexity"}}
 
 
 def training_child(server):

@@ -51,7 +51,11 @@ def fit_best(
         progress(next(finished) / (len(tasks) + 1))
 
     thread_map(run, tasks, thread_count(n_jobs, len(rows) * len(problem.features.columns)))
-    means, spreads = scores.mean(axis=1), scores.std(axis=1, ddof=1) / np.sqrt(len(trials))
+    # Pooled over the rows, as validation is.
+    means = np.average(scores, axis=1, weights=[problem.row_weight[held].sum() for _, held in trials])
+    if not problem.classes:
+        means, scores = np.sqrt(means), np.sqrt(scores)
+    spreads = scores.std(axis=1, ddof=1) / np.sqrt(len(trials))
     merit = means if problem.classes else -means
     best = int(np.argmax(merit >= merit.max() - abs(merit.max()) * TIE))
     cells = [
@@ -79,8 +83,9 @@ def _sharing_growth(grid: Sequence[Params]) -> list[list[int]]:
 
 
 def _score(problem: Problem, fitted: Fitted, rows: Array) -> float:
+    """The accuracy, or the mean squared error."""
     answers = predict_rows(fitted.trees, problem.features.columns, rows, 1)
     truth, weight = problem.outcome[rows], problem.row_weight[rows]
     if problem.classes:
         return float(np.average(problem.model(fitted.trees).choose(answers) == truth, weights=weight))
-    return float(np.sqrt(np.average((answers[:, 0] - truth) ** 2, weights=weight)))
+    return float(np.average((answers[:, 0] - truth) ** 2, weights=weight))

@@ -45,7 +45,8 @@ class Binder:
                     strangers.append(name)
             elif self._features[index].type == "category":
                 self._bind_category(row, index, value)
-            else:
+            elif self._features[index].low is not None or name in self._needed:
+                # Otherwise the column was blank in training, and its type is a guess.
                 self._bind_number(row, index, value)
         row.warnings += [
             Caveat("unknown_feature", name, f"{name!r} was no column in training, so it was not used.")

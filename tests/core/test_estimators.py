@@ -106,3 +106,8 @@ def test_an_infinity_is_refused_in_training_and_in_prediction():
         CARTRegressor().fit([[1.0], [np.inf]], [1, 2])
     with pytest.raises(InputError, match="infinity"):
         CARTRegressor().fit([[1.0], [5.0]], [1, 2]).predict([[-np.inf]])
+
+
+def test_a_column_that_was_blank_in_training_takes_any_value():
+    fitted = CARTClassifier().fit(pd.DataFrame({"x": [1, 2], "blank": [None, None]}), [0, 1])
+    assert [fitted.explain({"x": 1, "blank": each})["prediction"] for each in ("text", 3, None)] == ["0"] * 3

@@ -6,7 +6,7 @@ import pytest
 from tests.support.brute_force import random_table, rows_by_node
 from tests.support.fitting import table_of, trained
 from whytree.core.learn.params import check_grid, check_params
-from whytree.core.learn.request import TrainingRequest
+from whytree.core.learn.request import Folds, TrainingRequest
 from whytree.core.learn.training import train
 from whytree.core.problems import InputError
 from whytree.core.tree.document import digest
@@ -112,3 +112,11 @@ def test_a_setting_that_does_not_belong_says_what_would_work(algorithm, task, pa
 def test_a_huge_grid_is_refused_without_being_listed():
     with pytest.raises(InputError, match="limit is 1000"):
         check_grid("cart", "regression", {}, dict.fromkeys(["max_depth", "random_state"], (1,) * 10**5))
+
+
+@pytest.mark.parametrize(("n_classes", "metric"), [(3, "accuracy"), (0, "rmse")])
+def test_a_cell_scores_what_validation_gives_its_parameters(n_classes, metric):
+    table = random_table(np.random.default_rng(1), 103, n_classes)
+    (cell,) = trained(table, request={"search": {"max_depth": [2]}}).report["search"]["cells"]
+    validation = trained(table, request={"validation": Folds(5)}, max_depth=2).metrics["validation"]
+    assert cell["score"] == pytest.approx(validation[metric])

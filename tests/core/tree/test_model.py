@@ -8,7 +8,7 @@ from whytree.core.problems import InputError
 from whytree.core.tree.binding import Binder
 from whytree.core.tree.document import digest, dumps, loads
 from whytree.core.tree.routing import Router
-from whytree.core.tree.scoring import align, find_leaves
+from whytree.core.tree.scoring import align, find_visits
 
 
 @pytest.mark.parametrize("seed", range(15))
@@ -23,7 +23,7 @@ def test_the_conditions_the_row_router_and_the_table_router_agree_after_a_round_
         for cells in zip(*(each.cells() for each in table.columns), strict=True)
     ]
     one_by_one = [Router(tree).leaf(binder.bind(row).values) for row in rows]
-    assert find_leaves([tree], align(model, table), np.arange(300))[0].tolist() == one_by_one
+    assert find_visits(tree, align(model, table), np.arange(300)).leaf.tolist() == one_by_one
     for node, members in enumerate(rows_by_node(model, table.take(slice(120)))):
         assert not tree.is_leaf[node] or {one_by_one[row] for row in members} == {node}
 

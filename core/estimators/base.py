@@ -86,7 +86,7 @@ class _TreeEstimator(BaseEstimator):
         fitted = fit(
             problem, np.arange(table.n_rows), self._algorithm, params, self.n_jobs, prune_rows=prune_rows
         )
-        self.model_ = problem.model(fitted.trees)
+        self.model_ = problem.model_to_keep(fitted.trees)
         self.report_ = fitted.report
         if fitted.out_of_bag is not None:
             scores = score_out_of_bag(problem, self.model_, fitted.out_of_bag, self.n_jobs)

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from whytree.core.learn.ranking import RankedFeatures
+from whytree.core.learn.spreads import spread_of
 from whytree.core.problems import InputError, unknown
 from whytree.core.table.table import Array, Column
+from whytree.core.tree.declarations import Declared
 from whytree.core.tree.model import Model, Task
 from whytree.core.tree.schema import Feature, Schema
 from whytree.core.tree.tree import Tree
@@ -27,6 +29,9 @@ class Problem:
     target: Column
     row_weight: Array
     other_columns: tuple[str, ...] = ()
+    adverse: str | None = None
+    threshold: float | None = None
+    declared: Mapping[str, Declared] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not self.classes and not float(np.abs(self.target.values).max()) <= _LARGEST_TARGET:
@@ -49,7 +54,17 @@ class Problem:
 
     def model(self, trees: Sequence[Tree]) -> Model:
         schema = Schema(self.features.features, self.other_columns)
-        return Model(tuple(trees), schema, self.target.name, self.classes)
+        return Model(
+            tuple(trees), schema, self.target.name, self.classes, self.adverse, self.threshold, self.declared
+        )
+
+    def model_to_keep(self, trees: Sequence[Tree]) -> Model:
+        """With what it needs to suggest changes."""
+        model, features = self.model(trees), self.features
+        tested = model.tested if self.classes else ()
+        return replace(
+            model, spreads={features.columns[each].name: spread_of(features, each) for each in tested}
+        )
 
     def sample(self, rows: Array, class_weight: str | Mapping[Any, float] | None) -> "Sample":
         weight, by_class = self.row_weight, np.ones(len(self.classes))

@@ -74,7 +74,7 @@ def train(
         return score(model, answers, problem.target.values[some_rows], problem.row_weight[some_rows])
 
     fitted = fit_on(kept)
-    model = problem.model(fitted.trees)
+    model = problem.model_to_keep(fitted.trees)
     validation: dict[str, Any] | None = None
     if trials:
         answers = np.concatenate([answer(fit_on(learnt), held) for learnt, held in trials])

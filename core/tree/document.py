@@ -9,6 +9,7 @@ import numpy as np
 import orjson
 
 from whytree.core.problems import InputError
+from whytree.core.tree.declarations import Declared, Spread
 from whytree.core.tree.formulas import Formulas
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature, Schema
@@ -16,6 +17,7 @@ from whytree.core.tree.tree import PRESENCE, Tree
 
 FORMAT = 1
 
+_UNHASHED = ("format", "sha256", "declared", "spreads")
 _ARRAY_TYPES: dict[str, type] = {
     "parent": np.int32,
     "feature": np.int32,
@@ -34,7 +36,7 @@ _ARRAY_TYPES: dict[str, type] = {
 
 def to_document(model: Model) -> dict[str, Any]:
     content = _content(model)
-    return {"format": FORMAT, "sha256": _hash(content), **content}
+    return {"format": FORMAT, "sha256": _hash(content), **content, **_notes(model)}
 
 
 def dumps(model: Model) -> bytes:
@@ -58,12 +60,12 @@ def loads(data: bytes | str) -> Model:
             f"The model has format {document['format']}, and this release reads up to {FORMAT}. "
             "Upgrade whytree."
         )
-    content = {key: value for key, value in document.items() if key not in ("format", "sha256")}
+    content = {key: value for key, value in document.items() if key not in _UNHASHED}
     if document.get("sha256") != _hash(content):
         raise InputError("The model does not match its SHA-256: it was edited or damaged. Export it again.")
     try:
-        return _model(content)
-    except (KeyError, TypeError, ValueError, IndexError, OverflowError) as error:
+        return _model(document)
+    except (KeyError, TypeError, ValueError, IndexError, OverflowError, AttributeError) as error:
         raise InputError(f"The model document is malformed ({error!r}). Export it again.") from None
 
 
@@ -75,9 +77,18 @@ def _content(model: Model) -> dict[str, Any]:
     return {
         "target": model.target,
         "classes": list(model.classes),
+        "adverse": model.adverse,
+        "threshold": model.threshold,
         "features": [asdict(feature) for feature in model.schema.features],
         "other_columns": list(model.schema.other_columns),
         "trees": [_tree_content(tree) for tree in model.trees],
+    }
+
+
+def _notes(model: Model) -> dict[str, Any]:
+    return {
+        "declared": {name: asdict(each) for name, each in model.declared.items()},
+        "spreads": {name: vars(each) for name, each in model.spreads.items()},
     }
 
 
@@ -98,6 +109,13 @@ def _model(content: dict[str, Any]) -> Model:
         schema=Schema(tuple(features), tuple(content["other_columns"])),
         target=content["target"],
         classes=tuple(content["classes"]),
+        adverse=content["adverse"],
+        threshold=content["threshold"],
+        declared={name: Declared(**each) for name, each in content["declared"].items()},
+        spreads={
+            name: Spread(each["decimals"], tuple(each["quantiles"]), tuple(each["commonest"]))
+            for name, each in content["spreads"].items()
+        },
     )
 
 

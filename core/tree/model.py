@@ -1,12 +1,14 @@
 """The trained thing. Nothing that explains, stores or serves it asks which algorithm made it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from whytree.core.table.table import Array
+from whytree.core.tree.declarations import UNDECLARED, Declared, Spread
 from whytree.core.tree.schema import Schema
 from whytree.core.tree.tree import Tree
 
@@ -24,12 +26,20 @@ def likeliest(probabilities: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """The mean of one or more trees. `classes` is empty for a regression."""
+    """The mean of one or more trees. `classes` is empty for a regression.
+
+    `adverse` is the class that has to be explained. With a `threshold`, it is the outcome exactly when its
+    probability reaches that. `declared` and `spreads` go by feature name.
+    """
 
     trees: tuple[Tree, ...]
     schema: Schema
     target: str
     classes: tuple[str, ...] = ()
+    adverse: str | None = None
+    threshold: float | None = None
+    declared: Mapping[str, Declared] = field(default_factory=dict)
+    spreads: Mapping[str, Spread] = field(default_factory=dict)
 
     @property
     def task(self) -> Task:
@@ -44,11 +54,28 @@ class Model:
     @property
     def inputs(self) -> tuple[str, ...]:
         """The features that a request must carry."""
-        return tuple(self.schema.features[index].name for index in self.tested)
+        return tuple(self.schema.features[index].name for index in sorted({*self.tested, *self.required}))
+
+    @cached_property
+    def required(self) -> tuple[int, ...]:
+        """The features that may be neither missing nor unseen."""
+        return tuple(index for index in range(len(self.schema.features)) if self.declared_of(index).required)
+
+    def declared_of(self, index: int) -> Declared:
+        return self.declared.get(self.schema.features[index].name, UNDECLARED)
+
+    @cached_property
+    def adverse_index(self) -> int | None:
+        return None if self.adverse is None else self.classes.index(self.adverse)
 
     def choose(self, probabilities: Array) -> Array:
         """The index of the predicted class, along the last axis."""
-        return likeliest(probabilities)
+        adverse = self.adverse_index
+        if adverse is None or self.threshold is None or len(self.classes) == 1:
+            return likeliest(probabilities)
+        others = probabilities.copy()
+        others[..., adverse] = -1.0
+        return np.where(probabilities[..., adverse] >= self.threshold, adverse, likeliest(others))
 
     def prediction(self, value: Array) -> str | float:
         """What one row of a tree's `value` answers."""

@@ -1,0 +1,33 @@
+"""What a model knows of its features beyond what decides an answer: how to speak of them, and their spread."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+# One text for every language, or a text per language.
+Phrase = str | Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What a training said of one feature."""
+
+    label: Phrase | None = None
+    unit: Phrase | None = None
+    reason: Phrase | None = None
+    code: str | None = None
+    required: bool = False
+    locked: bool = False
+    direction: Literal["up", "down"] | None = None
+
+
+UNDECLARED = Declared()
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A tested feature's values in training, from which a change is chosen and priced."""
+
+    decimals: int = 0
+    quantiles: tuple[float, ...] = ()  # evenly spaced, from the least to the greatest
+    commonest: tuple[int, ...] = ()  # category codes, commonest first; the rare ones are not listed

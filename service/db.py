@@ -1,6 +1,8 @@
 """The database: one code path for SQLite and PostgreSQL, whose differences all live here."""
 
 import threading
+import time
+import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime
@@ -28,6 +30,8 @@ Row = sa.Row[*tuple[Any, ...]]
 Select = sa.Select[*tuple[Any, ...]]
 
 _LOCK_WAIT_SECONDS = 30
+_SCRUB_ATTEMPTS = 20
+_SCRUB_WAIT_SECONDS = 0.1
 
 
 class Timestamp(sa.TypeDecorator[datetime]):
@@ -40,6 +44,21 @@ class Timestamp(sa.TypeDecorator[datetime]):
         if value is None:
             return None
         return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+
+
+class _UuidBytes(sa.TypeDecorator[uuid.UUID]):
+    impl = sa.LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: uuid.UUID | None, dialect: sa.Dialect) -> bytes | None:
+        return None if value is None else value.bytes
+
+    def process_result_value(self, value: bytes | None, dialect: sa.Dialect) -> uuid.UUID | None:
+        return None if value is None else uuid.UUID(bytes=value)
+
+
+# 16 bytes in both databases. On SQLite, sa.Uuid is 32 characters.
+CompactUuid = sa.Uuid().with_variant(_UuidBytes(), "sqlite")
 
 
 def now() -> datetime:
@@ -78,6 +97,28 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    def scrub(self) -> bool:
+        """Empties SQLite's log, which still holds deleted rows. False if a long reader is in the way."""
+        if not self.is_sqlite:
+            return True
+        with self.engine.connect() as connection:
+            # Writers wait for as long as a checkpoint does, so each attempt is brief.
+            connection.exec_driver_sql(f"PRAGMA busy_timeout={_SCRUB_WAIT_SECONDS * 1000:.0f}")
+            try:
+                for _ in range(_SCRUB_ATTEMPTS):
+                    if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+                        return True
+                    time.sleep(_SCRUB_WAIT_SECONDS)
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout={_LOCK_WAIT_SECONDS * 1000}")
+        return False
+
+
+def lock_table(connection: sa.Connection, table: sa.Table) -> None:
+    """Keeps other writers off the table until this write ends, as SQLite does for every table."""
+    if connection.dialect.name != "sqlite":
+        connection.exec_driver_sql(f"LOCK TABLE {table.name} IN SHARE ROW EXCLUSIVE MODE")
+
 
 def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that has `on_conflict_do_update`."""
@@ -85,5 +126,5 @@ def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgr
 
 
 def _configure_sqlite(connection: Any, _record: Any) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")

@@ -1,4 +1,4 @@
-"""Keys, datasets, trainings, versions with their rules and aliases, and decisions."""
+"""Keys, datasets, trainings, versions with their rules and aliases, and the record of decisions."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -146,18 +146,165 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_aliases_version_id"), "aliases", ["version_id"], unique=False)
     op.create_table(
+        "dictionaries",
+        sa.Column("version_id", sa.Integer(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["versions.id"], name=op.f("fk_dictionaries_version_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("version_id", name=op.f("pk_dictionaries")),
+    )
+    op.create_table(
+        "keyed_requests",
+        sa.Column("serial", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("key_digest", sa.LargeBinary(), nullable=False),
+        sa.Column("version_id", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(["version_id"], ["versions.id"], name=op.f("fk_keyed_requests_version_id")),
+        sa.PrimaryKeyConstraint("serial", name=op.f("pk_keyed_requests")),
+        sa.UniqueConstraint("key_digest", name=op.f("uq_keyed_requests_key_digest")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "decisions",
         sa.Column("serial", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
-        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("id", sa.Uuid().with_variant(sa.LargeBinary(), "sqlite"), nullable=False),
         sa.Column("version_id", sa.Integer(), nullable=False),
         sa.Column("key_id", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("reference", sa.Text(), nullable=True),
         sa.Column("predicted_class", sa.Text(), nullable=True),
+        sa.Column("request_serial", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
+        sa.Column("request_row", sa.Integer(), nullable=True),
         sa.Column("packed", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["key_id"], ["api_keys.id"], name=op.f("fk_decisions_key_id")),
+        sa.ForeignKeyConstraint(
+            ["request_serial"], ["keyed_requests.serial"], name=op.f("fk_decisions_request_serial")
+        ),
         sa.ForeignKeyConstraint(["version_id"], ["versions.id"], name=op.f("fk_decisions_version_id")),
         sa.PrimaryKeyConstraint("serial", name=op.f("pk_decisions")),
         sa.UniqueConstraint("id", name=op.f("uq_decisions_id")),
+        sqlite_autoincrement=True,
     )
-    op.create_index(op.f("ix_decisions_reference"), "decisions", ["reference"], unique=False)
+    op.create_index(
+        op.f("ix_decisions_reference"),
+        "decisions",
+        ["reference"],
+        unique=False,
+        sqlite_where=sa.text("reference IS NOT NULL"),
+        postgresql_where=sa.text("reference IS NOT NULL"),
+    )
+    op.create_index(
+        op.f("ix_decisions_request_serial_request_row"),
+        "decisions",
+        ["request_serial", "request_row"],
+        unique=True,
+        sqlite_where=sa.text("request_serial IS NOT NULL"),
+        postgresql_where=sa.text("request_serial IS NOT NULL"),
+    )
+    op.create_index(op.f("ix_decisions_version_id_id"), "decisions", ["version_id", "id"], unique=False)
+    op.create_table(
+        "reviews",
+        sa.Column("serial", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("decision_serial", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("key_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("reviewer", sa.Text(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=True),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["decision_serial"],
+            ["decisions.serial"],
+            name=op.f("fk_reviews_decision_serial"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(["key_id"], ["api_keys.id"], name=op.f("fk_reviews_key_id")),
+        sa.PrimaryKeyConstraint("serial", name=op.f("pk_reviews")),
+    )
+    op.create_index(op.f("ix_reviews_decision_serial"), "reviews", ["decision_serial"], unique=False)
+    op.create_index(op.f("ix_reviews_outcome"), "reviews", ["outcome"], unique=False)
+    op.create_table(
+        "outcomes",
+        sa.Column("serial", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("decision_serial", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("key_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["decision_serial"],
+            ["decisions.serial"],
+            name=op.f("fk_outcomes_decision_serial"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(["key_id"], ["api_keys.id"], name=op.f("fk_outcomes_key_id")),
+        sa.PrimaryKeyConstraint("serial", name=op.f("pk_outcomes")),
+    )
+    op.create_index(op.f("ix_outcomes_decision_serial"), "outcomes", ["decision_serial"], unique=False)
+    op.create_table(
+        "notices",
+        sa.Column("serial", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("decision_serial", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("key_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("lang", sa.Text(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("html", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["decision_serial"],
+            ["decisions.serial"],
+            name=op.f("fk_notices_decision_serial"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(["key_id"], ["api_keys.id"], name=op.f("fk_notices_key_id")),
+        sa.PrimaryKeyConstraint("serial", name=op.f("pk_notices")),
+        sa.UniqueConstraint("id", name=op.f("uq_notices_id")),
+    )
+    op.create_index(op.f("ix_notices_decision_serial"), "notices", ["decision_serial"], unique=False)
+    op.create_table(
+        "retentions",
+        sa.Column("model_id", sa.Integer(), nullable=False),
+        sa.Column("days", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"], name=op.f("fk_retentions_model_id")),
+        sa.PrimaryKeyConstraint("model_id", name=op.f("pk_retentions")),
+    )
+    op.create_table(
+        "holds",
+        sa.Column("serial", sa.Integer(), nullable=False),
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("decision_serial", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
+        sa.Column("reference", sa.Text(), nullable=True),
+        sa.Column("model_id", sa.Integer(), nullable=True),
+        sa.Column("key_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["decision_serial"],
+            ["decisions.serial"],
+            name=op.f("fk_holds_decision_serial"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(["key_id"], ["api_keys.id"], name=op.f("fk_holds_key_id")),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"], name=op.f("fk_holds_model_id")),
+        sa.PrimaryKeyConstraint("serial", name=op.f("pk_holds")),
+        sa.UniqueConstraint("id", name=op.f("uq_holds_id")),
+    )
+    op.create_index(op.f("ix_holds_decision_serial"), "holds", ["decision_serial"], unique=False)
+    op.create_index(op.f("ix_holds_model_id"), "holds", ["model_id"], unique=False)
+    op.create_index(op.f("ix_holds_reference"), "holds", ["reference"], unique=False)
+    op.create_table(
+        "removals",
+        sa.Column("serial", sa.Integer(), nullable=False),
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("kind", sa.String(length=16), nullable=False),
+        sa.Column("model_id", sa.Integer(), nullable=True),
+        sa.Column("key_id", sa.Integer(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("decisions", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["key_id"], ["api_keys.id"], name=op.f("fk_removals_key_id")),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"], name=op.f("fk_removals_model_id")),
+        sa.PrimaryKeyConstraint("serial", name=op.f("pk_removals")),
+        sa.UniqueConstraint("id", name=op.f("uq_removals_id")),
+    )

@@ -4,6 +4,7 @@ import os
 import uuid
 import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -12,7 +13,7 @@ import sqlalchemy as sa
 
 from whytree.core.problems import InputError
 from whytree.service.db import Database
-from whytree.service.decisions.tables import decisions
+from whytree.service.decisions.tables import decisions, reviews
 from whytree.service.errors import not_found
 
 DecisionRow = dict[str, Any]
@@ -40,20 +41,51 @@ def record(db: Database, rows: Sequence[DecisionRow]) -> None:
         connection.execute(_INSERT, rows)
 
 
-def show_decision(db: Database, decision_id: str) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Decision:
+    serial: int
+    id: uuid.UUID
+    version_id: int
+    created_at: datetime
+    reference: str | None
+    features: dict[str, Any]
+    answer: dict[str, Any]
+    final_outcome: str | float | None  # None unless a review set one.
+
+
+def find_decision(connection: sa.Connection, decision_id: str) -> Decision:
     absent = not_found(f"There is no decision {decision_id!r}. Give the decision_id of a recorded answer.")
     try:
         wanted = decisions.c.id == uuid.UUID(decision_id)
     except ValueError:
         raise absent from None
-    with db.read() as connection:
-        row = connection.execute(sa.select(decisions).where(wanted)).first()
+    row = connection.execute(sa.select(decisions).where(wanted)).first()
     if row is None:
         raise absent
     kept = orjson.loads(zlib.decompress(row.packed))
+    final = connection.scalar(
+        sa.select(reviews.c.outcome)
+        .where(reviews.c.decision_serial == row.serial, reviews.c.outcome.is_not(None))
+        .order_by(reviews.c.serial.desc())
+    )
+    return Decision(
+        row.serial,
+        row.id,
+        row.version_id,
+        row.created_at,
+        row.reference,
+        kept["features"],
+        kept["answer"],
+        final,
+    )
+
+
+def show_decision(db: Database, decision_id: str) -> dict[str, Any]:
+    with db.read() as connection:
+        found = find_decision(connection, decision_id)
     return {
-        **kept["answer"],
-        "features": kept["features"],
-        "reference": row.reference,
-        "created_at": row.created_at,
+        **found.answer,
+        "features": found.features,
+        "reference": found.reference,
+        "created_at": found.created_at,
     }

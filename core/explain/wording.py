@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from whytree.core.explain.formulas import Formula, formula_of
+from whytree.core.explain.languages import CATALOGUES
 from whytree.core.problems import unknown
 from whytree.core.table.numbers import format_number
 from whytree.core.tree.conditions import Condition
@@ -17,7 +18,8 @@ from whytree.core.tree.tree import Tree
 # What a clause says of the values that it cannot compare: nothing, or that they meet it.
 Also = Literal["missing", "unseen"] | None
 
-_KEYWORD = r"(?:^| )(?:IF|AND|THEN|TRUE|or|is|in)(?: |$)"
+_KEYWORDS = [re.escape(word) for each in CATALOGUES.values() for word in each["language"]["keywords"]]
+_KEYWORD = rf"(?:^| )(?:{'|'.join(_KEYWORDS)})(?: |$)"
 _UNCLEAR_OUTCOME = re.compile(rf'^$|^ | $|"|→|{_KEYWORD}')
 _UNCLEAR_CATEGORY = re.compile(rf"{_UNCLEAR_OUTCOME.pattern}|[,(){{}}]")
 _UNCLEAR_NAME = re.compile(rf"{_UNCLEAR_CATEGORY.pattern}|[<>=]")
@@ -117,26 +119,8 @@ class Wording:
         return self.one_of.format(name=name, categories=", ".join(categories))
 
 
-ENGLISH = Wording(
-    rule_form="IF {conditions} THEN {outcome}",
-    conjunction=" AND ",
-    always="TRUE",
-    one_of="{name} in {{{categories}}}",
-    is_missing="{name} is missing",
-    is_present="{name} is present",
-    or_missing="or missing",
-    or_unseen="or unseen",
-    in_part="in part",
-    is_unseen="{name} is unseen",
-    stands_in="; {name} is missing, so {number} stands in",
-    one_rule="The one rule that takes a share of this row gives {outcome}.",
-    blend_of_rules="A blend of {rules} rules gives {outcome}.",
-    blend_of_trees="A blend of {rules} rules from {trees} trees gives {outcome}.",
-    blend_unknowns=" In this row {conditions}.",
-    blend_shared=" Every rule starts with {conditions}.",
-    missing_value="{name!r} is missing, and this answer depends on it. Send its value if you have one.",
-)
-LANGUAGES = {"en": ENGLISH}
+LANGUAGES = {lang: Wording(**catalogue["rules"]) for lang, catalogue in CATALOGUES.items()}
+ENGLISH = LANGUAGES["en"]
 
 
 def wording_for(lang: str) -> Wording:

@@ -1,0 +1,201 @@
+"""Reasons and changes in an applicant's words. Numbers get separators, and are never rounded."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+from whytree.core.explain.languages import CATALOGUES, catalogue_for
+from whytree.core.explain.merging import Allowed
+from whytree.core.explain.wording import printable
+from whytree.core.table.numbers import json_number
+from whytree.core.tree.declarations import Phrase
+from whytree.core.tree.model import Model
+
+_MOST_LISTED = 4
+_ANSWERS = frozenset(word for each in CATALOGUES.values() for word in each["language"]["answers"])
+_JOINED_UNITS = ("%", "‰", "°")
+
+
+class _Topic:
+    """How one language speaks of one feature and its values."""
+
+    def __init__(self, model: Model, index: int, lang: str) -> None:
+        catalogue = catalogue_for(lang)
+        feature, declared = model.schema.features[index], model.declared_of(index)
+        self.forms: dict[str, str] = catalogue["sentences"]
+        self.categories = feature.categories
+        self.required = declared.required
+        # Rather than a reason in another language, the applicant gets the plain sentence.
+        self.reason = declared.reason.get(lang) if isinstance(declared.reason, Mapping) else declared.reason
+        label, name = _in_language(declared.label, lang), _plain_name(feature.name)
+        if self.categories and all(each.casefold() in _ANSWERS for each in self.categories):
+            self.subject = self.forms["question"].format(label=label or name)
+        else:
+            label = label or self.forms["column_name"].format(name=name)
+            self.subject = self.forms["subject"].format(label=label)
+        language, unit = catalogue["language"], _in_language(declared.unit, lang)
+        self._marks = _marks(language)
+        self._around = self._affixes(unit)
+        self._around_one = self._affixes(language["singulars"].get(unit, unit))
+
+    def _affixes(self, unit: str) -> tuple[str, str]:
+        if not unit or unit.startswith(_JOINED_UNITS):
+            return "", unit
+        if unicodedata.category(unit[-1]) == "Sc":
+            return unit, ""
+        if unicodedata.category(unit[0]) == "Sc" and unit[1] == "/":
+            return unit[0], unit[1:]
+        before, _, after = self.forms["with_unit"].partition("{number}")
+        return before.format(unit=unit), after.format(unit=unit)
+
+    def value(self, value: float) -> str:
+        if self.categories:
+            return self.quoted(self.categories[int(value)])
+        before, after = self._around_one if value == 1 else self._around
+        return f"{'-' if value < 0 else ''}{before}{_digits(abs(value), self._marks)}{after}"
+
+    def quoted(self, text: str) -> str:
+        return self.forms["quoted"].format(text=_one_line(text))
+
+    def either(self, categories: Sequence[str]) -> str:
+        words = [self.quoted(each) for each in categories[:_MOST_LISTED]]
+        if len(categories) > _MOST_LISTED:
+            words[-1] = self.forms["others"].format(count=len(categories) - _MOST_LISTED + 1)
+        if len(words) == 1:
+            return words[0]
+        return self.forms["either"].format(first=self.forms["comma"].join(words[:-1]), last=words[-1])
+
+    def say(self, form: str, shown: str | None = None, **parts: str) -> str:
+        """A sentence about the feature, with its value in brackets if one is `shown`."""
+        subject = self.subject
+        if shown is not None:
+            subject = self.forms["with_value"].format(subject=subject, value=shown)
+        return _capital(self.forms[form].format(subject=subject, **parts))
+
+
+class ReasonText:
+    """One reason. `general` has no row's value in it."""
+
+    def __init__(self, topic: _Topic, hurt: Allowed) -> None:
+        self._topic = topic
+        self._form, self._parts = "provided", {}
+        self._rather_than: str | None = None
+        if hurt.present and hurt.categories is not None:
+            self._word_categories(hurt.categories)
+        elif hurt.present:
+            self._word_bounds(hurt.above, hurt.at_most)
+        self.general: str = topic.say(self._form, **self._parts)
+        if not hurt.present:
+            self.general = topic.say("not_provided")
+        elif topic.reason:
+            self.general = topic.reason
+        elif (hurt.missing or hurt.missing_share) and not topic.required:
+            self.general = topic.forms["or_not_provided"].format(sentence=self.general)
+
+    def _word_bounds(self, low: float | None, high: float | None) -> None:
+        bounds = {"low": low, "high": high}
+        self._parts = {name: self._topic.value(bound) for name, bound in bounds.items() if bound is not None}
+        if self._parts:
+            self._form = "at_most" if low is None else "above" if high is None else "between"
+
+    def _word_categories(self, hurting: tuple[str, ...]) -> None:
+        topic, members = self._topic, set(hurting)
+        others = [each for each in topic.categories if each not in members]
+        if not others:
+            return
+        if len(others) <= _MOST_LISTED:
+            self._rather_than = topic.either(others)
+        if self._rather_than and len(hurting) > _MOST_LISTED:
+            self._form, self._parts = "is_none_of", {"categories": self._rather_than}
+        else:
+            self._form, self._parts = "is_one_of", {"categories": topic.either(hurting)}
+
+    def for_row(self, value: float, unseen: str | None) -> str:
+        """`value` is NaN if it is missing, or if it is the category `unseen`."""
+        topic = self._topic
+        if value != value:
+            return topic.say("unrecognised", topic.quoted(unseen)) if unseen else topic.say("not_provided")
+        if topic.reason:
+            return topic.reason
+        shown = topic.value(value)
+        if not topic.categories or self._form == "provided":
+            return topic.say(self._form, shown, **self._parts)
+        if self._rather_than:
+            return topic.say("is_rather_than", value=shown, categories=self._rather_than)
+        return topic.say("is_one_of", categories=shown)
+
+
+class Sentences:
+    """Make one per model and language, and keep it."""
+
+    def __init__(self, model: Model, lang: str) -> None:
+        catalogue = catalogue_for(lang)
+        self._model = model
+        self._lang = lang
+        self._forms: dict[str, str] = catalogue["sentences"]
+        self._notes: dict[str, str] = catalogue["notes"]
+        self._topics: dict[int, _Topic] = {}
+
+    def reason(self, index: int, hurt: Allowed) -> ReasonText:
+        """`hurt` is the merged tests of the feature that counted against the row."""
+        return ReasonText(self._topic(index), hurt)
+
+    def change(self, moves: Sequence[tuple[int, float, float]], prediction: str) -> str:
+        """Each move is a feature's index, its old value or NaN, and its new one."""
+        forms, text = self._forms, ""
+        for index, old, new in moves:
+            topic = self._topic(index)
+            if old != old:
+                move = forms["move_from_nothing"].format(subject=topic.subject, new=topic.value(new))
+            else:
+                move = forms["move"].format(subject=topic.subject, old=topic.value(old), new=topic.value(new))
+            text = forms["both"].format(first=text, last=move) if text else move
+        return forms["change"].format(moves=text, outcome=forms["quoted"].format(text=_one_line(prediction)))
+
+    def note(self, key: str) -> str:
+        return self._notes[key]
+
+    def _topic(self, index: int) -> _Topic:
+        if index not in self._topics:
+            self._topics[index] = _Topic(self._model, index, self._lang)
+        return self._topics[index]
+
+
+def number_text(value: float, lang: str) -> str:
+    return ("-" if value < 0 else "") + _digits(abs(value), _marks(catalogue_for(lang)["language"]))
+
+
+def _marks(language: dict[str, Any]) -> dict[int, str] | None:
+    """What turns Python's separators into the language's, if they differ."""
+    marks = {",": language["thousands"], ".": language["decimal_point"]}
+    return None if all(ours == theirs for ours, theirs in marks.items()) else str.maketrans(marks)
+
+
+def _digits(value: float, marks: dict[int, str] | None) -> str:
+    text = f"{json_number(value):,}"
+    if "e" in text:
+        text = f"{Decimal(text):,f}"
+    return text.translate(marks) if marks else text
+
+
+def _in_language(phrase: Phrase | None, lang: str) -> str:
+    if phrase is None or isinstance(phrase, str):
+        return _one_line(phrase or "")
+    return _one_line(phrase.get(lang, phrase.get("en", next(iter(phrase.values()), ""))))
+
+
+def _plain_name(name: str) -> str:
+    """`Monthly_Income` becomes `monthly income`; `DEBTINC` stays."""
+    words = [
+        word.lower() if len(word) > 1 and word.istitle() else word for word in name.replace("_", " ").split()
+    ]
+    return _one_line(" ".join(words) or name)
+
+
+def _one_line(text: str) -> str:
+    return text if text.isprintable() else printable(text)
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -10,6 +10,7 @@ from whytree.service import health
 from whytree.service.access.guard import require_key
 from whytree.service.context import Service
 from whytree.service.datasets.routes import routes as dataset_routes
+from whytree.service.decisions.notice_routes import routes as notice_routes
 from whytree.service.decisions.routes import routes as decision_routes
 from whytree.service.errors import not_found
 from whytree.service.predictions.routes import routes as prediction_routes
@@ -47,7 +48,14 @@ def create_app(settings: Settings) -> Flask:
     api = _Api(app)
     api.spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})
     api.register_blueprint(health.routes)
-    for routes in (dataset_routes, training_routes, registry_routes, prediction_routes, decision_routes):
+    for routes in (
+        dataset_routes,
+        training_routes,
+        registry_routes,
+        prediction_routes,
+        decision_routes,
+        notice_routes,
+    ):
         api.register_blueprint(routes, url_prefix=API_PREFIX)
     for refusal in api.spec.components.responses.values():
         refusal["content"] = {PROBLEM_JSON: refusal["content"]["application/json"]}

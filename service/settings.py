@@ -23,6 +23,8 @@ class Settings:
     max_batch_bytes: int = 64 * MIB
     max_body_bytes: int = MIB
     model_cache_bytes: int = 64 * MIB
+    notice_contact: str = ""
+    notice_templates: str = ""
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":

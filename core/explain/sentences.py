@@ -79,7 +79,8 @@ class ReasonText:
 
     def __init__(self, topic: _Topic, hurt: Allowed) -> None:
         self._topic = topic
-        self._form, self._parts = "provided", {}
+        self._form = "provided"
+        self._parts: dict[str, str] = {}
         self._rather_than: str | None = None
         if hurt.present and hurt.categories is not None:
             self._word_categories(hurt.categories)
@@ -136,6 +137,12 @@ class Sentences:
         self._forms: dict[str, str] = catalogue["sentences"]
         self._notes: dict[str, str] = catalogue["notes"]
         self._topics: dict[int, _Topic] = {}
+        # A class such as "1" or "yes" does not tell an applicant which way the decision went.
+        self._glosses = {
+            name: self._forms["unfavourable" if name == model.adverse else "favourable"].format(code=name)
+            for name in (model.classes if model.adverse is not None and len(model.classes) == 2 else ())
+            if name.isdecimal() or name.casefold() in _ANSWERS
+        }
 
     def reason(self, index: int, hurt: Allowed) -> ReasonText:
         """`hurt` is the merged tests of the feature that counted against the row."""
@@ -151,7 +158,11 @@ class Sentences:
             else:
                 move = forms["move"].format(subject=topic.subject, old=topic.value(old), new=topic.value(new))
             text = forms["both"].format(first=text, last=move) if text else move
-        return forms["change"].format(moves=text, outcome=forms["quoted"].format(text=_one_line(prediction)))
+        outcome = self._glosses.get(prediction) or forms["quoted"].format(text=_one_line(prediction))
+        return forms["change"].format(moves=text, outcome=outcome)
+
+    def outcome(self, prediction: str) -> str:
+        return self._glosses.get(prediction) or _one_line(prediction)
 
     def note(self, key: str) -> str:
         return self._notes[key]

@@ -35,7 +35,10 @@ def limited_chunks(stream: IO[bytes], announced: int | None, setting: str) -> It
 
 def json_body(setting: str) -> Any:
     """The body as JSON, whatever its Content-Type: `curl -d` alone calls it a form."""
-    body = b"".join(body_chunks(setting))
+    return parse_json(b"".join(body_chunks(setting)))
+
+
+def parse_json(body: bytes) -> Any:
     try:
         return orjson.loads(body)
     except orjson.JSONDecodeError as error:

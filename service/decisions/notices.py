@@ -1,0 +1,98 @@
+"""Notices to applicants: previewed, issued, and kept word for word."""
+
+import uuid
+from typing import Any
+
+import sqlalchemy as sa
+
+from whytree.core.table.numbers import format_number
+from whytree.service.context import Service
+from whytree.service.db import Database, Row, now
+from whytree.service.decisions.notice_content import notice_content, standing_outcome
+from whytree.service.decisions.notice_rendering import render
+from whytree.service.decisions.record import Decision, find_decision
+from whytree.service.decisions.tables import decisions, notices
+from whytree.service.errors import conflict, not_found
+from whytree.service.paging import page
+
+
+def preview_notice(service: Service, decision_id: str, lang: str, form: str) -> str:
+    _, content = _draft(service, decision_id, lang)
+    return render(content, form, service.settings.notice_templates)
+
+
+def issue_notice(service: Service, key_id: int, decision_id: str, lang: str) -> dict[str, Any]:
+    drafted, content = _draft(service, decision_id, lang)
+    forms = {form: render(content, form, service.settings.notice_templates) for form in ("html", "text")}
+    with service.db.write() as connection:
+        # The lock holds off a review or an erasure until the notice is in.
+        connection.execute(
+            sa.select(decisions.c.serial).where(decisions.c.serial == drafted.serial).with_for_update()
+        )
+        decision = find_decision(connection, decision_id)
+        if decision.final_outcome != drafted.final_outcome:
+            raise conflict("The decision was reviewed while its notice was being written. Issue it again.")
+        insert = notices.insert().values(
+            id=uuid.uuid4(),
+            decision_serial=decision.serial,
+            key_id=key_id,
+            created_at=now(),
+            lang=lang,
+            outcome=_outcome_as_kept(decision),
+            **forms,
+        )
+        return _describe(connection.execute(insert.returning(notices)).one(), decision)
+
+
+def list_notices(db: Database, decision_id: str, *, limit: int, cursor: int | None) -> dict[str, Any]:
+    with db.read() as connection:
+        decision = find_decision(connection, decision_id)
+        query = sa.select(notices).where(notices.c.decision_serial == decision.serial)
+        return page(
+            connection,
+            query,
+            notices.c.serial,
+            lambda row: _describe(row, decision),
+            limit=limit,
+            cursor=cursor,
+        )
+
+
+def show_notice(db: Database, decision_id: str, notice_id: str) -> dict[str, Any]:
+    absent = not_found(f"This decision has no notice {notice_id!r}. Give the id of one of its notices.")
+    with db.read() as connection:
+        decision = find_decision(connection, decision_id)
+        try:
+            wanted = notices.c.id == uuid.UUID(notice_id)
+        except ValueError:
+            raise absent from None
+        query = sa.select(notices).where(wanted, notices.c.decision_serial == decision.serial)
+        row = connection.execute(query).first()
+    if row is None:
+        raise absent
+    return _describe(row, decision)
+
+
+def _draft(service: Service, decision_id: str, lang: str) -> tuple[Decision, dict[str, Any]]:
+    with service.db.read() as connection:
+        decision = find_decision(connection, decision_id)
+    explainer = service.versions.explainer(decision.version_id)
+    return decision, notice_content(decision, explainer, lang, service.settings.notice_contact)
+
+
+def _outcome_as_kept(decision: Decision) -> str:
+    outcome = standing_outcome(decision)
+    return outcome if isinstance(outcome, str) else format_number(outcome)
+
+
+def _describe(row: Row, decision: Decision) -> dict[str, Any]:
+    return {
+        "id": row.id,
+        "decision_id": decision.id,
+        "created_at": row.created_at,
+        "lang": row.lang,
+        "outcome": row.outcome if isinstance(decision.answer["prediction"], str) else float(row.outcome),
+        "superseded": row.outcome != _outcome_as_kept(decision),
+        "html": row.html,
+        "text": row.text,
+    }

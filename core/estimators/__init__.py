@@ -1,6 +1,6 @@
 """The engine behind scikit-learn's interface, which reads the parameters from each signature."""
 
-from whytree.core.estimators.base import Classifier, ClassWeight, ColumnKeys, Regressor
+from whytree.core.estimators.base import Classifier, ClassWeight, ColumnKeys, Features, Regressor
 
 
 class CARTClassifier(Classifier):
@@ -29,6 +29,9 @@ class CARTClassifier(Classifier):
         subtree_raising: bool = True,
         random_state: int | None = 0,
         categorical: ColumnKeys = None,
+        adverse: str | float | None = None,
+        threshold: float | None = None,
+        features: Features = None,
         n_jobs: int | None = None,
     ) -> None:
         self._keep(locals())
@@ -59,6 +62,9 @@ class CARTRegressor(Regressor):
         confidence: float = 0.25,
         random_state: int | None = 0,
         categorical: ColumnKeys = None,
+        adverse: str | float | None = None,
+        threshold: float | None = None,
+        features: Features = None,
         n_jobs: int | None = None,
     ) -> None:
         self._keep(locals())
@@ -86,6 +92,9 @@ class ID3Classifier(Classifier):
         subtree_raising: bool = True,
         random_state: int | None = 0,
         categorical: ColumnKeys = None,
+        adverse: str | float | None = None,
+        threshold: float | None = None,
+        features: Features = None,
         n_jobs: int | None = None,
     ) -> None:
         self._keep(locals())
@@ -109,6 +118,9 @@ class C45Classifier(Classifier):
         subtree_raising: bool = True,
         random_state: int | None = 0,
         categorical: ColumnKeys = None,
+        adverse: str | float | None = None,
+        threshold: float | None = None,
+        features: Features = None,
         n_jobs: int | None = None,
     ) -> None:
         self._keep(locals())
@@ -137,6 +149,9 @@ class ModelTreeRegressor(Regressor):
         confidence: float = 0.25,
         random_state: int | None = 0,
         categorical: ColumnKeys = None,
+        adverse: str | float | None = None,
+        threshold: float | None = None,
+        features: Features = None,
         n_jobs: int | None = None,
     ) -> None:
         self._keep(locals())
@@ -165,6 +180,9 @@ class ForestClassifier(Classifier):
         ccp_alpha: float = 0.0,
         random_state: int | None = 0,
         categorical: ColumnKeys = None,
+        adverse: str | float | None = None,
+        threshold: float | None = None,
+        features: Features = None,
         n_jobs: int | None = None,
     ) -> None:
         self._keep(locals())
@@ -193,6 +211,9 @@ class ForestRegressor(Regressor):
         ccp_alpha: float = 0.0,
         random_state: int | None = 0,
         categorical: ColumnKeys = None,
+        adverse: str | float | None = None,
+        threshold: float | None = None,
+        features: Features = None,
         n_jobs: int | None = None,
     ) -> None:
         self._keep(locals())

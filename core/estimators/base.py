@@ -1,5 +1,6 @@
 """What every estimator does: takes arrays and frames as they come, fits, predicts and explains."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -18,6 +19,7 @@ from sklearn.utils.validation import (
 )
 
 from whytree.core.explain.explainer import Explainer
+from whytree.core.learn.declaring import declare
 from whytree.core.learn.fitting import fit
 from whytree.core.learn.metrics import score_out_of_bag
 from whytree.core.learn.params import Params, check_params
@@ -34,8 +36,9 @@ from whytree.core.tree.scoring import predict_table
 
 ClassWeight = str | Mapping[Any, float] | None
 ColumnKeys = Sequence[str | int] | None
+Features = Mapping[str, Mapping[str, Any]] | None
 
-_NOT_PARAMS = ("categorical", "n_jobs")
+_NOT_PARAMS = ("categorical", "adverse", "threshold", "features", "n_jobs")
 
 
 class _TreeEstimator(BaseEstimator):
@@ -44,6 +47,9 @@ class _TreeEstimator(BaseEstimator):
     _algorithm: ClassVar[str]
     _task: ClassVar[Task]
     categorical: ColumnKeys
+    adverse: str | float | None
+    threshold: float | None
+    features: Features
     n_jobs: int | None
 
     def _keep(self, arguments: dict[str, Any]) -> None:
@@ -77,8 +83,22 @@ class _TreeEstimator(BaseEstimator):
         )
         categorical = self._categorical_names(table)
         columns = [each.as_category() if each.name in categorical else each for each in table.columns]
+        declarations = declare(
+            None if self.adverse is None else spell(self.adverse),
+            self.threshold,
+            self.features,
+            classes=target.categories,
+            types={each.name: each.type for each in columns},
+        )
+        for caveat in declarations.warnings:
+            warnings.warn(caveat.message, stacklevel=2)
         problem = Problem(
-            rank_features(columns, self.n_jobs), target, np.require(weight, requirements=["C", "W"])
+            rank_features(columns, self.n_jobs),
+            target,
+            np.require(weight, requirements=["C", "W"]),
+            adverse=declarations.adverse,
+            threshold=declarations.threshold,
+            declared=declarations.declared,
         )
         prune_rows = None
         if X_prune is not None or y_prune is not None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from whytree.core.learn.lending import lending_scores
 from whytree.core.learn.problem import Problem
 from whytree.core.table.table import Array
 from whytree.core.tree.model import Model
@@ -62,7 +63,15 @@ def _class_scores(model: Model, answers: Array, truth: Array, weight: Array) -> 
         "auc": float(np.mean(defined)) if defined else None,
         "log_loss": float(np.average(-np.log(np.maximum(likelihood, _LEAST_PROBABILITY)), weights=weight)),
         "confusion": np.bincount(cells, minlength=n_classes**2).reshape(n_classes, n_classes).tolist(),
+        **_lending(model, answers, truth, weight),
     }
+
+
+def _lending(model: Model, answers: Array, truth: Array, weight: Array) -> dict[str, Any]:
+    adverse = model.adverse_index
+    if adverse is None:
+        return {}
+    return lending_scores(answers[:, adverse], truth == adverse, model.choose(answers) != adverse, weight)
 
 
 def _area_under_roc(scores: Array, is_positive: Array, weight: Array) -> float | None:

@@ -27,6 +27,9 @@ def prepare(table: Table, request: TrainingRequest, plan: Plan, n_jobs: int | No
         target.as_category() if plan.task == "classification" else target,
         weight.astype(np.float64),
         tuple(name for name in table.names if name not in offered),
+        plan.declarations.adverse,
+        plan.declarations.threshold,
+        plan.declarations.declared,
     )
 
 

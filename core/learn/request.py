@@ -1,17 +1,18 @@
-"""What a training is asked to do, and all that can be checked before any row is read.
+"""What a training is asked to do, and all that can be checked from its columns' summaries and its target.
 
 Web processes import this, so it needs neither Numba nor scikit-learn.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from whytree.core.learn.declaring import Declarations, class_index, declare
 from whytree.core.learn.params import Params, check_grid, check_params
 from whytree.core.learn.screening import screen
 from whytree.core.problems import Caveat, InputError, listing, unknown
 from whytree.core.table.numbers import format_number
-from whytree.core.table.table import ColumnSummary
+from whytree.core.table.table import Column, ColumnSummary, ColumnType
 from whytree.core.tree.model import Task
 
 MOST_CLASSES = 1000
@@ -54,6 +55,10 @@ class TrainingRequest:
     validation: Validation | Literal["default"] = "default"
     keep: Sequence[str] = ()
     search: Mapping[str, Sequence[Any]] | None = None
+    adverse: str | float | None = None
+    threshold: float | None = None
+    features: Mapping[str, Mapping[str, Any]] | None = None
+    audit: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -66,9 +71,11 @@ class Plan:
     validation: Validation
     grid: tuple[Params, ...] = ()
     warnings: tuple[Caveat, ...] = ()
+    declarations: Declarations = field(default_factory=Declarations)
 
 
-def check_request(request: TrainingRequest, columns: Sequence[ColumnSummary], n_rows: int) -> Plan:
+def check_request(request: TrainingRequest, columns: Sequence[ColumnSummary], n_rows: int, read_column: Callable[[str], Column]) -> Plan:
+    """`read_column` is asked for the target, and only if the request names a class."""
     by_name = {column.name: column for column in columns}
     _check_names(request, by_name)
     target = by_name[request.target]
@@ -83,13 +90,45 @@ def check_request(request: TrainingRequest, columns: Sequence[ColumnSummary], n_
     params = grid[0] if grid else check_params(request.algorithm, task, request.params)
     if any(cell.get("criterion") == "poisson" for cell in grid or [params]):
         _check_counts(target, "params.criterion" if "criterion" in request.params else "search.criterion")
-    return Plan(task, params, features, _validation(request.validation, labelled_rows), grid, warnings)
+    if request.audit and task == "regression":
+        raise InputError(
+            "`audit` gives each group's rate of each class, and a regression has no classes. "
+            "To keep a column from the tree, name it in `ignore`.",
+            "audit",
+        )
+    weights = [each for cell in grid or [params] if isinstance(each := cell.get("class_weight"), Mapping)]
+    names_a_class = task == "classification" and (request.adverse is not None or weights)
+    classes = read_column(target.name).as_category().categories if names_a_class else ()
+    for each in weights:
+        _check_class_weight(each, classes, "params" if "class_weight" in request.params else "search")
+    types: dict[str, ColumnType] = {
+        name: "category" if name in request.categorical else by_name[name].type for name in features
+    }
+    declarations = declare(
+        request.adverse,
+        request.threshold,
+        request.features,
+        classes=classes,
+        types=types,
+        left_out=by_name.keys() - {target.name},
+    )
+    validation = _validation(request.validation, labelled_rows)
+    return Plan(task, params, features, validation, grid, warnings + declarations.warnings, declarations)
+
+
+def _check_class_weight(weights: Mapping[Any, float], classes: Sequence[str], within: str) -> None:
+    option = f"{within}.class_weight"
+    by_index = {class_index(str(name), classes, option): weight for name, weight in weights.items()}
+    if len(by_index) < len(weights):
+        raise InputError("`class_weight` names one class twice. Keep one spelling.", option)
+    if len(by_index) == len(classes) and not any(by_index.values()):
+        raise InputError("`class_weight` gives every class a weight of zero. Give one more than zero.", option)
 
 
 def _features(
     request: TrainingRequest, columns: Sequence[ColumnSummary], n_rows: int
 ) -> tuple[tuple[str, ...], tuple[Caveat, ...]]:
-    left_out = {request.target, request.weight, *request.ignore}
+    left_out = {request.target, request.weight, *request.ignore, *request.audit}
     offered = [column for column in columns if column.name not in left_out]
     if not offered:
         raise InputError("No column is left to learn from. Add one to the table, or ignore fewer.", "ignore")
@@ -133,18 +172,21 @@ def _check_names(request: TrainingRequest, columns: Mapping[str, ColumnSummary])
         "ignore": request.ignore,
         "categorical": request.categorical,
         "keep": request.keep,
+        "audit": request.audit,
         "weight": [] if request.weight is None else [request.weight],
     }
     for option, names in named.items():
         for name in names:
             if name not in columns:
                 raise unknown("column", name, columns, option)
-    if request.target in request.ignore:
-        raise InputError(f"{request.target!r} is the target. Take it out of `ignore`.", "ignore")
-    if both := sorted(set(request.keep) & set(request.ignore)):
-        raise InputError(
-            f"`keep` and `ignore` both name {listing(both)}. Give a `keep` or an `ignore` without it.", "keep"
-        )
+    for option in ("ignore", "audit"):
+        if request.target in named[option]:
+            raise InputError(f"{request.target!r} is the target. Take it out of `{option}`.", option)
+        if both := sorted(set(request.keep) & set(named[option])):
+            raise InputError(
+                f"`keep` and `{option}` both name {listing(both)}. Give a `keep` or an `{option}` without it.",
+                "keep",
+            )
 
 
 def _check_weight(column: ColumnSummary, target: str) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from whytree.core.learn.audit import Grouping, group_rates
 from whytree.core.learn.fitting import fit
 from whytree.core.learn.metrics import score, score_out_of_bag
 from whytree.core.learn.params import Params
@@ -39,7 +40,7 @@ def train(
     progress: Callable[[float], None] | None = None,
     n_jobs: int | None = None,
 ) -> Trained:
-    plan = check_request(request, [column.summary() for column in table.columns], table.n_rows)
+    plan = check_request(request, [column.summary() for column in table.columns], table.n_rows, table.__getitem__)
     problem = prepare(table, request, plan, n_jobs)
     rows = np.flatnonzero(problem.row_weight > 0)
     kept, trials = part_rows(problem, plan)
@@ -87,11 +88,16 @@ def train(
         if validation_table is None:
             raise InputError("The request asks for a validation table, and none was given.", "validation")
         validation = {"method": "dataset", **score_table(model, validation_table, request.weight, n_jobs)}
-    metrics = {"training": score_rows(answer(fitted, kept), kept), "validation": validation}
+    answers = answer(fitted, kept)
+    metrics = {"training": score_rows(answers, kept), "validation": validation}
     if fitted.out_of_bag is not None:
         metrics["out_of_bag"] = score_out_of_bag(problem, model, fitted.out_of_bag, n_jobs)
     warnings = [*plan.warnings, *_warnings(model, fitted.params, table.n_rows - len(problem.target))]
     report = {"search": None, **fitted.report}
+    labelled = np.flatnonzero(~table[request.target].is_missing())
+    audited = [table[name].take(labelled[kept]) for name in dict.fromkeys(request.audit)]
+    audited = [each.as_category() if each.name in request.categorical else each for each in audited]
+    report |= _audit(model, audited, answers, problem.target.values[kept])
     return Trained(model, request.algorithm, plan.task, fitted.params, metrics, warnings, report)
 
 
@@ -110,6 +116,18 @@ def warm_up() -> None:
     train(table, TrainingRequest("y"))
 
 
+def _audit(model: Model, columns: list[Column], answers: Array, truth: Array) -> dict[str, Any]:
+    groupings = [Grouping.of(column) for column in columns]
+    rates = {}
+    for grouping, column in zip(groupings, columns, strict=True):
+        predicted, actual = (
+            group_rates(grouping.count(column, outcomes, model.classes), model.adverse)
+            for outcomes in (model.choose(answers), truth)
+        )
+        rates[column.name] = {**predicted, "actual": actual}
+    return {"audit_groupings": [each.to_json() for each in groupings], "audit_rates": rates}
+
+
 def _warnings(model: Model, params: Params, unlabelled: int) -> list[Caveat]:
     found = []
     if unlabelled:
@@ -119,15 +137,30 @@ def _warnings(model: Model, params: Params, unlabelled: int) -> list[Caveat]:
         message = f"Every row's {model.target!r} is {model.classes[0]!r}, so that is all the tree can answer."
         found.append(Caveat("one_class", model.target, message))
     elif model.classes and len(_answered_classes(model)) == 1:
-        message = (
-            f"Every leaf answers {model.classes[_answered_classes(model)[0]]!r}. "
-            "If another class is rare but matters, set `class_weight`."
-        )
+        message = f"Every leaf answers {model.classes[_answered_classes(model)[0]]!r}. {_cure(model)}"
         found.append(Caveat("one_answer", model.target, message))
+    elif model.adverse is not None and model.adverse_index not in _answered_classes(model):
+        message = f"No leaf answers {model.adverse!r}. {_cure(model)}"
+        found.append(Caveat("never_adverse", model.target, message))
     if params.get("class_weight") is not None:
         message = "`class_weight` moves the probabilities away from the rates in the table."
         found.append(Caveat("weighted_probabilities", None, message))
     return found
+
+
+def _cure(model: Model) -> str:
+    if model.adverse is None:
+        return "If another class is rare but matters, name it `adverse` with a low `threshold`, or set `class_weight`."
+    shares = np.concatenate([tree.value[tree.is_leaf, model.adverse_index] for tree in model.trees])
+    if shares.min() == shares.max():
+        return (
+            f"The probability of {model.adverse!r} is {shares[0]:.3g} for everyone, so no `threshold` can tell "
+            "rows apart. Give the rarer class more weight with `class_weight`, or prune less."
+        )
+    return (
+        f"The leaves' probabilities of {model.adverse!r} go from {shares.min():.3g} to {shares.max():.3g}. "
+        "Set a `threshold` between them, or set `class_weight`."
+    )
 
 
 def _answered_classes(model: Model) -> Array:

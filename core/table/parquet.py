@@ -28,6 +28,11 @@ def read_parquet(file: File) -> Table:
         return _from_arrow(parquet.read(use_threads=False))
 
 
+def read_parquet_column(file: File, name: str) -> Column:
+    with pq.ParquetFile(file) as parquet:
+        return _column(name, parquet.read([name], use_threads=False).column(name))
+
+
 def read_parquet_rows(file: File, start: int, stop: int) -> list[dict[str, Cell]]:
     """The rows from `start` up to `stop`, by column name, without reading the rest of the file."""
     rows: list[dict[str, Cell]] = []

@@ -10,7 +10,7 @@ from typing import Any
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from whytree.core.table.table import Table
+from whytree.core.table.table import Column, Table
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,13 @@ class DatasetFiles:
         filesystem, path = self._locate(dataset_id)
         with filesystem.open(path) as file:
             return read_parquet(file)
+
+    def read_column(self, dataset_id: str, name: str) -> Column:
+        from whytree.core.table.parquet import read_parquet_column
+
+        filesystem, path = self._locate(dataset_id)
+        with filesystem.open(path) as file:
+            return read_parquet_column(file, name)
 
     def read_rows(self, dataset_id: str, start: int, stop: int) -> list[dict[str, Any]]:
         from whytree.core.table.parquet import read_parquet_rows

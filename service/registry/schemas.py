@@ -96,6 +96,13 @@ class VersionSchema(Schema):
     ignore = fields.List(fields.String())
     categorical = fields.List(fields.String())
     weight = fields.String(allow_none=True)
+    adverse = fields.String(allow_none=True)
+    threshold = fields.Float(allow_none=True)
+    features = fields.Dict(metadata=about("What was declared of each feature."))
+    locked = fields.List(fields.String(), metadata=about("Features declared locked, and protected traits."))
+    audit = fields.List(fields.String())
+    audit_groupings = fields.List(fields.Dict(), metadata=about("How each `audit` column parts the rows."))
+    audit_rates = fields.Dict(metadata=about("By `audit` column: outcome rates per group on the training rows."))
     validation = fields.Dict(allow_none=True, metadata=about("As it was asked for; absent for the default."))
     inherited = fields.List(fields.String(), metadata=about("Settings taken from the version before."))
     classes = fields.List(fields.String())
@@ -139,12 +146,30 @@ class TreeSchema(Schema):
     nodes = fields.List(fields.Nested(NodeSchema))
 
 
+class ReasonSchema(Schema):
+    feature = fields.String()
+    code = fields.String(allow_none=True)
+    text = fields.String()
+    weight = fields.Float(metadata=about("The net rise in the adverse probability that its tests brought."))
+
+
+class ReasonSchema(Schema):
+    feature = fields.String()
+    code = fields.String(allow_none=True)
+    text = fields.String()
+    weight = fields.Float(metadata=about("How much this feature's tests raised the adverse probability."))
+
+
 class RuleSchema(Schema):
     id = fields.Integer(metadata=about("The leaf's id in the tree."))
     conditions = fields.List(fields.Nested(ConditionSchema))
     prediction = fields.Raw()
     probabilities = fields.Dict(keys=fields.String(), values=fields.Float(), allow_none=True)
     formula = fields.Raw(allow_none=True, metadata=about("In a model tree, what the leaf computes."))
+    sufficient = fields.List(
+        fields.Nested(ConditionSchema), allow_none=True, metadata=about("The conditions that settle the outcome.")
+    )
+    reasons = fields.List(fields.Nested(ReasonSchema), allow_none=True, metadata=about("For an adverse outcome."))
     support = fields.Float()
     text = fields.String()
 

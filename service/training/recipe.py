@@ -4,10 +4,12 @@ from collections.abc import Collection
 from typing import Any, Literal
 
 from whytree.core.learn.request import Folds, Holdout, OtherTable, TrainingRequest, Validation
+from whytree.core.problems import Caveat, InputError, listing
 
 Recipe = dict[str, Any]
 
-_INHERITABLE = ("ignore", "categorical")
+_NAMING_COLUMNS = ("ignore", "categorical", "audit", "features")
+_INHERITABLE = (*_NAMING_COLUMNS, "adverse", "threshold")
 
 
 def inherit(asked: Recipe, previous: Recipe | None) -> Recipe:
@@ -15,7 +17,46 @@ def inherit(asked: Recipe, previous: Recipe | None) -> Recipe:
     if previous is None or previous["target"] != asked["target"]:
         previous = {}
     taken = {name: previous[name] for name in _INHERITABLE if name not in asked and previous.get(name)}
-    return {"ignore": [], "categorical": [], **asked, **taken, "inherited": list(taken)}
+    if asked.get("adverse", taken.get("adverse")) is None:
+        taken.pop("threshold", None)  # Clearing the class clears its cut-off.
+    recipe = {"adverse": None, "threshold": None, **asked, **taken, "inherited": list(taken)}
+    for name in _NAMING_COLUMNS:
+        recipe[name] = recipe.get(name) or ({} if name == "features" else [])
+    return recipe
+
+
+def check_threshold_fits(recipe: Recipe, previous: Recipe | None) -> None:
+    """A cut-off chosen for one class says nothing about another."""
+    if previous and "threshold" in recipe["inherited"] and previous["adverse"] != recipe["adverse"]:
+        raise InputError(
+            f"{previous['threshold']} was the cut-off for {previous['adverse']!r}, not for {recipe['adverse']!r}.",
+            "threshold",
+        )
+
+
+def blame_inheritance(error: InputError, recipe: Recipe) -> InputError:
+    """Says so if the setting at fault is one that the request never gave."""
+    setting = (error.field or "").partition(".")[0]
+    if setting not in recipe["inherited"]:
+        return error
+    return InputError(
+        f"{error.message} `{setting}` was inherited from the model's latest version: "
+        "give your own, or null to clear it.",
+        error.field,
+    )
+
+
+def inheritance_warnings(recipe: Recipe, columns: Collection[str]) -> list[Caveat]:
+    found = []
+    for setting in _NAMING_COLUMNS:
+        absent = [name for name in recipe[setting] if name not in columns]
+        if absent and setting in recipe["inherited"]:
+            message = (
+                f"The inherited `{setting}` names {listing(absent)}, which this table lacks. "
+                f"If a column was renamed, give `{setting}` again with its new name."
+            )
+            found.append(Caveat("inherited_column_absent", absent[0], message))
+    return found
 
 
 def validation_dataset(recipe: Recipe) -> str | None:
@@ -44,6 +85,10 @@ def to_request(recipe: Recipe, columns: Collection[str]) -> TrainingRequest:
         validation=_validation(recipe),
         keep=recipe["keep"],
         search=recipe["search"],
+        adverse=recipe["adverse"],
+        threshold=recipe["threshold"],
+        features={name: recipe["features"][name] for name in named("features")},
+        audit=named("audit"),
     )
 
 

@@ -34,20 +34,29 @@ class TrainingRequestSchema(RequestSchema):
         load_default=dict, metadata=about("The algorithm's parameters. `prune_dataset` is a dataset's id.")
     )
     search = fields.Dict(
-        keys=fields.String(),
-        values=fields.List(fields.Raw(allow_none=True)),
         load_default=None,
         metadata=about(
             "Values to try for each parameter. Cross-validation chooses among their combinations."
         ),
     )
-    ignore = fields.List(fields.String(), metadata=about("Columns to leave out."))
-    categorical = fields.List(fields.String(), metadata=about("Number columns to treat as categories."))
+    ignore = fields.List(fields.String(), allow_none=True, metadata=about("Columns to leave out."))
+    categorical = fields.List(fields.String(), allow_none=True, metadata=about("Number columns to treat as categories."))
     keep = fields.List(
         fields.String(), load_default=list, metadata=about("Columns to use although they look like IDs.")
     )
     weight = fields.String(load_default=None, metadata=about("A column of row weights."))
     validation = fields.Nested(ValidationSchema, allow_none=True)
+    adverse = fields.Raw(allow_none=True, metadata=about("The class that has to be explained."))
+    threshold = fields.Float(
+        allow_none=True, metadata=about("The outcome is adverse once its probability reaches this.")
+    )
+    features = fields.Dict(
+        allow_none=True,
+        metadata=about("By feature: `label`, `unit`, `reason`, `code`, `required`, `locked` and `direction`."),
+    )
+    audit = fields.List(
+        fields.String(), allow_none=True, metadata=about("Columns kept from the tree, for outcome rates per group.")
+    )
 
 
 class TrainingSchema(Schema):

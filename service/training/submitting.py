@@ -1,11 +1,12 @@
-"""Accepting a training, once everything that can be checked without its rows has been."""
+"""Accepting a training, once everything that can be checked at once has been."""
 
 import uuid
 from collections.abc import Sequence
+from functools import partial
 
 import sqlalchemy as sa
 
-from whytree.core.learn.request import check_request
+from whytree.core.learn.request import Plan, check_request
 from whytree.core.problems import InputError, listing
 from whytree.service.access.keys import Caller
 from whytree.service.context import Service
@@ -13,7 +14,7 @@ from whytree.service.datasets.catalog import find_dataset, summaries_of
 from whytree.service.db import Row, now
 from whytree.service.registry.catalog import latest_settings
 from whytree.service.registry.names import check_name
-from whytree.service.training.recipe import Recipe, inherit, prune_dataset, to_request, validation_dataset
+from whytree.service.training.recipe import Recipe, blame_inheritance, check_threshold_fits, inherit, prune_dataset, to_request, validation_dataset
 from whytree.service.training.tables import training_datasets, trainings
 from whytree.service.web.schemas import is_one_line
 
@@ -22,13 +23,10 @@ def submit(service: Service, caller: Caller, model: str, asked: Recipe) -> str:
     """Returns the queued job's id."""
     model = check_name(model, "model")
     training_id = str(uuid.uuid4())
+    recipe, plan = _checked(service, model, asked)
     with service.db.write() as connection:
         dataset = find_dataset(connection, asked["dataset"], lock=True, field="dataset")
-        columns = summaries_of(dataset)
-        recipe = inherit(asked, latest_settings(connection, model))
-        request = to_request(recipe, {column.name for column in columns})
-        plan = check_request(request, columns, dataset.n_rows)
-        used = [dataset.id, *_held_out(connection, recipe, (request.target, *plan.features))]
+        used = [dataset.id, *_held_out(connection, recipe, (recipe["target"], *plan.features))]
         connection.execute(
             trainings.insert().values(
                 id=training_id,
@@ -46,6 +44,24 @@ def submit(service: Service, caller: Caller, model: str, asked: Recipe) -> str:
         connection.execute(training_datasets.insert(), uses)
         service.queue.add(connection, training_id)
     return training_id
+
+
+def _checked(service: Service, model: str, asked: Recipe) -> tuple[Recipe, Plan]:
+    """It may read the target's column, so it holds no lock."""
+    with service.db.read() as connection:
+        dataset = find_dataset(connection, asked["dataset"], field="dataset")
+        previous = latest_settings(connection, model)
+    columns, recipe = summaries_of(dataset), inherit(asked, previous)
+    request = to_request(recipe, {column.name for column in columns})
+    try:
+        plan = check_request(request, columns, dataset.n_rows, partial(service.files.read_column, dataset.id))
+        recipe["adverse"] = plan.declarations.adverse
+        check_threshold_fits(recipe, previous)
+    except InputError as error:
+        raise blame_inheritance(error, recipe) from None
+    except FileNotFoundError:
+        raise InputError("The dataset's file is not in the storage. Upload it again.", "dataset") from None
+    return recipe, plan
 
 
 def _held_out(connection: sa.Connection, recipe: Recipe, needed: Sequence[str]) -> list[str]:

@@ -1,14 +1,17 @@
-"""The worker process: takes trainings from the queue until it is told to stop."""
+"""The worker process: takes trainings from the queue, and purges old decisions, until it is told to stop."""
 
 import fcntl
 import itertools
 import os
 import sys
+import threading
 import uuid
 from typing import NoReturn
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 
+from whytree.service.db import Database
+from whytree.service.decisions.removal import keep_purging
 from whytree.service.kernels import place_kernel_cache
 from whytree.service.settings import Settings
 from whytree.service.supervisor import StopRequest
@@ -46,6 +49,7 @@ def run_worker(settings: Settings) -> NoReturn:
 
     DBOS.launch()
     DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=0.1)
+    threading.Thread(target=keep_purging, args=(Database(settings.database),), daemon=True).start()
     stop.wait()
     runner.stop()
     # An interrupted job's thread never returns, so that the queue hands the job out again.

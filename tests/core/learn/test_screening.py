@@ -21,7 +21,7 @@ def plan_for(column, *, target=None, **request):
         Column.of_numbers("y", rows % 2 if target is None else target),
     ]
     summaries = [each.summary() for each in (column, *others)]
-    return check_request(TrainingRequest("y", **request), summaries, len(column))
+    return check_request(TrainingRequest("y", **request), summaries, len(column), None)
 
 
 @pytest.mark.parametrize(

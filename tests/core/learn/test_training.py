@@ -71,7 +71,7 @@ def test_another_table_is_typed_by_the_model_and_an_unknown_class_counts_as_wron
 )
 def test_the_default_validation_suits_the_size(n_rows, expected):
     summaries = [column.summary() for column in noise(4).columns]
-    assert check_request(TrainingRequest("y"), summaries, n_rows).validation == expected
+    assert check_request(TrainingRequest("y"), summaries, n_rows, None).validation == expected
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,135 @@
+"""Outcome rates per group of people, by columns that the tree never sees.
+
+Web processes import this, so it needs neither Numba nor scikit-learn.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from whytree.core.problems import InputError
+from whytree.core.table.numbers import format_number, json_number
+from whytree.core.table.table import Array, Column
+from whytree.core.tree.binding import category_text, number_of
+from whytree.core.tree.schema import Feature
+
+MISSING = "(missing)"
+OTHER = "(other)"
+SMALL_GROUP = 30
+
+_MOST_CATEGORIES = 50
+_MOST_NUMBERS_UNBANDED = 10
+_BANDS = 5
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """How one column parts people: into the bands between `edges` if it has any, or else by `categories`."""
+
+    column: str
+    categories: tuple[str, ...] = ()
+    edges: tuple[float, ...] = ()
+
+    @classmethod
+    def of(cls, column: Column) -> "Grouping":
+        if column.type == "number":
+            known = column.values[~column.is_missing()]
+            levels = np.unique(known)
+            if len(levels) > _MOST_NUMBERS_UNBANDED:
+                cuts = np.quantile(known, np.arange(1, _BANDS) / _BANDS, method="lower")
+                return cls(column.name, edges=tuple(np.unique(np.minimum(cuts, levels[-2])).tolist()))
+        column = column.as_category()
+        sizes = np.bincount(column.values[column.values >= 0], minlength=len(column.categories))
+        commonest = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_CATEGORIES])
+        return cls(column.name, tuple(column.categories[code] for code in commonest))
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Grouping":
+        return cls(stored["column"], tuple(stored["categories"]), tuple(stored["edges"]))
+
+    def to_json(self) -> dict[str, Any]:
+        edges = [json_number(edge) for edge in self.edges]
+        return {"column": self.column, "categories": list(self.categories), "edges": edges}
+
+    @cached_property
+    def groups(self) -> tuple[str, ...]:
+        """Every group's name, in the order to show them."""
+        if self.edges:
+            edges = [format_number(edge) for edge in self.edges]
+            between = [f"> {low} and <= {high}" for low, high in pairwise(edges)]
+            return (f"<= {edges[0]}", *between, f"> {edges[-1]}", OTHER, MISSING)
+        return (*(f'"{each}"' if each in (OTHER, MISSING) else each for each in self.categories), OTHER, MISSING)
+
+    @cached_property
+    def _feature(self) -> Feature:
+        return Feature(self.column, "number" if self.edges else "category", self.categories)
+
+    def group_of(self, value: object) -> str:
+        """The group of a value as a request gives it. One that fits no group is in OTHER."""
+        try:
+            if self.edges:
+                number = number_of(self._feature, value)
+                return MISSING if math.isnan(number) else self.groups[bisect_left(self.edges, number)]
+            text = category_text(self.column, value)
+        except InputError:
+            return OTHER
+        if text is None or not text.strip():
+            return MISSING
+        code = self._feature.code_of(text)
+        return OTHER if code is None else self.groups[code]
+
+    def count(self, column: Column, outcomes: Array, classes: Sequence[str]) -> dict[str, dict[str, float]]:
+        """Rows per group and class, given each row's class as an index."""
+        values = column.as_category()
+        index_of = {group: index for index, group in enumerate(self.groups)}
+        groups = np.array([index_of[self.group_of(value)] for value in (*values.categories, None)])
+        cells = groups[values.values] * len(classes) + outcomes
+        counts = np.bincount(cells, minlength=len(self.groups) * len(classes)).reshape(-1, len(classes))
+        return {
+            group: dict(zip(classes, row, strict=True))
+            for group, row in zip(self.groups, counts.tolist(), strict=True)
+        }
+
+
+def group_rates(counts: Mapping[str, Mapping[str, float]], adverse: str | None) -> dict[str, Any]:
+    """Each group's rates, from its count of each class. A ratio compares a rate with the highest such rate.
+
+    Small groups set no standard, unless all are small. Groups without rows are left out.
+    """
+    classes = list(dict.fromkeys(name for by_class in counts.values() for name in by_class))
+    groups: list[dict[str, Any]] = []
+    for name, by_class in counts.items():
+        if rows := sum(by_class.values()):
+            refused = None if adverse is None else by_class.get(adverse, 0)
+            groups.append(
+                {
+                    "group": name,
+                    "rows": rows,
+                    "small": rows < SMALL_GROUP,
+                    "rates": {each: by_class.get(each, 0) / rows for each in classes},
+                    "adverse_rate": None if refused is None else refused / rows,
+                    "approval_rate": None if refused is None else (rows - refused) / rows,
+                }
+            )
+    standard = [group for group in groups if not group["small"]] or groups
+    highest = {each: max((group["rates"][each] for group in standard), default=0) for each in classes}
+    best = max(standard, key=lambda group: group["approval_rate"]) if standard and adverse is not None else None
+    for group in groups:
+        group["ratios"] = {each: _ratio(group["rates"][each], highest[each]) for each in classes}
+        group["approval_ratio"] = _ratio(group["approval_rate"], best["approval_rate"]) if best else None
+    ratios = [group["approval_ratio"] for group in standard if group["approval_ratio"] is not None]
+    return {
+        "groups": groups,
+        "reference": best["group"] if best else None,
+        "lowest_approval_ratio": min(ratios) if len(ratios) > 1 else None,
+    }
+
+
+def _ratio(rate: float, highest: float) -> float | None:
+    return rate / highest if highest else None

@@ -1,0 +1,173 @@
+"""Checks what is declared of a model: `adverse`, `threshold` and `features`.
+
+It reads no rows, so it serves a stored version as it does a training. It needs neither Numba nor scikit-learn.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from numbers import Real
+from typing import Any
+
+from whytree.core.explain.wording import LANGUAGES
+from whytree.core.learn.protected import protected_trait
+from whytree.core.problems import Caveat, InputError, listing, unknown
+from whytree.core.table.table import ColumnType
+from whytree.core.tree.binding import category_text
+from whytree.core.tree.declarations import Declared, Phrase
+from whytree.core.tree.schema import Feature
+
+_KEYS = tuple(each.name for each in fields(Declared))
+_DIRECTIONS = ("up", "down")
+_LONGEST_TEXT = 500
+
+
+@dataclass(frozen=True)
+class Declarations:
+    """The first three are as `Model` has them."""
+
+    adverse: str | None = None
+    threshold: float | None = None
+    declared: Mapping[str, Declared] = field(default_factory=dict)
+    warnings: tuple[Caveat, ...] = ()
+
+
+def declare(
+    adverse: object,
+    threshold: object,
+    features: object,
+    *,
+    classes: Sequence[str],
+    types: Mapping[str, ColumnType],
+    left_out: Collection[str] = (),
+) -> Declarations:
+    """`classes` is empty for a regression. `types` has the features, and `left_out` the other columns."""
+    adverse_class = _adverse(adverse, classes)
+    cut_off = _threshold(threshold, adverse_class)
+    if features is None:
+        features = {}
+    if not isinstance(features, Mapping):
+        raise InputError('`features` must be an object by name, as in {"age": {"locked": true}}.', "features")
+    declared, warnings = {}, []
+    for name, given in features.items():
+        if name in types:
+            declared[name] = _declared(name, given, types[name])
+        elif name in left_out:
+            _declared(name, given, None)
+            message = f"{name!r} is left out of this training, so what `features` says of it has no effect."
+            warnings.append(Caveat("unused_declaration", name, message))
+        else:
+            raise unknown("feature", name, types, f"features.{name}")
+    for name in types if adverse_class is not None else ():
+        own = declared.get(name, Declared())
+        if trait := _trait(name, own.label):
+            if own.direction is None and (features.get(name) or {}).get("locked") is None:
+                own = declared[name] = replace(own, locked=True)
+            warnings.append(_protected(name, trait, own.locked))
+    return Declarations(adverse_class, cut_off, declared, tuple(warnings))
+
+
+def class_index(name: object, classes: Sequence[str], option: str) -> int:
+    """A class is named as a category is in a request: 1 and 1.0 both name "1"."""
+    try:
+        text = category_text(option, name)
+    except InputError:
+        text = None
+    index = None if text is None else Feature(option, "category", tuple(classes)).code_of(text)
+    if index is None:
+        raise unknown("class", name, classes, option)
+    return index
+
+
+def _adverse(adverse: object, classes: Sequence[str]) -> str | None:
+    if adverse is None:
+        return None
+    if not classes:
+        raise InputError(
+            "`adverse` names a class, and a regression has none. Leave it out, or train a classification.",
+            "adverse",
+        )
+    return classes[class_index(adverse, classes, "adverse")]
+
+
+def _threshold(threshold: Any, adverse: str | None) -> float | None:
+    if threshold is None:
+        return None
+    if isinstance(threshold, bool) or not isinstance(threshold, Real) or threshold <= 0 or not threshold <= 1:
+        raise InputError(
+            f"`threshold` must be a probability above 0 and up to 1, such as 0.3, but it is {threshold!r:.80}.",
+            "threshold",
+        )
+    if adverse is None:
+        raise InputError(
+            "`threshold` is a cut-off for the probability of the `adverse` class. Name that class too.",
+            "threshold",
+        )
+    return float(threshold)
+
+
+def _declared(name: str, given: object, column_type: ColumnType | None) -> Declared:
+    where = f"features.{name}"
+    if not isinstance(given, Mapping):
+        raise InputError(f"Describe {name!r} with an object that has any of {listing(_KEYS)}.", where)
+    values: dict[str, Any] = {}
+    for key, value in given.items():
+        option = f"{where}.{key}"
+        if key not in _KEYS:
+            raise unknown("declaration", key, _KEYS, option)
+        if value is None:
+            continue
+        if key in ("required", "locked"):
+            if not isinstance(value, bool):
+                raise InputError(f"`{option}` must be true or false, but it is {value!r:.80}.", option)
+        elif key == "direction":
+            if value not in _DIRECTIONS:
+                raise unknown("direction", value, _DIRECTIONS, option)
+            if column_type == "category":
+                raise InputError(
+                    f"{name!r} is a category, which has no up or down. Leave `direction` out, or use `locked`.",
+                    option,
+                )
+        else:
+            value = _text(value, option) if key == "code" else _phrase(value, option)
+        values[key] = value
+    return Declared(**values)
+
+
+def _phrase(value: object, option: str) -> Phrase:
+    if not isinstance(value, Mapping) or not value:
+        return _text(value, option)
+    for language in value:
+        if language not in LANGUAGES:
+            raise unknown("language", language, LANGUAGES, option)
+    return {language: _text(text, f"{option}.{language}") for language, text in value.items()}
+
+
+def _text(value: object, option: str) -> str:
+    if not isinstance(value, str) or not value.strip() or len(value) > _LONGEST_TEXT or _has_controls(value):
+        raise InputError(
+            f"`{option}` must be one line of text, of 1 to {_LONGEST_TEXT} characters, but it is {value!r:.80}.",
+            option,
+        )
+    return value
+
+
+def _has_controls(text: str) -> bool:
+    return any(each < " " or "\x7f" <= each <= "\x9f" or "\ud800" <= each <= "\udfff" for each in text)
+
+
+def _trait(name: str, label: Phrase | None) -> str | None:
+    labels = [] if label is None else [label] if isinstance(label, str) else label.values()
+    return next(filter(None, map(protected_trait, (name, *labels))), None)
+
+
+def _protected(name: str, trait: str, is_locked: bool) -> Caveat:
+    advice = (
+        "It is locked, so no one is advised to change it."
+        if is_locked
+        else "It is declared changeable, so someone may be advised to change it."
+    )
+    message = (
+        f"{name!r} looks like a protected trait ({trait}), and the tree may decide by it. Name it in `audit` "
+        f"to keep it from the tree and get outcome rates per group. {advice}"
+    )
+    return Caveat("protected_trait", name, message)

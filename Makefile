@@ -23,6 +23,7 @@ test: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.training
 	$(BIN)/python -m benchmarks.classic_trees
+	$(BIN)/python -m benchmarks.explanations
 
 # The folders install under other names, and mypy and import-linter have to see those.
 lint: $(INSTALLED)

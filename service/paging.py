@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any
+from uuid import UUID
 
 import sqlalchemy as sa
 
@@ -12,11 +13,11 @@ from whytree.service.db import Row, Select
 def page(
     connection: sa.Connection,
     query: Select,
-    key: sa.Column[int],
+    key: sa.Column[Any],
     describe: Callable[[Row], Any],
     *,
     limit: int,
-    cursor: int | None,
+    cursor: int | UUID | None,
 ) -> dict[str, Any]:
     """`{items, next}` for a query that selects `key`. A cursor is the key of its page's first row."""
     rows = connection.execute(query.where(key >= (cursor or 0)).order_by(key).limit(limit + 1)).all()

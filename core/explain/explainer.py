@@ -1,13 +1,14 @@
 """Answers one row, with the path that led to the answer."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
 from whytree.core.explain.blend_explanation import explain_blend
-from whytree.core.explain.blending import blend_of
+from whytree.core.explain.blending import Blend, blend_of
 from whytree.core.explain.formulas import Formula, formula_of
+from whytree.core.explain.layers import Layers
 from whytree.core.explain.nodes import answer_of, support
 from whytree.core.explain.steps import Step, StepInto, step_into
 from whytree.core.explain.wording import wording_for
@@ -50,6 +51,8 @@ class Explainer:
         self._step_into = lru_cache(steps)(partial(step_into, model))
         leaves = 1 + steps // (1 + model.trees[0].max_depth)
         self._leaf = lru_cache(leaves)(partial(_leaf, model, self._step_into))
+        self._layers = Layers(model, self._step_into)
+        self._leaf_layers = lru_cache(leaves)(self._layers.of_leaf)
 
     def answer(
         self, features: Mapping[str, object], *, explain: str = "standard", lang: str = "en"
@@ -67,23 +70,38 @@ class Explainer:
     def _from_leaf(self, leaf: _Leaf, row: BoundRow, explain: str, lang: str) -> dict[str, Any]:
         values = row.values
         unknowns = [index for index in leaf.tested if values[index] != values[index]]
-        return {
+        answer = {
             "prediction": leaf.prediction if leaf.formula is None else leaf.formula.result(values),
             "probabilities": None if leaf.probabilities is None else leaf.probabilities.copy(),
             "warnings": self._warnings(row, unknowns, lang),
-            "explanation": None if explain == "none" else _explain_leaf(leaf, row, bool(unknowns), lang),
+            "explanation": None,
         }
+        if explain == "none":
+            return answer
+        answer["explanation"] = explanation = _explain_leaf(leaf, row, bool(unknowns), lang)
+        if leaf.probabilities is not None:
+            explanation |= self._layers.for_leaf(
+                self._leaf_layers(leaf.id, lang), row, explain == "full", lang
+            )
+        if explain == "full" and leaf.formula is None:
+            explanation["contributions"] = self._layers.contributions(row, self.model.trees[0].value[leaf.id])
+        return answer
 
     def _from_blend(self, row: BoundRow, explain: str, lang: str) -> dict[str, Any]:
-        model = self.model
-        blend = blend_of(model, [router.route(row.values) for router in self._routers], row.values)
-        return {
-            **answer_of(model, blend.value),
-            "warnings": self._warnings(row, blend.unknowns, lang),
-            "explanation": None
-            if explain == "none"
-            else explain_blend(model, blend, row, self._step_into, lang),
-        }
+        model, blend = self.model, self._blend(row.values)
+        warnings = self._warnings(row, blend.unknowns, lang)
+        answer = {**answer_of(model, blend.value), "warnings": warnings, "explanation": None}
+        if explain == "none":
+            return answer
+        answer["explanation"] = explanation = explain_blend(model, blend, row, self._step_into, lang)
+        if model.classes:
+            explanation |= self._layers.for_blend(blend, self._blend, row, explain == "full", lang)
+        if explain == "full" and model.trees[0].formulas is None:
+            explanation["contributions"] = self._layers.contributions(row, blend.value)
+        return answer
+
+    def _blend(self, values: Sequence[float]) -> Blend:
+        return blend_of(self.model, [router.route(values) for router in self._routers], values)
 
     def _warnings(self, row: BoundRow, unknowns: Iterable[int], lang: str) -> list[dict[str, Any]]:
         for index in unknowns:

@@ -1,12 +1,14 @@
 """A tree as a rule set: one rule per leaf, with its conditions merged per feature."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
 from typing import Any
 
 from whytree.core.explain.formulas import formula_of
+from whytree.core.explain.layers import Layers
 from whytree.core.explain.merging import Merged, merged_paths
 from whytree.core.explain.nodes import outcome, support, tree_of
+from whytree.core.explain.steps import step_into
 from whytree.core.explain.wording import ENGLISH, Also
 from whytree.core.tree.conditions import condition_into
 from whytree.core.tree.model import Model
@@ -19,6 +21,20 @@ _Worded = tuple[list[dict[str, Any]], str]
 def rules(model: Model, tree: int = 0) -> Iterator[dict[str, Any]]:
     """In the order of the leaves' ids. Rules share their condition objects, so do not change them."""
     return _rules(model, tree_of(model, tree))
+
+
+def with_layers(model: Model, plain: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Adds `sufficient` and `reasons` to the rules of a single classification tree."""
+    if not has_layers(model):
+        yield from plain
+        return
+    layers = Layers(model, lru_cache(model.trees[0].max_depth * 2)(partial(step_into, model)))
+    for rule in plain:
+        yield rule | layers.of_leaf(rule["id"], "en").to_json()
+
+
+def has_layers(model: Model) -> bool:
+    return bool(model.classes) and len(model.trees) == 1
 
 
 def _rules(model: Model, tree: Tree) -> Iterator[dict[str, Any]]:

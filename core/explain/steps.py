@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from whytree.core.explain.wording import Also, Wording, wording_for
-from whytree.core.table.numbers import json_number
 from whytree.core.tree.binding import BoundRow
 from whytree.core.tree.conditions import Condition, condition_into
 from whytree.core.tree.model import Model
@@ -29,8 +28,7 @@ class Step:
             taken["value"] = taken["value"].copy()
         value = row.values[self.index]
         if value == value:
-            categories = self.feature.categories
-            taken["actual"] = categories[int(value)] if categories else json_number(value)
+            taken["actual"] = self.feature.to_json(value)
         elif self.index in row.unseen:
             taken["actual"], taken["unseen"] = row.unseen[self.index], True
         else:

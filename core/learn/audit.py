@@ -64,7 +64,11 @@ class Grouping:
             edges = [format_number(edge) for edge in self.edges]
             between = [f"> {low} and <= {high}" for low, high in pairwise(edges)]
             return (f"<= {edges[0]}", *between, f"> {edges[-1]}", OTHER, MISSING)
-        return (*(f'"{each}"' if each in (OTHER, MISSING) else each for each in self.categories), OTHER, MISSING)
+        return (
+            *(f'"{each}"' if each in (OTHER, MISSING) else each for each in self.categories),
+            OTHER,
+            MISSING,
+        )
 
     @cached_property
     def _feature(self) -> Feature:
@@ -119,7 +123,9 @@ def group_rates(counts: Mapping[str, Mapping[str, float]], adverse: str | None) 
             )
     standard = [group for group in groups if not group["small"]] or groups
     highest = {each: max((group["rates"][each] for group in standard), default=0) for each in classes}
-    best = max(standard, key=lambda group: group["approval_rate"]) if standard and adverse is not None else None
+    best = (
+        max(standard, key=lambda group: group["approval_rate"]) if standard and adverse is not None else None
+    )
     for group in groups:
         group["ratios"] = {each: _ratio(group["rates"][each], highest[each]) for each in classes}
         group["approval_ratio"] = _ratio(group["approval_rate"], best["approval_rate"]) if best else None

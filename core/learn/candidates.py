@@ -66,7 +66,9 @@ def candidates(
 def _training_sample(
     table: Table, request: TrainingRequest, params: Params, tree: int, prune_table: Table | None
 ) -> Sample:
-    plan = check_request(request, [column.summary() for column in table.columns], table.n_rows, table.__getitem__)
+    plan = check_request(
+        request, [column.summary() for column in table.columns], table.n_rows, table.__getitem__
+    )
     problem = prepare(table, request, plan, None)
     sample = problem.sample(part_rows(problem, plan)[0], params.get("class_weight"))
     if request.algorithm == "forest":

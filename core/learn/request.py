@@ -74,7 +74,12 @@ class Plan:
     declarations: Declarations = field(default_factory=Declarations)
 
 
-def check_request(request: TrainingRequest, columns: Sequence[ColumnSummary], n_rows: int, read_column: Callable[[str], Column]) -> Plan:
+def check_request(
+    request: TrainingRequest,
+    columns: Sequence[ColumnSummary],
+    n_rows: int,
+    read_column: Callable[[str], Column],
+) -> Plan:
     """`read_column` is asked for the target, and only if the request names a class."""
     by_name = {column.name: column for column in columns}
     _check_names(request, by_name)
@@ -122,7 +127,9 @@ def _check_class_weight(weights: Mapping[Any, float], classes: Sequence[str], wi
     if len(by_index) < len(weights):
         raise InputError("`class_weight` names one class twice. Keep one spelling.", option)
     if len(by_index) == len(classes) and not any(by_index.values()):
-        raise InputError("`class_weight` gives every class a weight of zero. Give one more than zero.", option)
+        raise InputError(
+            "`class_weight` gives every class a weight of zero. Give one more than zero.", option
+        )
 
 
 def _features(

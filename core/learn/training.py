@@ -40,7 +40,9 @@ def train(
     progress: Callable[[float], None] | None = None,
     n_jobs: int | None = None,
 ) -> Trained:
-    plan = check_request(request, [column.summary() for column in table.columns], table.n_rows, table.__getitem__)
+    plan = check_request(
+        request, [column.summary() for column in table.columns], table.n_rows, table.__getitem__
+    )
     problem = prepare(table, request, plan, n_jobs)
     rows = np.flatnonzero(problem.row_weight > 0)
     kept, trials = part_rows(problem, plan)

@@ -31,6 +31,7 @@ class Binder:
         self._other_columns = frozenset(model.schema.other_columns)
         self._inputs = model.inputs
         self._needed = frozenset(model.inputs)
+        self._required = model.required
         self._usual_ranges = [_usual_range(feature) for feature in self._features]
 
     def bind(self, sent: Mapping[str, object]) -> BoundRow:
@@ -48,6 +49,9 @@ class Binder:
             elif self._features[index].low is not None or name in self._needed:
                 # Otherwise the column was blank in training, and its type is a guess.
                 self._bind_number(row, index, value)
+        for index in self._required:
+            if row.values[index] != row.values[index]:
+                raise self._lacks_required(row, index)
         row.warnings += [
             Caveat("unknown_feature", name, f"{name!r} was no column in training, so it was not used.")
             for name in strangers[:_MOST_UNKNOWN_NAMED]
@@ -78,6 +82,12 @@ class Binder:
             row.unseen[index] = text
             message = f"{feature.name!r} is {text!r}, which training never saw, so it counts as missing."
             row.warnings.append(Caveat("unseen_category", feature.name, message))
+
+    def _lacks_required(self, row: BoundRow, index: int) -> InputError:
+        name, categories = self._features[index].name, self._features[index].categories
+        fault = f"training never saw {row.unseen[index]!r:.80}" if index in row.unseen else "it is missing"
+        cure = f"one of {listing(categories)}" if categories else "its value"
+        return InputError(f"{name!r} is required, and {fault}. Send {cure}.", name)
 
     def _absent_input(self, sent: Mapping[str, object]) -> InputError:
         absent = [name for name in self._inputs if name not in sent]

@@ -1,4 +1,4 @@
-"""What a model knows of its features beyond what decides an answer: how to speak of them, and their spread."""
+"""What a model knows of its features that decides no answer: how to speak of them, and their spread."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

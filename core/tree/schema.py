@@ -4,7 +4,7 @@ import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
-from whytree.core.table.numbers import parse_number
+from whytree.core.table.numbers import json_number, parse_number
 from whytree.core.table.table import ColumnType
 
 
@@ -23,6 +23,10 @@ class Feature:
             return code
         code = self._exact_codes.get(text.strip())
         return code if code is not None else self._loose_codes.get(_loosely(text))
+
+    def to_json(self, value: float) -> str | int | float:
+        """A bound value that is not missing, as a request would send it."""
+        return self.categories[int(value)] if self.type == "category" else json_number(value)
 
     @cached_property
     def _exact_codes(self) -> dict[str, int]:

@@ -116,6 +116,20 @@ class Tree:
             used = np.concatenate((used, self.formulas.features[in_a_leaf]))
         return np.flatnonzero(np.bincount(used))
 
+    @cached_property
+    def earlier_test(self) -> Array:
+        """Per node, the nearest above it whose parent tests the feature that its own parent does; or 0."""
+        tested, parents = self.feature[self.parent].tolist(), self.parent.tolist()
+        earlier, path = [0] * self.n_nodes, [0]
+        latest: dict[int, int] = {}
+        for node in range(1, self.n_nodes):
+            while path[-1] != parents[node]:
+                left = path.pop()
+                latest[tested[left]] = earlier[left]
+            earlier[node], latest[tested[node]] = latest.get(tested[node], 0), node
+            path.append(node)
+        return np.array(earlier)
+
     def sum_of_leaves(self, amounts: Array) -> Array:
         """Per node, the sum of `amounts` over the leaves of its subtree."""
         running = np.concatenate(([0], np.cumsum(np.where(self.is_leaf, amounts, 0))))

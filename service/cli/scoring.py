@@ -1,16 +1,14 @@
 """A file's rows with their answers, as CSV. Each row is answered just as a request would be."""
 
 import csv
-from collections.abc import Iterable
 from typing import IO, Any
 
 from whytree.core.explain.explainer import Explainer
 from whytree.core.problems import InputError, listing, nearest
-from whytree.core.table.numbers import format_number, parse_number
+from whytree.core.table.numbers import format_number
 from whytree.core.table.reading.cells import Cells
 from whytree.core.tree.model import Model
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+from whytree.service.spreadsheets import inert
 
 
 def write_scores(
@@ -25,7 +23,7 @@ def write_scores(
     added = ["prediction", *(f"probability_{name}" for name in model.classes)]
     added += ["rule_id", "explanation", "warnings", "error"] if explain else ["warnings", "error"]
     writer = csv.writer(output)
-    writer.writerow(_inert([*names, *(_apart(name, names) for name in added)], decimal))
+    writer.writerow(inert([*names, *(_apart(name, names) for name in added)], decimal))
     errors = []
     for number, row in enumerate(zip(*cells.columns, strict=True), start=1):
         features = {name: row[position] for name, position in position_of.items()}
@@ -36,7 +34,7 @@ def write_scores(
         except InputError as error:
             errors.append((number, error.message))
             results = [""] * (len(added) - 1) + [error.message]
-        writer.writerow(_inert([*row, *results], decimal))
+        writer.writerow(inert([*row, *results], decimal))
     return errors
 
 
@@ -74,15 +72,3 @@ def _results(answer: dict[str, Any]) -> list[str]:
         results += ["" if rule_id is None else str(rule_id), explanation["text"]]
     warnings = "; ".join(f"{each['code']}: {each['feature']}" for each in answer["warnings"])
     return [*results, warnings, ""]
-
-
-def _inert(row: Iterable[str], decimal: str) -> list[str]:
-    """With an apostrophe before each cell that a spreadsheet would run as a formula."""
-    return [
-        f"'{cell}"
-        if cell.startswith(_FORMULA_STARTS)
-        and len(cell) > 1
-        and parse_number(cell.replace(decimal, ".")) is None
-        else cell
-        for cell in row
-    ]

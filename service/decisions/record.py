@@ -2,43 +2,34 @@
 
 import os
 import uuid
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import orjson
 import sqlalchemy as sa
 
-from whytree.core.problems import InputError
-from whytree.service.db import Database
+from whytree.service.db import Row
+from whytree.service.decisions.packing import packer_of
 from whytree.service.decisions.tables import decisions, reviews
 from whytree.service.errors import not_found
 
 DecisionRow = dict[str, Any]
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _INSERT = decisions.insert()
 
-
-def new_decision_id(moment: datetime) -> uuid.UUID:
-    """A version 7 UUID. It starts with the time, so new ids fall together at the end of their index."""
-    bits = int(moment.timestamp() * 1000) << 80 | int.from_bytes(os.urandom(10))
-    return uuid.UUID(int=bits & ~(0xF << 76 | 0x3 << 62) | 0x7 << 76 | 0x2 << 62)
-
-
-def pack(features: dict[str, Any], answer: bytes) -> bytes:
-    """The answer is kept as it was sent: a later release may word it differently."""
-    try:
-        return zlib.compress(orjson.dumps({"answer": orjson.Fragment(answer), "features": features}), 1)
-    except orjson.JSONEncodeError:
-        raise InputError("A feature is nested too deeply. Send a number, text or null.", "features") from None
-
-
-def record(db: Database, rows: Sequence[DecisionRow]) -> None:
-    """Returns once the rows are on disk. Every decision is written through here."""
-    with db.write() as connection:
-        connection.execute(_INSERT, rows)
+_ruling = reviews.alias("ruling")
+# What the latest review that named an outcome said.
+FINAL_OUTCOME = (
+    sa.select(_ruling.c.outcome)
+    .where(_ruling.c.decision_serial == decisions.c.serial, _ruling.c.outcome.is_not(None))
+    .order_by(_ruling.c.serial.desc())
+    .limit(1)
+    .scalar_subquery()
+)
+DECISIONS = sa.select(decisions, FINAL_OUTCOME.label("final_outcome"))
 
 
 @dataclass(frozen=True)
@@ -53,39 +44,50 @@ class Decision:
     final_outcome: str | float | None  # None unless a review set one.
 
 
-def find_decision(connection: sa.Connection, decision_id: str) -> Decision:
-    absent = not_found(f"There is no decision {decision_id!r}. Give the decision_id of a recorded answer.")
+def first_id_at(moment: datetime) -> uuid.UUID:
+    """Every id from this moment on is at least this one, and every earlier id is below it."""
+    milliseconds, microseconds = divmod(max(0, (moment - _EPOCH) // timedelta(microseconds=1)), 1000)
+    return uuid.UUID(int=milliseconds << 80 | 0x7 << 76 | microseconds * 4096 // 1000 << 64 | 0x2 << 62)
+
+
+def new_decision_id(moment: datetime) -> uuid.UUID:
+    """A version 7 UUID that starts with the time to the microsecond, so ids sort as their decisions do."""
+    return uuid.UUID(int=first_id_at(moment).int | int.from_bytes(os.urandom(8)) >> 2)
+
+
+def record(connection: sa.Connection, rows: Sequence[DecisionRow]) -> None:
+    """Every decision is written through here."""
+    if rows:
+        connection.execute(_INSERT, rows)
+
+
+def parse_id(text: str) -> uuid.UUID:
+    """What is no UUID becomes one that nothing has."""
     try:
-        wanted = decisions.c.id == uuid.UUID(decision_id)
+        return uuid.UUID(text)
     except ValueError:
-        raise absent from None
-    row = connection.execute(sa.select(decisions).where(wanted)).first()
+        return uuid.UUID(int=0)
+
+
+def find_decision(connection: sa.Connection, decision_id: str, *, lock: bool = False) -> Decision:
+    """With `lock`, it cannot be erased before this write ends."""
+    query = DECISIONS.where(decisions.c.id == parse_id(decision_id))
+    row = connection.execute(query.with_for_update(key_share=True, of=decisions) if lock else query).first()
     if row is None:
-        raise absent
-    kept = orjson.loads(zlib.decompress(row.packed))
-    final = connection.scalar(
-        sa.select(reviews.c.outcome)
-        .where(reviews.c.decision_serial == row.serial, reviews.c.outcome.is_not(None))
-        .order_by(reviews.c.serial.desc())
-    )
+        raise not_found(f"There is no decision {decision_id!r}. Give the decision_id of a recorded answer.")
+    return decision_of(connection, row)
+
+
+def decision_of(connection: sa.Connection, row: Row) -> Decision:
+    """From a row of `DECISIONS`."""
+    features, sent = packer_of(connection, row.version_id).unpack(row.packed)
+    answer = orjson.loads(sent)
+    final = typed_outcome(row.final_outcome, answer)
     return Decision(
-        row.serial,
-        row.id,
-        row.version_id,
-        row.created_at,
-        row.reference,
-        kept["features"],
-        kept["answer"],
-        final,
+        row.serial, row.id, row.version_id, row.created_at, row.reference, features, answer, final
     )
 
 
-def show_decision(db: Database, decision_id: str) -> dict[str, Any]:
-    with db.read() as connection:
-        found = find_decision(connection, decision_id)
-    return {
-        **found.answer,
-        "features": found.features,
-        "reference": found.reference,
-        "created_at": found.created_at,
-    }
+def typed_outcome(stored: str | None, answer: dict[str, Any]) -> str | float | None:
+    """A class or a number, as the answer's prediction is."""
+    return stored if stored is None or isinstance(answer["prediction"], str) else float(stored)

@@ -1,23 +1,141 @@
-from flask import Response
-from marshmallow import fields
+from typing import Any
 
+from flask import Response, request
+
+from whytree.core.problems import InputError
+from whytree.service.access.guard import current_caller
 from whytree.service.context import current_service
-from whytree.service.decisions.record import show_decision
-from whytree.service.predictions.schemas import AnswerSchema
+from whytree.service.decisions import followups, holds, removal, schemas
+from whytree.service.decisions.audit import audit_served
+from whytree.service.decisions.export import export_csv
+from whytree.service.decisions.replay import replay
+from whytree.service.decisions.search import Search, list_decisions
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import json_response
+from whytree.service.web.schemas import PageOptions, page_of
 
 routes = Blueprint("decisions", __name__, description="The record of answers given")
 
 
-class DecisionSchema(AnswerSchema):
-    features = fields.Dict()
-    reference = fields.String(allow_none=True)
-    created_at = fields.AwareDateTime()
+@routes.route("/decisions")
+@routes.options(schemas.SearchOptions)
+@routes.response(200, page_of(schemas.DecisionSchema))
+def search(options: dict[str, Any]) -> Response:
+    """Search the decisions, oldest first. As CSV, the answer is all of them and has no pages."""
+    db = current_service().db
+    form, limit, cursor = (options.pop(name) for name in ("format", "limit", "cursor"))
+    accepted = request.accept_mimetypes.best_match(
+        ["application/json", "text/csv", "text/csv; charset=utf-8"]
+    )
+    if form == "json" or (form is None and accepted in (None, "application/json")):
+        return json_response(list_decisions(db, Search(**options), limit=limit, cursor=cursor))
+    for name in ("limit", "cursor"):
+        if name in request.args:
+            raise InputError(f"CSV has no pages. Drop `{name}`, and narrow it with since and until.", name)
+    headers = {"Content-Disposition": "attachment; filename=decisions.csv"}
+    return Response(export_csv(db, Search(**options)), mimetype="text/csv", headers=headers)
 
 
 @routes.route("/decisions/<decision_id>")
-@routes.response(200, DecisionSchema)
+@routes.response(200, schemas.DecisionSchema)
 def show(decision_id: str) -> Response:
-    """An answer as it was sent, with what was asked."""
-    return json_response(show_decision(current_service().db, decision_id))
+    """An answer as it was sent, with what was asked, its reviews and its true outcome."""
+    return json_response(followups.show_decision(current_service().db, decision_id))
+
+
+@routes.route("/decisions/<decision_id>/replay", methods=["POST"])
+@routes.response(200, schemas.ReplaySchema)
+def replay_decision(decision_id: str) -> Response:
+    """Ask the decision's version again, and compare."""
+    return json_response(replay(current_service(), decision_id))
+
+
+@routes.route("/decisions/<decision_id>/reviews", methods=["POST"])
+@routes.arguments(schemas.ReviewRequestSchema)
+@routes.response(201, schemas.DecisionSchema)
+def add_review(body: dict[str, Any], decision_id: str) -> Response:
+    """Add a person's review or override. The original answer stays as it is."""
+    return json_response(
+        followups.add_review(current_service().db, current_caller(), decision_id, **body), 201
+    )
+
+
+@routes.route("/decisions/<decision_id>/outcome", methods=["POST"])
+@routes.arguments(schemas.OutcomeRequestSchema)
+@routes.response(201, schemas.DecisionSchema)
+def add_outcome(body: dict[str, Any], decision_id: str) -> Response:
+    """Attach what really happened."""
+    return json_response(
+        followups.add_outcome(current_service().db, current_caller(), decision_id, **body), 201
+    )
+
+
+@routes.route("/models/<model>/audit")
+@routes.options(schemas.AuditOptions)
+@routes.response(200, schemas.ServedAuditSchema)
+def audit(options: dict[str, Any], model: str) -> Response:
+    """Outcome rates per group among a version's recorded decisions, and their ratios."""
+    overrides = options.pop("overrides")
+    return json_response(audit_served(current_service(), Search(model, **options), overrides=overrides))
+
+
+@routes.route("/models/<model>/retention")
+@routes.response(200, schemas.RetentionSchema)
+def show_retention(model: str) -> Response:
+    """How long a model's decisions are kept."""
+    return json_response(removal.show_retention(current_service().db, model))
+
+
+@routes.route("/models/<model>/retention", methods=["PUT"])
+@routes.arguments(schemas.RetentionRequestSchema)
+@routes.response(200, schemas.RetentionSchema)
+def set_retention(body: dict[str, Any], model: str) -> Response:
+    """Set how long a model's decisions are kept. The worker purges older ones every hour."""
+    return json_response(removal.set_retention(current_service().db, model, body["days"]))
+
+
+@routes.route("/models/<model>/purge", methods=["POST"])
+@routes.response(200, schemas.RemovalSchema)
+def purge(model: str) -> Response:
+    """Remove now the decisions that are past the model's retention and not held."""
+    return json_response(removal.purge(current_service().db, current_caller().key_id, model))
+
+
+@routes.route("/erasures", methods=["POST"])
+@routes.arguments(schemas.ErasureRequestSchema)
+@routes.response(200, schemas.RemovalSchema)
+def erase(body: dict[str, Any]) -> Response:
+    """Erase every decision with a reference, with its reviews, outcomes and notices. 409 under a hold."""
+    return json_response(removal.erase(current_service().db, current_caller().key_id, body["reference"]))
+
+
+@routes.route("/removals")
+@routes.options(PageOptions)
+@routes.response(200, page_of(schemas.RemovalSchema))
+def list_removals(paging: dict[str, Any]) -> Response:
+    """The trace of each erasure and purge."""
+    return json_response(removal.list_removals(current_service().db, **paging))
+
+
+@routes.route("/holds", methods=["POST"])
+@routes.arguments(schemas.HoldRequestSchema)
+@routes.response(201, schemas.HoldSchema)
+def place_hold(body: dict[str, Any]) -> Response:
+    """Keep a decision, a reference's decisions or a model's from purge and erasure."""
+    return json_response(holds.place_hold(current_service().db, current_caller().key_id, **body), 201)
+
+
+@routes.route("/holds")
+@routes.options(PageOptions)
+@routes.response(200, page_of(schemas.HoldSchema))
+def list_holds(paging: dict[str, Any]) -> Response:
+    """List the holds in force."""
+    return json_response(holds.list_holds(current_service().db, **paging))
+
+
+@routes.route("/holds/<hold_id>", methods=["DELETE"])
+@routes.response(204)
+def release_hold(hold_id: str) -> Response:
+    """Release a hold."""
+    holds.release_hold(current_service().db, hold_id)
+    return Response(status=204)

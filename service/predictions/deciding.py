@@ -1,5 +1,6 @@
 """Answering rows with one version, and recording each answer before it is given."""
 
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -8,11 +9,15 @@ from whytree.core.problems import InputError
 from whytree.service.access.keys import Caller
 from whytree.service.context import Service
 from whytree.service.db import now
-from whytree.service.decisions.record import DecisionRow, new_decision_id, pack, record
+from whytree.service.decisions.packing import prepare_packer
+from whytree.service.decisions.record import DecisionRow, new_decision_id, record
 from whytree.service.errors import Problem, over_limit
-from whytree.service.registry.lookup import resolve
+from whytree.service.predictions.retries import KeyedRequest, Overtaken
+from whytree.service.registry.lookup import VersionRef, resolve
 from whytree.service.registry.names import PRODUCTION
 from whytree.service.web.schemas import is_one_line
+
+Result = orjson.Fragment | dict[str, Any]
 
 # SQLite has one writer, and single predictions must get a turn during a large batch.
 _DECISIONS_PER_COMMIT = 500
@@ -36,6 +41,8 @@ def check_question(question: Any) -> tuple[dict[str, Any], str | None]:
 class Decider:
     """Serves one request. The version is resolved once, so a promotion cannot split a batch."""
 
+    version: VersionRef
+
     def __init__(
         self,
         service: Service,
@@ -47,45 +54,81 @@ class Decider:
         lang: str = "en",
         strict: bool = False,
         record: bool = True,
+        idempotency_key: str | None = None,
     ) -> None:
-        with service.db.read() as connection:
-            self.version = resolve(connection, model, version)
-        self._explainer = service.versions.explainer(self.version.id)
         self._service = service
         self._caller = caller
+        self._model = model
+        self._ref = version
         self._explain = explain
         self._lang = lang
         self._strict = strict
         self._records = record
-        self._unwritten: list[DecisionRow] = []
+        self._key = idempotency_key
+        self._keyed: KeyedRequest | None = None
 
-    def decide(self, question: Any) -> orjson.Fragment:
+    def decide(self, question: Any) -> Result:
         """The answer as JSON: the same bytes go to the record and to the caller."""
-        answer = self._answer(question)
-        self._write()
-        return answer
+        return self._serve([question], is_batch=False)[0]
 
-    def decide_all(self, questions: Any) -> list[orjson.Fragment | dict[str, Any]]:
+    def decide_all(self, questions: Any) -> list[Result]:
         """An answer or an error for each row."""
         limit = self._service.settings.max_batch_rows
         if not isinstance(questions, list):
             raise InputError('`rows` must be a list of {"features": {…}} objects.', "rows")
         if len(questions) > limit:
             raise over_limit(f"A batch of {len(questions):,}", limit, "rows", "max_batch_rows")
-        results: list[orjson.Fragment | dict[str, Any]] = []
-        for question in questions:
-            try:
-                results.append(self._answer(question))
-            except InputError as error:
-                results.append({"error": Problem.from_input_error(error).to_json()})
-            except Problem as problem:
-                results.append({"error": problem.to_json()})
-            if len(self._unwritten) >= _DECISIONS_PER_COMMIT:
-                self._write()
-        self._write()
-        return results
+        return self._serve(questions, is_batch=True)
 
-    def _answer(self, question: Any) -> orjson.Fragment:
+    def _serve(self, questions: list[Any], *, is_batch: bool) -> list[Result]:
+        rows = range(len(questions))
+        parts = [rows[start : start + _DECISIONS_PER_COMMIT] for start in rows[::_DECISIONS_PER_COMMIT]]
+        while True:
+            self._begin([is_batch, questions])
+            with suppress(Overtaken):
+                return [result for part in parts for result in self._serve_part(questions, part, is_batch)]
+
+    def _begin(self, body: Any) -> None:
+        with self._service.db.read() as connection:
+            if self._key is not None:
+                request = [self._ref, self._explain, self._lang, self._strict, self._records, body]
+                self._keyed = KeyedRequest(connection, self._model, self._key, request)
+            first = self._keyed.version if self._keyed else None
+            self.version = first or resolve(connection, self._model, self._ref)
+        self._explainer = self._service.versions.explainer(self.version.id)
+
+    def _serve_part(self, questions: list[Any], rows: range, is_batch: bool) -> list[Result]:
+        db = self._service.db
+        answers: dict[int, bytes] = {}
+        errors: dict[int, Problem] = {}
+        unwritten: dict[int, DecisionRow] = {}
+        if self._keyed and self._keyed.version:
+            with db.read() as connection:
+                answers = self._keyed.answers(connection, rows)
+        for row in rows:
+            if row in answers:
+                continue
+            try:
+                answers[row], decision = self._answer(questions[row])
+            except (InputError, Problem) as error:
+                if not is_batch:
+                    raise
+                errors[row] = error if isinstance(error, Problem) else Problem.from_input_error(error)
+            else:
+                if decision is not None:
+                    unwritten[row] = decision
+        if unwritten:
+            with db.write() as connection:
+                if self._keyed:
+                    answers |= self._keyed.record(connection, self.version.id, rows, unwritten)
+                else:
+                    record(connection, list(unwritten.values()))
+        return [
+            orjson.Fragment(answers[row]) if row in answers else {"error": errors[row].to_json()}
+            for row in rows
+        ]
+
+    def _answer(self, question: Any) -> tuple[bytes, DecisionRow | None]:
         features, reference = check_question(question)
         outcome = self._explainer.answer(features, explain=self._explain, lang=self._lang)
         if self._strict and outcome["warnings"]:
@@ -99,22 +142,15 @@ class Decider:
         answer = orjson.dumps(
             {"decision_id": decision_id, "model": version.model, "version": version.number, **outcome}
         )
-        if self._records:
-            prediction = outcome["prediction"]
-            self._unwritten.append(
-                {
-                    "id": decision_id,
-                    "version_id": version.id,
-                    "key_id": self._caller.key_id,
-                    "created_at": moment,
-                    "reference": reference,
-                    "predicted_class": prediction if isinstance(prediction, str) else None,
-                    "packed": pack(features, answer),
-                }
-            )
-        return orjson.Fragment(answer)
-
-    def _write(self) -> None:
-        if self._unwritten:
-            record(self._service.db, self._unwritten)
-            self._unwritten = []
+        if not self._records:
+            return answer, None
+        prediction = outcome["prediction"]
+        return answer, {
+            "id": decision_id,
+            "version_id": version.id,
+            "key_id": self._caller.key_id,
+            "created_at": moment,
+            "reference": reference,
+            "predicted_class": prediction if isinstance(prediction, str) else None,
+            "packed": prepare_packer(self._service.db, version, self._explainer).pack(features, answer),
+        }

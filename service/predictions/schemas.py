@@ -3,7 +3,7 @@ from marshmallow import INCLUDE, Schema, fields, validate
 from whytree.core.explain.explainer import LEVELS
 from whytree.core.explain.wording import LANGUAGES
 from whytree.service.registry.names import PRODUCTION
-from whytree.service.registry.schemas import ConditionSchema, Ref
+from whytree.service.registry.schemas import ConditionSchema, ReasonSchema, Ref
 from whytree.service.web.schemas import ProblemSchema, RequestSchema, WarningSchema, about
 
 
@@ -56,6 +56,23 @@ class BlendPartSchema(Schema):
     text = fields.String()
 
 
+class ChangeSchema(Schema):
+    set = fields.Dict(
+        metadata=about("Send these values in place of the row's, and the answer is `prediction`.")
+    )
+    prediction = fields.String()
+    text = fields.String()
+
+
+class ContributionsSchema(Schema):
+    of_class = fields.String(
+        data_key="class", allow_none=True, metadata=about("Whose probability `output` is.")
+    )
+    base = fields.Float()
+    output = fields.Float(metadata=about("`base` plus the `values`."))
+    values = fields.Dict(keys=fields.String(), values=fields.Float())
+
+
 class ExplanationSchema(Schema):
     class Meta:
         unknown = INCLUDE
@@ -69,6 +86,18 @@ class ExplanationSchema(Schema):
         metadata=about("Only from a forest, or from C4.5 meeting a missing value. Heaviest first."),
     )
     formula = fields.Nested(WorkedFormulaSchema, metadata=about("Only from a model tree."))
+    sufficient = fields.List(
+        fields.Nested(ConditionSchema),
+        allow_none=True,
+        metadata=about("Enough to settle the class. Null for a blend."),
+    )
+    reasons = fields.List(fields.Nested(ReasonSchema), metadata=about("Only for the adverse outcome."))
+    reasons_note = fields.String(metadata=about("Why `reasons` is empty."))
+    changes = fields.List(
+        fields.Nested(ChangeSchema), metadata=about("For the adverse outcome, or with `full`.")
+    )
+    changes_note = fields.String(metadata=about("Why `changes` is empty, or that a cheaper one may exist."))
+    contributions = fields.Nested(ContributionsSchema, metadata=about("Shapley values. Only with `full`."))
 
 
 class AnswerSchema(Schema):

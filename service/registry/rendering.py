@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 import orjson
 
 from whytree.core.explain.nodes import nodes
-from whytree.core.explain.rules import rules
+from whytree.core.explain.rules import rules, with_layers
 from whytree.core.export import Export, export
 from whytree.core.tree.document import loads
+from whytree.core.tree.model import Model
 from whytree.service.children import ChildPool
 from whytree.service.paging import page_in_memory
 
@@ -30,8 +31,16 @@ def as_nodes(document: bytes, tree: int) -> bytes:
 
 
 def as_rule_page(document: bytes, tree: int, paging: dict[str, Any]) -> bytes:
-    keyed = ((rule["id"], rule) for rule in rules(loads(document), tree))
-    return orjson.dumps(page_in_memory(keyed, **paging))
+    model = loads(document)
+    return _layered(model, page_in_memory(((rule["id"], rule) for rule in rules(model, tree)), **paging))
+
+
+def as_layered_page(document: bytes, page: dict[str, Any]) -> bytes:
+    return _layered(loads(document), page)
+
+
+def _layered(model: Model, page: dict[str, Any]) -> bytes:
+    return orjson.dumps({**page, "items": list(with_layers(model, page["items"]))})
 
 
 def as_export(document: bytes, options: dict[str, Any]) -> Export:

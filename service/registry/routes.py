@@ -67,11 +67,15 @@ def rules(paging: dict[str, Any], model: str, ref: str) -> Response:
     """A version's rules, one per leaf."""
     service = current_service()
     tree = paging.pop("tree")
-    if tree == 0 and (stored := catalog.stored_rules(service.db, model, ref, **paging)):
+    stored = catalog.stored_rules(service.db, model, ref, **paging) if tree == 0 else None
+    if stored and all("sufficient" in rule or not rule["probabilities"] for rule in stored["items"]):
         return json_response(stored)
     _, document = _stored(model, ref)
-    derived = rendering.render(service.children, rendering.as_rule_page, document, tree, paging)
-    return json_response(orjson.Fragment(derived))
+    if stored:
+        page = rendering.render(service.children, rendering.as_layered_page, document, stored)
+    else:
+        page = rendering.render(service.children, rendering.as_rule_page, document, tree, paging)
+    return json_response(orjson.Fragment(page))
 
 
 @routes.route("/models/<model>/versions/<ref>/nodes/<node>/candidates")

@@ -1,5 +1,6 @@
 """Storing a new version: first its rules, then the row that makes it exist."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from whytree.core.explain.rules import rules as rules_of
+from whytree.core.explain.rules import with_layers
 from whytree.core.tree.model import Model
 from whytree.service.db import Database, now, upsert
 from whytree.service.registry.aliases import move_alias
@@ -17,6 +19,7 @@ from whytree.service.registry.tables import models, rule_sets, rules, versions
 # SQLite has one writer, and predictions must get a turn while a large tree is being stored.
 _RULES_PER_COMMIT = 1000
 _MOST_STORED_TESTS_PER_RULE = 200
+_MOST_LEAVES_WITH_LAYERS = 1000
 
 
 @dataclass(frozen=True)
@@ -54,11 +57,17 @@ def write_rule_set(db: Database, model: Model, training_id: str) -> int | None:
     with db.write() as connection:
         insert = rule_sets.insert().values(training_id=training_id).returning(rule_sets.c.id)
         rule_set_id: int = connection.execute(insert).scalar_one()
-    rows = ({"rule_set_id": rule_set_id, "leaf_id": rule["id"], "rule": rule} for rule in rules_of(model))
+    rows = ({"rule_set_id": rule_set_id, "leaf_id": rule["id"], "rule": rule} for rule in _rule_set(model))
     while batch := list(islice(rows, _RULES_PER_COMMIT)):
         with db.write() as connection:
             connection.execute(rules.insert(), batch)
     return rule_set_id
+
+
+def _rule_set(model: Model) -> Iterator[dict[str, Any]]:
+    """A large tree's rules get their layers when they are asked for."""
+    is_small = model.trees[0].n_leaves <= _MOST_LEAVES_WITH_LAYERS
+    return with_layers(model, rules_of(model)) if is_small else rules_of(model)
 
 
 def _has_storable_rules(model: Model) -> bool:

@@ -102,7 +102,9 @@ class VersionSchema(Schema):
     locked = fields.List(fields.String(), metadata=about("Features declared locked, and protected traits."))
     audit = fields.List(fields.String())
     audit_groupings = fields.List(fields.Dict(), metadata=about("How each `audit` column parts the rows."))
-    audit_rates = fields.Dict(metadata=about("By `audit` column: outcome rates per group on the training rows."))
+    audit_rates = fields.Dict(
+        metadata=about("By `audit` column: outcome rates per group on the training rows.")
+    )
     validation = fields.Dict(allow_none=True, metadata=about("As it was asked for; absent for the default."))
     inherited = fields.List(fields.String(), metadata=about("Settings taken from the version before."))
     classes = fields.List(fields.String())
@@ -167,9 +169,13 @@ class RuleSchema(Schema):
     probabilities = fields.Dict(keys=fields.String(), values=fields.Float(), allow_none=True)
     formula = fields.Raw(allow_none=True, metadata=about("In a model tree, what the leaf computes."))
     sufficient = fields.List(
-        fields.Nested(ConditionSchema), allow_none=True, metadata=about("The conditions that settle the outcome.")
+        fields.Nested(ConditionSchema),
+        allow_none=True,
+        metadata=about("The conditions that settle the outcome."),
     )
-    reasons = fields.List(fields.Nested(ReasonSchema), allow_none=True, metadata=about("For an adverse outcome."))
+    reasons = fields.List(
+        fields.Nested(ReasonSchema), allow_none=True, metadata=about("For an adverse outcome.")
+    )
     support = fields.Float()
     text = fields.String()
 

@@ -11,7 +11,12 @@ from whytree.service.db import Database, now
 from whytree.service.registry.saving import NewVersion, add_version, facts_of, write_rule_set
 from whytree.service.settings import Settings
 from whytree.service.training import jobs
-from whytree.service.training.recipe import inheritance_warnings, prune_dataset, to_request, validation_dataset
+from whytree.service.training.recipe import (
+    inheritance_warnings,
+    prune_dataset,
+    to_request,
+    validation_dataset,
+)
 
 _PROGRESS_BEFORE_SAVING = 0.95
 
@@ -46,7 +51,9 @@ def _fit_and_save(db: Database, files: DatasetFiles, training_id: str) -> None:
         prune_table=files.read(prune_id) if prune_id else None,
         progress=lambda fraction: report_progress(fraction * _PROGRESS_BEFORE_SAVING),
     )
-    warnings = [warning.to_json() for warning in (*inheritance_warnings(recipe, table.names), *trained.warnings)]
+    warnings = [
+        warning.to_json() for warning in (*inheritance_warnings(recipe, table.names), *trained.warnings)
+    ]
     version = NewVersion(
         key_id=job.key_id,
         training_id=training_id,

@@ -40,7 +40,9 @@ class TrainingRequestSchema(RequestSchema):
         ),
     )
     ignore = fields.List(fields.String(), allow_none=True, metadata=about("Columns to leave out."))
-    categorical = fields.List(fields.String(), allow_none=True, metadata=about("Number columns to treat as categories."))
+    categorical = fields.List(
+        fields.String(), allow_none=True, metadata=about("Number columns to treat as categories.")
+    )
     keep = fields.List(
         fields.String(), load_default=list, metadata=about("Columns to use although they look like IDs.")
     )
@@ -52,10 +54,14 @@ class TrainingRequestSchema(RequestSchema):
     )
     features = fields.Dict(
         allow_none=True,
-        metadata=about("By feature: `label`, `unit`, `reason`, `code`, `required`, `locked` and `direction`."),
+        metadata=about(
+            "By feature: `label`, `unit`, `reason`, `code`, `required`, `locked` and `direction`."
+        ),
     )
     audit = fields.List(
-        fields.String(), allow_none=True, metadata=about("Columns kept from the tree, for outcome rates per group.")
+        fields.String(),
+        allow_none=True,
+        metadata=about("Columns kept from the tree, for outcome rates per group."),
     )
 
 

@@ -14,7 +14,15 @@ from whytree.service.datasets.catalog import find_dataset, summaries_of
 from whytree.service.db import Row, now
 from whytree.service.registry.catalog import latest_settings
 from whytree.service.registry.names import check_name
-from whytree.service.training.recipe import Recipe, blame_inheritance, check_threshold_fits, inherit, prune_dataset, to_request, validation_dataset
+from whytree.service.training.recipe import (
+    Recipe,
+    blame_inheritance,
+    check_threshold_fits,
+    inherit,
+    prune_dataset,
+    to_request,
+    validation_dataset,
+)
 from whytree.service.training.tables import training_datasets, trainings
 from whytree.service.web.schemas import is_one_line
 

@@ -1,0 +1,57 @@
+"""The cheapest changes to a row that one tree answers differently."""
+
+from collections.abc import Sequence
+from heapq import heappop, heappush
+from typing import NamedTuple
+
+from whytree.core.explain.moves import STAY, Move, Mover, mover
+from whytree.core.tree.model import Model
+from whytree.core.tree.regions import Regions
+
+MOST_CHANGES = 3
+
+
+class Change(NamedTuple):
+    moves: dict[int, Move]  # by feature
+    outcome: int
+
+
+class ChangeFinder:
+    """A path only narrows, so the cost of reaching a node never falls on the way down. Nodes are therefore
+    visited cheapest first, and the first leaves with another outcome are the answer."""
+
+    def __init__(self, model: Model, regions: Regions) -> None:
+        self._model, self._regions = model, regions
+        self._splits: dict[int, tuple[int, list[tuple[int, Mover]]]] = {}
+
+    def split(self, node: int) -> tuple[int, list[tuple[int, Mover]]]:
+        """The feature that the node tests, and the way into each child."""
+        if node not in self._splits:
+            index, children = self._regions.split(node)
+            self._splits[node] = index, [(child, mover(self._model, index, each)) for child, each in children]
+        return self._splits[node]
+
+    def cheapest(self, values: Sequence[float], outcome: int) -> list[Change]:
+        outcomes, splits = self._regions.outcome, self._splits
+        found: list[Change] = []
+        # How many features change, how far in all, the node, those features as bits, and their moves.
+        frontier: list[tuple[int, float, int, int, dict[int, Move]]] = [(0, 0.0, 0, 0, {})]
+        taken: list[int] = []
+        while frontier and len(found) < MOST_CHANGES:
+            count, distance, node, changed, moves = heappop(frontier)
+            if taken and any(changed & each == each for each in taken):
+                continue
+            index, children = splits.get(node) or self.split(node)
+            if not children and moves:
+                found.append(Change(moves, outcomes[node]))
+                taken.append(changed)
+            for child, move_from in children:
+                if outcomes[child] == outcome or (move := move_from(values[index])) is None:
+                    continue
+                if move is STAY:
+                    heappush(frontier, (count, distance, child, changed, moves))
+                else:
+                    further = distance + move[1] - moves.get(index, STAY)[1]
+                    own = {**moves, index: move}
+                    heappush(frontier, (len(own), further, child, changed | 1 << index, own))
+        return found

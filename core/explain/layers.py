@@ -1,0 +1,145 @@
+"""The layers that an explanation adds to its path: sufficient, reasons, changes and contributions."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+from whytree.core.explain.blend_changes import blend_changes
+from whytree.core.explain.blending import Blend
+from whytree.core.explain.changes import Change, ChangeFinder
+from whytree.core.explain.contributions import shapley_values
+from whytree.core.explain.merging import Allowed
+from whytree.core.explain.reasons import Reason, main_reasons
+from whytree.core.explain.sentences import Sentences
+from whytree.core.explain.steps import StepInto
+from whytree.core.explain.sufficiency import needed_features
+from whytree.core.table.table import Array
+from whytree.core.tree.binding import BoundRow
+from whytree.core.tree.conditions import Condition
+from whytree.core.tree.model import Model
+from whytree.core.tree.regions import Regions
+
+
+@dataclass(frozen=True, slots=True)
+class LeafLayers:
+    """What depends only on the leaf. `reasons` is None unless its outcome is the adverse one."""
+
+    outcome: int
+    sufficient: list[Condition]
+    reasons: list[Reason] | None
+    note: str | None
+
+    def to_json(self, row: BoundRow | None = None) -> dict[str, Any]:
+        fields: dict[str, Any] = {"sufficient": [condition.to_json() for condition in self.sufficient]}
+        if self.reasons is not None:
+            fields["reasons"] = [reason.to_json(row) for reason in self.reasons]
+        if self.note:
+            fields["reasons_note"] = self.note
+        return fields
+
+
+class Layers:
+    def __init__(self, model: Model, step_into: StepInto) -> None:
+        self._model, self._step_into = model, step_into
+        self._regions = [Regions(model, tree) for tree in model.trees]
+        self._finders = [ChangeFinder(model, regions) for regions in self._regions]
+        self._sentences = cache(partial(Sentences, model))
+
+    def of_leaf(self, leaf: int, lang: str) -> LeafLayers:
+        """For a classification by one tree."""
+        model, regions = self._model, self._regions[0]
+        needed, path = needed_features(regions, leaf), model.trees[0].path_to(leaf)[1:]
+        allowed: dict[str, Allowed] = {}
+        for step in (self._step_into(0, node, lang) for node in path):
+            if step.index in needed:
+                allowed[step.feature.name] = allowed.get(step.feature.name, Allowed()).narrowed(
+                    step.condition
+                )
+        sufficient = [condition for name, each in allowed.items() for condition in each.conditions(name)]
+        if regions.outcome[leaf] != model.adverse_index:
+            return LeafLayers(regions.outcome[leaf], sufficient, None, None)
+        reasons = main_reasons(
+            model, self._sentences(lang), self._tests(0, dict.fromkeys(path, 1.0), lang), needed
+        )
+        return LeafLayers(regions.outcome[leaf], sufficient, reasons, self._why_none(reasons, lang))
+
+    def for_leaf(self, leaf: LeafLayers, row: BoundRow, full: bool, lang: str) -> dict[str, Any]:
+        fields = leaf.to_json(row)
+        if full or leaf.reasons is not None:
+            fields["changes"] = self._worded(self._finders[0].cheapest(row.values, leaf.outcome), row, lang)
+            if not fields["changes"]:
+                fields["changes_note"] = self._sentences(lang).note("no_changes")
+        return fields
+
+    def for_blend(
+        self, blend: Blend, answer: Callable[[Sequence[float]], Blend], row: BoundRow, full: bool, lang: str
+    ) -> dict[str, Any]:
+        model, sentences = self._model, self._sentences(lang)
+        fields: dict[str, Any] = {"sufficient": None}
+        is_adverse = int(model.choose(blend.value)) == model.adverse_index
+        if is_adverse:
+            reasons = main_reasons(model, sentences, self._tests_of_blend(blend, lang))
+            fields["reasons"] = [reason.to_json(row) for reason in reasons]
+            if note := self._why_none(reasons, lang):
+                fields["reasons_note"] = note
+        if full or is_adverse:
+            changes = blend_changes(model, self._finders, answer, blend, row.values)
+            fields["changes"] = self._worded(changes, row, lang)
+            fields["changes_note"] = sentences.note(
+                "changes_may_not_be_cheapest" if changes else "no_changes_found"
+            )
+        return fields
+
+    def contributions(self, row: BoundRow, value: Array) -> dict[str, Any]:
+        """`value` is the row's answer: the class probabilities, or the one number."""
+        model, output = self._model, self._model.adverse_index
+        if output is None:
+            output = int(model.choose(value)) if model.classes else 0
+        base, parts = shapley_values(model, row.values, output)
+        values = {model.schema.features[index].name: float(parts[index]) + 0.0 for index in model.tested}
+        of_class = model.classes[output] if model.classes else None
+        return {"class": of_class, "base": base, "output": float(value[output]), "values": values}
+
+    def _tests(
+        self, index: int, shares: dict[int, float], lang: str
+    ) -> Iterator[tuple[int, float, Condition]]:
+        tree = self._model.trees[index]
+        risk = tree.value[:, self._model.adverse_index]
+        for node, share in shares.items():
+            step = self._step_into(index, node, lang)
+            yield step.index, share * float(risk[node] - risk[tree.parent[node]]), step.condition
+
+    def _tests_of_blend(self, blend: Blend, lang: str) -> Iterator[tuple[int, float, Condition]]:
+        for index, (tree, route) in enumerate(zip(self._model.trees, blend.routes, strict=True)):
+            shares = dict.fromkeys(route.nodes, 0.0) | route.leaves
+            for node in route.nodes[:0:-1]:
+                shares[int(tree.parent[node])] += shares[node]
+            yield from self._tests(
+                index, {node: shares[node] / len(blend.routes) for node in route.nodes[1:]}, lang
+            )
+
+    def _why_none(self, reasons: list[Reason], lang: str) -> str | None:
+        if reasons:
+            return None
+        return self._sentences(lang).note(
+            "no_reasons_none_raised" if self._model.tested else "no_reasons_no_tests"
+        )
+
+    def _worded(self, changes: list[Change], row: BoundRow, lang: str) -> list[dict[str, Any]]:
+        features, sentences, worded = self._model.schema.features, self._sentences(lang), []
+        for moves, outcome in changes:
+            prediction = self._model.classes[outcome]
+            worded.append(
+                {
+                    "set": {
+                        features[index].name: features[index].to_json(move[0])
+                        for index, move in moves.items()
+                    },
+                    "prediction": prediction,
+                    "text": sentences.change(
+                        [(index, row.values[index], move[0]) for index, move in moves.items()], prediction
+                    ),
+                }
+            )
+        return worded

@@ -1,0 +1,53 @@
+"""Outcome rates per group among served decisions, with the groups that the training made."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from whytree.service.context import Service
+from whytree.service.db import Database, now
+from whytree.service.decisions.search import Search, all_decisions
+from whytree.service.registry.lookup import resolve
+from whytree.service.registry.tables import versions
+from whytree.service.settings import Settings
+
+
+def audit_served(service: Service, search: Search, *, overrides: bool) -> dict[str, Any]:
+    assert search.model is not None and search.version is not None
+    with service.db.read() as connection:
+        version = resolve(connection, search.model, search.version)
+        facts = connection.execute(
+            sa.select(versions.c.facts).where(versions.c.id == version.id)
+        ).scalar_one()
+    search = replace(search, version=str(version.number), until=min(search.until or now(), now()))
+    # Every decision has to be unpacked, which predictions in this process must not wait for.
+    with service.engine_children.borrow() as child:
+        counted = child.call(_count, service.settings, search, facts, overrides)
+    return {"model": version.model, "version": version.number, "adverse": facts.get("adverse"), **counted}
+
+
+def _count(settings: Settings, search: Search, facts: dict[str, Any], overrides: bool) -> dict[str, Any]:
+    from whytree.core.learn.audit import Grouping, group_rates
+
+    groupings = [Grouping.from_json(each) for each in facts.get("audit_groupings") or ()]
+    counts: dict[str, dict[str, Counter[str]]] = {each.column: defaultdict(Counter) for each in groupings}
+    not_sent = dict.fromkeys(counts, 0)
+    total = 0
+    db = Database(settings.database)
+    try:
+        for found in all_decisions(db, search):
+            total += len(found)
+            for decision in found:
+                final, features = decision["final_outcome"], decision["features"]
+                outcome = final if overrides and final is not None else decision["prediction"]
+                for grouping in groupings:
+                    if grouping.column in features:
+                        counts[grouping.column][grouping.group_of(features[grouping.column])][outcome] += 1
+                    else:
+                        not_sent[grouping.column] += 1
+    finally:
+        db.engine.dispose()
+    rates = {column: group_rates(groups, facts.get("adverse")) for column, groups in counts.items()}
+    return {"decisions": total, "audit": rates, "not_sent": not_sent}

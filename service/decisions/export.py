@@ -1,0 +1,72 @@
+"""A search's decisions as CSV, written while they are read."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+
+from whytree.service.db import Database, now
+from whytree.service.decisions.search import Search, all_decisions
+from whytree.service.registry.tables import versions
+from whytree.service.spreadsheets import inert
+
+_FIELDS = (
+    *("decision_id", "created_at", "model", "version", "reference"),
+    *("prediction", "final_outcome", "true_outcome"),
+)
+_WORKED_OUT = ("rule_id", "explanation", "reasons", "probabilities", "warnings", "reviews", "features")
+
+
+def export_csv(db: Database, search: Search) -> Iterator[bytes]:
+    """Ends at the moment that it was asked for, however fast new decisions arrive."""
+    pages = all_decisions(db, replace(search, until=min(search.until or now(), now())))
+    inputs = _inputs(db, search)
+
+    def chunks() -> Iterator[bytes]:
+        # Without the byte order mark, Excel does not read UTF-8.
+        yield _lines([[*_FIELDS, *_WORKED_OUT, *(f"feature_{name}" for name in inputs)]]).encode("utf-8-sig")
+        for found in pages:
+            yield _lines(_row(decision, inputs) for decision in found).encode()
+
+    return chunks()
+
+
+def _inputs(db: Database, search: Search) -> list[str]:
+    """What the searched model tests gets columns of its own."""
+    with db.read() as connection:
+        ids = search.version_ids(connection) or []
+        query = sa.select(versions.c.facts["inputs"]).where(versions.c.id.in_(ids)).order_by(versions.c.id)
+        return list(dict.fromkeys(name for names in connection.scalars(query) for name in names))
+
+
+def _row(decision: dict[str, Any], inputs: list[str]) -> list[Any]:
+    explanation = decision["explanation"] or {}
+    return [
+        *(decision[name] for name in _FIELDS),
+        explanation.get("rule_id"),
+        explanation.get("text"),
+        "\n".join(reason["text"] for reason in explanation.get("reasons") or ()),
+        decision["probabilities"],
+        "; ".join(f"{each['code']}: {each['feature']}" for each in decision["warnings"]),
+        decision["reviews"] or None,
+        decision["features"],
+        *(decision["features"].get(name) for name in inputs),
+    ]
+
+
+def _lines(rows: Iterable[list[Any]]) -> str:
+    output = io.StringIO()
+    csv.writer(output).writerows(inert(map(_cell, row)) for row in rows)
+    return output.getvalue()
+
+
+def _cell(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    text = orjson.dumps(value, option=orjson.OPT_UTC_Z).decode()
+    return text.strip('"') if isinstance(value, datetime) else text

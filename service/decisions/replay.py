@@ -1,0 +1,33 @@
+"""Asking a decision's version the same question again."""
+
+from typing import Any
+
+from whytree.service.context import Service
+from whytree.service.decisions.record import find_decision
+
+
+def replay(service: Service, decision_id: str) -> dict[str, Any]:
+    """Compares what decides, and not the wording, which a later release may change. Records nothing."""
+    with service.db.read() as connection:
+        decision = find_decision(connection, decision_id)
+    explain = "standard" if decision.answer["explanation"] else "none"
+    again = service.versions.explainer(decision.version_id).answer(decision.features, explain=explain)
+    recorded, replayed = _substance(decision.answer), _substance(again)
+    differences = [name for name in recorded if recorded[name] != replayed[name]]
+    return {
+        "identical": not differences,
+        "differences": differences,
+        **{name: decision.answer[name] for name in ("decision_id", "model", "version")},
+        "recorded": recorded,
+        "replayed": replayed,
+    }
+
+
+def _substance(answer: dict[str, Any]) -> dict[str, Any]:
+    explanation = answer["explanation"] or {}
+    return {
+        "prediction": answer["prediction"],
+        "probabilities": answer["probabilities"],
+        "rule_id": explanation.get("rule_id"),
+        "blend": [[part["tree"], part["rule_id"]] for part in explanation.get("blend") or ()],
+    }

@@ -1,0 +1,163 @@
+from datetime import UTC, datetime
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, pre_load, validate
+
+from whytree.service.predictions.schemas import AnswerSchema
+from whytree.service.registry.names import PRODUCTION
+from whytree.service.registry.schemas import Ref
+from whytree.service.web.schemas import PageOptions, RequestSchema, about, one_line
+
+_LONGEST_NOTE = 10_000
+_LONGEST_RETENTION_DAYS = 36_500
+
+
+class Moment(fields.Field[datetime]):
+    """An ISO 8601 date or time, in UTC unless it says otherwise."""
+
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> datetime:
+        try:
+            moment = datetime.fromisoformat(value)
+        except ValueError:
+            raise ValidationError(
+                "Must be a date or a time, such as 2026-03-01 or 2026-03-01T09:30:00Z. Send a + as %2B."
+            ) from None
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _storable(text: str) -> None:
+    if "\0" in text:
+        raise ValidationError("Must have no NUL character.")
+
+
+def _note() -> fields.String:
+    return fields.String(load_default=None, validate=[validate.Length(max=_LONGEST_NOTE), _storable])
+
+
+def _label(description: str) -> fields.String:
+    return fields.String(load_default=None, validate=one_line, metadata=about(description))
+
+
+class PeriodOptions(RequestSchema):
+    since = Moment(load_default=None, metadata={"type": "string", **about("From this date or time on.")})
+    until = Moment(load_default=None, metadata={"type": "string", **about("Before this date or time.")})
+
+
+class SearchOptions(PeriodOptions, PageOptions):
+    model = _label("A model's name.")
+    version = Ref(load_default=None, metadata={"type": "string"})
+    reference = _label("Matched exactly.")
+    prediction = fields.String(load_default=None, validate=_storable, metadata=about("The class predicted."))
+    final_outcome = fields.String(
+        load_default=None, validate=_storable, metadata=about("As a review set it.")
+    )
+    format = fields.String(load_default=None, validate=validate.OneOf(["json", "csv"]))
+
+    cursor = fields.UUID(
+        load_default=None,
+        error_messages={"invalid_uuid": "Must be the `next` of the page before."},
+        metadata=about("The `next` of the page before."),
+    )
+
+
+class AuditOptions(PeriodOptions):
+    version = Ref(load_default=PRODUCTION, metadata={"type": "string"})
+    overrides = fields.Boolean(
+        load_default=False, metadata=about("Count a review's outcome in place of the prediction.")
+    )
+
+
+class ReviewRequestSchema(RequestSchema):
+    reviewer = _label("Who looked at it. Default: the key's name.")
+    outcome = fields.Raw(load_default=None, metadata=about("Becomes the decision's `final_outcome`."))
+    note = _note()
+
+    @pre_load
+    def _take_final_outcome(self, body: Any, **kwargs: Any) -> Any:
+        if isinstance(body, dict) and "final_outcome" in body and "outcome" not in body:
+            return {"outcome" if name == "final_outcome" else name: value for name, value in body.items()}
+        return body
+
+
+class OutcomeRequestSchema(RequestSchema):
+    outcome = fields.Raw(required=True, metadata=about("What really happened: a class, or a number."))
+    note = _note()
+
+
+class OutcomeSchema(Schema):
+    outcome = fields.Raw(allow_none=True)
+    note = fields.String(allow_none=True)
+    created_at = fields.AwareDateTime()
+
+
+class ReviewSchema(OutcomeSchema):
+    reviewer = fields.String()
+
+
+class DecisionSchema(AnswerSchema):
+    features = fields.Dict()
+    reference = fields.String(allow_none=True)
+    created_at = fields.AwareDateTime()
+    final_outcome = fields.Raw(allow_none=True, metadata=about("Null unless a review set one."))
+    reviews = fields.List(fields.Nested(ReviewSchema))
+    true_outcome = fields.Raw(allow_none=True, metadata=about("The latest of `outcomes`."))
+    outcomes = fields.List(fields.Nested(OutcomeSchema))
+
+
+class ReplaySchema(Schema):
+    identical = fields.Boolean()
+    differences = fields.List(fields.String())
+    decision_id = fields.String()
+    model = fields.String()
+    version = fields.Integer()
+    recorded = fields.Dict()
+    replayed = fields.Dict()
+
+
+class ServedAuditSchema(Schema):
+    model = fields.String()
+    version = fields.Integer()
+    adverse = fields.String(allow_none=True)
+    decisions = fields.Integer()
+    audit = fields.Dict(metadata=about("The groups' rates and ratios, by audited column."))
+    not_sent = fields.Dict(metadata=about("By column, how many decisions came without it."))
+
+
+class RetentionRequestSchema(RequestSchema):
+    days = fields.Integer(
+        required=True,
+        allow_none=True,
+        strict=True,
+        validate=validate.Range(0, _LONGEST_RETENTION_DAYS),
+        metadata=about("Null keeps decisions for ever."),
+    )
+
+
+class RetentionSchema(Schema):
+    model = fields.String()
+    days = fields.Integer(allow_none=True)
+
+
+class HoldRequestSchema(RequestSchema):
+    decision_id = _label("Holds one decision.")
+    reference = _label("Holds every decision with this reference, later ones too.")
+    model = _label("Holds every decision of this model, later ones too.")
+    note = _note()
+
+
+class HoldSchema(HoldRequestSchema):
+    id = fields.String()
+    created_at = fields.AwareDateTime()
+
+
+class ErasureRequestSchema(RequestSchema):
+    reference = fields.String(required=True, validate=one_line)
+
+
+class RemovalSchema(Schema):
+    id = fields.String(allow_none=True, metadata=about("Null for a purge that found nothing."))
+    kind = fields.String(metadata=about("`erasure` or `purge`."))
+    model = fields.String(allow_none=True)
+    decisions = fields.Integer()
+    created_at = fields.AwareDateTime()
+    scrubbed = fields.Boolean(metadata=about("False if another reader kept SQLite's log from being emptied."))

@@ -1,0 +1,102 @@
+"""Finding decisions, oldest first. Every read is short, so a long export holds up no writer."""
+
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from whytree.core.problems import InputError
+from whytree.service.db import Database, Select
+from whytree.service.decisions.followups import describe
+from whytree.service.decisions.record import DECISIONS, FINAL_OUTCOME, decision_of, first_id_at
+from whytree.service.decisions.tables import decisions, reviews
+from whytree.service.paging import page
+from whytree.service.registry.lookup import find_model, resolve
+from whytree.service.registry.tables import versions
+
+_ROWS_PER_READ = 200
+_START = uuid.UUID(int=0)
+
+
+@dataclass(frozen=True)
+class Search:
+    """`since` is included and `until` is not."""
+
+    model: str | None = None
+    version: str | None = None
+    reference: str | None = None
+    prediction: str | None = None
+    final_outcome: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def version_ids(self, connection: sa.Connection) -> list[int] | None:
+        """None for every version of every model."""
+        if self.model is None:
+            if self.version is not None:
+                raise InputError("A version belongs to a model. Give `model` too.", "version")
+            return None
+        if self.version is not None:
+            return [resolve(connection, self.model, self.version).id]
+        of_model = versions.c.model_id == find_model(connection, self.model).id
+        return list(connection.scalars(sa.select(versions.c.id).where(of_model)))
+
+    def query(self, connection: sa.Connection) -> Select:
+        """All but `since`, which is where the paging starts."""
+        query = DECISIONS
+        if (ids := self.version_ids(connection)) is not None:
+            # Adding 0 keeps the planner off the version's index when a far narrower one applies.
+            is_narrow = self.reference is not None or self.final_outcome is not None
+            query = query.where(
+                (decisions.c.version_id + 0 if is_narrow else decisions.c.version_id).in_(ids)
+            )
+        if self.reference is not None:
+            query = query.where(decisions.c.reference == self.reference)
+        if self.prediction is not None:
+            query = query.where(decisions.c.predicted_class == self.prediction)
+        if self.final_outcome is not None:
+            ever = sa.select(reviews.c.decision_serial).where(reviews.c.outcome == self.final_outcome)
+            query = query.where(decisions.c.serial.in_(ever), self.final_outcome == FINAL_OUTCOME)
+        if self.until is not None:
+            query = query.where(decisions.c.id < first_id_at(self.until))
+        return query
+
+    @property
+    def start(self) -> uuid.UUID:
+        return _START if self.since is None else first_id_at(self.since)
+
+
+def list_decisions(db: Database, search: Search, *, limit: int, cursor: uuid.UUID | None) -> dict[str, Any]:
+    with db.read() as connection:
+        return _page(connection, search.query(connection), limit, max(search.start, cursor or _START))
+
+
+def all_decisions(db: Database, search: Search) -> Iterator[list[dict[str, Any]]]:
+    """In pages. A bad search is refused by the call itself, and an alias is resolved once."""
+    with db.read() as connection:
+        query = search.query(connection)
+
+    def pages() -> Iterator[list[dict[str, Any]]]:
+        cursor: uuid.UUID | None = search.start
+        while cursor is not None:
+            with db.read() as connection:
+                found = _page(connection, query, _ROWS_PER_READ, cursor)
+            yield found["items"]
+            cursor = found["next"] and uuid.UUID(found["next"])
+
+    return pages()
+
+
+def _page(connection: sa.Connection, query: Select, limit: int, cursor: uuid.UUID) -> dict[str, Any]:
+    found = page(
+        connection,
+        query,
+        decisions.c.id,
+        lambda row: decision_of(connection, row),
+        limit=limit,
+        cursor=cursor,
+    )
+    return found | {"items": describe(connection, found["items"])}

@@ -1,0 +1,98 @@
+"""Idempotency-Key: a request that is sent again gets its first answers, and adds no record.
+
+The key is claimed in the commit of the request's first decision, and each decision has its row's number.
+So an attempt that died half way leaves nothing to clear up: the next one fills in the rows that are absent.
+"""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from whytree.core.problems import InputError
+from whytree.service.db import Row, upsert
+from whytree.service.decisions.packing import packer_of
+from whytree.service.decisions.record import DecisionRow, record
+from whytree.service.decisions.tables import decisions, keyed_requests
+from whytree.service.errors import conflict
+from whytree.service.registry.lookup import VersionRef, find_model
+from whytree.service.registry.tables import versions
+from whytree.service.web.schemas import is_one_line
+
+HEADER = "Idempotency-Key"
+
+
+class Overtaken(Exception):
+    """A concurrent attempt claimed the key for another version. Start again, and follow it."""
+
+
+class KeyedRequest:
+    """One attempt. `version` is the one that an earlier attempt answered with, if there was one."""
+
+    def __init__(self, connection: sa.Connection, model: str, key: str, request: Any) -> None:
+        if not is_one_line(key):
+            raise InputError(f"An {HEADER} takes 1 to 255 characters, with no control character.", HEADER)
+        found = find_model(connection, model)
+        self._key_digest = _digest([found.id, key])
+        self._digest = _digest([key, request])
+        self._claim = keyed_requests.select().where(keyed_requests.c.key_digest == self._key_digest)
+        self._serial: int | None = None
+        self.version: VersionRef | None = None
+        if claim := connection.execute(self._claim).first():
+            self._adopt(claim)
+            number = sa.select(versions.c.number).where(versions.c.id == claim.version_id)
+            self.version = VersionRef(claim.version_id, found.name, connection.execute(number).scalar_one())
+
+    def answers(self, connection: sa.Connection, rows: range) -> dict[int, bytes]:
+        """Those that are on record already, by row."""
+        if self._serial is None:
+            return {}
+        query = sa.select(decisions.c.request_row, decisions.c.version_id, decisions.c.packed).where(
+            decisions.c.request_serial == self._serial,
+            decisions.c.request_row.between(rows.start, rows.stop - 1),
+        )
+        return {
+            row: packer_of(connection, version_id).unpack(packed)[1]
+            for row, version_id, packed in connection.execute(query).all()
+        }
+
+    def record(
+        self, connection: sa.Connection, version_id: int, rows: range, new: dict[int, DecisionRow]
+    ) -> dict[int, bytes]:
+        """Writes the rows that no other attempt has, and returns the answers of those that one has."""
+        if self._serial is None:
+            claim = {"key_digest": self._key_digest, "digest": self._digest, "version_id": version_id}
+            connection.execute(upsert(connection, keyed_requests).values(claim).on_conflict_do_nothing())
+        self._adopt(held := connection.execute(self._claim.with_for_update()).first())
+        if held is not None and held.version_id != version_id:
+            raise Overtaken
+        first = self.answers(connection, rows)
+        absent = [row for row in new if row not in first]
+        record(
+            connection, [new[row] | {"request_serial": self._serial, "request_row": row} for row in absent]
+        )
+        return first
+
+    def _adopt(self, claim: Row | None) -> None:
+        if claim is None or claim.digest is None or self._serial not in (None, claim.serial):
+            raise conflict(
+                f"Some decisions made under this {HEADER} were erased or purged, so its answer cannot be "
+                "given again. Find the rest by their references, or send a new key to decide afresh."
+            )
+        if claim.digest != self._digest:
+            raise InputError(
+                f"This {HEADER} was used with another body or other options. "
+                "Repeat that request exactly, or send a new key.",
+                HEADER,
+            )
+        self._serial = claim.serial
+
+
+def _digest(value: Sequence[Any]) -> bytes:
+    """Spacing and the order of keys do not count. orjson would take an infinity for a null."""
+    try:
+        return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest()[:16]
+    except RecursionError:
+        raise InputError("A feature is nested too deeply. Send a number, text or null.", "features") from None

@@ -26,9 +26,7 @@ def main() -> None:
     peer = DecisionTreeClassifier(max_leaf_nodes=32, random_state=0).fit(frame, target.values)
     singles = [frame.iloc[[row]] for row in range(len(refused))]
     theirs = best_time(lambda: [peer.predict_proba(row) for row in singles], 9) / len(singles)
-    print(
-        f"Explained: {ours * 1e6:.0f} µs; predict_proba: {theirs * 1e6:.0f} µs; ratio {ours / theirs:.2f}"
-    )
+    print(f"Explained: {ours * 1e6:.0f} µs; predict_proba: {theirs * 1e6:.0f} µs; ratio {ours / theirs:.2f}")
 
 
 if __name__ == "__main__":

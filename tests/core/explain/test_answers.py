@@ -49,6 +49,10 @@ def test_the_loan_refusal(loan):
                 {"feature": "owns_house", "op": "in", "value": ["no"], "or_missing": False, "actual": "no"},
                 {"feature": "monthly_income", "op": "<=", "value": 5000, "or_missing": True, "actual": 4200},
             ],
+            "sufficient": [
+                {"feature": "owns_house", "op": "in", "value": ["no"], "or_missing": False},
+                {"feature": "monthly_income", "op": "<=", "value": 5000, "or_missing": True},
+            ],
         },
     }
 

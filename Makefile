@@ -24,6 +24,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.training
 	$(BIN)/python -m benchmarks.classic_trees
 	$(BIN)/python -m benchmarks.explanations
+	$(BIN)/python -m benchmarks.decisions
 
 # The folders install under other names, and mypy and import-linter have to see those.
 lint: $(INSTALLED)

@@ -1,5 +1,6 @@
 """Reasons and changes in an applicant's words. Numbers get separators, and are never rounded."""
 
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -14,6 +15,7 @@ from whytree.core.tree.model import Model
 
 _MOST_LISTED = 4
 _ANSWERS = frozenset(word for each in CATALOGUES.values() for word in each["language"]["answers"])
+_VERDICTS = frozenset(word for each in CATALOGUES.values() for word in each["language"]["verdicts"])
 _JOINED_UNITS = ("%", "‰", "°")
 
 
@@ -29,12 +31,13 @@ class _Topic:
         # Rather than a reason in another language, the applicant gets the plain sentence.
         self.reason = declared.reason.get(lang) if isinstance(declared.reason, Mapping) else declared.reason
         label, name = _in_language(declared.label, lang), _plain_name(feature.name)
-        if self.categories and all(each.casefold() in _ANSWERS for each in self.categories):
+        language, unit = catalogue["language"], _in_language(declared.unit, lang)
+        is_plural = language["plural"] and re.search(language["plural"], label or name)
+        if is_plural or (self.categories and all(each.casefold() in _ANSWERS for each in self.categories)):
             self.subject = self.forms["question"].format(label=label or name)
         else:
             label = label or self.forms["column_name"].format(name=name)
             self.subject = self.forms["subject"].format(label=label)
-        language, unit = catalogue["language"], _in_language(declared.unit, lang)
         self._marks = _marks(language)
         self._around = self._affixes(unit)
         self._around_one = self._affixes(language["singulars"].get(unit, unit))
@@ -137,11 +140,13 @@ class Sentences:
         self._forms: dict[str, str] = catalogue["sentences"]
         self._notes: dict[str, str] = catalogue["notes"]
         self._topics: dict[int, _Topic] = {}
-        # A class such as "1" or "yes" does not tell an applicant which way the decision went.
+        # A class such as "1" or "bad" does not tell an applicant which way the decision went.
         self._glosses = {
-            name: self._forms["unfavourable" if name == model.adverse else "favourable"].format(code=name)
+            name: self._forms["unfavourable" if name == model.adverse else "favourable"].format(
+                code=_one_line(name)
+            )
             for name in (model.classes if model.adverse is not None and len(model.classes) == 2 else ())
-            if name.isdecimal() or name.casefold() in _ANSWERS
+            if name.casefold() not in _VERDICTS
         }
 
     def reason(self, index: int, hurt: Allowed) -> ReasonText:

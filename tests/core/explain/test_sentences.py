@@ -111,3 +111,13 @@ def test_a_change():
         "If your monthly income were ¥5,001 instead of ¥4,200 and your town were given as “b”, "
         "the outcome would be “approve”"
     )
+
+
+@pytest.mark.parametrize("label", ["assets", "other payment plans", "years in the job"])
+def test_is_never_follows_a_plural(label):
+    assert sentences(label=label).reason(INCOME, LOW).general.startswith(f"Your answer for “{label}” is")
+
+
+@pytest.mark.parametrize("label", ["status", "address", "number of accounts", "time in years"])
+def test_a_singular_that_ends_in_s_stays_plain(label):
+    assert sentences(label=label).reason(INCOME, LOW).general.startswith(f"Your {label} is")

@@ -28,6 +28,7 @@ from whytree.core.learn.problem import Problem
 from whytree.core.learn.pruning.held_out import HeldOut
 from whytree.core.learn.ranking import rank_features
 from whytree.core.learn.request import MOST_CLASSES
+from whytree.core.learn.training import answer_warnings
 from whytree.core.problems import InputError, unknown
 from whytree.core.table.arrays import array_column, frame_columns, matrix_columns, spell
 from whytree.core.table.table import Array, Column, Table
@@ -107,6 +108,8 @@ class _TreeEstimator(BaseEstimator):
             problem, np.arange(table.n_rows), self._algorithm, params, self.n_jobs, prune_rows=prune_rows
         )
         self.model_ = problem.model_to_keep(fitted.trees)
+        for caveat in answer_warnings(self.model_) if self.adverse is not None else ():
+            warnings.warn(caveat.message, stacklevel=2)
         self.report_ = fitted.report
         if fitted.out_of_bag is not None:
             scores = score_out_of_bag(problem, self.model_, fitted.out_of_bag, self.n_jobs)

@@ -135,6 +135,16 @@ def _warnings(model: Model, params: Params, unlabelled: int) -> list[Caveat]:
     if unlabelled:
         message = f"{unlabelled} of the rows have no {model.target!r}, and were left out."
         found.append(Caveat("missing_target", model.target, message))
+    found += answer_warnings(model)
+    if params.get("class_weight") is not None:
+        message = "`class_weight` moves the probabilities away from the rates in the table."
+        found.append(Caveat("weighted_probabilities", None, message))
+    return found
+
+
+def answer_warnings(model: Model) -> list[Caveat]:
+    """Says so if the model has only one answer, or never gives the adverse one."""
+    found = []
     if len(model.classes) == 1:
         message = f"Every row's {model.target!r} is {model.classes[0]!r}, so that is all the tree can answer."
         found.append(Caveat("one_class", model.target, message))
@@ -144,20 +154,20 @@ def _warnings(model: Model, params: Params, unlabelled: int) -> list[Caveat]:
     elif model.adverse is not None and model.adverse_index not in _answered_classes(model):
         message = f"No leaf answers {model.adverse!r}. {_cure(model)}"
         found.append(Caveat("never_adverse", model.target, message))
-    if params.get("class_weight") is not None:
-        message = "`class_weight` moves the probabilities away from the rates in the table."
-        found.append(Caveat("weighted_probabilities", None, message))
     return found
 
 
 def _cure(model: Model) -> str:
     if model.adverse is None:
-        return "If another class is rare but matters, name it `adverse` with a low `threshold`, or set `class_weight`."
+        return (
+            "If another class is rare but matters, name it `adverse` with a low `threshold`, "
+            "or set `class_weight`."
+        )
     shares = np.concatenate([tree.value[tree.is_leaf, model.adverse_index] for tree in model.trees])
     if shares.min() == shares.max():
         return (
-            f"The probability of {model.adverse!r} is {shares[0]:.3g} for everyone, so no `threshold` can tell "
-            "rows apart. Give the rarer class more weight with `class_weight`, or prune less."
+            f"The probability of {model.adverse!r} is {shares[0]:.3g} for everyone, so no `threshold` "
+            "can tell rows apart. Give the rarer class more weight with `class_weight`, or prune less."
         )
     return (
         f"The leaves' probabilities of {model.adverse!r} go from {shares.min():.3g} to {shares.max():.3g}. "

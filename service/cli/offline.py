@@ -68,6 +68,16 @@ def _search(context: click.Context, option: click.Parameter, pairs: tuple[str, .
     return {name: _values(text) for name, text in _named(pairs, "max_depth=3,5,10").items()} or None
 
 
+def _features(path: Path | None) -> Any:
+    try:
+        return None if path is None else json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise click.BadParameter(
+            f'{path} is not JSON ({error}). Write it like {{"age": {{"locked": true}}}}.',
+            param_hint="--features",
+        ) from None
+
+
 def _writable(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
     """Checked first, so that a long training is not lost to a mistyped folder."""
     if path is not None and not path.exists() and not os.access(path.parent, os.W_OK):
@@ -130,6 +140,21 @@ def _save(output: Path, content: bytes) -> None:
     "--keep", multiple=True, metavar="COLUMN", help="Use a column that looks like an ID. Repeatable."
 )
 @click.option("--weight", metavar="COLUMN", help="A column of row weights.")
+@click.option("--adverse", metavar="CLASS", help="The class that has to be explained.")
+@click.option("--threshold", type=float, help="The outcome is adverse once its probability reaches this.")
+@click.option(
+    "--features",
+    "features_file",
+    type=_FILE,
+    metavar="FILE.json",
+    help="Labels, units, reasons, codes, locks and directions, by feature.",
+)
+@click.option(
+    "--audit",
+    multiple=True,
+    metavar="COLUMN",
+    help="Keep a column from the tree, and print outcome rates per group. Repeatable.",
+)
 @click.option(
     "-o",
     "--output",
@@ -142,6 +167,7 @@ def _save(output: Path, content: bytes) -> None:
 def train(
     file: Path,
     prune_file: Path | None,
+    features_file: Path | None,
     output: Path | None,
     encoding: str | None,
     delimiter: str | None,
@@ -154,7 +180,7 @@ def train(
     from whytree.core.tree import document
     from whytree.service.cli.training import describe, train_with_progress
 
-    _refuse_to_overwrite(output, file, prune_file)
+    _refuse_to_overwrite(output, file, prune_file, features_file)
     options = ReadOptions(encoding=encoding, delimiter=delimiter, decimal=decimal, header_row=header_row)
     if prune_file is not None:
         if prune_file.samefile(file):
@@ -163,7 +189,7 @@ def train(
                 param_hint="--prune-file",
             )
         asked["params"]["prune_dataset"] = prune_file.name
-    request = TrainingRequest(**asked)
+    request = TrainingRequest(**asked, features=_features(features_file))
     table = _read(file, options)
     trained = train_with_progress(table, request, _read(prune_file, options) if prune_file else None)
     for warning in trained.warnings:

@@ -17,7 +17,10 @@ _MOST_LEAVES_SHOWN = 200
 _DEPTH_OF_A_LARGE_TREE = 5
 _MOST_FEATURES_SHOWN = 10
 _MOST_CELLS_SHOWN = 20
-_SCORES = {"classification": ("accuracy", "auc", "log_loss"), "regression": ("rmse", "mae", "r2")}
+_SCORES = {
+    "classification": ("accuracy", "auc", "log_loss", "ks", "approval_rate", "bad_rate"),
+    "regression": ("rmse", "mae", "r2"),
+}
 
 
 def train_with_progress(table: Table, request: TrainingRequest, prune_table: Table | None) -> Trained:
@@ -43,6 +46,8 @@ def describe(trained: Trained, request: TrainingRequest) -> str:
     if validation := trained.metrics["validation"]:
         method = f"{validation['folds']} folds" if "folds" in validation else validation["method"]
         lines.append(f"validation ({method}): {_scores(trained, validation)}")
+    for column, rates in trained.report["audit_rates"].items():
+        lines += ["", f"audit of {name_text(column)}, on the training rows:", *map(_group, rates["groups"])]
     return "\n".join(lines)
 
 
@@ -80,11 +85,25 @@ def _search(search: dict[str, Any], trained: Trained, names: list[str]) -> list[
     return [*lines, ""]
 
 
+def _group(group: dict[str, Any]) -> str:
+    def rate(name: str, share: float, ratio: float | None) -> str:
+        return f"{name} {share:.1%}" + ("" if ratio is None else f" (ratio {ratio:.2f})")
+
+    if group["approval_rate"] is None:
+        rates = [
+            rate(name_text(each), share, group["ratios"][each]) for each, share in group["rates"].items()
+        ]
+    else:
+        rates = [rate("approved", group["approval_rate"], group["approval_ratio"])]
+    caution = ", a small group" if group["small"] else ""
+    return f"  {name_text(group['group'])}: {group['rows']:,} rows, {', '.join(rates)}{caution}"
+
+
 def _leaves(count: int) -> str:
     return "1 leaf" if count == 1 else f"{count:,} leaves"
 
 
 def _scores(trained: Trained, metrics: dict[str, Any]) -> str:
     return ", ".join(
-        f"{name} {metrics[name]:.4g}" for name in _SCORES[trained.task] if metrics[name] is not None
+        f"{name} {metrics[name]:.4g}" for name in _SCORES[trained.task] if metrics.get(name) is not None
     )

@@ -19,8 +19,9 @@ def run(base_url: str, key: str) -> None:
     loans = resources.files(__name__).joinpath("loan.csv").read_bytes()
 
     click.echo("\nGetting two example models ready. A machine's first training takes some tens of seconds.")
-    _provide(client, "loan", loans, {"target": "decision", "algorithm": "cart"})
-    _provide(client, "made-up-credit", applicants.made_up_applicants(), {"target": applicants.TARGET})
+    _provide(client, "loan", loans, {"target": "decision", "algorithm": "cart", "adverse": "reject"})
+    credit = {"target": applicants.TARGET, "adverse": applicants.ADVERSE, "threshold": 0.3}
+    _provide(client, "made-up-credit", applicants.made_up_applicants(), credit)
     click.echo("Both tables are made up: they describe no real person.")
 
     request = {"features": _APPLICANT}
@@ -28,6 +29,8 @@ def run(base_url: str, key: str) -> None:
     click.echo(
         f"\nAn applicant with no house and a monthly income of 4,200 gets: {answer['prediction']}\n\n"
         f"  {answer['explanation']['text']}\n\n"
+        f"{_section('Why:', answer['explanation'].get('reasons'))}"
+        f"{_section('What would change it:', answer['explanation'].get('changes'))}"
         f"That is on record as decision {answer['decision_id']}. To ask for yourself:\n\n"
         f"  curl {shlex.quote(f'{client.api_url}/models/loan/predict')}"
         f" -H {shlex.quote(f'Authorization: Bearer {key}')}"
@@ -36,7 +39,12 @@ def run(base_url: str, key: str) -> None:
     )
 
 
-def _provide(client: Client, model: str, table: bytes, training: dict[str, str]) -> None:
+def _section(heading: str, items: list[dict[str, Any]] | None) -> str:
+    lines = "".join(f"  - {item['text']}\n" for item in items or ())
+    return f"{heading}\n{lines}\n" if lines else ""
+
+
+def _provide(client: Client, model: str, table: bytes, training: dict[str, Any]) -> None:
     version = _version_in_production(client, model)
     if version is None:
         dataset = client.upload(f"/datasets?name={model}", table)

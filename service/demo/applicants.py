@@ -6,6 +6,7 @@ import math
 import random
 
 TARGET = "outcome"
+ADVERSE = "default"
 
 # Each category: (its share of applicants, what it adds to the log-odds of default).
 _EMPLOYMENT = {
@@ -63,7 +64,7 @@ def _applicant(chance: random.Random) -> dict[str, object]:
         "years_in_job": years_in_job if working else None,
         "housing": housing if chance.random() > 0.03 else None,
         "purpose": purpose,
-        TARGET: "default" if defaults else "repaid",
+        TARGET: ADVERSE if defaults else "repaid",
     }
 
 

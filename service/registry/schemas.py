@@ -155,13 +155,6 @@ class ReasonSchema(Schema):
     weight = fields.Float(metadata=about("The net rise in the adverse probability that its tests brought."))
 
 
-class ReasonSchema(Schema):
-    feature = fields.String()
-    code = fields.String(allow_none=True)
-    text = fields.String()
-    weight = fields.Float(metadata=about("How much this feature's tests raised the adverse probability."))
-
-
 class RuleSchema(Schema):
     id = fields.Integer(metadata=about("The leaf's id in the tree."))
     conditions = fields.List(fields.Nested(ConditionSchema))

@@ -123,7 +123,7 @@ def test_progress_rises_to_the_end():
         ({"params": {"criterion": "squared_error"}}, "params.criterion", "'gini'"),
         ({"params": {"min_samples_leaf": 0}}, "params.min_samples_leaf", "from 1 to"),
         ({"params": {"class_weight": {"c": 2}}}, "params.class_weight", "'a', 'b'"),
-        ({"params": {"class_weight": {"a": 0, "b": 0}}}, "weight", "above zero"),
+        ({"params": {"class_weight": {"a": 0, "b": 0}}}, "params.class_weight", "more than zero"),
         ({"params": {"one_se": True}}, "params.one_se", "cost_complexity"),
         ({"algorithm": "auto", "params": {"max_depth": 2}}, "params.max_depth", "'cart'"),
         ({"task": "regression"}, "task", "number target"),

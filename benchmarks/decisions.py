@@ -69,7 +69,7 @@ def decide_credit_g(settings: Settings, client: FlaskClient) -> None:
 
 
 def fill(database: sqlite3.Connection, total: int) -> None:
-    """Repeats the recorded decisions under new ids and references. Each is compressed alone, so sizes hold."""
+    """Repeats the real decisions under new ids and references. Each is compressed alone, so sizes hold."""
     real = database.execute(f"SELECT {COPIED} FROM decisions").fetchall()
     start = now()
 
@@ -107,7 +107,10 @@ def main() -> None:
         clients = client_of(small), client_of(large)
         decide_credit_g(small, clients[0])
         file = large.folder() / "whytree.db"
-        with closing(sqlite3.connect(small.home / file.name)) as source, closing(sqlite3.connect(file)) as copy:
+        with (
+            closing(sqlite3.connect(small.home / file.name)) as source,
+            closing(sqlite3.connect(file)) as copy,
+        ):
             source.backup(copy)
             [before] = copy.execute("SELECT * FROM pragma_page_count, pragma_page_size")
             filling = best_time(lambda: fill(copy, many), 1)
@@ -119,7 +122,9 @@ def main() -> None:
         for client in clients:
             client.application.extensions["whytree"].close()
     print(f"Filled {many:,} decisions in {filling:.1f} s")
-    print(f"One decision: {on_disk:.0f} bytes of SQLite with its indexes, {packed:.0f} of them packed content")
+    print(
+        f"One decision: {on_disk:.0f} bytes of SQLite with its indexes, {packed:.0f} of them packed content"
+    )
     print(
         f"Search by reference: {among_few * 1e6:.0f} µs among {FEW:,}; "
         f"{among_many * 1e6:.0f} µs among {many:,}; ratio {among_many / among_few:.2f}"

@@ -51,9 +51,12 @@ class SearchOptions(PeriodOptions, PageOptions):
     final_outcome = fields.String(
         load_default=None, validate=_storable, metadata=about("As a review set it.")
     )
+    true_outcome = fields.String(
+        load_default=None, validate=_storable, metadata=about("The latest attached.")
+    )
     format = fields.String(load_default=None, validate=validate.OneOf(["json", "csv"]))
 
-    cursor = fields.UUID(
+    cursor = fields.UUID(  # type: ignore[assignment]
         load_default=None,
         error_messages={"invalid_uuid": "Must be the `next` of the page before."},
         metadata=about("The `next` of the page before."),

@@ -12,13 +12,20 @@ from whytree.core.problems import InputError
 from whytree.service.db import Database, Select
 from whytree.service.decisions.followups import describe
 from whytree.service.decisions.record import DECISIONS, FINAL_OUTCOME, decision_of, first_id_at
-from whytree.service.decisions.tables import decisions, reviews
+from whytree.service.decisions.tables import decisions, outcomes, reviews
 from whytree.service.paging import page
 from whytree.service.registry.lookup import find_model, resolve
 from whytree.service.registry.tables import versions
 
 _ROWS_PER_READ = 200
 _START = uuid.UUID(int=0)
+_TRUE_OUTCOME = (
+    sa.select(outcomes.c.outcome)
+    .where(outcomes.c.decision_serial == decisions.c.serial)
+    .order_by(outcomes.c.serial.desc())
+    .limit(1)
+    .scalar_subquery()
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,7 @@ class Search:
     reference: str | None = None
     prediction: str | None = None
     final_outcome: str | None = None
+    true_outcome: str | None = None
     since: datetime | None = None
     until: datetime | None = None
 
@@ -59,7 +67,9 @@ class Search:
             query = query.where(decisions.c.predicted_class == self.prediction)
         if self.final_outcome is not None:
             ever = sa.select(reviews.c.decision_serial).where(reviews.c.outcome == self.final_outcome)
-            query = query.where(decisions.c.serial.in_(ever), self.final_outcome == FINAL_OUTCOME)
+            query = query.where(decisions.c.serial.in_(ever), FINAL_OUTCOME.in_([self.final_outcome]))
+        if self.true_outcome is not None:
+            query = query.where(_TRUE_OUTCOME.in_([self.true_outcome]))
         if self.until is not None:
             query = query.where(decisions.c.id < first_id_at(self.until))
         return query

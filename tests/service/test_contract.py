@@ -68,20 +68,27 @@ def test_health_and_documentation_are_open(server):
     assert list(components["responses"]["DEFAULT_ERROR"]["content"]) == ["application/problem+json"]
 
 
-def test_answers_fit_the_schemas_that_document_them(server, loan, loans):
+def test_answers_fit_the_schemas_that_document_them(server, loans):
+    loan = server.train(loans, adverse="reject", audit=["education"])["model"]
     version = ok(server.api.get(f"/models/{loan}/versions/1"))
     names = {"model": loan, "ref": "1", "alias": "production", "dataset_id": loans, "node": "0"}
     names |= {
         "training_id": version["training"],
         "decision_id": ok(server.predict(loan, REFUSED))["decision_id"],
     }
+    names["notice_id"] = ok(server.api.post(f"/decisions/{names['decision_id']}/notices"), 201)["id"]
+    documents = ("models.export", "notices.preview")
     bodies = {
+        "decisions.replay_decision": None,
+        "decisions.set_retention": {"days": 800},
+        "decisions.purge": None,
+        "decisions.erase": {"reference": "nobody"},
         "predictions.predict": {"features": REFUSED | {"owns_house": "boat"}},
         "predictions.predict_batch": {"rows": [{"features": REFUSED}, {}]},
         "models.put_alias": {"version": 1},
     }
     for method, rule in RULES:
-        if (method == "GET" and rule.endpoint != "models.export") or rule.endpoint in bodies:
+        if (method == "GET" and rule.endpoint not in documents) or rule.endpoint in bodies:
             path = path_of(rule, lambda match: names[match[1]])
             answer = ok(server.api.request(method, path, json=bodies.get(rule.endpoint)))
             [documented] = APP.view_functions[rule.endpoint]._apidoc["response"]["responses"][200]

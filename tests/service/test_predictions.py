@@ -11,7 +11,8 @@ def test_a_refusal_comes_with_its_path_and_is_recorded_as_sent(server, loan):
     assert (answer["probabilities"], answer["warnings"]) == ({"approve": 0, "reject": 1}, [])
     decision = ok(server.api.get(f"/decisions/{answer['decision_id']}"))
     assert decision.pop("created_at").endswith("Z")
-    assert decision == {**answer, "features": REFUSED, "reference": "application-17"}
+    untouched = {"final_outcome": None, "reviews": [], "true_outcome": None, "outcomes": []}
+    assert decision == {**answer, "features": REFUSED, "reference": "application-17", **untouched}
 
 
 def test_a_regression_answers_with_a_number(server, loans):

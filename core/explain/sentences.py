@@ -27,6 +27,7 @@ class _Topic:
         feature, declared = model.schema.features[index], model.declared_of(index)
         self.forms: dict[str, str] = catalogue["sentences"]
         self.categories = feature.categories
+        self._words = {name: _in_language(each, lang) for name, each in (declared.categories or {}).items()}
         self.required = declared.required
         # Rather than a reason in another language, the applicant gets the plain sentence.
         self.reason = declared.reason.get(lang) if isinstance(declared.reason, Mapping) else declared.reason
@@ -54,15 +55,18 @@ class _Topic:
 
     def value(self, value: float) -> str:
         if self.categories:
-            return self.quoted(self.categories[int(value)])
+            return self._category(self.categories[int(value)])
         before, after = self._around_one if value == 1 else self._around
         return f"{'-' if value < 0 else ''}{before}{_digits(abs(value), self._marks)}{after}"
 
     def quoted(self, text: str) -> str:
         return self.forms["quoted"].format(text=_one_line(text))
 
+    def _category(self, name: str) -> str:
+        return self.quoted(self._words.get(name, name))
+
     def either(self, categories: Sequence[str]) -> str:
-        words = [self.quoted(each) for each in categories[:_MOST_LISTED]]
+        words = [self._category(each) for each in categories[:_MOST_LISTED]]
         if len(categories) > _MOST_LISTED:
             words[-1] = self.forms["others"].format(count=len(categories) - _MOST_LISTED + 1)
         if len(words) == 1:

@@ -1,6 +1,6 @@
 """Checks what is declared of a model: `adverse`, `threshold` and `features`.
 
-It reads no rows, so it serves a stored version as it does a training. It needs neither Numba nor scikit-learn.
+It reads no rows, so it serves a stored version as it does a training. It loads no kernel.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -94,7 +94,7 @@ def _threshold(threshold: Any, adverse: str | None) -> float | None:
         return None
     if isinstance(threshold, bool) or not isinstance(threshold, Real) or threshold <= 0 or not threshold <= 1:
         raise InputError(
-            f"`threshold` must be a probability above 0 and up to 1, such as 0.3, but it is {threshold!r:.80}.",
+            f"`threshold` must be a probability above 0 and up to 1, such as 0.3, not {threshold!r:.80}.",
             "threshold",
         )
     if adverse is None:
@@ -124,13 +124,27 @@ def _declared(name: str, given: object, column_type: ColumnType | None) -> Decla
                 raise unknown("direction", value, _DIRECTIONS, option)
             if column_type == "category":
                 raise InputError(
-                    f"{name!r} is a category, which has no up or down. Leave `direction` out, or use `locked`.",
+                    f"{name!r} is a category, which has no up or down. Use `locked`, not `direction`.",
                     option,
                 )
+        elif key == "categories":
+            value = _category_words(name, value, column_type, option)
         else:
             value = _text(value, option) if key == "code" else _phrase(value, option)
         values[key] = value
     return Declared(**values)
+
+
+def _category_words(
+    name: str, given: object, column_type: ColumnType | None, option: str
+) -> dict[str, Phrase]:
+    if column_type not in (None, "category"):
+        raise InputError(
+            f"{name!r} is no category. Leave `categories` out, or name it in `categorical`.", option
+        )
+    if not isinstance(given, Mapping):
+        raise InputError(f'`{option}` must be an object by category, as in {{"pt": "part-time"}}.', option)
+    return {str(category): _phrase(words, f"{option}.{category}") for category, words in given.items()}
 
 
 def _phrase(value: object, option: str) -> Phrase:
@@ -145,7 +159,7 @@ def _phrase(value: object, option: str) -> Phrase:
 def _text(value: object, option: str) -> str:
     if not isinstance(value, str) or not value.strip() or len(value) > _LONGEST_TEXT or _has_controls(value):
         raise InputError(
-            f"`{option}` must be one line of text, of 1 to {_LONGEST_TEXT} characters, but it is {value!r:.80}.",
+            f"`{option}` must be one line of text, of 1 to {_LONGEST_TEXT} characters, not {value!r:.80}.",
             option,
         )
     return value

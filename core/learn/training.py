@@ -14,7 +14,7 @@ from whytree.core.learn.preparation import labelled_rows, part_rows, prepare, pr
 from whytree.core.learn.problem import Fitted
 from whytree.core.learn.request import Holdout, OtherTable, TrainingRequest, check_request
 from whytree.core.learn.search import fit_best
-from whytree.core.problems import Caveat, InputError
+from whytree.core.problems import Caveat, InputError, listing
 from whytree.core.table.table import Array, Column, Table
 from whytree.core.tree.model import Model, Task
 from whytree.core.tree.scoring import predict_rows, predict_table
@@ -143,7 +143,7 @@ def _warnings(model: Model, params: Params, unlabelled: int) -> list[Caveat]:
 
 
 def answer_warnings(model: Model) -> list[Caveat]:
-    """Says so if the model has only one answer, or never gives the adverse one."""
+    """Says so if the model has only one answer, never gives the adverse one, or has words for no category."""
     found = []
     if len(model.classes) == 1:
         message = f"Every row's {model.target!r} is {model.classes[0]!r}, so that is all the tree can answer."
@@ -154,6 +154,13 @@ def answer_warnings(model: Model) -> list[Caveat]:
     elif model.adverse is not None and model.adverse_index not in _answered_classes(model):
         message = f"No leaf answers {model.adverse!r}. {_cure(model)}"
         found.append(Caveat("never_adverse", model.target, message))
+    for index, feature in enumerate(model.schema.features):
+        if strangers := sorted(set(model.declared_of(index).categories or ()) - set(feature.categories)):
+            message = (
+                f"`features` has words for {listing(strangers)}, which {feature.name!r} never is. "
+                f"Its categories are {listing(feature.categories)}."
+            )
+            found.append(Caveat("unused_declaration", feature.name, message))
     return found
 
 

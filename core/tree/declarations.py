@@ -19,6 +19,7 @@ class Declared:
     required: bool = False
     locked: bool = False
     direction: Literal["up", "down"] | None = None
+    categories: Mapping[str, Phrase] | None = None  # the applicant's word for each
 
 
 UNDECLARED = Declared()

@@ -55,7 +55,7 @@ class TrainingRequestSchema(RequestSchema):
     features = fields.Dict(
         allow_none=True,
         metadata=about(
-            "By feature: `label`, `unit`, `reason`, `code`, `required`, `locked` and `direction`."
+            "By feature: `label`, `unit`, `categories`, `reason`, `code`, `required`, `locked`, `direction`."
         ),
     )
     audit = fields.List(

@@ -5,6 +5,7 @@ from scipy.stats import ks_2samp
 
 from tests.support.fitting import table_of
 from whytree.core import estimators
+from whytree.core.explain.explainer import Explainer
 from whytree.core.learn.audit import Grouping, group_rates
 from whytree.core.learn.declaring import declare
 from whytree.core.learn.lending import lending_scores
@@ -12,6 +13,7 @@ from whytree.core.learn.protected import protected_trait
 from whytree.core.learn.request import TrainingRequest
 from whytree.core.learn.training import train
 from whytree.core.problems import InputError
+from whytree.core.table.reading import read_table
 from whytree.core.tree.scoring import predict_table
 
 TYPES = {"income": "number", "sex": "category"}
@@ -150,3 +152,15 @@ def test_every_classifier_cuts_at_its_threshold(people, name):
 def test_an_estimator_refuses_useless_class_weights(people, weights, named):
     with pytest.raises(InputError, match=named):
         estimators.CARTClassifier(class_weight=weights).fit(people[["income"]], people["y"])
+
+
+def test_categories_are_worded_for_the_applicant_and_a_stray_one_is_reported(worked):
+    words = {"no": {"en": "renting", "zh": "租房"}, "yes": "owning", "mabye": "unsure"}
+    request = TrainingRequest(
+        "decision", "cart", adverse="reject", features={"owns_house": {"categories": words}}, validation=None
+    )
+    result = train(read_table(worked / "loan.csv").table, request)
+    answer = Explainer(result.model).answer({"owns_house": "no", "monthly_income": 4200}, lang="zh")
+    change = answer["explanation"]["changes"][0]
+    assert change["set"] == {"owns_house": "yes"} and "由“租房”变为“owning”" in change["text"]
+    assert any("mabye" in each.message for each in result.warnings)

@@ -49,18 +49,17 @@ class Layers:
     def of_leaf(self, leaf: int, lang: str) -> LeafLayers:
         """For a classification by one tree."""
         model, regions = self._model, self._regions[0]
-        needed, path = needed_features(regions, leaf), model.trees[0].path_to(leaf)[1:]
-        allowed: dict[str, Allowed] = {}
-        for step in (self._step_into(0, node, lang) for node in path):
-            if step.index in needed:
-                allowed[step.feature.name] = allowed.get(step.feature.name, Allowed()).narrowed(
-                    step.condition
-                )
-        sufficient = [condition for name, each in allowed.items() for condition in each.conditions(name)]
+        box, features = needed_features(regions, leaf), model.schema.features
+        sufficient = [
+            condition
+            for index, region in sorted(box.items())
+            for condition in Allowed.within(region, features[index]).conditions(features[index].name)
+        ]
         if regions.outcome[leaf] != model.adverse_index:
             return LeafLayers(regions.outcome[leaf], sufficient, None, None)
+        path = model.trees[0].path_to(leaf)[1:]
         reasons = main_reasons(
-            model, self._sentences(lang), self._tests(0, dict.fromkeys(path, 1.0), lang), needed
+            model, self._sentences(lang), self._tests(0, dict.fromkeys(path, 1.0), lang), set(box)
         )
         return LeafLayers(regions.outcome[leaf], sufficient, reasons, self._why_none(reasons, lang))
 

@@ -1,9 +1,12 @@
 """All of a path's tests of one feature, as the fewest conditions that say the same."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from whytree.core.tree.conditions import Condition
+from whytree.core.tree.regions import Region
+from whytree.core.tree.schema import Feature
 from whytree.core.tree.tree import Tree
 
 
@@ -17,6 +20,12 @@ class Allowed:
     present: bool = True
     missing: bool = True
     missing_share: float = 0.0
+
+    @classmethod
+    def within(cls, region: Region, feature: Feature) -> "Allowed":
+        above, at_most = (bound if math.isfinite(bound) else None for bound in region[:2])
+        categories = region.categories(feature.categories) if feature.categories else None
+        return cls(above, at_most, categories, bool(region.members), region.missing)
 
     def narrowed(self, condition: Condition) -> "Allowed":
         above, at_most, categories, value = self.above, self.at_most, self.categories, condition.value

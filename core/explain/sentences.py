@@ -28,6 +28,7 @@ class _Topic:
         self.forms: dict[str, str] = catalogue["sentences"]
         self.categories = feature.categories
         self._words = {name: _in_language(each, lang) for name, each in (declared.categories or {}).items()}
+        self.is_whole = feature.name in model.spreads and not model.spreads[feature.name].decimals
         self.required = declared.required
         # Rather than a reason in another language, the applicant gets the plain sentence.
         self.reason = declared.reason.get(lang) if isinstance(declared.reason, Mapping) else declared.reason
@@ -89,6 +90,7 @@ class ReasonText:
         self._form = "provided"
         self._parts: dict[str, str] = {}
         self._rather_than: str | None = None
+        self._only: float | None = None  # the one whole number between the bounds
         if hurt.present and hurt.categories is not None:
             self._word_categories(hurt.categories)
         elif hurt.present:
@@ -104,6 +106,8 @@ class ReasonText:
     def _word_bounds(self, low: float | None, high: float | None) -> None:
         bounds = {"low": low, "high": high}
         self._parts = {name: self._topic.value(bound) for name, bound in bounds.items() if bound is not None}
+        if self._topic.is_whole and low is not None and high is not None and low // 1 + 1 == high // 1:
+            self._only = high // 1
         if self._parts:
             self._form = "at_most" if low is None else "above" if high is None else "between"
 
@@ -127,6 +131,8 @@ class ReasonText:
         if topic.reason:
             return topic.reason
         shown = topic.value(value)
+        if value == self._only:
+            return topic.say("is_one_of", categories=shown)
         if not topic.categories or self._form == "provided":
             return topic.say(self._form, shown, **self._parts)
         if self._rather_than:

@@ -3,14 +3,14 @@
 from whytree.core.tree.regions import ANYTHING, Region, Regions
 
 
-def needed_features(regions: Regions, leaf: int) -> set[int]:
+def needed_features(regions: Regions, leaf: int) -> dict[int, Region]:
     """Each feature is dropped, in column order, if the rest still leave one outcome possible."""
     box = regions.box(leaf)
     for feature in sorted(box):
         region = box.pop(feature)
         if _reaches_another(regions, box, regions.outcome[leaf]):
             box[feature] = region
-    return set(box)
+    return box
 
 
 def _reaches_another(regions: Regions, box: dict[int, Region], outcome: int) -> bool:

@@ -17,7 +17,8 @@ _TRAITS = {
         "婚|配偶",
     ),
     "nationality": (
-        "nationality|citizen|citizenship|national origin|native country|(?:country of|birth) (?:origin|birth|country)"
+        "nationality|citizen|citizenship|national origin|native country|"
+        "(?:country of|birth) (?:origin|birth|country)"
         "|birthplace|place of birth|foreigner|foreign (?:worker|national|born)|immigrant|immigration",
         "[国國外户戶]籍|籍[贯貫]|外国人|出生地",
     ),

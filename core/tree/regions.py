@@ -26,6 +26,9 @@ class Region(NamedTuple):
         members = self.members & other.members if above < at_most else 0
         return Region(above, at_most, members, self.missing and other.missing)
 
+    def categories(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(name for name, bit in zip(names, f"{self.members:b}"[::-1], strict=False) if bit == "1")
+
     def overlaps(self, other: "Region") -> bool:
         if self.missing and other.missing:
             return True
@@ -65,8 +68,17 @@ class Regions:
 
     def box(self, node: int) -> dict[int, Region]:
         """What the path to the node allows of each feature that it tests."""
-        tree = self._tree
-        return {int(tree.feature[tree.parent[each]]): self.into(each) for each in tree.path_to(node)[1:]}
+        parent, feature = self._links
+        box: dict[int, Region] = {}
+        while node:
+            if feature[parent[node]] not in box:
+                box[feature[parent[node]]] = self.into(node)
+            node = parent[node]
+        return box
+
+    @cached_property
+    def _links(self) -> tuple[list[int], list[int]]:
+        return self._tree.parent.tolist(), self._tree.feature.tolist()
 
     @cached_property
     def outcome(self) -> list[int]:

@@ -46,7 +46,8 @@ def describe(connection: sa.Connection, found: Sequence[Decision]) -> list[dict[
 def add_review(
     db: Database, caller: Caller, decision_id: str, *, reviewer: str | None, outcome: Any, note: str | None
 ) -> dict[str, Any]:
-    if outcome is None and not note and not reviewer:
+    reviewer = reviewer and reviewer.strip()
+    if outcome is None and not (note or "").strip() and not reviewer:
         raise InputError("The review is empty. Give an outcome, a note or a reviewer.", "outcome")
     return _append(db, reviews, caller, decision_id, outcome, note=note, reviewer=reviewer or caller.name)
 
@@ -62,22 +63,23 @@ def _append(
 ) -> dict[str, Any]:
     with db.write() as connection:
         decision = find_decision(connection, decision_id, lock=True)
+        classes = tuple(decision.answer["probabilities"] or ())
         connection.execute(
             table.insert().values(
                 decision_serial=decision.serial,
                 key_id=caller.key_id,
                 created_at=now(),
-                outcome=None if outcome is None else _checked(outcome, decision),
+                outcome=None if outcome is None else stored_outcome(outcome, classes),
                 **columns,
             )
         )
         return describe(connection, [find_decision(connection, decision_id)])[0]
 
 
-def _checked(outcome: Any, decision: Decision) -> str:
+def stored_outcome(outcome: Any, classes: tuple[str, ...]) -> str:
     """A class is matched as a category is, so `1` names the class "1"."""
     text = str(outcome).lower() if isinstance(outcome, bool) else str(outcome)
-    if classes := tuple(decision.answer["probabilities"] or ()):
+    if classes:
         code = Feature("outcome", "category", classes).code_of(text)
         if code is None:
             raise unknown("class", text[:80], classes, "outcome")

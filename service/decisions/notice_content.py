@@ -78,7 +78,7 @@ def _explain_again(decision: Decision, explainer: Explainer, lang: str) -> dict[
 
 
 def _grounds(model: Model, decision: Decision, explanation: dict[str, Any], lang: str) -> list[str]:
-    """The path in plain sentences, where it is all that decided. No outcome is adverse, so none is a reason."""
+    """The path in plain sentences, for a model with no adverse outcome, and so no reasons."""
     if explanation["rule_id"] is None or explanation.get("formula"):
         return []
     tests: dict[int, Allowed] = {}

@@ -1,7 +1,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from marshmallow import Schema, ValidationError, fields, pre_load, validate
+from marshmallow import Schema, ValidationError, fields, pre_load, validate, validates_schema
 
 from whytree.service.predictions.schemas import AnswerSchema
 from whytree.service.registry.names import PRODUCTION
@@ -134,6 +134,14 @@ class RetentionRequestSchema(RequestSchema):
         validate=validate.Range(0, _LONGEST_RETENTION_DAYS),
         metadata=about("Null keeps decisions for ever."),
     )
+    force = fields.Boolean(metadata=about("Needed for 0 days, which purges every decision."))
+
+    @validates_schema
+    def _meant(self, data: dict[str, Any], **_: Any) -> None:
+        if data["days"] == 0 and not data.get("force"):
+            raise ValidationError(
+                "0 purges every decision. Send null to keep them all, or add `force`.", "days"
+            )
 
 
 class RetentionSchema(Schema):

@@ -2,15 +2,16 @@
 
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
-from whytree.core.problems import InputError
+from whytree.core.problems import InputError, unknown
 from whytree.service.db import Database, Select
-from whytree.service.decisions.followups import describe
+from whytree.service.decisions.followups import describe, stored_outcome
 from whytree.service.decisions.record import DECISIONS, FINAL_OUTCOME, decision_of, first_id_at
 from whytree.service.decisions.tables import decisions, outcomes, reviews
 from whytree.service.paging import page
@@ -64,15 +65,37 @@ class Search:
         if self.reference is not None:
             query = query.where(decisions.c.reference == self.reference)
         if self.prediction is not None:
-            query = query.where(decisions.c.predicted_class == self.prediction)
+            query = query.where(decisions.c.predicted_class.in_(self._spellings(connection, "prediction")))
         if self.final_outcome is not None:
-            ever = sa.select(reviews.c.decision_serial).where(reviews.c.outcome == self.final_outcome)
-            query = query.where(decisions.c.serial.in_(ever), FINAL_OUTCOME.in_([self.final_outcome]))
+            meant = self._spellings(connection, "final_outcome")
+            ever = sa.select(reviews.c.decision_serial).where(reviews.c.outcome.in_(meant))
+            query = query.where(decisions.c.serial.in_(ever), FINAL_OUTCOME.in_(meant))
         if self.true_outcome is not None:
-            query = query.where(_TRUE_OUTCOME.in_([self.true_outcome]))
+            query = query.where(_TRUE_OUTCOME.in_(self._spellings(connection, "true_outcome")))
         if self.until is not None:
             query = query.where(decisions.c.id < first_id_at(self.until))
         return query
+
+    def _spellings(self, connection: sa.Connection, option: str) -> set[str]:
+        """The outcome as each version stores it. One that none can have is refused: it would find nothing."""
+        text, ids = getattr(self, option), self.version_ids(connection)
+        of_versions = sa.select(versions.c.facts["classes"]).where(
+            sa.true() if ids is None else versions.c.id.in_(ids)
+        )
+        class_lists = {tuple(each) for each in connection.scalars(of_versions)}
+        found = set()
+        for classes in class_lists if option != "prediction" else class_lists - {()}:
+            with suppress(InputError):
+                found.add(stored_outcome(text, classes))
+        if class_lists and not found:
+            if not any(class_lists):
+                raise InputError(
+                    "A regression is searched by a number in `final_outcome` or `true_outcome`.", option
+                )
+            raise unknown(
+                "class", text[:80], sorted({each for classes in class_lists for each in classes}), option
+            )
+        return found
 
     @property
     def start(self) -> uuid.UUID:

@@ -31,7 +31,6 @@ class BatchSchema(RequestSchema):
 
 
 class StepSchema(ConditionSchema):
-    missing_share = fields.Float(metadata=about("The part of a missing value that C4.5 sends this way."))
     actual = fields.Raw(allow_none=True)
     unseen = fields.Boolean(metadata=about("The category was never seen in training."))
 

@@ -128,6 +128,7 @@ class ConditionSchema(Schema):
     op = fields.String(validate=validate.OneOf(["<=", ">", "in", "missing", "present"]))
     value = fields.Raw(allow_none=True)
     or_missing = fields.Boolean()
+    missing_share = fields.Float(metadata=about("The part of a missing value that C4.5 sends this way."))
 
 
 class NodeSchema(Schema):

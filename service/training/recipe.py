@@ -29,7 +29,8 @@ def check_threshold_fits(recipe: Recipe, previous: Recipe | None) -> None:
     """A cut-off chosen for one class says nothing about another."""
     if previous and "threshold" in recipe["inherited"] and previous["adverse"] != recipe["adverse"]:
         raise InputError(
-            f"{previous['threshold']} was the cut-off for {previous['adverse']!r}, not for {recipe['adverse']!r}.",
+            f"{previous['threshold']} was the cut-off for {previous['adverse']!r}, "
+            f"not for {recipe['adverse']!r}.",
             "threshold",
         )
 

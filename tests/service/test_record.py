@@ -176,3 +176,12 @@ def test_served_rates_count_each_group(server, loans, loan):
     assert rates() == {"school": (4, 0.25, 0.5), "graduate": (2, 0.5, 1)}
     assert rates(overrides=True) == {"school": (4, 0.5, 1), "graduate": (2, 0.5, 1)}
     assert "`audit`" in problem(server.api.get(f"/models/{loan}/audit"), 409)
+
+
+def test_an_outcome_is_searched_as_it_is_matched_and_an_impossible_one_is_refused(server, model):
+    decision = ok(server.predict(model, REFUSED))["decision_id"]
+    assert decision in ids(server, 100, model=model, prediction=" Reject")
+    for option in ("prediction", "final_outcome", "true_outcome"):
+        response = server.api.get("/decisions", params={"model": model, option: "nope"})
+        assert response.status_code == 422 and "approve" in response.text
+    assert server.api.post(f"/decisions/{decision}/reviews", json={"reviewer": " "}).status_code == 422

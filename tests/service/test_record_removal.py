@@ -22,7 +22,9 @@ def model(server, trained):
 
 
 def retain(server, model, days):
-    assert ok(server.api.put(f"/models/{model}/retention", json={"days": days}))["days"] == days
+    path = f"/models/{model}/retention"
+    assert server.api.put(path, json={"days": 0}).status_code == 422
+    assert ok(server.api.put(path, json={"days": days, "force": True}))["days"] == days
 
 
 def erase(server, reference):

@@ -9,7 +9,7 @@ from whytree.core.explain.languages import CATALOGUES
 from whytree.core.explain.merging import Allowed
 from whytree.core.explain.sentences import Sentences, number_text
 from whytree.core.problems import InputError
-from whytree.core.tree.declarations import Declared
+from whytree.core.tree.declarations import Declared, Spread
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature, Schema
 
@@ -121,3 +121,10 @@ def test_is_never_follows_a_plural(label):
 @pytest.mark.parametrize("label", ["status", "address", "number of accounts", "time in years"])
 def test_a_singular_that_ends_in_s_stays_plain(label):
     assert sentences(label=label).reason(INCOME, LOW).general.startswith(f"Your {label} is")
+
+
+def test_a_band_that_holds_one_whole_number_names_it():
+    model = Model((), SCHEMA, "y", spreads={"monthly_income": Spread(decimals=0)})
+    reason = Sentences(model, "en").reason(INCOME, Allowed(above=15, at_most=16))
+    assert reason.for_row(16, None) == "Your monthly income is 16"
+    assert reason.for_row(15.5, None) == "Your monthly income (15.5) is above 15 but not above 16"

@@ -1,5 +1,6 @@
 """What a caller may say about how a file is read. Importing this loads no reader."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 
@@ -13,6 +14,9 @@ class ReadOptions:
     decimal: str | None = None
     header_row: int | None = None
     sheet: str | None = None
+    types: Mapping[str, str] | None = None
+    missing: tuple[str, ...] | None = None
+    date_order: str | None = None
 
 
 @dataclass(frozen=True)

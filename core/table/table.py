@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from whytree.core.problems import InputError, unknown
 from whytree.core.table.numbers import format_number, json_number
 
-ColumnType = Literal["number", "category"]
+ColumnType = Literal["number", "category", "date"]
 Array = NDArray[Any]
 Cell = str | int | float | None
 

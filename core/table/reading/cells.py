@@ -9,14 +9,15 @@ import numpy as np
 import pyarrow as pa
 
 from whytree.core.problems import Caveat, InputError
-from whytree.core.table.table import Array
+from whytree.core.table.table import Array, ColumnType
 
 
 class TextColumn:
     """Kept block by block as distinct texts and narrow codes, so a large file stays small in memory."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, declared: ColumnType | None = None) -> None:
         self.name = name
+        self.declared = declared  # the type that the file itself gives
         self._blocks: list[tuple[pa.Array, Array]] = []
 
     def append(self, block: pa.Array) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from whytree.core.tree.conditions import Condition
 from whytree.core.tree.regions import Region
-from whytree.core.tree.schema import Feature
+from whytree.core.tree.schema import Bound, Feature
 from whytree.core.tree.tree import Tree
 
 
@@ -14,8 +14,8 @@ from whytree.core.tree.tree import Tree
 class Allowed:
     """The values of one feature that pass every test so far. A bound that is None is open."""
 
-    above: float | None = None
-    at_most: float | None = None
+    above: Bound | None = None
+    at_most: Bound | None = None
     categories: tuple[str, ...] | None = None
     present: bool = True
     missing: bool = True
@@ -23,7 +23,7 @@ class Allowed:
 
     @classmethod
     def within(cls, region: Region, feature: Feature) -> "Allowed":
-        above, at_most = (bound if math.isfinite(bound) else None for bound in region[:2])
+        above, at_most = (feature.bound(bound) if math.isfinite(bound) else None for bound in region[:2])
         categories = region.categories(feature.categories) if feature.categories else None
         return cls(above, at_most, categories, bool(region.members), region.missing)
 

@@ -4,14 +4,16 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeGuard
 
 from whytree.core.explain.languages import CATALOGUES, catalogue_for
 from whytree.core.explain.merging import Allowed
 from whytree.core.explain.wording import printable
+from whytree.core.table.dates import format_date
 from whytree.core.table.numbers import json_number
 from whytree.core.tree.declarations import Phrase
 from whytree.core.tree.model import Model
+from whytree.core.tree.schema import Bound
 
 _MOST_LISTED = 4
 _ANSWERS = frozenset(word for each in CATALOGUES.values() for word in each["language"]["answers"])
@@ -28,6 +30,7 @@ class _Topic:
         self.forms: dict[str, str] = catalogue["sentences"]
         self.categories = feature.categories
         self._words = {name: _in_language(each, lang) for name, each in (declared.categories or {}).items()}
+        self.is_date = feature.type == "date"
         self.is_whole = feature.name in model.spreads and not model.spreads[feature.name].decimals
         self.required = declared.required
         # Rather than a reason in another language, the applicant gets the plain sentence.
@@ -54,7 +57,9 @@ class _Topic:
         before, _, after = self.forms["with_unit"].partition("{number}")
         return before.format(unit=unit), after.format(unit=unit)
 
-    def value(self, value: float) -> str:
+    def value(self, value: Bound) -> str:
+        if self.is_date or isinstance(value, str):
+            return value if isinstance(value, str) else format_date(value)
         if self.categories:
             return self._category(self.categories[int(value)])
         before, after = self._around_one if value == 1 else self._around
@@ -103,13 +108,14 @@ class ReasonText:
         elif (hurt.missing or hurt.missing_share) and not topic.required:
             self.general = topic.forms["or_not_provided"].format(sentence=self.general)
 
-    def _word_bounds(self, low: float | None, high: float | None) -> None:
+    def _word_bounds(self, low: Bound | None, high: Bound | None) -> None:
         bounds = {"low": low, "high": high}
         self._parts = {name: self._topic.value(bound) for name, bound in bounds.items() if bound is not None}
-        if self._topic.is_whole and low is not None and high is not None and low // 1 + 1 == high // 1:
+        if self._topic.is_whole and _is_number(low) and _is_number(high) and low // 1 + 1 == high // 1:
             self._only = high // 1
         if self._parts:
             self._form = "at_most" if low is None else "above" if high is None else "between"
+            self._form += "_date" * self._topic.is_date
 
     def _word_categories(self, hurting: tuple[str, ...]) -> None:
         topic, members = self._topic, set(hurting)
@@ -186,6 +192,10 @@ class Sentences:
         if index not in self._topics:
             self._topics[index] = _Topic(self._model, index, self._lang)
         return self._topics[index]
+
+
+def _is_number(bound: Bound | None) -> TypeGuard[float]:
+    return isinstance(bound, (int, float))
 
 
 def number_text(value: float, lang: str) -> str:

@@ -110,7 +110,7 @@ class Wording:
         if value is None:
             return self.is_present.format(name=name)
         if not isinstance(value, tuple):
-            return f"{name} {condition.op} {format_number(value)}"
+            return f"{name} {condition.op} {value if isinstance(value, str) else format_number(value)}"
         categories = [_quoted_if(_UNCLEAR_CATEGORY, category) for category in value]
         if len(categories) == 1:
             return f"{name} = {categories[0]}"

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from whytree.core.problems import InputError
-from whytree.core.table.numbers import format_number, json_number
-from whytree.core.table.table import Array, Column
+from whytree.core.table.numbers import json_number
+from whytree.core.table.table import Array, Column, ColumnType
 from whytree.core.tree.binding import category_text, number_of
 from whytree.core.tree.schema import Feature
 
@@ -35,15 +35,17 @@ class Grouping:
     column: str
     categories: tuple[str, ...] = ()
     edges: tuple[float, ...] = ()
+    type: ColumnType = "category"
 
     @classmethod
     def of(cls, column: Column) -> "Grouping":
-        if column.type == "number":
+        if column.type != "category":
             known = column.values[~column.is_missing()]
             levels = np.unique(known)
             if len(levels) > _MOST_NUMBERS_UNBANDED:
                 cuts = np.quantile(known, np.arange(1, _BANDS) / _BANDS, method="lower")
-                return cls(column.name, edges=tuple(np.unique(np.minimum(cuts, levels[-2])).tolist()))
+                edges = tuple(np.unique(np.minimum(cuts, levels[-2])).tolist())
+                return cls(column.name, edges=edges, type=column.type)
         column = column.as_category()
         sizes = np.bincount(column.values[column.values >= 0], minlength=len(column.categories))
         commonest = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_CATEGORIES])
@@ -51,17 +53,17 @@ class Grouping:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Grouping":
-        return cls(stored["column"], tuple(stored["categories"]), tuple(stored["edges"]))
+        return cls(stored["column"], tuple(stored["categories"]), tuple(stored["edges"]), stored["type"])
 
     def to_json(self) -> dict[str, Any]:
         edges = [json_number(edge) for edge in self.edges]
-        return {"column": self.column, "categories": list(self.categories), "edges": edges}
+        return {"column": self.column, "categories": list(self.categories), "edges": edges, "type": self.type}
 
     @cached_property
     def groups(self) -> tuple[str, ...]:
         """Every group's name, in the order to show them."""
         if self.edges:
-            edges = [format_number(edge) for edge in self.edges]
+            edges = [self._feature.to_json(edge) for edge in self.edges]
             between = [f"> {low} and <= {high}" for low, high in pairwise(edges)]
             return (f"<= {edges[0]}", *between, f"> {edges[-1]}", OTHER, MISSING)
         return (
@@ -72,7 +74,7 @@ class Grouping:
 
     @cached_property
     def _feature(self) -> Feature:
-        return Feature(self.column, "number" if self.edges else "category", self.categories)
+        return Feature(self.column, self.type, self.categories)
 
     def group_of(self, value: object) -> str:
         """The group of a value as a request gives it. One that fits no group is in OTHER."""

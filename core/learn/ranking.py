@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,10 @@ class RankedFeatures:
     def all_split_in_two(self) -> bool:
         """Whether even a branch per category makes no more than two."""
         return bool(self.ranks.n_levels[self.ranks.is_category].max(initial=0) <= 2)
+
+    @cached_property
+    def is_date(self) -> Array:
+        return np.array([column.type == "date" for column in self.columns])
 
     def ranks_of(self, column: int) -> Array:
         place = self.ranks.place[column]

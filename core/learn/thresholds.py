@@ -15,7 +15,22 @@ _MOST_DIGITS = 16
 
 def round_thresholds(features: RankedFeatures, column: Array, low: Array, high: Array) -> Array:
     start, levels = features.ranks.level_start[column], features.ranks.levels
-    return roundest_between(levels[start + low], levels[start + high], features.is_whole[column])
+    below, above, is_date = levels[start + low], levels[start + high], features.is_date[column]
+    thresholds = roundest_between(below, above, features.is_whole[column])
+    thresholds[is_date] = _roundest_day(below[is_date], above[is_date])
+    return thresholds
+
+
+def _roundest_day(low: Array, high: Array) -> Array:
+    """The last day of a year, or else of a month, in the gap's middle half. Otherwise the middle."""
+    middle, reach = (low + high) / 2, (high - low) / 4
+    days = np.floor(middle)
+    for unit in ("datetime64[M]", "datetime64[Y]"):
+        period = np.floor(middle).astype(np.int64).astype("datetime64[D]").astype(unit)
+        before, after = ((period + step).astype("datetime64[D]").astype(np.int64) - 1 for step in (0, 1))
+        nearest = np.where(middle - before <= after - middle, before, after)
+        days = np.where(np.abs(nearest - middle) <= reach, nearest, days)
+    return np.asarray(days)
 
 
 def roundest_between(low: Array, high: Array, is_whole: Array) -> Array:

@@ -1,12 +1,14 @@
 """Columns from NumPy arrays and data frames, with text and missing values as they come."""
 
 from collections.abc import Sequence
+from datetime import date
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from whytree.core.table.dates import days_of
 from whytree.core.table.numbers import format_number
 from whytree.core.table.table import Array, Column
 from whytree.core.threads import pieces, thread_count, thread_map
@@ -44,11 +46,17 @@ def frame_columns(frame: Any, names: Sequence[str]) -> list[Column]:
 def array_column(name: str, values: Array) -> Column:
     if values.dtype.kind in "iuf":
         return Column.of_numbers(name, values)
+    if values.dtype.kind == "M":
+        values = values.astype("datetime64[D]")
     cells = [None if _is_missing(cell) else cell for cell in values.tolist()]
     if all(
         cell is None or (isinstance(cell, (Real, Decimal)) and not isinstance(cell, bool)) for cell in cells
     ):
         return Column.of_numbers(name, cells)
+    if all(cell is None or isinstance(cell, date) for cell in cells):
+        return Column(
+            name, "date", np.array([np.nan if cell is None else days_of(cell) for cell in cells], float)
+        )
     return Column.of_texts(name, [None if cell is None else spell(cell) for cell in cells])
 
 

@@ -1,4 +1,4 @@
-"""A table at rest: numbers in their own dtype, categories as strings, and null for missing."""
+"""A table at rest: numbers in their own dtype, dates, categories as strings, and null for missing."""
 
 from pathlib import Path
 from typing import IO
@@ -54,7 +54,7 @@ def _to_arrow(column: Column) -> pa.Array:
     values = pa.array(column.values, mask=column.is_missing())
     if column.type == "category":
         return pa.array(column.categories, pa.large_string()).take(values)
-    return values
+    return values.cast(pa.int32()).cast(pa.date32()) if column.type == "date" else values
 
 
 def _from_arrow(stored: pa.Table) -> Table:
@@ -63,6 +63,8 @@ def _from_arrow(stored: pa.Table) -> Table:
 
 def _column(name: str, chunks: pa.ChunkedArray) -> Column:
     values = chunks.combine_chunks()
+    if pa.types.is_date32(values.type):
+        return Column(name, "date", values.cast(pa.int32()).to_numpy(zero_copy_only=False, writable=True))
     if not pa.types.is_large_string(values.type):
         return Column(name, "number", values.to_numpy(zero_copy_only=False, writable=True))
     encoded = values.dictionary_encode()

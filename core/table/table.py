@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whytree.core.problems import InputError, unknown
+from whytree.core.table.dates import format_date
 from whytree.core.table.numbers import format_number, json_number
 
 ColumnType = Literal["number", "category", "date"]
@@ -33,8 +34,8 @@ class ColumnSummary:
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Numbers, in any dtype that float64 holds exactly and with NaN for missing; or categories,
-    as signed integer codes into the sorted `categories` and with MISSING_CODE for missing."""
+    """Numbers, in any dtype that float64 holds exactly and with NaN for missing; dates, as such numbers
+    of days; or categories, as signed codes into the sorted `categories`, with MISSING_CODE for missing."""
 
     name: str
     type: ColumnType
@@ -84,7 +85,7 @@ class Column:
             names = [self.categories[code] for code in np.flatnonzero(occurs)]
         else:
             levels, codes[known] = np.unique(self.values[known], return_inverse=True)
-            names = [format_number(level) for level in levels.tolist()]
+            names = list(map(format_date if self.type == "date" else format_number, levels.tolist()))
         return Column(self.name, "category", codes, tuple(names))
 
     def cells(self, start: int = 0, stop: int | None = None) -> list[Cell]:
@@ -92,7 +93,8 @@ class Column:
         values = self.values[start:stop].tolist()
         if self.type == "category":
             return [None if code < 0 else self.categories[code] for code in values]
-        return [None if value != value else json_number(value) for value in values]
+        spell = format_date if self.type == "date" else json_number
+        return [None if value != value else spell(value) for value in values]
 
     def summary(self) -> ColumnSummary:
         known = self.values[~self.is_missing()]

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from numbers import Integral, Real
 
 from whytree.core.problems import Caveat, InputError, listing, nearest
+from whytree.core.table.dates import days_of, parse_date
 from whytree.core.table.numbers import format_number, parse_number
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature
@@ -65,8 +67,8 @@ class Binder:
         if number < low or number > high:
             assert feature.low is not None and feature.high is not None
             message = (
-                f"{feature.name!r} is {format_number(number)}, far outside the range seen in training, "
-                f"{format_number(feature.low)} to {format_number(feature.high)}."
+                f"{feature.name!r} is {feature.to_json(number)}, far outside the range seen in training, "
+                f"{feature.to_json(feature.low)} to {feature.to_json(feature.high)}."
             )
             row.warnings.append(Caveat("out_of_range", feature.name, message))
 
@@ -109,9 +111,11 @@ def _usual_range(feature: Feature) -> tuple[float, float]:
 
 
 def number_of(feature: Feature, value: object) -> float:
-    """The value of a number feature, NaN if it is missing."""
+    """The value of a number or date feature, NaN if it is missing."""
     if value is None:
         return math.nan
+    if feature.type == "date":
+        return _day_of(feature.name, value)
     if isinstance(value, str):
         number = parse_number(value) if value.strip() else math.nan
         if number is not None:
@@ -126,6 +130,16 @@ def number_of(feature: Feature, value: object) -> float:
         f"{feature.name!r} must be a finite number such as 4200 or 0.35, or null, but it is {value!r:.80}.",
         feature.name,
     )
+
+
+def _day_of(name: str, value: object) -> float:
+    if isinstance(value, date):
+        return float(days_of(value))
+    if isinstance(value, str):
+        days = parse_date(value) if value.strip() else math.nan
+        if days is not None:
+            return float(days)
+    raise InputError(f"{name!r} must be a date such as '2024-03-31', or null, but it is {value!r:.80}.", name)
 
 
 def category_text(name: str, value: object) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from whytree.core.table.numbers import json_number
-from whytree.core.tree.schema import Schema
+from whytree.core.tree.schema import Bound, Schema
 from whytree.core.tree.tree import BLEND, PRESENCE, Tree
 
 Op = Literal["<=", ">", "in", "missing", "present"]
@@ -20,7 +20,7 @@ class Condition:
 
     feature: str
     op: Op
-    value: float | tuple[str, ...] | None
+    value: Bound | tuple[str, ...] | None
     or_missing: bool
     missing_share: float = 0.0
 
@@ -28,7 +28,7 @@ class Condition:
         value: object = self.value
         if isinstance(self.value, tuple):
             value = list(self.value)
-        elif self.value is not None:
+        elif isinstance(self.value, float):
             value = json_number(self.value)
         fields = {"feature": self.feature, "op": self.op, "value": value, "or_missing": self.or_missing}
         return fields | {"missing_share": self.missing_share} if self.missing_share else fields
@@ -44,7 +44,7 @@ def condition_into(tree: Tree, schema: Schema, node: int) -> Condition:
     if threshold == PRESENCE:
         return Condition(feature.name, "missing" if or_missing else "present", None, or_missing)
     if not math.isnan(threshold):
-        return Condition(feature.name, ">" if branch else "<=", threshold, or_missing, share)
+        return Condition(feature.name, ">" if branch else "<=", feature.bound(threshold), or_missing, share)
     span = slice(tree.route_start[parent], tree.route_start[parent + 1])
     codes, branches = tree.route_code[span], tree.route_branch[span]
     if or_missing:

@@ -4,8 +4,12 @@ import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
+from whytree.core.table.dates import format_date
 from whytree.core.table.numbers import json_number, parse_number
 from whytree.core.table.table import ColumnType
+
+# A threshold as a condition has it: a number, or an ISO date. Either sorts as its kind does.
+Bound = float | str
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,12 @@ class Feature:
 
     def to_json(self, value: float) -> str | int | float:
         """A bound value that is not missing, as a request would send it."""
-        return self.categories[int(value)] if self.type == "category" else json_number(value)
+        if self.type == "number":
+            return json_number(value)
+        return self.categories[int(value)] if self.type == "category" else format_date(value)
+
+    def bound(self, threshold: float) -> Bound:
+        return format_date(threshold) if self.type == "date" else threshold
 
     @cached_property
     def _exact_codes(self) -> dict[str, int]:

@@ -38,7 +38,7 @@ def conform(feature: Feature, column: Column) -> Column:
         codes = [feature.code_of(text) for text in column.categories]
         recode = np.array([-1 if code is None else code for code in [*codes, None]], np.int32)
         return Column(feature.name, "category", recode[column.values], feature.categories)
-    if column.type == "category":
+    if column.type != feature.type:
         column = column.as_category()
         numbers = np.array([number_of(feature, text) for text in [*column.categories, None]])
         return Column(feature.name, feature.type, numbers[column.values])

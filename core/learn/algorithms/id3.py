@@ -10,6 +10,7 @@ from whytree.core.learn.growth.styles.id3 import Id3
 from whytree.core.learn.params import Params, row_count
 from whytree.core.learn.problem import Sample
 from whytree.core.learn.ranking import rank_features
+from whytree.core.learn.thresholds import round_thresholds
 from whytree.core.table.table import Column
 from whytree.core.tree.model import TIE
 
@@ -39,12 +40,14 @@ def blueprint(sample: Sample, params: Params) -> Blueprint:
     return replace(
         plain,
         features=rank_features([_binarized(column, at) for column in features.columns], 1),
-        thresholds=lambda features, column, low, high: np.full(len(column), at),
+        thresholds=lambda features, column, low, high: np.where(
+            features.is_date[column], round_thresholds(features, column, low, high), at
+        ),
     )
 
 
 def _binarized(column: Column, at: float) -> Column:
-    if column.type == "category":
+    if column.type != "number":
         return column
     if column.values.dtype.kind != "f":
         # Whole numbers compare faster with a whole number.

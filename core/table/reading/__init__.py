@@ -8,7 +8,7 @@ from typing import Any
 from whytree.core.problems import Caveat, unknown
 from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.table.reading.cells import Cells
-from whytree.core.table.reading.column_types import DECIMAL_MARKS, typed
+from whytree.core.table.reading.column_types import type_cells
 from whytree.core.table.reading.delimited import read_delimited
 from whytree.core.table.table import Table
 
@@ -27,16 +27,9 @@ class Reading:
 def read_table(
     path: str | Path, options: ReadOptions = ReadOptions(), limits: ReadLimits = ReadLimits()
 ) -> Reading:
-    decimal = "." if options.decimal is None else options.decimal
-    if decimal not in DECIMAL_MARKS:
-        raise unknown("decimal mark", decimal, DECIMAL_MARKS, "decimal")
     cells = read_cells(path, options, limits)
-    columns, warnings = [], list(cells.warnings)
-    for text_column in cells.columns:
-        column, caveats = typed(text_column, decimal)
-        columns.append(column)
-        warnings += caveats
-    return Reading(Table(columns), {**cells.read_as, "decimal": decimal}, warnings)
+    table, read_as, warnings = type_cells(cells, options)
+    return Reading(table, {**cells.read_as, **read_as}, [*cells.warnings, *warnings])
 
 
 def read_cells(

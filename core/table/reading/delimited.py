@@ -1,9 +1,12 @@
-"""CSV to text cells."""
+"""CSV and its kin to text cells. pyarrow reads while the rows are regular; `csv` reads the top, and
+goes on from the first block that pyarrow refuses."""
 
 import csv
+import re
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import count
+from contextlib import suppress
+from itertools import chain, count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,42 +14,43 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from whytree.core.problems import Caveat, InputError, LimitError
-from whytree.core.table.numbers import parse_number
 from whytree.core.table.options import ReadLimits, ReadOptions
-from whytree.core.table.reading.cells import Cells, TextColumn, column_names, default_name
-from whytree.core.table.reading.unpacking import as_utf8, unpacked
+from whytree.core.table.reading.cells import Cells
+from whytree.core.table.reading.decoding import as_utf8, detect_encoding
+from whytree.core.table.reading.header import filled, is_figure
+from whytree.core.table.reading.layout import Layout
 
-# pyarrow parses a block at a time, and a row has to fit in one.
+# pyarrow parses a block at a time, and a line has to fit in one.
 _BLOCK_BYTES = 4 << 20
-_OTHER_DELIMITERS = ";\t|"
-# pyarrow lets a quote that is never closed swallow the rest of the file without a word. So a last
-# row is added that no text file holds, and if it does not come out as a row, it was swallowed.
-_END_MARK = "\0"
-
-
-@dataclass(frozen=True)
-class _Top:
-    """The header, or else the first row; and where the data begins."""
-
-    cells: list[str]
-    header_row: int
-    data_offset: int
+_SAMPLE_LINES = 100
+# The comma is last because it loses a tie: it is the likeliest to stand inside values.
+_DELIMITERS = "\t;|,"
+_SEP_LINE = re.compile(r'"?sep=([\t -!#-~])"?[,;\t]*\s*', re.IGNORECASE)
 
 
 def read_delimited(path: Path, options: ReadOptions, limits: ReadLimits) -> Cells:
+    """`path` is already unpacked."""
     _check(options)
-    encoding = "utf-8" if options.encoding is None else options.encoding
-    delimiter = options.delimiter or ","
+    encoding = detect_encoding(path) if options.encoding is None else options.encoding
     with TemporaryDirectory(prefix="whytree-") as folder:
-        plain = Path(folder, "table.csv")
-        n_lines = _write_lines(as_utf8(unpacked(path, limits.max_bytes), encoding), plain)
-        top = _top(plain, delimiter, options.header_row)
-        names, warnings = _names(top, options, limits)
-        columns = [TextColumn(name) for name in names]
-        if top.header_row + _fill(columns, plain, top, delimiter) < n_lines:
-            _check_long_cells(plain, delimiter)
-    read_as = {"format": "csv", "encoding": encoding, "delimiter": delimiter, "header_row": top.header_row}
-    return Cells(columns, read_as, warnings)
+        text = Path(folder, "table.csv")
+        n_lines, stated = _write_lines(as_utf8(path, encoding), text)
+        given = options.delimiter or stated
+        delimiter, warnings = (given, []) if given else _guess_delimiter(text)
+        try:
+            layout = Layout(_rows(text, delimiter), options, limits, pads=False)
+            if not _add_regular_rows(layout, text, delimiter):
+                layout.add_rows(islice(_rows(text, delimiter), layout.rows_seen, None))
+            cells = layout.cells()
+        except LimitError:
+            raise
+        except InputError:
+            _check_quotes(text, delimiter)
+            raise
+        if layout.rows_seen < n_lines or _ends_in_quotes(text):
+            _check_quotes(text, delimiter)
+    read_as = {"format": "csv", "encoding": encoding, "delimiter": delimiter, **cells.read_as}
+    return Cells(cells.columns, read_as, warnings + cells.warnings)
 
 
 def _check(options: ReadOptions) -> None:
@@ -56,158 +60,146 @@ def _check(options: ReadOptions) -> None:
             f"`delimiter` must be one ASCII character such as ',' or ';', but it is {mark!r:.80}.",
             "delimiter",
         )
-    if options.header_row is not None and options.header_row < 0:
-        raise InputError("`header_row` counts from 1, and 0 says that there is no header.", "header_row")
     if options.sheet is not None:
         raise InputError("A CSV file has no sheets. Leave `sheet` out.", "sheet")
 
 
-def _write_lines(chunks: Iterator[bytes], plain: Path) -> int:
-    """Copy the text, and end it with a line break. Gives the number of lines."""
-    last, n_lines = b"\n", 0
-    with plain.open("wb") as file:
-        for chunk in chunks:
+def _write_lines(chunks: Iterator[bytes], text: Path) -> tuple[int, str | None]:
+    """Copy the text, with Excel's `sep=` line left empty. Gives the number of lines and that delimiter."""
+    last, n_lines, stated = b"\n", 0, None
+    with text.open("wb") as file:
+        for position, chunk in enumerate(chunks):
+            if position == 0 and chunk:
+                first_line = chunk[:1000].splitlines()[0]
+                if found := _SEP_LINE.fullmatch(first_line.decode("latin-1")):
+                    stated, chunk = found[1], chunk[len(first_line) :]
             file.write(chunk)
             last = chunk[-1:] or last
             n_lines += chunk.count(b"\n") or chunk.count(b"\r")
         if last not in b"\r\n":
             file.write(b"\n")
-    return n_lines + (last not in b"\r\n")
+    return n_lines + (last not in b"\r\n"), stated
 
 
-def _top(plain: Path, delimiter: str, header_row: int | None) -> _Top:
+def _lines(text: Path) -> Iterator[str]:
+    with text.open(encoding="utf-8", newline="") as file:
+        for number, line in enumerate(iter(lambda: file.readline(_BLOCK_BYTES), ""), 1):
+            if len(line) == _BLOCK_BYTES:
+                raise InputError(
+                    f"Line {number} is longer than the limit of {_BLOCK_BYTES >> 20} MiB. "
+                    "Give each row a line of its own."
+                )
+            yield line
+
+
+def _rows(text: Path, delimiter: str) -> Iterator[list[str]]:
+    number = 0
+    try:
+        for row in csv.reader(_lines(text), delimiter=delimiter):
+            number += 1
+            yield row
+    except csv.Error:
+        raise InputError(
+            f"Row {number + 1} has a cell of more than {csv.field_size_limit():,} characters. "
+            "Look for a quote that is never closed, or give the `delimiter`.",
+            "delimiter",
+        ) from None
+
+
+def _guess_delimiter(text: Path) -> tuple[str, list[Caveat]]:
+    """The mark that cuts the most rows into one same number of cells."""
+    lines, size = [], 0
+    for line in islice(filter(str.strip, _lines(text)), _SAMPLE_LINES):
+        lines.append(line)
+        if (size := size + len(line)) > _BLOCK_BYTES // 4:
+            break
+    scores = {mark: _even_rows(_sample_rows(lines, mark)) for mark in _DELIMITERS}
+    best = max(scores, key=scores.__getitem__)
+    if not scores[best]:
+        return " " if _is_spaced(lines) else ",", []
+    rivals = [mark for mark in _DELIMITERS if mark != best and scores[mark] == scores[best]]
+    if not rivals:
+        return best, []
+    message = (
+        f"Both {best!r} and {rivals[0]!r} cut the rows evenly, and {best!r} was used. "
+        "Give `delimiter` if that is wrong."
+    )
+    return best, [Caveat("ambiguous_delimiter", None, message)]
+
+
+def _sample_rows(lines: list[str], delimiter: str) -> list[list[str]]:
+    with suppress(csv.Error):
+        return list(csv.reader(lines, delimiter=delimiter))
+    return []
+
+
+def _even_rows(rows: list[list[str]]) -> int:
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    # In a table of one column, a few values may hold the mark.
+    if not widths or (2 * widths.total() < len(rows) and max(widths) < 3):
+        return 0
+    return max(widths.values())
+
+
+def _is_spaced(lines: list[str]) -> bool:
+    """Spaces also part the words of one column, so it takes numbers or quotes to believe in them."""
+    rows = _sample_rows(lines, " ")
+    if len(rows) < 2 or filled(rows[0]) < 2 or len({len(row) for row in rows[1:]}) > 1:
+        return False
+    return filled(rows[1]) > 1 and ('" "' in lines[0] or any(map(is_figure, rows[1])))
+
+
+def _add_regular_rows(layout: Layout, text: Path, delimiter: str) -> bool:
+    """Whether that was all of them."""
     offset = 0
 
-    def lines() -> Iterator[str]:
+    def counted_lines() -> Iterator[str]:
         nonlocal offset
-        while line := file.readline(_BLOCK_BYTES):
-            if len(line) == _BLOCK_BYTES:
-                raise _row_too_long()
+        for line in _lines(text):
             offset += len(line.encode())
             yield line
 
-    with plain.open(encoding="utf-8", newline="") as file:
-        try:
-            row_start = 0
-            for row, cells in enumerate(csv.reader(lines(), delimiter=delimiter), start=1):
-                is_blank = len(cells) < 2 and not "".join(cells).strip()
-                if not is_blank and row >= (header_row or 1):
-                    return _Top(cells, 0, row_start) if header_row == 0 else _Top(cells, row, offset)
-                row_start = offset
-        except csv.Error as error:
-            raise InputError(f"The header cannot be read ({error}). Look for an unclosed quote.") from None
-    if header_row and header_row > 1:
-        raise InputError(f"The file ends before row {header_row}. Lower `header_row`.", "header_row")
-    raise InputError("The file is empty. Give a CSV table with a header and at least one row.")
-
-
-def _names(top: _Top, options: ReadOptions, limits: ReadLimits) -> tuple[list[str], list[Caveat]]:
-    if len(top.cells) > limits.max_columns:
-        raise LimitError(
-            f"The file has {len(top.cells):,} columns, and the limit is {limits.max_columns:,}. "
-            "Use fewer, or raise the limit."
-        )
-    if len(top.cells) == 1 and options.delimiter is None:
-        for mark in _OTHER_DELIMITERS:
-            if mark in top.cells[0]:
-                raise InputError(
-                    f"The columns seem to be separated by {mark!r}, not by commas. Give it as `delimiter`.",
-                    "delimiter",
-                )
-    if not top.header_row:
-        return [default_name(position) for position in range(len(top.cells))], []
-    names, warnings = column_names(top.cells)
-    if options.header_row is None and 2 * sum(parse_number(name) is not None for name in names) >= len(names):
-        message = "Many of the column names are numbers. If the file has no header, give `header_row=0`."
-        warnings.append(Caveat("numeric_header", None, message))
-    return names, warnings
-
-
-def _fill(columns: list[TextColumn], plain: Path, top: _Top, delimiter: str) -> int:
-    width, n_rows = len(columns), 0
-    end_row = _END_MARK + delimiter * width
-    with plain.open("ab") as file:
-        file.write(f"{end_row}\n".encode())
-    odd_rows = _OddRows(end_row)
-    keys = [str(position) for position in range(width)]
+    for _ in islice(csv.reader(counted_lines(), delimiter=delimiter), layout.rows_seen):
+        pass
+    keys = layout.keys
     try:
-        with pa.OSFile(str(plain)) as source:
-            source.seek(top.data_offset)
+        with pa.OSFile(str(text)) as source:
+            source.seek(offset)
             for block in arrow_csv.open_csv(
                 source,
-                # Only on one thread does pyarrow know a bad row's number.
                 arrow_csv.ReadOptions(column_names=keys, block_size=_BLOCK_BYTES, use_threads=False),
                 arrow_csv.ParseOptions(
-                    delimiter=delimiter,
-                    newlines_in_values=True,
-                    # With one column, an empty line is a row whose value is missing.
-                    ignore_empty_lines=width > 1,
-                    invalid_row_handler=odd_rows,
+                    delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
                 ),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
             ):
-                n_rows += block.num_rows
-                for column, texts in zip(columns, block.columns, strict=True):
-                    column.append(texts)
+                layout.add_block(block)
     except pa.ArrowInvalid:
-        raise (_ragged(odd_rows.ragged, top) if odd_rows.ragged else _row_too_long()) from None
-    if not odd_rows.reached_end:
-        raise _unclosed_quote(top.header_row + n_rows)
-    if not n_rows:
-        raise InputError("The file has a header but no rows. Give a CSV table with at least one row.")
-    return n_rows
+        return False
+    return True
 
 
-def _check_long_cells(plain: Path, delimiter: str) -> None:
-    """A stray quote runs on to the next quote in the file, and pyarrow takes the rows between for a cell."""
-    with plain.open(encoding="utf-8", newline="") as file:
-        reader = csv.reader(file, delimiter=delimiter, strict=True)
-        for row in count(1):
-            first_line = reader.line_num + 1
-            try:
-                if next(reader, None) is None:
-                    return
-            except csv.Error:
-                if reader.line_num > first_line:
-                    raise _unclosed_quote(row) from None
+def _ends_in_quotes(text: Path) -> bool:
+    """A quote left open on the last line swallows no other line, so the count of lines misses it."""
+    with text.open("rb") as file:
+        file.seek(max(text.stat().st_size - _BLOCK_BYTES, 0))
+        return file.read().rstrip().rpartition(b"\n")[2].count(b'"') % 2 == 1
 
 
-class _OddRows:
-    """Tells pyarrow what to do with a row that has too many cells or too few."""
-
-    def __init__(self, end_row: str) -> None:
-        self._end_row = end_row
-        self.reached_end = False
-        self.ragged: arrow_csv.InvalidRow | None = None
-
-    def __call__(self, row: arrow_csv.InvalidRow) -> str:
-        if row.text == self._end_row:
-            self.reached_end = True
-        elif row.text.strip():
-            self.ragged = self.ragged or row
-            return "error"
-        return "skip"
-
-
-def _ragged(row: arrow_csv.InvalidRow, top: _Top) -> InputError:
-    number = top.header_row + row.number
-    if _END_MARK in row.text:
-        return _unclosed_quote(number)
-    cells = "1 cell" if row.actual_columns == 1 else f"{row.actual_columns} cells"
-    cure = "Give every row one cell per column, and quote a cell that holds the delimiter."
-    if row.number == 1:
-        cure += " If a title stands above the header, give `header_row`."
-    return InputError(
-        f"Row {number} has {cells}, but row {top.header_row or 1} has {row.expected_columns}: "
-        f"{row.text[:100]!r}. {cure}"
-    )
-
-
-def _unclosed_quote(row: int) -> InputError:
-    return InputError(f"Row {row} opens a quote that is never closed. Close it, or take it out.")
-
-
-def _row_too_long() -> InputError:
-    return InputError(
-        f"A row is longer than the limit of {_BLOCK_BYTES >> 20} MiB. Look for a quote that is never closed."
-    )
+def _check_quotes(text: Path, delimiter: str) -> None:
+    """A stray quote runs on to the next quote or the end, and the rows between are taken for a cell."""
+    # One more line, so that a quote left open on the last also runs over a line's end.
+    reader = csv.reader(chain(_lines(text), ["\n"]), delimiter=delimiter, strict=True)
+    for row in count(1):
+        first_line = reader.line_num + 1
+        try:
+            if next(reader, None) is None:
+                return
+        except csv.Error:
+            if reader.line_num > first_line:
+                [line] = islice(_lines(text), first_line - 1, first_line)
+                column = max(map(len, _sample_rows([line], delimiter)), default=1)
+                raise InputError(
+                    f"Row {row} opens a quote in column {column} that is never closed. "
+                    "Close it, or take it out."
+                ) from None

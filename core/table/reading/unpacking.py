@@ -1,86 +1,118 @@
-"""A file's content as text: unpacked, held to the size limit, and decoded."""
+"""A file out of its gzip or zip, held to the size limit."""
 
-import codecs
 import gzip
-import re
+import lzma
+import shutil
+import zipfile
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
-from whytree.core.problems import InputError, LimitError
+from whytree.core.problems import InputError, LimitError, listing
+from whytree.core.table.options import ReadLimits
 
 _CHUNK_BYTES = 1 << 20
 _GZIP_SIGNATURE = b"\x1f\x8b"
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08]")
-_SAMPLE_LENGTH = 4096
+_ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+# zipfile has no one error for a damaged archive; a password or an unknown method is a RuntimeError.
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 
 
-def unpacked(path: Path, max_bytes: int) -> Iterator[bytes]:
-    if path.stat().st_size > max_bytes:
-        raise _too_large("is", max_bytes)
+@contextmanager
+def plain_file(path: Path, limits: ReadLimits) -> Iterator[Path]:
+    """The file itself, or what its gzip or its zip of one table holds. A workbook stays a zip."""
+    with plain_files(path, limits, most=1) as [plain]:
+        yield plain
+
+
+@contextmanager
+def plain_files(path: Path, limits: ReadLimits, most: int) -> Iterator[list[Path]]:
+    """As `plain_file`, for a zip of up to `most` files. The limit holds for all of them together."""
+    if path.stat().st_size > limits.max_bytes:
+        raise _too_large("is", limits)
+    with TemporaryDirectory(prefix="whytree-") as folder:
+        files = _unzipped(path, Path(folder), limits, most) if _starts(path, *_ZIP_SIGNATURES) else [path]
+        room = limits.max_bytes
+        for position, file in enumerate(files):
+            if _starts(file, _GZIP_SIGNATURE):
+                files[position] = Path(folder, f"gunzipped-{position}")
+                with file.open("rb") as source, files[position].open("wb") as target:
+                    _gunzip(source, target, room, limits)
+            room -= files[position].stat().st_size
+            if room < 0:
+                raise _too_large("unpacks to", limits)
+            if files[position] != path and _starts(files[position], *_ZIP_SIGNATURES):
+                # A packed workbook has its own unpacked size.
+                _unzipped(files[position], Path(folder), limits, most=0)
+        yield files
+
+
+def _starts(path: Path, *signatures: bytes) -> bool:
     with path.open("rb") as file:
-        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_SIGNATURE) else file
-        size = 0
-        try:
+        return file.read(4).startswith(signatures)
+
+
+def _gunzip(source: BinaryIO, target: BinaryIO, room: int, limits: ReadLimits) -> None:
+    packed_size = source.seek(0, 2)
+    source.seek(max(packed_size - 4, 0))
+    stated_size = int.from_bytes(source.read(), "little")
+    source.seek(0)
+    size = 0
+    try:
+        with gzip.GzipFile(fileobj=source) as stream:
             while chunk := stream.read(_CHUNK_BYTES):
                 size += len(chunk)
-                if size > max_bytes:
-                    raise _too_large("unpacks to", max_bytes)
-                yield chunk
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise InputError(f"The gzip file is damaged or cut short ({error}). Pack it again.") from None
+                # A file that is cut short states any size, so the rate so far has to bear it out.
+                expected = min(stated_size, size * packed_size // source.tell())
+                if max(size, expected) > room:
+                    raise _too_large("unpacks to", limits)
+                target.write(chunk)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"The gzip file is damaged or cut short ({error}). Pack it again.") from None
 
 
-def as_utf8(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
-    """The text in UTF-8, without a byte order mark. It holds no NUL: a file that does is not text."""
-    decoder = _decoder(encoding)
-    line, at_start = 1, True
+def _unzipped(path: Path, folder: Path, limits: ReadLimits, most: int) -> list[Path]:
     try:
-        for chunk in chunks:
-            text = decoder.decode(chunk)
-            if "\0" in text or (at_start and _CONTROL_CHARACTER.search(text, 0, _SAMPLE_LENGTH)):
-                raise _not_text()
-            yield (text.removeprefix("\ufeff") if at_start else text).encode()
-            line, at_start = line + text.count("\n"), False
-        yield decoder.decode(b"", final=True).encode()
-    except UnicodeDecodeError as error:
-        raise _undecodable(error, encoding, line) from None
-    except UnicodeError as error:
-        raise InputError(f"The file is not text in that `encoding` ({error}).", "encoding") from None
-
-
-def _decoder(encoding: str) -> codecs.IncrementalDecoder:
-    try:
-        # Unlike a look-up, this refuses the codecs that are not for text, such as `hex`.
-        "a".encode(encoding)
-    except (LookupError, ValueError):
+        with zipfile.ZipFile(path) as archive:
+            members = [each for each in archive.infolist() if _is_content(each.filename)]
+            # zipfile gives no more of a member than its stated size.
+            if sum(each.file_size for each in archive.infolist()) > limits.max_bytes:
+                raise _too_large("unpacks to", limits)
+            names = [each.filename for each in members]
+            if _WORKBOOK_PARTS.intersection(names):
+                return [path]
+            if not most:
+                raise InputError("The file holds another zip. Pack the table once.")
+            if not 0 < len(members) <= most:
+                held = f"{len(names)} files: {listing(name[:80] for name in names)}" if names else "no file"
+                raise InputError(f"The zip holds {held}. Give a zip of one table.")
+            files = [folder / f"unzipped-{position}" for position in range(len(members))]
+            for member, file in zip(members, files, strict=True):
+                with archive.open(member) as source, file.open("wb") as target:
+                    shutil.copyfileobj(source, target)
+            return files
+    except InputError:
+        raise
+    except _ZIP_ERRORS as error:
         raise InputError(
-            f"There is no encoding {encoding!r:.80}. Usual ones are 'utf-8', 'utf-16', 'gb18030' "
-            "and 'cp1252'.",
-            "encoding",
+            f"The zip file is damaged, cut short or locked ({error!s:.100}). Save or pack it again, "
+            "with no password."
         ) from None
-    return codecs.getincrementaldecoder(encoding)()
 
 
-def _undecodable(error: UnicodeDecodeError, encoding: str, first_line: int) -> InputError:
-    content = bytes(error.object)
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and error.start == 0:
-        return InputError("The file is in UTF-16. Save it as UTF-8, or give `encoding=utf-16`.", "encoding")
-    if _CONTROL_CHARACTER.search(content[:_SAMPLE_LENGTH].decode("latin-1")):
-        return _not_text()
-    line = first_line + content.count(b"\n", 0, error.start)
-    return InputError(
-        f"Line {line} is not text in the encoding {encoding!r}. Save the file as UTF-8, or give its "
-        "`encoding`, such as 'gb18030' or 'cp1252'.",
-        "encoding",
-    )
+def _is_content(name: str) -> bool:
+    """Not a folder, nor what macOS and Windows leave in one."""
+    path = PurePosixPath(name)
+    is_litter = "__MACOSX" in path.parts or path.name.startswith(".") or path.name == "Thumbs.db"
+    return not name.endswith("/") and not is_litter
 
 
-def _not_text() -> InputError:
-    return InputError("The file is binary, not CSV text. Save the table as CSV in UTF-8, gzipped or not.")
-
-
-def _too_large(verb: str, max_bytes: int) -> LimitError:
+def _too_large(verb: str, limits: ReadLimits) -> LimitError:
     return LimitError(
-        f"The file {verb} more than the limit of {max_bytes:,} bytes. Use fewer rows, or raise the limit."
+        f"The file {verb} more than the limit of {limits.max_bytes:,} bytes. "
+        "Use fewer rows, or raise the limit."
     )

@@ -99,9 +99,9 @@ class _Draft:
             return self._kept_as_text(
                 f"mostly_{kind}s", f"{problem} ({column.rows(misfits):,} in all). {cure}"
             )
-        if isinstance(spelled, Numbers) and not (self.wanted or self.declared):
-            if objection := _objection(spelled, values):
-                return self._kept_as_text(*objection)
+        guessed = not (self.wanted or self.declared)
+        if guessed and isinstance(spelled, Numbers) and (objection := _objection(spelled, values)):
+            return self._kept_as_text(*objection)
         self.warnings += word_spelling.missing_caveats(column, self.markers)
         return Column(column.name, kind, _narrowest(values)[column.codes])
 

@@ -86,15 +86,16 @@ class Dates:
         return np.asarray(np.isfinite(list(self.by_order.values())).any(axis=0))
 
     def order(self, given: str | None) -> tuple[str, list[Caveat]]:
-        """The order that reads the most rows. `given` settles what the column cannot."""
+        """The order that the column's own cells show. `given` settles what the column cannot."""
         column = self.column
         rows = {order: column.rows(np.isfinite(days)) for order, days in self.by_order.items()}
         dmy, mdy = self.by_order["dmy"], self.by_order["mdy"]
         everything = column.rows(self.fits)
         if given and rows[given] == everything:
             return given, []
-        if rows["ymd"] == everything > 2 * max(rows["dmy"], rows["mdy"]) and not given:
-            return "ymd", []
+        if rows["ymd"] == everything > max(rows["dmy"], rows["mdy"]) and not given:
+            odd = self.fits & np.isnan(dmy if rows["dmy"] >= rows["mdy"] else mdy)
+            raise _undecided(column, f"{column.first(odd)}, which is a date only if the year comes first")
         day_first, month_first = np.isfinite(dmy) & np.isnan(mdy), np.isfinite(mdy) & np.isnan(dmy)
         if day_first.any() != month_first.any():
             order, proof = ("dmy", day_first) if day_first.any() else ("mdy", month_first)
@@ -108,11 +109,7 @@ class Dates:
             doubt = f"{column.first(ambiguous)}, and no row shows whether the day or the month comes first"
         else:
             return "dmy", []
-        raise InputError(
-            f"In {column.name!r}, {doubt}. Give `date_order` as 'dmy' or 'mdy', or make the column a "
-            "category in `types`.",
-            "date_order",
-        )
+        raise _undecided(column, doubt)
 
     @property
     def depends_on_order(self) -> bool:
@@ -134,6 +131,14 @@ class Dates:
         return found
 
 
+def _undecided(column: Distinct, doubt: str) -> InputError:
+    return InputError(
+        f"In {column.name!r}, {doubt}. Give `date_order` as 'dmy', 'mdy' or 'ymd', or make the column a "
+        "category in `types`.",
+        "date_order",
+    )
+
+
 def _at_midnight(column: Distinct) -> Array:
     return matches(column.texts, r"[T ]0?0:00(?::00(?:\.0+)?)?Z?$")
 
@@ -141,11 +146,10 @@ def _at_midnight(column: Distinct) -> Array:
 def _readings(text: str, compact: bool) -> tuple[float, float, float, bool]:
     """The day under each of DATE_ORDERS, and whether the year has two digits."""
     if found := _YEAR_LAST.fullmatch(text):
-        first, separator, second, last = found.groups()
+        first, _, second, last = found.groups()
         short = len(last) == 2
-        if not (short and separator == "." and len(text) < 8):  # 1.2.10 is a version
-            year_first = _day(first, second, last) if short and len(first) == 2 else np.nan
-            return _day(last, second, first), _day(last, first, second), year_first, short
+        year_first = _day(first, second, last) if short and len(first) == 2 else np.nan
+        return _day(last, second, first), _day(last, first, second), year_first, short
     text = _WEEKDAY.sub("", text)
     if found := _YEAR_FIRST.fullmatch(text):
         year, _, month, day = found.groups()

@@ -21,7 +21,8 @@ _TO_ASCII = str.maketrans(
 )
 _CURRENCY_CODES = "USD|EUR|GBP|CHF|CNY|RMB|JPY|HKD|CAD|AUD|INR|SEK|NOK|DKK|PLN|CZK"
 _AFFIX = rf"(?:[-+()% ]|(?:US|HK|R)?\p{{Sc}}|元|zł|Kč|kr|(?:{_CURRENCY_CODES}) | (?:{_CURRENCY_CODES}))*"
-_PARTS = rf"^(?P<before>{_AFFIX})(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?(?:[eE][+-]?[0-9]+)?)(?P<after>{_AFFIX})$"
+_DIGITS = r"[.,]?[0-9](?:[0-9.,' ]*[0-9])?(?:[eE][+-]?[0-9]+)?"
+_PARTS = rf"^(?P<before>{_AFFIX})(?P<digits>{_DIGITS})(?P<after>{_AFFIX})$"
 # What may stand around the digits (#), once the unit is taken out.
 _SIGNS = {"#": 1.0, "+#": 1.0, "-#": -1.0, "#-": -1.0, "(#)": -1.0}
 _UNIT = re.compile(r"[^-+()# ]+")

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Iterable
 
 from whytree.core.problems import Caveat
+from whytree.core.table.profile import counts_up, is_unique
 from whytree.core.table.table import ColumnSummary
 
-_FEWEST_ROWS = 50
-_ID_SHARE = 0.95
 # Categories are many above the first number, and above the second if each has only a few rows.
 _MANY_CATEGORIES = 100
 _MANY_THIN_CATEGORIES = 30
@@ -20,27 +19,16 @@ def screen(
     features, warnings = [], []
     for column in columns:
         known = n_rows - column.missing
-        is_suspect = column.name not in keep and n_rows >= _FEWEST_ROWS and _is_unique(column, known)
+        is_suspect = column.name not in keep and is_unique(column, n_rows)
         if is_suspect and column.type == "category":
             warnings.append(_left_out(column, known))
             continue
         features.append(column.name)
-        if is_suspect and _counts_up(column):
+        if is_suspect and counts_up(column):
             warnings.append(_row_counter(column))
         elif (column.type == "category" or column.name in categorical) and _has_many_values(column, known):
             warnings.append(_many_categories(column, known))
     return tuple(features), tuple(warnings)
-
-
-def _is_unique(column: ColumnSummary, known: int) -> bool:
-    # A handful of values in a column that is mostly blank differ by chance.
-    return column.distinct > _ID_SHARE * max(known, _FEWEST_ROWS)
-
-
-def _counts_up(column: ColumnSummary) -> bool:
-    if not column.whole or column.low is None or column.high is None:
-        return False
-    return column.distinct > _ID_SHARE * (column.high - column.low + 1)
 
 
 def _has_many_values(column: ColumnSummary, known: int) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from whytree.core.learn.audit import Grouping, group_rates
 from whytree.core.learn.fitting import fit
+from whytree.core.learn.leaks import leak_warnings
 from whytree.core.learn.metrics import score, score_out_of_bag
 from whytree.core.learn.params import Params
 from whytree.core.learn.preparation import labelled_rows, part_rows, prepare, pruning_rows
@@ -95,6 +96,10 @@ def train(
     if fitted.out_of_bag is not None:
         metrics["out_of_bag"] = score_out_of_bag(problem, model, fitted.out_of_bag, n_jobs)
     warnings = [*plan.warnings, *_warnings(model, fitted.params, table.n_rows - len(problem.target))]
+    if len(plan.features) > 1:  # A lone column is the whole question, however well it answers it.
+        suspects = [table[name] for name in plan.features if name not in request.keep]
+        target = table[request.target]
+        warnings += leak_warnings(suspects, target.as_category() if model.classes else target)
     report = {"search": None, **fitted.report}
     labelled = np.flatnonzero(~table[request.target].is_missing())
     audited = [table[name].take(labelled[kept]) for name in dict.fromkeys(request.audit)]

@@ -1,22 +1,28 @@
 """What a caller may say about how a file is read. Importing this loads no reader."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
+
+
+def _option(about: str) -> Any:
+    """Each becomes a query option and a flag, with `about` as its help."""
+    return field(default=None, metadata={"about": about})
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     """Each overrides the reader's own choice. `header_row` counts from 1; 0 says there is none."""
 
-    format: str | None = None
-    encoding: str | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    header_row: int | None = None
-    sheet: str | None = None
-    types: Mapping[str, str] | None = None
-    missing: tuple[str, ...] | None = None
-    date_order: str | None = None
+    format: str | None = _option("The file's format, such as csv, xlsx, parquet, json or arff.")
+    encoding: str | None = _option("The text's encoding, such as utf-8, gbk or cp1252.")
+    delimiter: str | None = _option("What separates the cells.")
+    decimal: str | None = _option("The decimal mark: a point or a comma.")
+    header_row: int | None = _option("The header's row, from 1; 0 says there is none.")
+    sheet: str | None = _option("Which sheet of a workbook.")
+    types: Mapping[str, str] | None = _option("Columns' types, as in zip:category,born:date.")
+    missing: tuple[str, ...] | None = _option("What stands for a missing value, as in NA,-999.")
+    date_order: str | None = _option("The order of day, month and year: dmy, mdy or ymd.")
 
 
 @dataclass(frozen=True)

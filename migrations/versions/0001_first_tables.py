@@ -54,6 +54,7 @@ def upgrade() -> None:
         sa.Column("read_as", sa.JSON(), nullable=False),
         sa.Column("warnings", sa.JSON(), nullable=False),
         sa.Column("summaries", sa.JSON(), nullable=False),
+        sa.Column("profile", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["key_id"], ["api_keys.id"], name=op.f("fk_datasets_key_id")),
         sa.PrimaryKeyConstraint("serial", name=op.f("pk_datasets")),
         sa.UniqueConstraint("id", name=op.f("uq_datasets_id")),

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from whytree.core.problems import Caveat
 from whytree.core.table.options import ReadLimits, ReadOptions
+from whytree.service.read_options import READ_OPTIONS, take_read_options
 
 if TYPE_CHECKING:
     from whytree.core.table.table import Table
@@ -21,14 +23,8 @@ _NO_LIMITS = ReadLimits(max_bytes=sys.maxsize, max_columns=sys.maxsize)
 
 
 def _read_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = [
-        click.option("--encoding", help="The file's encoding.  [default: utf-8]"),
-        click.option("--delimiter", help="What separates the cells.  [default: ,]"),
-        click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.  [default: .]"),
-        click.option("--header-row", type=int, help="The header's row, or 0 for none.  [default: 1]"),
-    ]
-    for option in reversed(options):
-        command = option(command)
+    for option in reversed(READ_OPTIONS):
+        command = click.option(f"--{option.name.replace('_', '-')}", help=option.about)(command)
     return command
 
 
@@ -97,9 +93,13 @@ def _read(file: Path, options: ReadOptions) -> "Table":
     from whytree.core.table.reading import read_table
 
     reading = read_table(file, options, _NO_LIMITS)
-    for warning in reading.warnings:
-        click.echo(f"Warning: {file.name}: {warning.message}", err=True)
+    _tell(file, reading.warnings)
     return reading.table
+
+
+def _tell(file: Path, warnings: list[Caveat]) -> None:
+    for warning in warnings:
+        click.echo(f"Warning: {file.name}: {warning.message}", err=True)
 
 
 def _save(output: Path, content: bytes) -> None:
@@ -169,10 +169,6 @@ def train(
     prune_file: Path | None,
     features_file: Path | None,
     output: Path | None,
-    encoding: str | None,
-    delimiter: str | None,
-    decimal: str | None,
-    header_row: int | None,
     **asked: Any,
 ) -> None:
     """Train a tree on FILE, and print it with its scores."""
@@ -181,7 +177,7 @@ def train(
     from whytree.service.cli.training import describe, train_with_progress
 
     _refuse_to_overwrite(output, file, prune_file, features_file)
-    options = ReadOptions(encoding=encoding, delimiter=delimiter, decimal=decimal, header_row=header_row)
+    options = take_read_options(asked)
     if prune_file is not None:
         if prune_file.samefile(file):
             raise click.BadParameter(
@@ -204,21 +200,25 @@ def train(
 @click.command()
 @click.argument("model_file", metavar="MODEL.json", type=_FILE)
 @click.argument("file", type=_FILE)
-@click.option("--explain", is_flag=True, help="Add each row's rule and its if-then path.")
+@click.option("--explain", is_flag=True, help="Add each row's rule, its if-then path and its reasons.")
+@click.option("--lang", default="en", show_default=True, help="The language of the explanations: en or zh.")
 @_read_options
-def predict(model_file: Path, file: Path, explain: bool, **options: Any) -> None:
+def predict(model_file: Path, file: Path, explain: bool, lang: str, **options: Any) -> None:
     """Score FILE, and write its rows with their answers to standard output as CSV.
 
     A bad row gets an error in place of an answer, and the exit status is then 1.
     """
-    from whytree.core.table.reading import read_cells
+    from whytree.core.explain.wording import wording_for
     from whytree.core.tree import document
     from whytree.service.cli.scoring import write_scores
+    from whytree.service.predictions.file_rows import Wanted, read_rows
 
+    wording_for(lang)  # An unknown language is refused once, not in every row.
     model = document.loads(model_file.read_bytes())
-    cells = read_cells(file, ReadOptions(**options), _NO_LIMITS)
+    rows = read_rows(file, Wanted.by(model), take_read_options(options), _NO_LIMITS)
+    _tell(file, rows.warnings)
     with click.open_file("-", "w", encoding="utf-8") as output:
-        errors = write_scores(model, cells, output, explain=explain, decimal=options["decimal"] or ".")
+        errors = write_scores(model, rows, output, explain=explain, lang=lang)
     if errors:
         row, message = errors[0]
         raise click.ClickException(f"{len(errors):,} of the rows got no answer. Data row {row}: {message}")

@@ -14,13 +14,14 @@ from whytree.service.registry.tables import models, versions
 from whytree.service.training.tables import UNFINISHED, training_datasets, trainings
 
 _SHOWN = ("name", "type", "missing", "distinct")
+_WITHOUT_PROFILE = sa.select(*(column for column in datasets.c if column.name != "profile"))
 
 
 def find_dataset(
     connection: sa.Connection, dataset_id: str, *, lock: bool = False, field: str | None = None
 ) -> Row:
     """`field` is where a request's body named it, which makes a wrong id a 422 instead of a 404."""
-    query = datasets.select().where(datasets.c.id == dataset_id)
+    query = _WITHOUT_PROFILE.where(datasets.c.id == dataset_id)
     row = connection.execute(query.with_for_update() if lock else query).first()
     if row is None:
         detail = f"There is no dataset with the id {dataset_id!r}. GET /api/v1/datasets lists the ids."
@@ -47,7 +48,14 @@ def describe_dataset(dataset: Row) -> dict[str, Any]:
 
 def list_datasets(db: Database, **paging: Any) -> dict[str, Any]:
     with db.read() as connection:
-        return page(connection, datasets.select(), datasets.c.serial, describe_dataset, **paging)
+        return page(connection, _WITHOUT_PROFILE, datasets.c.serial, describe_dataset, **paging)
+
+
+def dataset_profile(db: Database, dataset_id: str) -> dict[str, Any]:
+    with db.read() as connection:
+        dataset = find_dataset(connection, dataset_id)
+        columns = connection.scalar(sa.select(datasets.c.profile).where(datasets.c.id == dataset_id))
+    return {"rows": dataset.n_rows, "columns": columns, "warnings": dataset.warnings}
 
 
 def list_rows(

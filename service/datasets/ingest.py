@@ -6,6 +6,7 @@ from typing import Any
 
 from whytree.core.problems import Caveat
 from whytree.core.table.options import ReadLimits, ReadOptions
+from whytree.core.table.profile import column_warnings, profile_of
 from whytree.core.table.table import ColumnSummary
 from whytree.service.datasets.files import DatasetFiles
 
@@ -14,6 +15,7 @@ from whytree.service.datasets.files import DatasetFiles
 class Ingested:
     n_rows: int
     summaries: list[ColumnSummary]
+    profile: list[dict[str, Any]]
     read_as: dict[str, Any]
     warnings: list[Caveat]
 
@@ -24,6 +26,9 @@ def ingest(
     from whytree.core.table.reading import read_table  # Only the child loads pyarrow.
 
     reading = read_table(path, options, limits)
-    files.write(dataset_id, reading.table)
-    summaries = [column.summary() for column in reading.table.columns]
-    return Ingested(reading.table.n_rows, summaries, dict(reading.read_as), list(reading.warnings))
+    table = reading.table
+    files.write(dataset_id, table)
+    summaries = [column.summary() for column in table.columns]
+    profile = list(map(profile_of, table.columns, summaries))
+    warnings = [*reading.warnings, *column_warnings(summaries, table.n_rows)]
+    return Ingested(table.n_rows, summaries, profile, dict(reading.read_as), warnings)

@@ -2,12 +2,19 @@ from typing import Any
 
 from flask import Response
 
-from whytree.core.table.options import ReadOptions
 from whytree.service.access.guard import current_caller
 from whytree.service.context import current_service
 from whytree.service.datasets import catalog
-from whytree.service.datasets.schemas import FILE_BODY, DatasetSchema, DeleteOptions, RowPage, UploadOptions
+from whytree.service.datasets.schemas import (
+    FILE_BODY,
+    DatasetSchema,
+    DeleteOptions,
+    ProfileSchema,
+    RowPage,
+    UploadOptions,
+)
 from whytree.service.datasets.upload import create_dataset
+from whytree.service.read_options import take_read_options
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import json_response
 from whytree.service.web.schemas import PageOptions, is_one_line, page_of
@@ -22,9 +29,10 @@ routes = Blueprint("datasets", __name__, description="Tables to train on")
 @routes.response(201, DatasetSchema)
 def upload(options: dict[str, Any]) -> Response:
     """Upload a table."""
+    read_options = take_read_options(options)
     filename, chunks = uploaded_file("max_upload_bytes")
     name = options.pop("name", filename if filename and is_one_line(filename) else "unnamed")
-    dataset = create_dataset(current_service(), current_caller(), name, chunks, ReadOptions(**options))
+    dataset = create_dataset(current_service(), current_caller(), name, chunks, read_options)
     return json_response(catalog.describe_dataset(dataset), 201)
 
 
@@ -42,6 +50,13 @@ def show(dataset_id: str) -> Response:
     """A dataset's columns, and how its file was read."""
     with current_service().db.read() as connection:
         return json_response(catalog.describe_dataset(catalog.find_dataset(connection, dataset_id)))
+
+
+@routes.route("/datasets/<dataset_id>/profile")
+@routes.response(200, ProfileSchema)
+def profile(dataset_id: str) -> Response:
+    """Each column's range and histogram, or its commonest values."""
+    return json_response(catalog.dataset_profile(current_service().db, dataset_id))
 
 
 @routes.route("/datasets/<dataset_id>/rows")

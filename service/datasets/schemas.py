@@ -1,19 +1,12 @@
-from marshmallow import Schema, fields, validate
+from typing import Any
 
-from whytree.service.db import MAX_INTEGER
-from whytree.service.web.schemas import RequestSchema, WarningSchema, about, one_line
+from marshmallow import Schema, fields
+
+from whytree.service.web.schemas import FileOptions, RequestSchema, WarningSchema, about, one_line
 
 
-class UploadOptions(RequestSchema):
+class UploadOptions(FileOptions):
     name = fields.String(validate=one_line, metadata=about("Default: the name of a multipart file."))
-    format = fields.String(validate=one_line)
-    encoding = fields.String(validate=one_line)
-    delimiter = fields.String()
-    decimal = fields.String()
-    header_row = fields.Integer(
-        validate=validate.Range(0, MAX_INTEGER), metadata=about("Counts from 1; 0 says there is none.")
-    )
-    sheet = fields.String(validate=one_line)
 
 
 class DeleteOptions(RequestSchema):
@@ -25,6 +18,31 @@ class ColumnSchema(Schema):
     type = fields.String()
     missing = fields.Integer()
     distinct = fields.Integer()
+
+
+class CommonValueSchema(Schema):
+    value = fields.String()
+    count = fields.Integer()
+
+
+class BinSchema(Schema):
+    start = fields.Raw(data_key="from")
+    to = fields.Raw(metadata=about("Left out of the bin, unless it is the last."))
+    count = fields.Integer()
+
+
+class ColumnProfileSchema(ColumnSchema):
+    min = fields.Raw(allow_none=True, metadata=about("A number, or an ISO date."))
+    max = fields.Raw(allow_none=True)
+    histogram = fields.List(fields.Nested(BinSchema), metadata=about("For numbers and dates."))
+    commonest = fields.List(fields.Nested(CommonValueSchema), metadata=about("For categories."))
+    others = fields.Integer(metadata=about("The rows that have a category outside `commonest`."))
+
+
+class ProfileSchema(Schema):
+    rows = fields.Integer()
+    columns = fields.List(fields.Nested(ColumnProfileSchema))
+    warnings = fields.List(fields.Nested(WarningSchema))
 
 
 class DatasetSchema(Schema):
@@ -44,7 +62,7 @@ class RowPage(Schema):
 
 
 _FILE = {"type": "string", "format": "binary"}
-FILE_BODY = {
+FILE_BODY: dict[str, Any] = {
     "required": True,
     "content": {
         "multipart/form-data": {

@@ -15,4 +15,5 @@ datasets = sa.Table(
     sa.Column("read_as", sa.JSON, nullable=False),
     sa.Column("warnings", sa.JSON, nullable=False),
     sa.Column("summaries", sa.JSON, nullable=False),
+    sa.Column("profile", sa.JSON, nullable=False),
 )

@@ -1,11 +1,8 @@
 """From the bytes of a file to a stored dataset."""
 
-import hashlib
-import tempfile
 import uuid
 from collections.abc import Iterable
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from whytree.core.table.options import ReadLimits, ReadOptions
@@ -14,6 +11,7 @@ from whytree.service.context import Service
 from whytree.service.datasets.ingest import ingest
 from whytree.service.datasets.tables import datasets
 from whytree.service.db import Row, now
+from whytree.service.web.uploads import spooled
 
 # A child keeps the memory that a large table took, so it is not kept after one.
 _LARGE_CELLS = 5_000_000
@@ -25,18 +23,13 @@ def create_dataset(
     settings = service.settings
     limits = ReadLimits(max_bytes=settings.max_upload_bytes, max_columns=settings.max_columns)
     dataset_id = str(uuid.uuid4())
-    digest = hashlib.sha256()
-    with tempfile.NamedTemporaryFile(dir=settings.folder("uploads")) as spool:
-        for chunk in chunks:
-            spool.write(chunk)
-            digest.update(chunk)
-        spool.flush()
+    with spooled(chunks, settings.folder("uploads")) as file:
         try:
             with service.children.borrow() as child:
-                found = child.call(ingest, Path(spool.name), options, limits, service.files, dataset_id)
+                found = child.call(ingest, file.path, options, limits, service.files, dataset_id)
                 if found.n_rows * len(found.summaries) > _LARGE_CELLS:
                     child.stop()
-            values: dict[str, Any] = {"id": dataset_id, "name": name, "sha256": digest.hexdigest()}
+            values: dict[str, Any] = {"id": dataset_id, "name": name, "sha256": file.sha256}
             values |= {"key_id": caller.key_id, "created_at": now(), **asdict(found)}
             with service.db.write() as connection:
                 return connection.execute(datasets.insert().values(values).returning(datasets)).one()

@@ -1,23 +1,27 @@
 """Answering rows with one version, and recording each answer before it is given."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
 from whytree.core.problems import InputError
+from whytree.core.tree.model import Model
 from whytree.service.access.keys import Caller
 from whytree.service.context import Service
 from whytree.service.db import now
 from whytree.service.decisions.packing import prepare_packer
 from whytree.service.decisions.record import DecisionRow, new_decision_id, record
 from whytree.service.errors import Problem, over_limit
+from whytree.service.predictions.file_rows import FileRows
 from whytree.service.predictions.retries import KeyedRequest, Overtaken
 from whytree.service.registry.lookup import VersionRef, resolve
 from whytree.service.registry.names import PRODUCTION
 from whytree.service.web.schemas import is_one_line
 
 Result = orjson.Fragment | dict[str, Any]
+Questions = TypeVar("Questions", list[Any], FileRows)
 
 # SQLite has one writer, and single predictions must get a turn during a large batch.
 _DECISIONS_PER_COMMIT = 500
@@ -69,7 +73,7 @@ class Decider:
 
     def decide(self, question: Any) -> Result:
         """The answer as JSON: the same bytes go to the record and to the caller."""
-        return self._serve([question], is_batch=False)[0]
+        return self._serve([False, [question]], lambda _: [question], is_batch=False)[1][0]
 
     def decide_all(self, questions: Any) -> list[Result]:
         """An answer or an error for each row."""
@@ -78,15 +82,28 @@ class Decider:
             raise InputError('`rows` must be a list of {"features": {…}} objects.', "rows")
         if len(questions) > limit:
             raise over_limit(f"A batch of {len(questions):,}", limit, "rows", "max_batch_rows")
-        return self._serve(questions, is_batch=True)
+        return self._serve([True, questions], lambda _: questions, is_batch=True)[1]
 
-    def _serve(self, questions: list[Any], *, is_batch: bool) -> list[Result]:
-        rows = range(len(questions))
-        parts = [rows[start : start + _DECISIONS_PER_COMMIT] for start in rows[::_DECISIONS_PER_COMMIT]]
+    def decide_read(self, file: Any, read: Callable[[Model], FileRows]) -> tuple[FileRows, list[Result]]:
+        """The same for a file, which is read once the version is known. A retry is told by `file`."""
+        return self._serve(["file", file], read, is_batch=True)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self._explainer.model.classes
+
+    def _serve(
+        self, body: Any, questions_for: Callable[[Model], Questions], *, is_batch: bool
+    ) -> tuple[Questions, list[Result]]:
         while True:
-            self._begin([is_batch, questions])
+            self._begin(body)
+            questions = questions_for(self._explainer.model)
+            rows = range(len(questions))
+            parts = [rows[start : start + _DECISIONS_PER_COMMIT] for start in rows[::_DECISIONS_PER_COMMIT]]
             with suppress(Overtaken):
-                return [result for part in parts for result in self._serve_part(questions, part, is_batch)]
+                return questions, [
+                    each for part in parts for each in self._serve_part(questions, part, is_batch)
+                ]
 
     def _begin(self, body: Any) -> None:
         with self._service.db.read() as connection:
@@ -97,7 +114,7 @@ class Decider:
             self.version = first or resolve(connection, self._model, self._ref)
         self._explainer = self._service.versions.explainer(self.version.id)
 
-    def _serve_part(self, questions: list[Any], rows: range, is_batch: bool) -> list[Result]:
+    def _serve_part(self, questions: Questions, rows: range, is_batch: bool) -> list[Result]:
         db = self._service.db
         answers: dict[int, bytes] = {}
         errors: dict[int, Problem] = {}

@@ -4,7 +4,14 @@ from whytree.core.explain.explainer import LEVELS
 from whytree.core.explain.wording import LANGUAGES
 from whytree.service.registry.names import PRODUCTION
 from whytree.service.registry.schemas import ConditionSchema, ReasonSchema, Ref
-from whytree.service.web.schemas import ProblemSchema, RequestSchema, WarningSchema, about
+from whytree.service.web.schemas import (
+    FileOptions,
+    ProblemSchema,
+    RequestSchema,
+    WarningSchema,
+    about,
+    one_line,
+)
 
 
 class PredictOptions(RequestSchema):
@@ -15,6 +22,10 @@ class PredictOptions(RequestSchema):
     record = fields.Boolean(load_default=True, metadata=about("With false, a what-if that is not kept."))
 
 
+class BatchOptions(PredictOptions, FileOptions):
+    reference_column = fields.String(validate=one_line, metadata=about("A file's column of references."))
+
+
 class QuestionSchema(Schema):
     """Documents a row. `deciding.check_question` checks one, because marshmallow is too slow for a batch."""
 
@@ -23,8 +34,6 @@ class QuestionSchema(Schema):
 
 
 class BatchSchema(RequestSchema):
-    size_setting = "max_batch_bytes"
-
     rows = fields.Raw(
         required=True, metadata={"type": "array", "items": {"$ref": "#/components/schemas/Question"}}
     )
@@ -117,3 +126,5 @@ class BatchAnswerSchema(Schema):
     model = fields.String()
     version = fields.Integer()
     results = fields.List(fields.Nested(ResultSchema))
+    warnings = fields.List(fields.Nested(WarningSchema), metadata=about("From the reading of a file."))
+    read_as = fields.Dict(metadata=about("Only for a file."))

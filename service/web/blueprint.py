@@ -14,7 +14,7 @@ from whytree.service.web.bodies import json_body
 
 class _Parser(FlaskParser):
     def load_json(self, req: Request, schema: Schema) -> Any:
-        return json_body(getattr(schema, "size_setting", "max_body_bytes"))
+        return json_body("max_body_bytes")
 
     def load_querystring(self, req: Request, schema: Schema) -> Any:
         repeated = {name: "Give this option once." for name, values in req.args.lists() if len(values) > 1}

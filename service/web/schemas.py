@@ -6,6 +6,7 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, validate
 
 from whytree.service.db import MAX_INTEGER
+from whytree.service.read_options import READ_OPTIONS
 
 
 class RequestSchema(Schema):
@@ -33,6 +34,12 @@ def one_line(text: str) -> None:
 
 def about(description: str) -> dict[str, str]:
     return {"description": description}
+
+
+# They stay text here, and `take_read_options` reads them.
+FileOptions: Any = RequestSchema.from_dict(
+    {option.name: fields.String(metadata=about(option.about)) for option in READ_OPTIONS}
+)
 
 
 class PageOptions(RequestSchema):

@@ -1,6 +1,11 @@
 """A file, sent as the raw body or as the multipart field `file`."""
 
-from collections.abc import Iterator
+import hashlib
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 
 from flask import request
 from werkzeug.exceptions import RequestEntityTooLarge
@@ -11,6 +16,24 @@ from whytree.service.errors import over_limit
 from whytree.service.web.bodies import body_chunks, limited_chunks
 
 _MULTIPART_FRAMING_BYTES = 16_384
+
+
+@dataclass(frozen=True)
+class Spooled:
+    path: Path
+    sha256: str
+
+
+@contextmanager
+def spooled(chunks: Iterable[bytes], folder: Path) -> Iterator[Spooled]:
+    """The bytes on disk, for as long as the block lasts."""
+    digest = hashlib.sha256()
+    with tempfile.NamedTemporaryFile(dir=folder) as spool:
+        for chunk in chunks:
+            spool.write(chunk)
+            digest.update(chunk)
+        spool.flush()
+        yield Spooled(Path(spool.name), digest.hexdigest())
 
 
 def uploaded_file(setting: str) -> tuple[str | None, Iterator[bytes]]:

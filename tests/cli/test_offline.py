@@ -76,6 +76,7 @@ def test_predict_writes_answers_beside_the_files_own_columns(score):
             "probability_reject": "1",
             "rule_id": "2",
             "explanation": "IF owns_house = no AND monthly_income <= 5000 THEN reject",
+            "reasons": "",
             "warnings": "",
             "error": "",
         }
@@ -124,3 +125,16 @@ def test_the_command_starts_without_heavy_imports():
     code = "import sys, whytree.service.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "pyarrow", "flask", "sqlalchemy", "rich"} & set(loaded)
+
+
+def test_predict_gives_reasons_in_the_language_asked_for(score, train_loan):
+    train_loan("--adverse", "reject", "-o", "model.json")
+    content = "owns_house,monthly_income\nno,-999\nno,4200\n"
+    [_, english], [blank, chinese] = (
+        score(content, "--explain", "--missing=-999", f"--lang={lang}")[1] for lang in ("en", "zh")
+    )
+    assert "monthly_income" in english["reasons"]
+    assert not chinese["reasons"].isascii()
+    assert blank["warnings"] == "missing_value: monthly_income"
+    result, rows = score(content, "--lang=fr")
+    assert (result.exit_code, rows) == (1, [])

@@ -85,8 +85,9 @@ def test_a_missing_key_is_named_with_the_nearest_that_was_sent(server, loan):
     ids=lambda value: str(value)[-30:],
 )
 def test_a_malformed_body_is_refused(server, loan, body, status):
-    for route in ("predict", "predict/batch"):
-        problem(server.api.post(f"/models/{loan}/{route}", content=body), status)
+    problem(server.api.post(f"/models/{loan}/predict", content=body), status)
+    as_batch = status if body.startswith(b"{") else 422  # Any other body is taken for a file.
+    problem(server.api.post(f"/models/{loan}/predict/batch", content=body), as_batch)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,102 @@
+"""A file's rows as questions for one model, whose schema decides every type."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from whytree.core.problems import Caveat, InputError, listing, nearest, unknown
+from whytree.core.table.options import ReadLimits, ReadOptions
+from whytree.core.table.table import ColumnType
+from whytree.core.tree.model import Model
+from whytree.service.errors import over_limit
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What a reader needs of a model, small enough to send to a child process."""
+
+    types: Mapping[str, ColumnType]
+    categories: Mapping[str, tuple[str, ...]]
+    inputs: tuple[str, ...]
+
+    @classmethod
+    def by(cls, model: Model) -> "Wanted":
+        # Training's other columns go on record too, where an audit finds its groups.
+        types: dict[str, ColumnType] = dict.fromkeys(model.schema.other_columns, "category")
+        types |= {feature.name: feature.type for feature in model.schema.features}
+        categories = {feature.name: feature.categories for feature in model.schema.features}
+        return cls(types, categories, tuple(model.inputs))
+
+
+@dataclass(frozen=True)
+class FileRows:
+    """Kept by column. A row's question is made when it is asked for."""
+
+    texts: dict[str, list[str]]
+    values: Mapping[str, list[Any]]
+    reference_column: str | None
+    read_as: dict[str, Any]
+    warnings: list[Caveat]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.texts.values())))
+
+    def __getitem__(self, row: int) -> dict[str, Any]:
+        reference = None if self.reference_column is None else self.texts[self.reference_column][row].strip()
+        features = {name: values[row] for name, values in self.values.items()}
+        return {"features": features, "reference": reference or None}
+
+    def own_cells(self) -> Iterator[tuple[str, ...]]:
+        return zip(*self.texts.values(), strict=True)
+
+
+def read_rows(
+    path: Path,
+    wanted: Wanted,
+    options: ReadOptions,
+    limits: ReadLimits,
+    max_rows: int | None = None,
+    reference_column: str | None = None,
+) -> FileRows:
+    # Imported here, so that of the service's processes only a child loads pyarrow.
+    from whytree.core.table.reading import read_cells
+    from whytree.core.table.reading.column_types import values_for_schema
+
+    cells = read_cells(path, options, limits)
+    if max_rows is not None and any(True for _ in islice(cells.columns[0], max_rows, None)):
+        raise over_limit("The file", max_rows, "rows", "max_batch_rows")
+    names = [column.name for column in cells.columns]
+    _check_inputs(wanted, names)
+    if reference_column is not None and reference_column not in names:
+        raise unknown("column", reference_column, names, "reference_column")
+    types = {name: wanted.types[name] for name in names if name in wanted.types}
+    _check_types(options.types or {}, types, names)
+    values, warnings = values_for_schema(cells, types, options, wanted.categories)
+    texts = {column.name: list(column) for column in cells.columns}
+    return FileRows(texts, values, reference_column, cells.read_as, [*cells.warnings, *warnings])
+
+
+def _check_inputs(wanted: Wanted, names: list[str]) -> None:
+    absent = [name for name in wanted.inputs if name not in names]
+    if absent:
+        guess = nearest(absent[0], [name for name in names if name not in wanted.types])
+        hint = f" The nearest column is {guess!r}." if guess else f" Its columns are {listing(names)}."
+        raise InputError(
+            f"The model tests {listing(absent)}, which the file lacks.{hint} Add the column, with a blank "
+            "wherever the value is not known, or give `header_row` or `sheet` if the table is elsewhere.",
+            absent[0],
+        )
+
+
+def _check_types(asked: Mapping[str, str], types: Mapping[str, ColumnType], names: list[str]) -> None:
+    for name, type in asked.items():
+        if name not in names:
+            raise unknown("column", name, names, "types")
+        if types.get(name, type) != type:
+            raise InputError(
+                f"In scoring the model decides the types, and it takes {name!r} as a {types[name]}. "
+                "Take it out of `types`.",
+                "types",
+            )

@@ -1,18 +1,40 @@
 """Files become tables in two steps: a format's reader gives text cells, and those are then typed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from whytree.core.problems import Caveat, unknown
+from whytree.core.problems import Caveat, InputError, unknown
 from whytree.core.table.options import ReadLimits, ReadOptions
+from whytree.core.table.reading.arff import read_arff
 from whytree.core.table.reading.cells import Cells
 from whytree.core.table.reading.column_types import type_cells
 from whytree.core.table.reading.delimited import read_delimited
+from whytree.core.table.reading.detection import format_of, zip_format_of
+from whytree.core.table.reading.idx import read_idx
+from whytree.core.table.reading.json_tables import read_json
+from whytree.core.table.reading.parquet import read_parquet
+from whytree.core.table.reading.spreadsheets import read_spreadsheet
+from whytree.core.table.reading.unpacking import plain_file
 from whytree.core.table.table import Table
 
-_READERS: dict[str, Callable[[Path, ReadOptions, ReadLimits], Cells]] = {"csv": read_delimited}
+_Reader = Callable[[Path, ReadOptions, ReadLimits], Cells]
+
+_FORMAT_OPTIONS = ("encoding", "delimiter", "header_row", "sheet")
+# Each format's reader, and which of those options it has a use for.
+_FORMATS: dict[str, tuple[_Reader, tuple[str, ...]]] = {
+    "csv": (read_delimited, ("encoding", "delimiter", "header_row")),
+    "xlsx": (read_spreadsheet, ("header_row", "sheet")),
+    "xls": (read_spreadsheet, ("header_row", "sheet")),
+    "ods": (read_spreadsheet, ("header_row", "sheet")),
+    "parquet": (read_parquet, ()),
+    "json": (read_json, ("encoding", "header_row")),
+    "jsonl": (read_json, ("encoding", "header_row")),
+    "arff": (read_arff, ("encoding",)),
+    "idx": (read_idx, ("sheet",)),
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +58,17 @@ def read_cells(
     path: str | Path, options: ReadOptions = ReadOptions(), limits: ReadLimits = ReadLimits()
 ) -> Cells:
     """The file with no type guessed, for a caller whose model already knows the types."""
-    format = "csv" if options.format is None else options.format
-    if format not in _READERS:
-        raise unknown("format", format, _READERS, "format")
-    return _READERS[format](Path(path), options, limits)
+    if options.format is not None and options.format not in _FORMATS:
+        raise unknown("format", options.format, _FORMATS, "format")
+    path = Path(path)
+    # Images and their labels stay in their zip, where their names pair them.
+    with nullcontext(path) if zip_format_of(path) == "idx" else plain_file(path, limits) as plain:
+        format = options.format or format_of(plain)
+        read, its_options = _FORMATS[format]
+        for option in _FORMAT_OPTIONS:
+            if option not in its_options and getattr(options, option) is not None:
+                lacking = "sheets" if option == "sheet" else option.replace("_", " ")
+                message = f"The file is read as {format}, which has no {lacking}. Leave `{option}` out."
+                raise InputError(message, option)
+        cells = read(plain, replace(options, format=format), limits)
+    return replace(cells, read_as={"format": format, **cells.read_as})

@@ -165,6 +165,8 @@ class _Draft:
 
 def _draft(source: TextColumn, wanted: ColumnType | None, options: ReadOptions) -> Column | _Draft:
     kind = wanted or source.declared
+    if kind in (None, "number") and (plain := _plain_numbers(source, options)) is not None:
+        return Column(source.name, "number", plain)
     column = Distinct.of(source)
     markers = word_spelling.markers_among_values(column, options.missing)
     draft = _Draft(column, options, wanted, source.declared, markers)
@@ -172,7 +174,7 @@ def _draft(source: TextColumn, wanted: ColumnType | None, options: ReadOptions) 
         return draft
     if kind != "date":
         numbers = Numbers.of(column, markers)
-        if sentinels := [value for value in map(parse_number, options.missing or ()) if value is not None]:
+        if sentinels := _sentinels(options):
             # -999 also marks -999.0
             draft.markers = markers | np.isin(numbers.by_mark["."], sentinels) & ~numbers.ambiguous
             numbers = Numbers.of(column, draft.markers)
@@ -183,6 +185,18 @@ def _draft(source: TextColumn, wanted: ColumnType | None, options: ReadOptions) 
     if kind == "date" or _mostly(column, dates.fits, markers):
         draft.spelled = dates
     return draft
+
+
+def _plain_numbers(source: TextColumn, options: ReadOptions) -> Array | None:
+    """The values of a column that came as numbers, unless one of them may be a marker of missing."""
+    numbers = source.numbers()
+    if numbers is None or any(np.any(numbers == np.float64(each)) for each in _sentinels(options)):
+        return None
+    return _narrowest(numbers)
+
+
+def _sentinels(options: ReadOptions) -> list[float]:
+    return [value for value in map(parse_number, options.missing or ()) if value is not None]
 
 
 def _mostly(column: Distinct, fits: Array, markers: Array) -> bool:
@@ -231,6 +245,8 @@ def _wanted_types(cells: Cells, options: ReadOptions) -> Mapping[str, ColumnType
 
 
 def _narrowest(numbers: Array) -> Array:
+    if numbers.dtype == np.uint8:
+        return numbers
     with np.errstate(invalid="ignore", over="ignore"):
         for dtype in (*_INTEGER_TYPES, np.float32):
             narrow: Array = numbers.astype(dtype)

@@ -161,3 +161,10 @@ def test_any_texts_are_typed_or_refused_and_scored_as_they_were_trained():
             assert refusal.field in ("decimal", "date_order")
         else:
             assert again == column.cells(), texts
+
+
+def test_options_reach_a_column_of_plain_digits():
+    assert (
+        typed(["1", "99"], missing=("99",))[0] == scored(["1", "99"], "number", missing=("99",)) == [1, None]
+    )
+    assert typed(["1", "99"], types={"x": "category"})[0] == scored(["1", "99"], "category") == ["1", "99"]

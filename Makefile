@@ -21,6 +21,7 @@ test: $(INSTALLED)
 	$(BIN)/pytest
 
 bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks.reading
 	$(BIN)/python -m benchmarks.training
 	$(BIN)/python -m benchmarks.classic_trees
 	$(BIN)/python -m benchmarks.explanations

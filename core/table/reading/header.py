@@ -37,7 +37,7 @@ def first_table_row(rows: Sequence[Row]) -> int:
     full = next(index for index, count in enumerate(counts) if count >= usual)
     full_is_header = not any(map(is_figure, rows[full])) and _labels_figures(rows[full], rows[full + 1 :])
     for index, (row, count) in enumerate(zip(rows[:full], counts, strict=False)):
-        if count and count == usual - 1 and not row[0].strip():  # over an unnamed index
+        if count and count == usual - 1 and not row[0].strip() and rows[full][0].strip():  # an unnamed index
             return index
         if full_is_header or not count or not counts[index + 1]:
             continue

@@ -26,7 +26,8 @@ _MOST_SECONDS = 900
 _CHUNK_BYTES = 1 << 20
 # calamine gives both as empty: an error such as #DIV/0!, and a formula that was saved without its result.
 _CELL_WITHOUT_VALUE = re.compile(
-    rb'<c r="([A-Z]{1,3}[0-9]{1,7})"(?:[^<>]* t="e"|(?![^<>]* t="str")[^<>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>)'
+    rb'<c r="([A-Z]{1,3}[0-9]{1,7})"(?:[^<>]* t="e"'
+    rb'|(?![^<>]* t="str")[^<>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>)'
 )
 
 
@@ -76,9 +77,9 @@ def _print_sheet(path: Path, sheet: str | None, limits: ReadLimits, printed: IO[
     complaint = process.stderr.decode(errors="replace").strip()
     if process.returncode == 0:
         check_unpacked(printed.tell(), limits)
-    elif "memory allocation" in complaint or "MemoryError" in complaint:
+    elif re.search("memory allocation|MemoryError|limit exceeded", complaint):
         raise LimitError(
-            f"A sheet unpacks to more than the limit of {limits.max_bytes:,} bytes, with its empty cells. "
+            f"A sheet, with its empty cells, is too large for the limit of {limits.max_bytes:,} bytes. "
             "Delete stray cells far from the table, give the `sheet` that holds it, or save it as CSV."
         )
     elif "PasswordError" in complaint:

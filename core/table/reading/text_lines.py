@@ -14,7 +14,8 @@ def text_lines(path: Path, options: ReadOptions) -> Iterator[tuple[Callable[[], 
     """A function that gives the lines from the top each time it is called, and the encoding."""
     encoding = detect_encoding(path) if options.encoding is None else options.encoding
     with TemporaryFile("w+", encoding="utf-8") as text:
-        text.buffer.writelines(as_utf8(path, encoding))
+        for chunk in as_utf8(path, encoding):
+            text.buffer.write(chunk)
 
         def lines() -> Iterator[str]:
             text.seek(0)

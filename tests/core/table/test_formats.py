@@ -113,7 +113,8 @@ def test_booleans_times_errors_and_formulas_without_results(read):
     ]
     reading = read(as_xlsx(rows))
     assert content_of(reading) == {
-        "paid": ["true", "false", "true"], "at": ["2020-01-02", "2020-01-03", None], "ratio": [1.5, None, None],
+        "paid": ["true", "false", "true"], "at": ["2020-01-02", "2020-01-03", None],
+        "ratio": [1.5, None, None],
     }  # fmt: skip
     assert "2 in all, the first at C3" in warning(reading, "error_cells")
 
@@ -124,9 +125,11 @@ def test_number_cells_keep_their_value_beside_text_with_decimal_commas(read):
     assert content_of(read(as_xlsx(rows))) == expected
 
 
-def test_a_stray_cell_in_the_far_corner_is_refused(read):
+# The first is past calamine's own limit, and the second past the memory that it is given.
+@pytest.mark.parametrize("column", [b"XFD", b"CA"])
+def test_a_stray_cell_in_the_far_corner_is_refused(read, column):
     members = members_of(as_xlsx(ROWS))
-    corner = b'<row r="1048576"><c r="XFD1048576"><v>1</v></c></row></sheetData>'
+    corner = b'<row r="1048576"><c r="%b1048576"><v>1</v></c></row></sheetData>' % column
     members["xl/worksheets/sheet1.xml"] = members["xl/worksheets/sheet1.xml"].replace(b"</sheetData>", corner)
     with pytest.raises(LimitError, match="stray cells"):
         read(as_zip(members))

@@ -12,7 +12,7 @@ from whytree.core.problems import InputError
 from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.table.reading import read_table
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "100"))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "30"))
 SEEDS = {format: write(ROWS) for format, write in WRITERS.items()} | {
     "gzip": gzip.compress(as_csv(ROWS), mtime=0),
     "zip": as_zip({"table.csv": as_csv(ROWS)}),

@@ -12,7 +12,6 @@ from whytree.core.problems import Caveat
 from whytree.core.table.numbers import format_number
 from whytree.core.table.table import Array, ColumnType
 
-
 # Nine digits always fit 32 bits.
 _MOST_DIGITS = 9
 
@@ -121,14 +120,14 @@ def default_name(position: int) -> str:
 def column_names(header: Sequence[str]) -> tuple[list[str], list[Caveat]]:
     """The header's names, with one made up for each blank and each repeat."""
     given = [cell.strip() for cell in header]
-    reserved, seen = set(given), Counter[str]()
+    reserved, seen, suffixes = set(given), set(), Counter[str]()
     names, warnings = [], []
     for position, cell in enumerate(given):
         name = stem = cell or default_name(position)
-        if not cell or seen[stem]:
+        if not cell or cell in seen:
             while name in reserved:
-                seen[stem] += 1
-                name = f"{stem}_{max(seen[stem], 2)}"
+                suffixes[stem] += 1
+                name = f"{stem}_{suffixes[stem] + 1}"
             reserved.add(name)
             code, fault = (
                 ("repeated_name", f"repeats the name {cell!r:.80}")
@@ -139,7 +138,6 @@ def column_names(header: Sequence[str]) -> tuple[list[str], list[Caveat]]:
             if position == 0:
                 message += " If it is an index, as pandas and R write one, leave it out of training."
             warnings.append(Caveat(code, name, message))
-        else:
-            seen[stem] = 1
+        seen.add(cell)
         names.append(name)
     return names, warnings

@@ -41,17 +41,19 @@ def first_table_row(rows: Sequence[Row]) -> int:
             return index
         if full_is_header or not count or not counts[index + 1]:
             continue
-        if 2 * count >= usual and (count > 1 or any(map(is_figure, rows[index + 1]))):
+        # One cell heads two columns if it has a blank beside it, or if they may be 12,5 cut in two.
+        below = rows[index + 1]
+        lone_name = (any if len(row) == len(below) else all)(map(is_figure, below))
+        if 2 * count >= usual and (count > 1 or lone_name):
             return index
     return full
 
 
 def first_data_row(rows: Sequence[Row]) -> int:
-    """With no header, only what is too short for a row, or set apart from the rest, is a title."""
-    counts = [filled(row) for row in rows]
+    """With no header, only what is too short for a row, or stands above a blank one, is a title."""
     start, table = 0, first_table_row(rows)
     for index in range(table):
-        if not counts[index] or len(rows[index]) < len(rows[table]):
+        if not filled(rows[index]) or len(rows[index]) < len(rows[table]):
             start = index + 1
     return start
 

@@ -52,10 +52,8 @@ class Layout:
     def add_block(self, block: pa.RecordBatch) -> None:
         """Rows that each have `width` strings."""
         if self._waiting is not None and block.num_rows < _FOOTER_ROWS:
-            block, self.rows_seen = (
-                pa.concat_batches([self._waiting, block]),
-                self.rows_seen - self._waiting.num_rows,
-            )
+            self.rows_seen -= self._waiting.num_rows
+            block = pa.concat_batches([self._waiting, block])
         elif self._waiting is not None:
             self._keep(self._waiting, self.rows_seen - self._waiting.num_rows + 1)
         self._waiting = block
@@ -167,9 +165,7 @@ class Layout:
             if not filled(row):
                 continue
             position = next(position for position, cell in enumerate(row) if cell.strip())
-            is_apart = (
-                index > 0 and not filled(rows[index - 1]) and (index < 3 or filled(rows[index - 3]) > 0)
-            )
+            is_apart = index > 0 and not filled(rows[index - 1])
             is_short = self._short is not None and first + index >= self._short[0]
             is_sparse = filled(row) == 1 or (is_short and 2 * filled(row) <= self.width)
             if not (is_sparse and header.is_word(row[position])):
@@ -179,7 +175,7 @@ class Layout:
                 break
             is_prose = " " in row[position].strip() or not row[position].isascii()
             is_misfit = header.holds_figures(self.first_rows, position) and (is_prose or position == 0)
-            if is_apart or is_short or is_misfit:
+            if is_short or is_misfit or (is_apart and is_prose):
                 start = index
         if self._short and self._short[0] < first + start:
             raise self._ragged(*self._short)

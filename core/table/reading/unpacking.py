@@ -25,30 +25,20 @@ _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError
 @contextmanager
 def plain_file(path: Path, limits: ReadLimits) -> Iterator[Path]:
     """The file itself, or what its gzip or its zip of one table holds. A workbook stays a zip."""
-    with plain_files(path, limits, most=1) as [plain]:
-        yield plain
-
-
-@contextmanager
-def plain_files(path: Path, limits: ReadLimits, most: int) -> Iterator[list[Path]]:
-    """As `plain_file`, for a zip of up to `most` files. The limit holds for all of them together."""
     if path.stat().st_size > limits.max_bytes:
         raise _too_large("is", limits)
     with TemporaryDirectory(prefix="whytree-") as folder:
-        files = _unzipped(path, Path(folder), limits, most) if _starts(path, *_ZIP_SIGNATURES) else [path]
-        room = limits.max_bytes
-        for position, file in enumerate(files):
-            if _starts(file, _GZIP_SIGNATURE):
-                files[position] = Path(folder, f"gunzipped-{position}")
-                with file.open("rb") as source, files[position].open("wb") as target:
-                    _gunzip(source, target, room, limits)
-            room -= files[position].stat().st_size
-            if room < 0:
-                raise _too_large("unpacks to", limits)
-            if files[position] != path and _starts(files[position], *_ZIP_SIGNATURES):
-                # A packed workbook has its own unpacked size.
-                _unzipped(files[position], Path(folder), limits, most=0)
-        yield files
+        plain = path
+        if _starts(plain, *_ZIP_SIGNATURES):
+            plain = _unzipped(plain, Path(folder, "unzipped"), limits)
+        if _starts(plain, _GZIP_SIGNATURE):
+            packed, plain = plain, Path(folder, "gunzipped")
+            with packed.open("rb") as source, plain.open("wb") as target:
+                _gunzip(source, target, limits)
+        if plain != path and _starts(plain, *_ZIP_SIGNATURES):
+            # A packed workbook has an unpacked size of its own.
+            _unzipped(plain, None, limits)
+        yield plain
 
 
 def _starts(path: Path, *signatures: bytes) -> bool:
@@ -56,7 +46,7 @@ def _starts(path: Path, *signatures: bytes) -> bool:
         return file.read(4).startswith(signatures)
 
 
-def _gunzip(source: BinaryIO, target: BinaryIO, room: int, limits: ReadLimits) -> None:
+def _gunzip(source: BinaryIO, target: BinaryIO, limits: ReadLimits) -> None:
     packed_size = source.seek(0, 2)
     source.seek(max(packed_size - 4, 0))
     stated_size = int.from_bytes(source.read(), "little")
@@ -68,14 +58,15 @@ def _gunzip(source: BinaryIO, target: BinaryIO, room: int, limits: ReadLimits) -
                 size += len(chunk)
                 # A file that is cut short states any size, so the rate so far has to bear it out.
                 expected = min(stated_size, size * packed_size // source.tell())
-                if max(size, expected) > room:
+                if max(size, expected) > limits.max_bytes:
                     raise _too_large("unpacks to", limits)
                 target.write(chunk)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"The gzip file is damaged or cut short ({error}). Pack it again.") from None
 
 
-def _unzipped(path: Path, folder: Path, limits: ReadLimits, most: int) -> list[Path]:
+def _unzipped(path: Path, plain: Path | None, limits: ReadLimits) -> Path:
+    """The workbook itself, or the one file in the zip as `plain`. With None, it has to be a workbook."""
     try:
         with zipfile.ZipFile(path) as archive:
             members = [each for each in archive.infolist() if _is_content(each.filename)]
@@ -84,17 +75,15 @@ def _unzipped(path: Path, folder: Path, limits: ReadLimits, most: int) -> list[P
                 raise _too_large("unpacks to", limits)
             names = [each.filename for each in members]
             if _WORKBOOK_PARTS.intersection(names):
-                return [path]
-            if not most:
+                return path
+            if plain is None:
                 raise InputError("The file holds another zip. Pack the table once.")
-            if not 0 < len(members) <= most:
+            if len(members) != 1:
                 held = f"{len(names)} files: {listing(name[:80] for name in names)}" if names else "no file"
                 raise InputError(f"The zip holds {held}. Give a zip of one table.")
-            files = [folder / f"unzipped-{position}" for position in range(len(members))]
-            for member, file in zip(members, files, strict=True):
-                with archive.open(member) as source, file.open("wb") as target:
-                    shutil.copyfileobj(source, target)
-            return files
+            with archive.open(members[0]) as source, plain.open("wb") as target:
+                shutil.copyfileobj(source, target)
+            return plain
     except InputError:
         raise
     except _ZIP_ERRORS as error:

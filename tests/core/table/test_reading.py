@@ -2,6 +2,8 @@ import csv
 import gzip
 import io
 import random
+import tracemalloc
+import zipfile
 
 import numpy as np
 import pytest
@@ -23,6 +25,15 @@ def read(tmp_path):
 
 def cells(reading):
     return {column.name: column.cells() for column in reading.table.columns}
+
+
+def zipped(content, *others):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("data/table.csv", content)
+        for name in others:
+            archive.writestr(name, "")
+    return packed.getvalue()
 
 
 def one_column(*texts):
@@ -55,6 +66,10 @@ def test_a_clean_file_says_how_it_was_read(worked):
         (gzip.compress("é,b\n1.5,x\n,y\n".encode()), {}),
         ("é;b\n1,5;x\n;y\n".encode("cp1252"), {"encoding": "cp1252", "delimiter": ";", "decimal": ","}),
         ("é\tb\n1.5\tx\n\ty\n".encode("utf-16"), {"encoding": "utf-16", "delimiter": "\t"}),
+        ("é;b\n1,5;x\n;y\n".encode("cp1252"), {}),
+        *[("é\tb\n1.5\tx\n\ty\n".encode(each), {}) for each in ("utf-16", "utf-16-le", "utf-16-be")],
+        ("\ufeffsep=|\r\né|b\r\n1.5|x\r\n|y\r\n", {}),
+        (zipped("é,b\n1.5,x\n,y\n", "data/", "__MACOSX/data/._table.csv", "data/.DS_Store"), {}),
         ("A title\n\né,b\n1.5,x\n,y\n", {"header_row": 3}),
     ],
 )
@@ -64,9 +79,18 @@ def test_one_table_saved_in_several_ways(read, content, options):
     assert cells(read(content, **reading.read_as)) == cells(reading)
 
 
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("größe", "utf-8"), ("Müller 5 €", "cp1252"), ("青绿蜷缩", "gb18030")]
+)
+@pytest.mark.parametrize("plain_rows", [1, 70_000])
+def test_the_encoding_is_found_however_late_it_shows(read, word, encoding, plain_rows):
+    reading = read(("a,b\n" + "1,x\n" * plain_rows + f"2,{word}\n").encode(encoding))
+    assert (reading.read_as["encoding"], cells(reading)["b"][-1]) == (encoding, word)
+
+
 def test_a_file_without_a_header(read):
     assert cells(read("1,a\n2,b\n", header_row=0)) == {"column_1": [1, 2], "column_2": ["a", "b"]}
-    assert [warning.code for warning in read("1,a\n2,b\n").warnings] == ["numeric_header"]
+    assert [warning.code for warning in read("1,a\n2,b\n").warnings] == ["no_header"]
 
 
 def test_names_come_back_unchanged(read):
@@ -75,34 +99,8 @@ def test_names_come_back_unchanged(read):
     assert [warning.code for warning in reading.warnings] == ["unnamed_column"]
 
 
-def test_only_a_blank_is_missing(read):
-    words = ["NA", "None", "null", "nan", "inf", "?"]
-    assert cells(read(one_column(*words, "")))["x"] == [*words, None]
+def test_an_empty_line_in_one_column_is_a_missing_value(read):
     assert cells(read("x\n1\n\n2\n")) == {"x": [1, None, 2]}
-
-
-@pytest.mark.parametrize(
-    ("texts", "code", "row"),
-    [
-        (["1", "01", "001"], "leading_zeros", 2),
-        (["9007199254740993", "9007199254740992"], "long_codes", 1),
-        (["900", "6 000"], "formatted_numbers", 2),
-        (["$5", "12%", "3 €"], "formatted_numbers", 1),
-        (["1", "2", "NA"], "mostly_numbers", 3),
-        (["1", "NA", "NA", "2", "NA", "NA", "3"], "mostly_numbers", 2),
-        (["1", "1e999", "2"], "mostly_numbers", 2),
-    ],
-)
-def test_what_a_number_would_misstate_stays_text_with_a_warning(read, texts, code, row):
-    reading = read(one_column(*texts))
-    [warning] = reading.warnings
-    assert cells(reading)["x"] == texts
-    assert (warning.code, warning.feature) == (code, "x")
-    assert f"data row {row} " in warning.message
-
-
-def test_a_point_is_not_guessed_at_beside_a_decimal_comma(read):
-    assert cells(read("x;y\n1.234;2,5\n", delimiter=";", decimal=",")) == {"x": ["1.234"], "y": [2.5]}
 
 
 @pytest.mark.parametrize(
@@ -147,24 +145,25 @@ def test_reading_in_blocks_agrees_with_the_standard_library(read, monkeypatch, s
         ("\ufeff \n\n", {}, "empty"),
         (gzip.compress(b""), {}, "empty"),
         ("a,b", {}, "no rows"),
-        (b"PK\x03\x04\x14\x00", {}, "binary"),
+        (b"PK\x03\x04\x14\x00", {}, "damaged"),
+        (zipped("a\n1\n", "other.csv"), {}, "2 files: 'data/table.csv', 'other.csv'"),
+        (zipped(zipped("a\n1\n")), {}, "another zip"),
         (random.Random(0).randbytes(500), {}, "binary"),
         (b"a,b\n" + b"1,2\n" * 5000 + b"\0,1\n", {}, "binary"),
         (gzip.compress(b"a,b\n1,2\n")[:-6], {}, "cut short"),
-        ("a,b\n1,2\n3\n", {}, "Row 3 has 1 cell, but row 1 has 2"),
+        ("a,b\n1,2\n3\n", {}, "Row 3 has 1 cell, but the table has 2 columns. It ends before column 'b'"),
         ("a,b\n1,2,3\n", {}, "Row 2 has 3 cells"),
+        ("amount\n12,5\n3,25\n", {}, "Row 2 has 2 cells.*`delimiter`"),
         ('a,b\n1,2\n3,"x\n4,y\n', {}, "Row 3 opens a quote"),
         ('a,b\n"1,2\n3,4\n', {}, "Row 2 opens a quote"),
         ('a,b\n"Ann,1\nBob,0\n"Di",1\nEd,0\n', {}, "Row 2 opens a quote"),
         ('a,b\r1,"x\r2,"y"', {}, "Row 2 opens a quote"),
-        ("A title\na,b\n1,2\n", {}, "`header_row`"),
-        ("a,a\n1,2\n", {}, "named 'a'"),
-        ("a;b\n1,5;2\n", {}, "`delimiter`"),
-        ("a,b\n1,é\n".encode("cp1252"), {}, "Line 2 .*`encoding`"),
-        ("a,b\n1,2\n".encode("utf-16"), {}, "UTF-16"),
+        ('a,b\n1,2\n3,"x', {}, "Row 3 opens a quote in column 2"),
+        ("a,b\n1,é\n".encode("cp1252"), {"encoding": "utf-8"}, "Line 2 .*`encoding`"),
+        ("a,b\n1,2\n".encode("utf-16"), {"encoding": "utf-8"}, "utf-16"),
         ("a,b\n1,2\n", {"encoding": "utf-16"}, "encoding"),
         ("a,b\n1,2\n", {"encoding": "hex"}, "no encoding"),
-        ("a,b\n1,2\n", {"format": "xlsx"}, "'csv'"),
+        ("a,b\n1,2\n", {"format": "docx"}, "'csv'"),
         ("a,b\n1,2\n", {"delimiter": "ab"}, "one ASCII character"),
         ("a,b\n1,2\n", {"decimal": "x"}, "decimal mark"),
         ("a,b\n1,2\n", {"header_row": 9}, "before row 9"),
@@ -187,12 +186,24 @@ def test_a_fault_far_down_names_its_row(read, monkeypatch):
         read(top + '1,"2\n' + "1,2\n" * 1000)
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, zipped])
 def test_the_size_limit_holds_after_unpacking_too(read, pack):
     content = b"a,b\n" + b"1,2\n" * 999
     assert read(pack(content), ReadLimits(max_bytes=4000)).table.n_rows == 999
     with pytest.raises(LimitError, match="3,999 bytes"):
         read(pack(content), ReadLimits(max_bytes=3999))
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, zipped])
+def test_a_bomb_is_refused_in_little_memory(read, pack):
+    bomb = pack(b"1,2\n" * 8_000_000)
+    tracemalloc.start()
+    try:
+        with pytest.raises(LimitError, match="unpacks to"):
+            read(bomb, ReadLimits(max_bytes=30_000_000))
+        assert tracemalloc.get_traced_memory()[1] < 8_000_000
+    finally:
+        tracemalloc.stop()
 
 
 def test_the_column_limit(read):

@@ -14,7 +14,7 @@ _NO_VALUE = {"", "?", "-", ".", "na", "n/a", "#n/a", "nan", "null", "none"}
 
 
 def filled(row: Row) -> int:
-    return sum(1 for cell in row if cell.strip())
+    return sum(map(bool, map(str.strip, row)))
 
 
 def is_figure(cell: str) -> bool:

@@ -80,5 +80,7 @@ def _undecodable(path: Path, offset: int, encoding: str) -> InputError:
 
 def _not_text() -> InputError:
     return InputError(
-        "The file is binary, not text. Save the table as CSV in UTF-8, or give its `encoding`.", "encoding"
+        "The file is binary, not text: it holds NUL or other control characters. Save the table as CSV "
+        "in UTF-8, or give its `encoding`.",
+        "encoding",
     )

@@ -74,6 +74,14 @@ def is_header(row: Row, below: Sequence[Row]) -> bool:
     return not recurring and _are_labels(row, figures, below)
 
 
+def is_second_header(row: Row, below: Sequence[Row]) -> bool:
+    """A row of units, say: it has no number where all the next rows have some, and text in their place."""
+    below = [each for each in below[:10] if filled(each)]
+    if any(map(is_figure, row)) or not all(any(map(is_figure, each)) for each in below):
+        return False
+    return any(cell.strip() and holds_figures(below, position) for position, cell in enumerate(row))
+
+
 def has_row_names(header: Row, below: Sequence[Row]) -> bool:
     """R's write.table starts each row with its name, and puts no cell above the names."""
     rows = [row for row in below if filled(row) > 1]

@@ -48,6 +48,7 @@ def codes(cells):
         ("a,b\n1,x\n2,y\n,\nSource: us,\n", AB, 1, ["blank_rows", "footer_rows"]),
         ("a,b\nx,1\ny,\n", {"a": ["x", "y"], "b": ["1", ""]}, 1, []),
         ("a,b\nx,1\nTotal,1\n", {"a": ["x", "Total"], "b": ["1", "1"]}, 1, ["total_row"]),
+        ("a,b\nkg,-\n1,x\n", {"a": ["kg", "1"], "b": ["-", "x"]}, 1, ["second_header"]),
         ("1,x\n2,y\n", UNNAMED, 0, ["no_header"]),
         ("A title\n1,x\n2,y\n3,z\n", {"column_1": list("123"), "column_2": list("xyz")}, 0, None),
         ("y,n\nn,n\ny,y\n", {"column_1": list("yny"), "column_2": list("nny")}, 0, ["no_header"]),

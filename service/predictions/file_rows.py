@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from whytree.core.problems import Caveat, InputError, listing, nearest, unknown
+from whytree.core.table.numbers import parse_number
 from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.table.table import ColumnType
 from whytree.core.tree.model import Model
@@ -36,6 +37,7 @@ class FileRows:
 
     texts: dict[str, list[str]]
     values: Mapping[str, list[Any]]
+    refusals: dict[int, InputError]
     reference_column: str | None
     read_as: dict[str, Any]
     warnings: list[Caveat]
@@ -44,6 +46,8 @@ class FileRows:
         return len(next(iter(self.texts.values())))
 
     def __getitem__(self, row: int) -> dict[str, Any]:
+        if row in self.refusals:
+            raise self.refusals[row]
         reference = None if self.reference_column is None else self.texts[self.reference_column][row].strip()
         features = {name: values[row] for name, values in self.values.items()}
         return {"features": features, "reference": reference or None}
@@ -75,7 +79,24 @@ def read_rows(
     _check_types(options.types or {}, types, names)
     values, warnings = values_for_schema(cells, types, options, wanted.categories)
     texts = {column.name: list(column) for column in cells.columns}
-    return FileRows(texts, values, reference_column, cells.read_as, [*cells.warnings, *warnings])
+    refusals = _other_decimal_marks(values, types)
+    return FileRows(texts, values, refusals, reference_column, cells.read_as, [*cells.warnings, *warnings])
+
+
+def _other_decimal_marks(
+    values: Mapping[str, list[Any]], types: Mapping[str, ColumnType]
+) -> dict[int, InputError]:
+    """By row, the cells that are no number in this file, although a request could spell one so."""
+    return {
+        row: InputError(
+            f"{name!r} is {value!r:.80}, which does not fit the file's decimal mark. Correct it, or give `decimal`.",
+            name,
+        )
+        for name, column in values.items()
+        if types[name] == "number"
+        for row, value in enumerate(column)
+        if isinstance(value, str) and parse_number(value) is not None
+    }
 
 
 def _check_inputs(wanted: Wanted, names: list[str]) -> None:

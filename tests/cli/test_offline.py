@@ -104,10 +104,12 @@ def test_the_models_schema_decides_the_types(score, whytree, tmp_path):
     assert [row["prediction"] for row in score("code\n1.0\n1\n")[1]] == ["yes", "no"]
 
 
-def test_a_decimal_comma_is_not_mixed_with_a_point(score):
-    _, rows = score("owns_house;monthly_income\nno;5000,5\nno;6.000\n", "--delimiter=;", "--decimal=,")
-    assert rows[0]["prediction"] == "approve"
-    assert "'6.000'" in rows[1]["error"]
+def test_beside_a_decimal_comma_a_point_only_marks_thousands(score):
+    _, rows = score(
+        "owns_house;monthly_income\nno;5000,5\nno;6.000\nno;6.5\n", "--delimiter=;", "--decimal=,"
+    )
+    assert [row["prediction"] for row in rows] == ["approve", "approve", ""]
+    assert "6.5" in rows[2]["error"]
 
 
 def test_own_columns_are_neither_shadowed_nor_run_by_a_spreadsheet(score):
@@ -133,7 +135,7 @@ def test_predict_gives_reasons_in_the_language_asked_for(score, train_loan):
     [_, english], [blank, chinese] = (
         score(content, "--explain", "--missing=-999", f"--lang={lang}")[1] for lang in ("en", "zh")
     )
-    assert "monthly_income" in english["reasons"]
+    assert "monthly income (4,200)" in english["reasons"]
     assert not chinese["reasons"].isascii()
     assert blank["warnings"] == "missing_value: monthly_income"
     result, rows = score(content, "--lang=fr")

@@ -6,6 +6,7 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -145,14 +146,14 @@ def test_an_upload_takes_types_and_missing_markers_in_both_spellings(server):
 
 def test_predictions_are_answered_while_an_upload_is_being_parsed(server, loan, noise_csv):
     """The parser is frozen with the file open, so the upload cannot end first on any machine."""
-    uploads = str(server.home / "uploads")
+    uploads = server.home / "uploads"
 
     def parser():
         for pid, command in server.members().items():
             try:
                 if "spawn_main" in command:
-                    opened = [os.readlink(each.path) for each in os.scandir(f"/proc/{pid}/fd")]
-                    if any(path.startswith(uploads) for path in opened):
+                    opened = [each.readlink() for each in Path(f"/proc/{pid}/fd").iterdir()]
+                    if any(path.parent == uploads for path in opened):
                         return pid
             except OSError:
                 continue

@@ -89,7 +89,7 @@ def _other_decimal_marks(
     """By row, the cells that are no number in this file, although a request could spell one so."""
     return {
         row: InputError(
-            f"{name!r} is {value!r:.80}, which does not fit the file's decimal mark. Correct it, or give `decimal`.",
+            f"{name!r} is {value!r:.80}, but the decimal mark is a comma. Correct it, or give `decimal`.",
             name,
         )
         for name, column in values.items()

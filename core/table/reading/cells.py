@@ -10,10 +10,8 @@ import pyarrow as pa
 
 from whytree.core.problems import Caveat
 from whytree.core.table.numbers import format_number
+from whytree.core.table.reading.counts import MOST_DIGITS
 from whytree.core.table.table import Array, ColumnType
-
-# Nine digits always fit 32 bits.
-_MOST_DIGITS = 9
 
 
 class TextColumn:
@@ -39,11 +37,15 @@ class TextColumn:
         codes = encoded.indices.to_numpy().astype(np.min_scalar_type(len(encoded.dictionary)))
         self._blocks.append((encoded.dictionary, codes))
 
+    def append_counts(self, counts: Array) -> None:
+        self._blocks.append((None, counts))
+
     def numbers(self) -> Array | None:
         """The values, NaN for null, if each came as a number or as digits with no leading zero."""
         if not self._blocks or any(texts is not None for texts, _ in self._blocks):
             return None
-        return np.concatenate([values for _, values in self._blocks])
+        blocks = [values for _, values in self._blocks]
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
     def is_blank(self) -> bool:
         return not any("".join(texts.to_pylist()).strip() for texts, _ in self._text_blocks())
@@ -74,7 +76,7 @@ def _plain_counts(block: pa.Array) -> Array | None:
     offsets = np.frombuffer(offset_buffer, np.int32, len(block) + 1, 4 * block.offset)
     lengths = offsets[1:] - offsets[:-1]
     longest = int(lengths.max())
-    if longest > _MOST_DIGITS or not lengths.all():
+    if longest > MOST_DIGITS or not lengths.all():
         return None
     # In unsigned bytes, whatever comes before "0" wraps round to more than 9.
     digits: Array = np.frombuffer(content, np.uint8)[offsets[0] : offsets[-1]] - np.uint8(ord("0"))

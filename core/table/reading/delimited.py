@@ -1,5 +1,5 @@
-"""CSV and its kin to text cells. pyarrow reads while the rows are regular; `csv` reads the top, and
-goes on from the first block that pyarrow refuses."""
+"""CSV and its kin to text cells. `csv` reads the top. From there, `counts` reads while the rows hold only
+counts, pyarrow while they are regular, and `csv` whatever is left."""
 
 import csv
 import re
@@ -16,12 +16,14 @@ import pyarrow.csv as arrow_csv
 from whytree.core.problems import Caveat, InputError, LimitError
 from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.table.reading.cells import Cells
+from whytree.core.table.reading.counts import counts_of_lines
 from whytree.core.table.reading.decoding import as_utf8, detect_encoding
 from whytree.core.table.reading.header import filled, is_figure
 from whytree.core.table.reading.layout import Layout
 
 # pyarrow parses a block at a time, and a line has to fit in one.
 _BLOCK_BYTES = 4 << 20
+_COUNTS_BYTES = 256 << 10
 _SAMPLE_LINES = 100
 # The comma is last because it loses a tie: it is the likeliest to stand inside values.
 _DELIMITERS = "\t;|,"
@@ -161,6 +163,18 @@ def _add_regular_rows(layout: Layout, text: Path, delimiter: str) -> bool:
 
     for _ in islice(csv.reader(counted_lines(), delimiter=delimiter), layout.rows_seen):
         pass
+    blocks = []
+    with text.open("rb") as file:
+        file.seek(offset)
+        while lines := file.read(_COUNTS_BYTES) + file.readline(_BLOCK_BYTES):
+            if (counts := counts_of_lines(lines, delimiter, layout.width)) is None:
+                break
+            blocks.append(counts)
+            offset += len(lines)
+    layout.add_counts(blocks)
+    blocks.clear()
+    if offset == text.stat().st_size:
+        return True
     keys = layout.keys
     try:
         with pa.OSFile(str(text)) as source:

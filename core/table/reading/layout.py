@@ -13,6 +13,7 @@ from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.table.reading import header
 from whytree.core.table.reading.cells import Cells, TextColumn, column_names, default_name
 from whytree.core.table.reading.header import Row, filled
+from whytree.core.table.table import Array
 
 _TOP_ROWS = 100
 _TOP_CHARACTERS = 4 << 20
@@ -48,6 +49,17 @@ class Layout:
         # The last block waits, since its end may be a footer.
         self._waiting: pa.RecordBatch | None = None
         self._short: tuple[int, Row] | None = None
+
+    def add_counts(self, blocks: Sequence[Array]) -> None:
+        """The first rows, while they hold only counts: none of them is blank or a footer."""
+        if blocks:
+            by_column = np.empty(
+                (self.width, sum(map(len, blocks))), np.result_type(*{b.dtype for b in blocks})
+            )
+            np.concatenate([block.T for block in blocks], axis=1, out=by_column)
+            for column, counts in zip(self._columns, by_column, strict=True):
+                column.append_counts(counts)
+            self.rows_seen += by_column.shape[1]
 
     def add_block(self, block: pa.RecordBatch) -> None:
         """Rows that each have `width` strings."""

@@ -1,4 +1,4 @@
-"""Zip files that are a format of their own: workbooks, and images with their labels."""
+"""Opens any zip file, so that its damage is told in one way."""
 
 import lzma
 import zlib
@@ -9,6 +9,7 @@ from zipfile import BadZipFile, ZipFile
 
 from whytree.core.problems import InputError
 
+# zipfile has no one error for a damaged archive; a password or an unknown method is a RuntimeError.
 _DAMAGE = (BadZipFile, EOFError, OSError, RuntimeError, ValueError, zlib.error, lzma.LZMAError)
 
 
@@ -20,4 +21,7 @@ def opened_zip(path: Path) -> Iterator[ZipFile]:
     except InputError:
         raise
     except _DAMAGE as error:
-        raise InputError(f"The zip file is damaged or locked ({error!s:.200}). Pack it again.") from None
+        raise InputError(
+            f"The zip file is damaged, cut short or locked ({error!s:.100}). Save or pack it again, "
+            "with no password."
+        ) from None

@@ -24,7 +24,7 @@ _MOST_MEMBERS = 64
 
 
 def read_idx(path: Path, options: ReadOptions, limits: ReadLimits) -> Cells:
-    check_unpacked(path.stat().st_size, limits)
+    check_unpacked(path.stat().st_size, limits, "is")
     with path.open("rb") as file:
         if file.read(2) != b"PK":
             raise _not_a_pair()
@@ -35,7 +35,7 @@ def read_idx(path: Path, options: ReadOptions, limits: ReadLimits) -> Cells:
         if part not in pairs:
             raise unknown("set of images", part, pairs, "sheet")
         n_rows, *sides = shapes[pairs[part][0]]
-        check_size(n_rows, math.prod(sides), limits)
+        check_size(n_rows, math.prod(sides), limits)  # An image needs a pixel; the label adds a column.
         check_size(n_rows, math.prod(sides) + 1, limits)
         images, labels = (_values(archive, name, shapes[name], limits) for name in pairs[part])
     columns = [TextColumn("label", "category")]

@@ -1,9 +1,7 @@
 """A file out of its gzip or zip, held to the size limit."""
 
 import gzip
-import lzma
 import shutil
-import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,22 +9,21 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
-from whytree.core.problems import InputError, LimitError, listing
+from whytree.core.problems import InputError, listing
 from whytree.core.table.options import ReadLimits
+from whytree.core.table.reading.archives import opened_zip
+from whytree.core.table.reading.values import check_unpacked
 
 _CHUNK_BYTES = 1 << 20
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
-# zipfile has no one error for a damaged archive; a password or an unknown method is a RuntimeError.
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 
 
 @contextmanager
 def plain_file(path: Path, limits: ReadLimits) -> Iterator[Path]:
     """The file itself, or what its gzip or its zip of one table holds. A workbook stays a zip."""
-    if path.stat().st_size > limits.max_bytes:
-        raise _too_large("is", limits)
+    check_unpacked(path.stat().st_size, limits, "is")
     with TemporaryDirectory(prefix="whytree-") as folder:
         plain = path
         if _starts(plain, *_ZIP_SIGNATURES):
@@ -58,8 +55,7 @@ def _gunzip(source: BinaryIO, target: BinaryIO, limits: ReadLimits) -> None:
                 size += len(chunk)
                 # A file that is cut short states any size, so the rate so far has to bear it out.
                 expected = min(stated_size, size * packed_size // source.tell())
-                if max(size, expected) > limits.max_bytes:
-                    raise _too_large("unpacks to", limits)
+                check_unpacked(max(size, expected), limits)
                 target.write(chunk)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"The gzip file is damaged or cut short ({error}). Pack it again.") from None
@@ -67,30 +63,21 @@ def _gunzip(source: BinaryIO, target: BinaryIO, limits: ReadLimits) -> None:
 
 def _unzipped(path: Path, plain: Path | None, limits: ReadLimits) -> Path:
     """The workbook itself, or the one file in the zip as `plain`. With None, it has to be a workbook."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = [each for each in archive.infolist() if _is_content(each.filename)]
-            # zipfile gives no more of a member than its stated size.
-            if sum(each.file_size for each in archive.infolist()) > limits.max_bytes:
-                raise _too_large("unpacks to", limits)
-            names = [each.filename for each in members]
-            if _WORKBOOK_PARTS.intersection(names):
-                return path
-            if plain is None:
-                raise InputError("The file holds another zip. Pack the table once.")
-            if len(members) != 1:
-                held = f"{len(names)} files: {listing(name[:80] for name in names)}" if names else "no file"
-                raise InputError(f"The zip holds {held}. Give a zip of one table.")
-            with archive.open(members[0]) as source, plain.open("wb") as target:
-                shutil.copyfileobj(source, target)
-            return plain
-    except InputError:
-        raise
-    except _ZIP_ERRORS as error:
-        raise InputError(
-            f"The zip file is damaged, cut short or locked ({error!s:.100}). Save or pack it again, "
-            "with no password."
-        ) from None
+    with opened_zip(path) as archive:
+        members = [each for each in archive.infolist() if _is_content(each.filename)]
+        # zipfile gives no more of a member than its stated size.
+        check_unpacked(sum(each.file_size for each in archive.infolist()), limits)
+        names = [each.filename for each in members]
+        if _WORKBOOK_PARTS.intersection(names):
+            return path
+        if plain is None:
+            raise InputError("The file holds another zip. Pack the table once.")
+        if len(members) != 1:
+            held = f"{len(names)} files: {listing(name[:80] for name in names)}" if names else "no file"
+            raise InputError(f"The zip holds {held}. Give a zip of one table.")
+        with archive.open(members[0]) as source, plain.open("wb") as target:
+            shutil.copyfileobj(source, target)
+        return plain
 
 
 def _is_content(name: str) -> bool:
@@ -98,10 +85,3 @@ def _is_content(name: str) -> bool:
     path = PurePosixPath(name)
     is_litter = "__MACOSX" in path.parts or path.name.startswith(".") or path.name == "Thumbs.db"
     return not name.endswith("/") and not is_litter
-
-
-def _too_large(verb: str, limits: ReadLimits) -> LimitError:
-    return LimitError(
-        f"The file {verb} more than the limit of {limits.max_bytes:,} bytes. "
-        "Use fewer rows, or raise the limit."
-    )

@@ -48,10 +48,10 @@ def check_size(n_rows: int, n_columns: int, limits: ReadLimits) -> None:
     check_unpacked(n_rows * n_columns, limits)
 
 
-def check_unpacked(n_bytes: int, limits: ReadLimits) -> None:
+def check_unpacked(n_bytes: int, limits: ReadLimits, verb: str = "unpacks to") -> None:
     if n_bytes > limits.max_bytes:
         raise LimitError(
-            f"The file unpacks to more than the limit of {limits.max_bytes:,} bytes. "
+            f"The file {verb} more than the limit of {limits.max_bytes:,} bytes. "
             "Use fewer rows, or raise the limit."
         )
 

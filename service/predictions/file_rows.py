@@ -12,6 +12,7 @@ from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.table.table import ColumnType
 from whytree.core.tree.model import Model
 from whytree.service.errors import over_limit
+from whytree.service.predictions.percent_scale import scale_caveats
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Wanted:
     types: Mapping[str, ColumnType]
     categories: Mapping[str, tuple[str, ...]]
     inputs: tuple[str, ...]
+    largest: Mapping[str, float]
 
     @classmethod
     def by(cls, model: Model) -> "Wanted":
@@ -28,7 +30,12 @@ class Wanted:
         types: dict[str, ColumnType] = dict.fromkeys(model.schema.other_columns, "category")
         types |= {feature.name: feature.type for feature in model.schema.features}
         categories = {feature.name: feature.categories for feature in model.schema.features}
-        return cls(types, categories, tuple(model.inputs))
+        largest = {
+            feature.name: max(abs(feature.low or 0), abs(feature.high or 0))
+            for feature in model.schema.features
+            if feature.type == "number" and feature.name in model.inputs
+        }
+        return cls(types, categories, tuple(model.inputs), largest)
 
 
 @dataclass(frozen=True)
@@ -79,6 +86,8 @@ def read_rows(
     _check_types(options.types or {}, types, names)
     values, warnings = values_for_schema(cells, types, options, wanted.categories)
     texts = {column.name: list(column) for column in cells.columns}
+    for name, largest in wanted.largest.items():
+        warnings += scale_caveats(name, texts[name], values[name], largest)
     refusals = _other_decimal_marks(values, types)
     return FileRows(texts, values, refusals, reference_column, cells.read_as, [*cells.warnings, *warnings])
 

@@ -122,14 +122,15 @@ class DecimalEvidence:
         has_comma = matches(column.texts, "[,，]")[ambiguous].any()
         if "," not in self.proven and self.delimiter in (",", None):
             in_dollars = np.isin(numbers.units[ambiguous], ("$", "£", "¥", "元")).all()
-            if not has_comma or in_dollars:
+            if in_dollars or (not has_comma and self.delimiter):
                 return ".", []
         doubt = (
             f"{column.first(ambiguous)}, and the file does not show whether that mark separates decimals "
             "or thousands."
         )
         point_is_likely = self.delimiter == "," if has_comma else self.delimiter != ";"
-        if may_guess and point_is_likely:
+        # With no delimiter the cell may be a true number beside a stray text, so it is not refused.
+        if point_is_likely and (may_guess or self.delimiter is None):
             cure = "The decimal mark was taken to be '.'; give `decimal` if it is ','."
             return ".", [column.caveat("ambiguous_decimal", f"{doubt} {cure}")]
         raise InputError(f"In {column.name!r}, {doubt} Give `decimal` as '.' or ','.", "decimal")

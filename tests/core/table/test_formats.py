@@ -280,3 +280,10 @@ def test_an_option_that_cannot_apply_is_refused(read, format, option, value):
     with pytest.raises(InputError) as refusal:
         read(WRITERS[format](ROWS), **{option: value})
     assert refusal.value.field == option
+
+
+@pytest.mark.parametrize("format", ["xlsx", "ods", "jsonl"])
+@pytest.mark.parametrize(("cells", "is_doubted"), [(["6.000", "7.400"], True), ([6.125, 7.375], False)])
+def test_a_point_that_may_part_thousands_is_doubted_in_text_alone(read, format, cells, is_doubted):
+    reading = read(WRITERS[format]([["income", "town"], *([cell, "Lyon"] for cell in cells)]))
+    assert ("ambiguous_decimal" in [each.code for each in reading.warnings]) == is_doubted

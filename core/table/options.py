@@ -23,6 +23,7 @@ class ReadOptions:
     types: Mapping[str, str] | None = _option("Columns' types, as in zip:category,born:date.")
     missing: tuple[str, ...] | None = _option("What stands for a missing value, as in NA,-999.")
     date_order: str | None = _option("The order of day, month and year: dmy, mdy or ymd.")
+    footer_rows: int | None = _option("How many rows at the end are no data.")
 
 
 @dataclass(frozen=True)

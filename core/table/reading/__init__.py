@@ -22,13 +22,13 @@ from whytree.core.table.table import Table
 
 _Reader = Callable[[Path, ReadOptions, ReadLimits], Cells]
 
-_FORMAT_OPTIONS = ("encoding", "delimiter", "header_row", "sheet")
+_FORMAT_OPTIONS = ("encoding", "delimiter", "header_row", "footer_rows", "sheet")
 # Each format's reader, and which of those options it has a use for.
 _FORMATS: dict[str, tuple[_Reader, tuple[str, ...]]] = {
-    "csv": (read_delimited, ("encoding", "delimiter", "header_row")),
-    "xlsx": (read_spreadsheet, ("header_row", "sheet")),
-    "xls": (read_spreadsheet, ("header_row", "sheet")),
-    "ods": (read_spreadsheet, ("header_row", "sheet")),
+    "csv": (read_delimited, ("encoding", "delimiter", "header_row", "footer_rows")),
+    "xlsx": (read_spreadsheet, ("header_row", "footer_rows", "sheet")),
+    "xls": (read_spreadsheet, ("header_row", "footer_rows", "sheet")),
+    "ods": (read_spreadsheet, ("header_row", "footer_rows", "sheet")),
     "parquet": (read_parquet, ()),
     "json": (read_json, ("encoding", "header_row")),
     "jsonl": (read_json, ("encoding", "header_row")),

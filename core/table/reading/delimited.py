@@ -23,7 +23,7 @@ from whytree.core.table.reading.layout import Layout
 
 # pyarrow parses a block at a time, and a line has to fit in one.
 _BLOCK_BYTES = 4 << 20
-_COUNTS_BYTES = 256 << 10
+_COUNTS_BYTES = 1 << 20
 _SAMPLE_LINES = 100
 # The comma is last because it loses a tie: it is the likeliest to stand inside values.
 _DELIMITERS = "\t;|,"

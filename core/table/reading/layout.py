@@ -38,7 +38,12 @@ class Layout:
         self._warnings: list[Caveat] = []
         self._titles = _LeftOut("title_rows", "above the table", " Give `header_row` if that is wrong.")
         self._blanks = _LeftOut("blank_rows", "with no values")
-        self._footer = _LeftOut("footer_rows", "of notes under the table")
+        self._footer = _LeftOut(
+            "footer_rows", "of notes under the table", " Give `footer_rows` if that is wrong."
+        )
+        self._footer_rows = options.footer_rows
+        if not 0 <= (options.footer_rows or 0) <= _FOOTER_ROWS:
+            raise InputError(f"`footer_rows` must be from 0 to {_FOOTER_ROWS}.", "footer_rows")
         self.rows_seen = 0
         top = self._top(rows, options.header_row, limits)
         names = self._take_header(top, options.header_row)
@@ -174,6 +179,22 @@ class Layout:
         tail = block.slice(max(block.num_rows - _FOOTER_ROWS, 0))
         rows = list(zip(*(column.to_pylist() for column in tail.columns), strict=True))
         first += block.num_rows - len(rows)
+        if self._footer_rows is None:
+            start = self._guess_footer(rows, first)
+        else:
+            starts = [*(index for index, row in enumerate(rows) if filled(row)), len(rows)]
+            if self._footer_rows >= len(starts):
+                raise InputError(
+                    "The table ends with fewer rows than `footer_rows`. Lower it.", "footer_rows"
+                )
+            start = starts[-1 - self._footer_rows]
+        if self._short and self._short[0] < first + start:
+            raise self._ragged(*self._short)
+        for number, row in enumerate(rows[start:], first + start):
+            (self._footer if filled(row) else self._blanks).add(number, row)
+        return first + start
+
+    def _guess_footer(self, rows: Sequence[Row], first: int) -> int:
         start = len(rows)
         for index in reversed(range(len(rows) if self.width > 1 else 0)):
             row = rows[index]
@@ -186,17 +207,13 @@ class Layout:
             if not (is_sparse and header.is_word(row[position])):
                 if _TOTAL.fullmatch(row[position].strip()):
                     message = f"Row {first + index} starts with {row[position]!r}, and is read as data."
-                    self._warn("total_row", f"{message} If it sums up the others, take it out.")
+                    self._warn("total_row", f"{message} If it sums up the others, give `footer_rows=1`.")
                 break
             is_prose = " " in row[position].strip() or not row[position].isascii()
             is_misfit = header.holds_figures(self.first_rows, position) and (is_prose or position == 0)
             if is_short or is_misfit or (is_apart and is_prose):
                 start = index
-        if self._short and self._short[0] < first + start:
-            raise self._ragged(*self._short)
-        for number, row in enumerate(rows[start:], first + start):
-            (self._footer if filled(row) else self._blanks).add(number, row)
-        return first + start
+        return start
 
     def _keep(self, block: pa.RecordBatch, first: int) -> None:
         # With one column, a blank row is a missing value.

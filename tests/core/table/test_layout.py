@@ -136,3 +136,9 @@ def test_digits_kept_as_numbers_give_back_the_same_texts():
             assert column.numbers().tolist() == list(map(int, cells))
         else:
             assert column.numbers() is None
+
+
+@pytest.mark.parametrize(("footer_rows", "names"), [(None, 2), (0, 3), (1, 2), (2, 1)])
+def test_the_guess_at_a_footer_can_be_overridden(read, footer_rows, names):
+    cells = read("name,age\nAl Bo,1\nCy Do,2\n,\nEd Fu,\n", footer_rows=footer_rows)
+    assert texts(cells)["name"] == ["Al Bo", "Cy Do", "Ed Fu"][:names]

@@ -33,7 +33,7 @@ from whytree.core.problems import InputError, unknown
 from whytree.core.table.arrays import array_column, frame_columns, matrix_columns, spell
 from whytree.core.table.table import Array, Column, Table
 from whytree.core.tree.model import Task
-from whytree.core.tree.scoring import predict_table
+from whytree.core.tree.scoring import predict_matrix, predict_table
 
 ClassWeight = str | Mapping[Any, float] | None
 ColumnKeys = Sequence[str | int] | None
@@ -161,9 +161,15 @@ class _TreeEstimator(BaseEstimator):
 
     def _answers(self, X: Any) -> Array:
         check_is_fitted(self)
-        return predict_table(self.model_, self._table(X, reset=False), self.n_jobs)
+        cells = self._cells(X, reset=False)
+        answers = predict_matrix(self.model_, cells, self.n_jobs) if isinstance(cells, np.ndarray) else None
+        return predict_table(self.model_, self._table_of(cells), self.n_jobs) if answers is None else answers
 
     def _table(self, X: Any, *, reset: bool, check_names: bool = True) -> Table:
+        return self._table_of(self._cells(X, reset=reset, check_names=check_names))
+
+    def _cells(self, X: Any, *, reset: bool, check_names: bool = True) -> Any:
+        """A data frame or a matrix, checked against what was fitted."""
         is_frame = hasattr(X, "iloc") and X.ndim == 2 and X.size
         cells = X
         if not is_frame:
@@ -176,8 +182,12 @@ class _TreeEstimator(BaseEstimator):
             validate_data(self, X if hasattr(X, "columns") else cells, reset=reset, skip_check_array=True)
         elif cells.shape[1] != self.n_features_in_:
             raise InputError(f"The row has {cells.shape[1]} values, and needs {self.n_features_in_}.", "row")
+        return cells
+
+    def _table_of(self, cells: Any) -> Table:
         names = list(getattr(self, "feature_names_in_", (f"x{each}" for each in range(self.n_features_in_))))
-        return Table(frame_columns(X, names) if is_frame else matrix_columns(cells, names, self.n_jobs))
+        is_matrix = isinstance(cells, np.ndarray)
+        return Table(matrix_columns(cells, names, self.n_jobs) if is_matrix else frame_columns(cells, names))
 
     def _categorical_names(self, table: Table) -> set[str]:
         names = set()
@@ -195,11 +205,16 @@ class Classifier(ClassifierMixin, _TreeEstimator):
     _task = "classification"
 
     def _target(self, name: str, y: Array) -> Column:
-        if y.dtype.kind == "O" and array_column(name, y).is_missing().any():
-            raise InputError("y has missing values. Leave those rows out.", "y")
-        assert_all_finite(y, input_name="y")
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
+        if y.dtype.kind == "O" and set(map(type, y)) == {str}:
+            # Sorting every row's text would take longer than growing the tree.
+            texts = Column.of_texts(name, y.tolist())
+            self.classes_, codes = np.array(texts.categories, object), texts.values
+        else:
+            if y.dtype.kind == "O" and array_column(name, y).is_missing().any():
+                raise InputError("y has missing values. Leave those rows out.", "y")
+            assert_all_finite(y, input_name="y")
+            check_classification_targets(y)
+            self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) > MOST_CLASSES:
             raise InputError(f"y has {len(self.classes_)} classes, and the limit is {MOST_CLASSES}.", "y")
         return Column(name, "category", codes, tuple(spell(each) for each in self.classes_))

@@ -10,7 +10,9 @@ from queue import SimpleQueue
 import numpy as np
 
 from whytree.core.learn.growth import state
+from whytree.core.learn.growth.criteria.classes import GINI, Classes, count_logs
 from whytree.core.learn.growth.loop import Bud, grow_nodes, presort
+from whytree.core.learn.growth.shortlist import Screen, no_screen
 from whytree.core.learn.growth.state import NONE, Outcomes, Rules
 from whytree.core.learn.growth.styles import Style
 from whytree.core.learn.growth.workspace import new_buckets, new_workspace
@@ -28,6 +30,8 @@ UNLIMITED = 2**62
 _SPARE_NODES = 1_000_000
 # A subtree goes to one thread whole once it has less than this share of a thread's rows.
 _HANDED_OVER = 1 / 8
+# A screen's work at each node grows with the classes, and a sweep's hardly does.
+_MOST_SCREENED_CLASSES = 64
 
 
 def size_rules(
@@ -61,6 +65,8 @@ class Blueprint:
     # From the features, and each cut's column and the ranks on either side of it.
     thresholds: Callable[[RankedFeatures, Array, Array, Array], Array] = round_thresholds
     finish: Callable[[Tree], Tree] = lambda tree: tree
+    # Whether the greatest gain in Gini or entropy wins, among all the columns.
+    may_screen: bool = False
 
 
 @dataclass(eq=False)
@@ -99,11 +105,26 @@ def first_split(blueprint: Blueprint, shares: Array) -> tuple[Tree, float]:
     return _assemble(blueprint, growth.root), gain
 
 
+def _screen(blueprint: Blueprint) -> Screen:
+    outcomes, rows = blueprint.outcomes, blueprint.rows
+    if not (blueprint.may_screen and isinstance(outcomes, Classes)):
+        return no_screen()
+    if outcomes.n_classes > _MOST_SCREENED_CLASSES or (outcomes.weight[rows] != 1).any():
+        return no_screen()
+    screen = blueprint.features.screen
+    if outcomes.measure == GINI or not len(screen.edges):
+        return screen
+    return screen._replace(count_logs=count_logs(len(rows) + 1).astype(np.float32))
+
+
 class _Growth:
     def __init__(self, blueprint: Blueprint, shares: Array, threads: int) -> None:
         features, rows = blueprint.features, blueprint.rows.astype(np.uint32)
-        self._ranks, self._outcomes = features.ranks, blueprint.outcomes
-        self._style, self._rules = blueprint.style, blueprint.rules
+        self._outcomes, self._style, self._rules = blueprint.outcomes, blueprint.style, blueprint.rules
+        self._screen = no_screen() if len(shares) else _screen(blueprint)
+        if len(self._screen.edges):
+            self._rules = self._rules._replace(presorted=False)
+        self._ranks = features.ranks if self._rules.presorted else features.ranks_with_rows
         self._n_rows, self._threads, self._n_nodes = len(rows), threads, 0
         self._local = threading.local()
         spans = np.zeros((len(features.columns), 3), np.int64)
@@ -128,7 +149,15 @@ class _Growth:
         if not hasattr(self._local, "work"):
             self._local.work = new_workspace(self._ranks, self._outcomes, self._n_rows)
         records = np.zeros((1, state.VALUE + self._outcomes.widths.value))
-        shared = self._style, self._ranks, self._outcomes, self._rules, self._local.work, self._entries
+        shared = (
+            self._style,
+            self._ranks,
+            self._outcomes,
+            self._rules,
+            self._screen,
+            self._local.work,
+            self._entries,
+        )
         piece.records, piece.routes, buds = grow_nodes(
             *shared, piece.bud, records, np.empty((0, 2)), only_root
         )

@@ -1,13 +1,15 @@
 """Prepares features for growing: each value becomes its rank, once, for every tree and fold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from whytree.core.compiled import kernel
+from whytree.core.learn.byte_tables import screen_of, with_rows
+from whytree.core.learn.growth.shortlist import Screen
 from whytree.core.learn.growth.state import Ranks
 from whytree.core.problems import InputError
 from whytree.core.table.table import Array, Column
@@ -24,6 +26,7 @@ class RankedFeatures:
     ranks: Ranks
     is_whole: Array
     n_above_lowest: Array  # per column, the rows whose rank is not 0
+    threads: int = 1  # for what is prepared on first use
 
     @property
     def all_split_in_two(self) -> bool:
@@ -34,12 +37,35 @@ class RankedFeatures:
     def is_date(self) -> Array:
         return np.array([column.type == "date" for column in self.columns])
 
+    @cached_property
+    def ranks_with_rows(self) -> Ranks:
+        """With `by_row` filled in, which pays where runs are not presorted."""
+        return with_rows(self.ranks, self.threads)
+
+    @cached_property
+    def screen(self) -> Screen:
+        return screen_of(self.ranks_with_rows)
+
     def ranks_of(self, column: int) -> Array:
         place = self.ranks.place[column]
         return np.asarray(self.ranks.narrow[place] if place >= 0 else self.ranks.wide[~place])
 
     def levels_of(self, column: int) -> Array:
         return self.ranks.levels[self.ranks.level_start[column] :][: self.ranks.n_levels[column]]
+
+    def binarized(self, at: float) -> "RankedFeatures":
+        """For growing only: a number's rank is 0 up to `at`, 1 above it, and 2 if it is missing."""
+        ranks, n_above_lowest = self.ranks, self.n_above_lowest.copy()
+        is_number = ~(ranks.is_category | self.is_date)
+        at_most = np.concatenate(([0], np.cumsum(ranks.levels <= at)))
+        first_above = at_most[ranks.level_start + ranks.n_levels] - at_most[ranks.level_start]
+        narrow, wide = ranks.narrow.copy(), ranks.wide.copy()
+        for column in np.flatnonzero(is_number).tolist():
+            place = ranks.place[column]
+            own = narrow[place] if place >= 0 else wide[~place]
+            n_above_lowest[column] = _binarize(own, first_above[column], ranks.n_levels[column])
+        two = ranks._replace(narrow=narrow, wide=wide, n_levels=np.where(is_number, 2, ranks.n_levels))
+        return replace(self, ranks=two, n_above_lowest=n_above_lowest)
 
     def only(self, column: int) -> "RankedFeatures":
         one, ranks = slice(column, column + 1), self.ranks
@@ -72,14 +98,16 @@ def rank_features(columns: Sequence[Column], n_jobs: int | None) -> RankedFeatur
     levels = np.concatenate([each.levels for each in ranked])
     level_start = np.cumsum(n_levels) - n_levels
     fractions_before = np.concatenate(([0], np.cumsum(levels != np.floor(levels))))
+    narrow = _stack([each.ranks for each in ranked], np.uint8, n_rows)
     ranks = Ranks(
-        narrow=_stack([each.ranks for each in ranked], np.uint8, n_rows),
+        narrow=narrow,
         wide=_stack([each.ranks for each in ranked], np.uint32, n_rows),
         place=np.where(is_narrow, np.cumsum(is_narrow) - 1, -np.cumsum(~is_narrow)),
         n_levels=n_levels,
         is_category=np.array([column.type == "category" for column in columns]),
         levels=levels,
         level_start=level_start,
+        by_row=np.empty((0, 0), np.uint8),
     )
     return RankedFeatures(
         columns=tuple(columns),
@@ -87,6 +115,7 @@ def rank_features(columns: Sequence[Column], n_jobs: int | None) -> RankedFeatur
         ranks=ranks,
         is_whole=fractions_before[level_start + n_levels] == fractions_before[level_start],
         n_above_lowest=np.array([each.n_above_lowest for each in ranked]),
+        threads=threads,
     )
 
 
@@ -104,7 +133,7 @@ def _feature(column: Column, levels: Array) -> Feature:
 def _rank(column: Column) -> _RankedColumn:
     ranks, levels = _rank_categories(column) if column.type == "category" else _rank_numbers(column)
     if ranks.dtype != np.uint8:
-        ranks = ranks.astype(np.uint8 if len(levels) < _BYTE else np.uint32, copy=False)
+        ranks = ranks.astype(np.uint8 if ranks.max() < _BYTE else np.uint32, copy=False)
     return _RankedColumn(ranks, levels, int(np.count_nonzero(ranks)))
 
 
@@ -154,3 +183,14 @@ def _rank_in_order(values: Array, order: Array) -> tuple[Array, Array]:
             if np.isnan(values[row]):
                 ranks[row] = count
     return ranks, levels[:count]
+
+
+@kernel
+def _binarize(ranks: Array, first_above: int, missing: int) -> int:
+    """In place. Gives how many ranks are left above 0."""
+    count, first_above, missing = np.uint32(0), np.uint32(first_above), np.uint32(missing)
+    for row in range(len(ranks)):
+        is_above = np.uint32(ranks[row]) >= first_above
+        ranks[row] = is_above + (np.uint32(ranks[row]) == missing)
+        count = np.uint32(count + is_above)
+    return int(count)

@@ -20,6 +20,9 @@ TIE = 1e-12
 
 def likeliest(probabilities: Array) -> Array:
     """The index of the greatest, along the last axis. A tie goes to the first."""
+    if probabilities.shape[-1] == 2:
+        # NumPy is slow along so short an axis.
+        return np.asarray(probabilities[..., 0] < probabilities[..., 1] * (1 - TIE), np.intp)
     best = probabilities.max(axis=-1, keepdims=True)
     return np.asarray(np.argmax(probabilities >= best * (1 - TIE), axis=-1))
 

@@ -1,6 +1,6 @@
 """Routes whole tables through a model, on compiled kernels. `routing` does the same for one row."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -64,21 +64,8 @@ def predict_rows(
     """As `predict_table`, for some rows of columns that are already aligned. `voters` says, per tree and
     row, whether the tree has a say; each row needs one that has."""
     tested = np.flatnonzero(np.bincount(np.concatenate([tree.tested for tree in trees])))
-    walks = [Walk(tree, tested) for tree in trees]
-    answers = np.zeros((len(rows), trees[0].value.shape[1]))
-    size = _block_rows(trees, tested)
-
-    def score(start: int) -> None:
-        part = slice(start, start + size)
-        block = encode([columns[index] for index in tested.tolist()], rows[part])
-        everyone = np.arange(block.shape[1])
-        for index, walk in enumerate(walks):
-            walk.add_answers(
-                block, everyone if voters is None else everyone[voters[index, part]], answers[part]
-            )
-
-    threads = thread_count(n_jobs, len(rows) * len(tested)) if len(rows) > size else 1
-    thread_map(score, range(0, len(rows), size), threads)
+    needed = [columns[index] for index in tested.tolist()]
+    answers = _walk_blocks(trees, tested, lambda part: encode(needed, rows[part]), len(rows), n_jobs, voters)
     if trees[0].formulas is not None and not np.isfinite(answers).all():
         row = rows[np.argmin(np.isfinite(answers[:, 0]))]
         largest = max(
@@ -87,6 +74,51 @@ def predict_rows(
         )
         name = columns[largest].name
         raise InputError(f"{name!r} in row {row + 1} is too large for the leaf's formula. Correct it.", name)
+    return answers
+
+
+def predict_matrix(model: Model, matrix: Array, n_jobs: int | None = None) -> Array | None:
+    """As `predict_table`, straight from the rows of a matrix in the schema's order. None if it needs the
+    checks or the coding that a table's columns get."""
+    trees, features = model.trees, model.schema.features
+    if matrix.dtype.kind not in "iuf" or trees[0].formulas is not None or trees[0].blends:
+        return None
+    if any(features[index].type != "number" for index in model.tested):
+        return None
+    has_infinity = []
+
+    def block_of(part: slice) -> Array:
+        block = np.require(matrix[part], np.float64, ["C", "W"])
+        has_infinity.append(np.isinf(block).any())
+        return block.T
+
+    answers = _walk_blocks(trees, np.arange(len(features)), block_of, len(matrix), n_jobs)
+    return None if any(has_infinity) else answers
+
+
+def _walk_blocks(
+    trees: Sequence[Tree],
+    tested: Array,
+    block_of: Callable[[slice], Array],
+    n_rows: int,
+    n_jobs: int | None,
+    voters: Array | None = None,
+) -> Array:
+    walks, size = [Walk(tree, tested) for tree in trees], _block_rows(trees, tested)
+    answers = np.zeros((n_rows, trees[0].value.shape[1]))
+
+    def score(start: int) -> None:
+        part = slice(start, start + size)
+        block = block_of(part)
+        everyone = np.arange(block.shape[1])
+        for index, walk in enumerate(walks):
+            walk.add_answers(
+                block, everyone if voters is None else everyone[voters[index, part]], answers[part]
+            )
+
+    thread_map(
+        score, range(0, n_rows, size), thread_count(n_jobs, n_rows * len(tested)) if n_rows > size else 1
+    )
     if len(trees) > 1:
         answers /= len(trees) if voters is None else voters.sum(axis=0)[:, None]
     return answers

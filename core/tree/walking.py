@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whytree.core.compiled import inline, kernel
+from whytree.core.compiled import inline, kernel, step
 from whytree.core.table.table import Array
 from whytree.core.tree.tree import BLEND, LEAF, Tree
+
+_ABREAST = 128
 
 
 class Visits(NamedTuple):
@@ -69,14 +71,37 @@ def _branch(nodes: _Nodes, node: int, value: float) -> int:
 
 @kernel
 def _descend(nodes: _Nodes, block: Array, positions: Array) -> Array:
-    leaves = np.empty(len(positions), np.int64)
-    for index, position in enumerate(positions):
-        node = 0
-        while nodes.place[node] != LEAF:
-            branch = _branch(nodes, node, block[nodes.place[node], position])
-            node = nodes.child_ids[nodes.child_start[node] + branch]
-        leaves[index] = node
-    return leaves
+    reached = np.zeros(len(positions), np.uint32)
+    if nodes.place[0] != LEAF:
+        moving, goes_on = np.empty(_ABREAST, np.uint32), np.empty(_ABREAST, np.uint32)
+        for start in range(0, len(positions), _ABREAST):
+            part = slice(start, start + _ABREAST)
+            _descend_abreast(nodes, block, positions[part], reached[part], moving, goes_on)
+    return reached.astype(np.int64)
+
+
+@step
+def _descend_abreast(
+    nodes: _Nodes, block: Array, positions: Array, reached: Array, moving: Array, goes_on: Array
+) -> None:
+    """Every row takes one step before any takes the next, so that none waits for its own loads."""
+    n_moving = len(positions)
+    for index in range(n_moving):
+        moving[index] = index
+    while n_moving:
+        for turn in range(n_moving):
+            index = moving[turn]
+            node = reached[index]
+            value = block[np.uint32(nodes.place[node]), np.uint32(positions[index])]
+            first = np.uint32(nodes.child_start[node])
+            reached[index] = nodes.child_ids[np.uint32(first + _branch(nodes, node, value))]
+        for turn in range(n_moving):
+            goes_on[turn] = nodes.place[reached[moving[turn]]] != LEAF
+        still = np.uint32(0)
+        for turn in range(n_moving):
+            moving[still] = moving[turn]
+            still += goes_on[turn]
+        n_moving = np.int64(still)
 
 
 @kernel

@@ -60,7 +60,14 @@ def binary_blueprint(
         presorted=style.max_columns == len(features.columns) and not style.is_random,
     )
     return Blueprint(
-        features, outcomes, style, rules, sample.rows, params["max_leaf_nodes"], int(params["random_state"])
+        features,
+        outcomes,
+        style,
+        rules,
+        sample.rows,
+        params["max_leaf_nodes"],
+        int(params["random_state"]),
+        may_screen=rules.presorted and params.get("criterion") in ("gini", "entropy"),
     )
 
 

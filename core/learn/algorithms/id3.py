@@ -9,9 +9,7 @@ from whytree.core.learn.growth.criteria.classes import ENTROPY, GINI, Classes
 from whytree.core.learn.growth.styles.id3 import Id3
 from whytree.core.learn.params import Params, row_count
 from whytree.core.learn.problem import Sample
-from whytree.core.learn.ranking import rank_features
 from whytree.core.learn.thresholds import round_thresholds
-from whytree.core.table.table import Column
 from whytree.core.tree.model import TIE
 
 
@@ -33,23 +31,15 @@ def blueprint(sample: Sample, params: Params) -> Blueprint:
         Id3(by_ratio=criterion == "gain_ratio", epsilon=float(params["epsilon"])),
         rules,
         sample.rows,
+        may_screen=criterion != "gain_ratio",
     )
     if params["binarize"] is None:
         return plain
     at = float(params["binarize"]) + 0.0
     return replace(
         plain,
-        features=rank_features([_binarized(column, at) for column in features.columns], 1),
+        features=features.binarized(at),
         thresholds=lambda features, column, low, high: np.where(
             features.is_date[column], round_thresholds(features, column, low, high), at
         ),
     )
-
-
-def _binarized(column: Column, at: float) -> Column:
-    if column.type != "number":
-        return column
-    if column.values.dtype.kind != "f":
-        # Whole numbers compare faster with a whole number.
-        return replace(column, values=(column.values > int(np.floor(at))).view(np.uint8))
-    return replace(column, values=np.where(column.is_missing(), np.nan, column.values > np.float64(at)))

@@ -8,6 +8,7 @@ from whytree.core.learn.growth.chance import scramble
 from whytree.core.learn.growth.criteria import open_node
 from whytree.core.learn.growth.division import divide_rows, divide_runs, rows_of_branch
 from whytree.core.learn.growth.runs import sort_run
+from whytree.core.learn.growth.shortlist import Screen, shortlist
 from whytree.core.learn.growth.state import NONE, Node, Outcomes, Ranks, Rules, Workspace
 from whytree.core.learn.growth.styles import Style, best_split
 from whytree.core.table.table import Array
@@ -35,6 +36,7 @@ def grow_nodes(
     ranks: Ranks,
     outcomes: Outcomes,
     rules: Rules,
+    screen: Screen,
     work: Workspace,
     entries: Array,
     root: Bud,
@@ -58,7 +60,13 @@ def grow_nodes(
         node = _open(outcomes, work, rows, shares, record)
         if node.loss <= 0 or depth >= rules.max_depth or len(rows) < rules.min_split_rows:
             continue
-        split = best_split(style, ranks, outcomes, rules, work, node, entries, rows, spans, seed)
+        tried = spans
+        if len(screen.edges):
+            least_side = max(rules.min_leaf_rows, rules.min_leaf_weight)
+            tried = shortlist(
+                screen, ranks, node, rows, work.label, work.total[: node.width], least_side, spans
+            )
+        split = best_split(style, ranks, outcomes, rules, work, node, entries, rows, tried, seed)
         if split.column == NONE:
             continue
 

@@ -17,6 +17,8 @@ from whytree.core.table.table import Array
 
 DIGIT_BITS = 11
 _FEW = 24
+# So few rows lie far apart in a column, but stay in the cache whole while their subtree grows.
+_CACHED_ROWS = 1024
 
 
 @slicer
@@ -44,8 +46,15 @@ def sort_run(ranks: Ranks, column: int, rows: Array, run: Array, spare: Array, b
     """Writes the column's run for these rows at the start of `run`, and gives its length."""
     place = ranks.place[column]
     count = 0
+    # Fetching and filtering are apart, so that no fetch waits for the one before it.
+    if place >= 0 and len(rows) <= _CACHED_ROWS and len(ranks.by_row):
+        for slot in range(len(rows)):
+            spare[slot] = ranks.by_row[rows[slot], place]
+    else:
+        for slot in range(len(rows)):
+            spare[slot] = rank_at(ranks, place, rows[slot])
     for slot in range(len(rows)):
-        rank = rank_at(ranks, place, rows[slot])
+        rank = spare[slot]
         spare[np.uint32(count)] = rank << RANK_SHIFT | slot
         count += rank != 0
     if count <= _FEW:

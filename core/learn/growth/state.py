@@ -36,6 +36,7 @@ class Ranks(NamedTuple):
     is_category: Array
     levels: Array  # every column's values, ascending, one column after another
     level_start: Array
+    by_row: Array  # `narrow` turned and padded to whole vectors; or empty
 
 
 class Outcomes(Protocol):

@@ -15,7 +15,12 @@ from whytree.core.tree.model import TIE
 MEASURES = ("gini", "entropy", "misclassification")
 GINI, ENTROPY, MISCLASSIFICATION = range(3)
 
-_COUNT_LOGS = np.arange(1 << 16) * np.log2(np.maximum(np.arange(1 << 16), 1))
+
+def count_logs(length: int) -> Array:
+    return np.asarray(np.arange(length) * np.log2(np.maximum(np.arange(length), 1)))
+
+
+_COUNT_LOGS = count_logs(1 << 16)
 
 
 class Classes(NamedTuple):

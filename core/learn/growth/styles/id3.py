@@ -48,6 +48,8 @@ def _best(
         column = spans[position, SPAN_COLUMN]
         missing_rank = ranks.n_levels[column]
         bar = least if best.column == NONE else best.gain + node.tie
+        if bar > node.loss and not style.by_ratio:
+            continue
         if ranks.is_category[column]:
             n_groups = tally_groups(ranks, outcomes, work, node, column, rows)
             split, score = _by_category(style, outcomes, rules, work, node, column, missing_rank, n_groups)

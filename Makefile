@@ -21,11 +21,13 @@ test: $(INSTALLED)
 	$(BIN)/pytest
 
 bench: $(INSTALLED)
+	$(BIN)/pip install --disable-pip-version-check --quiet --constraint requirements.lock --editable '.[bench]'
 	$(BIN)/python -m benchmarks.reading
 	$(BIN)/python -m benchmarks.training
 	$(BIN)/python -m benchmarks.classic_trees
 	$(BIN)/python -m benchmarks.explanations
 	$(BIN)/python -m benchmarks.decisions
+	$(BIN)/python -m benchmarks.chart
 
 # The folders install under other names, and mypy and import-linter have to see those.
 lint: $(INSTALLED)
@@ -42,5 +44,5 @@ format: $(INSTALLED)
 
 # Keeps the pinned versions that still fit; `make lock UV_FLAGS=--upgrade` takes the newest.
 lock:
-	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-annotate \
+	$(BIN)/uv pip compile pyproject.toml --extra dev --extra bench --universal --python-version 3.11 --no-annotate \
 		--custom-compile-command 'make lock' --quiet --output-file requirements.lock $(UV_FLAGS)

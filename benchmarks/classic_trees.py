@@ -7,7 +7,7 @@ from sklearn.datasets import make_regression
 
 from benchmarks.data import public_table
 from benchmarks.timing import best_time
-from benchmarks.weka import j48_seconds
+from benchmarks.weka import j48
 from whytree.core.estimators import C45Classifier, CARTRegressor
 
 
@@ -15,7 +15,7 @@ def main() -> None:
     table = public_table("adult_train")
     frame = pd.DataFrame({column.name: column.cells() for column in table.columns})
     X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
-    theirs = j48_seconds(table, 3)
+    theirs = min(j48(table, table).seconds for _ in range(3))
     two, one = (best_time(partial(C45Classifier(n_jobs=n).fit, X, y), 5) for n in (2, 1))
     print(
         f"C4.5, adult_train: J48 {theirs:.2f} s; ours {two:.3f} s, {theirs / two:.1f}×; "

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.datasets import make_classification
+import pandas as pd
+from sklearn.datasets import make_classification, make_regression
 
 from whytree.core.table.reading import read_table
 from whytree.core.table.table import Array, Table
@@ -30,6 +31,12 @@ def dense_classes(n_rows: int) -> tuple[Array, Array]:
     return X, y
 
 
+def dense_numbers(n_rows: int) -> tuple[Array, Array]:
+    """28 columns of floats, and a noisy linear function of 14 of them."""
+    X, y = make_regression(n_rows, 28, n_informative=14, noise=20, random_state=0)
+    return X, y
+
+
 def table_index() -> dict[str, dict[str, Any]]:
     """Each public table's `file`, `target`, `task`, `rows`, `categorical`, `ignore` and perhaps `adverse`."""
     return dict(json.loads((PUBLIC_DATA / "tables" / "index.json").read_text()))
@@ -44,4 +51,12 @@ def public_table(name: str) -> Table:
     return Table(
         table[each].as_category() if each in categorical else table[each]
         for each in [*names, entry["target"]]
+    )
+
+
+def public_frame(name: str) -> pd.DataFrame:
+    """`public_table` for pandas, with its `category` type for the categories."""
+    columns = public_table(name).columns
+    return pd.DataFrame(
+        {each.name: pd.Categorical(each.cells()) if each.categories else each.values for each in columns}
     )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from whytree.core.explain.moves import STAY, Move, Mover, mover
 from whytree.core.tree.model import Model
 from whytree.core.tree.regions import Regions
+from whytree.core.tree.tree import LEAF
 
 MOST_CHANGES = 3
 
@@ -23,6 +24,8 @@ class ChangeFinder:
     def __init__(self, model: Model, regions: Regions) -> None:
         self._model, self._regions = model, regions
         self._splits: dict[int, tuple[int, list[tuple[int, Mover]]]] = {}
+        # By outcome and node: the split, less the children that only ever answer that outcome.
+        self._ways_out: dict[int, dict[int, tuple[int, list[tuple[int, Mover]]]]] = {}
 
     def split(self, node: int) -> tuple[int, list[tuple[int, Mover]]]:
         """The feature that the node tests, and the way into each child."""
@@ -32,26 +35,38 @@ class ChangeFinder:
         return self._splits[node]
 
     def cheapest(self, values: Sequence[float], outcome: int) -> list[Change]:
-        outcomes, splits = self._regions.outcome, self._splits
+        outcomes, ways_out = self._regions.outcome, self._ways_out.setdefault(outcome, {})
         found: list[Change] = []
         # How many features change, how far in all, the node, those features as bits, and their moves.
         frontier: list[tuple[int, float, int, int, dict[int, Move]]] = [(0, 0.0, 0, 0, {})]
         taken: list[int] = []
         while frontier and len(found) < MOST_CHANGES:
             count, distance, node, changed, moves = heappop(frontier)
-            if taken and any(changed & each == each for each in taken):
+            if taken and _repeats(changed, taken):
                 continue
-            index, children = splits.get(node) or self.split(node)
-            if not children and moves:
+            index, children = ways_out.get(node) or self._way_out(node, outcome)
+            if index == LEAF and moves:
                 found.append(Change(moves, outcomes[node]))
                 taken.append(changed)
             for child, move_from in children:
-                if outcomes[child] == outcome or (move := move_from(values[index])) is None:
-                    continue
+                move = move_from(values[index])
                 if move is STAY:
                     heappush(frontier, (count, distance, child, changed, moves))
-                else:
+                elif move is not None:
                     further = distance + move[1] - moves.get(index, STAY)[1]
                     own = {**moves, index: move}
                     heappush(frontier, (len(own), further, child, changed | 1 << index, own))
         return found
+
+    def _way_out(self, node: int, outcome: int) -> tuple[int, list[tuple[int, Mover]]]:
+        index, children = self.split(node)
+        others = [(child, way) for child, way in children if self._regions.outcome[child] != outcome]
+        return self._ways_out[outcome].setdefault(node, (index, others))
+
+
+def _repeats(changed: int, taken: list[int]) -> bool:
+    """Whether these features include all those of a change that was found already."""
+    for each in taken:  # noqa: SIM110 (a generator is slower)
+        if changed & each == each:
+            return True
+    return False

@@ -1,9 +1,12 @@
 """Answers one row, with the path that led to the answer."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
+
+import orjson
 
 from whytree.core.explain.blend_explanation import explain_blend
 from whytree.core.explain.blending import Blend, blend_of
@@ -11,6 +14,7 @@ from whytree.core.explain.formulas import Formula, formula_of
 from whytree.core.explain.layers import Layers
 from whytree.core.explain.nodes import answer_of, support
 from whytree.core.explain.steps import Step, StepInto, step_into
+from whytree.core.explain.templates import Template
 from whytree.core.explain.wording import wording_for
 from whytree.core.problems import Caveat, unknown
 from whytree.core.tree.binding import Binder, BoundRow
@@ -37,6 +41,7 @@ class _Leaf:
     formula: Formula | None
     support: int | float
     text: str
+    templates: dict[str, Template] = field(default_factory=dict)  # by level
 
 
 class Explainer:
@@ -58,14 +63,47 @@ class Explainer:
         self, features: Mapping[str, object], *, explain: str = "standard", lang: str = "en"
     ) -> dict[str, Any]:
         """`{prediction, probabilities, warnings, explanation}`, ready for JSON and the caller's to keep."""
+        row, leaf = self._place(features, explain, lang)
+        return (
+            self._from_blend(row, explain, lang)
+            if leaf is None
+            else self._from_leaf(leaf, row, explain, lang)
+        )
+
+    def encoded(
+        self, features: Mapping[str, object], explain: str = "standard", lang: str = "en"
+    ) -> tuple[str | float, list[Caveat], bytes]:
+        """The prediction, the warnings, and the very bytes that `answer` would be as JSON, but sooner."""
+        row, leaf = self._place(features, explain, lang)
+        if leaf is None:
+            answer = self._from_blend(row, explain, lang)
+        elif row.warnings or leaf.formula or explain == "full" or _lacks_any(row.values, leaf.tested):
+            answer = self._from_leaf(leaf, row, explain, lang)
+        else:
+            template = leaf.templates.get(explain) or self._template(leaf, row, explain, lang)
+            return leaf.prediction, row.warnings, template.filled(row)
+        return answer["prediction"], row.warnings, orjson.dumps(answer)
+
+    def _place(
+        self, features: Mapping[str, object], explain: str, lang: str
+    ) -> tuple[BoundRow, _Leaf | None]:
+        """The row, and its leaf unless it takes a blend."""
         if explain not in LEVELS:
             raise unknown("level of explanation", explain, LEVELS, "explain")
         wording_for(lang)
         row = self._binder.bind(features)
         leaf = self._routers[0].leaf(row.values) if len(self._routers) == 1 else BLEND
-        if leaf == BLEND:
-            return self._from_blend(row, explain, lang)
-        return self._from_leaf(self._leaf(leaf, lang), row, explain, lang)
+        return row, None if leaf == BLEND else self._leaf(leaf, lang)
+
+    def _template(self, leaf: _Leaf, row: BoundRow, explain: str, lang: str) -> Template:
+        answer = self._from_leaf(leaf, row, explain, lang)
+        if "changes" in (answer["explanation"] or ()):
+            layers = self._leaf_layers(leaf.id, lang)
+            changes = partial(self._layers.changes, layers.outcome, lang)
+            template = Template(answer, leaf.steps, layers.reasons or (), changes)
+        else:
+            template = Template(answer, leaf.steps)
+        return leaf.templates.setdefault(explain, template)
 
     def _from_leaf(self, leaf: _Leaf, row: BoundRow, explain: str, lang: str) -> dict[str, Any]:
         values = row.values
@@ -110,6 +148,14 @@ class Explainer:
                 message = wording_for(lang).missing_value.format(name=name)
                 row.warnings.append(Caveat("missing_value", name, message))
         return [warning.to_json() for warning in row.warnings]
+
+
+def _lacks_any(values: Sequence[float], indexes: Iterable[int]) -> bool:
+    """May also say so of numbers that overflow when added, which only costs them the shortcut."""
+    total = 0.0
+    for index in indexes:
+        total += values[index]
+    return not math.isfinite(total)
 
 
 def _leaf(model: Model, step_into: StepInto, leaf: int, lang: str) -> _Leaf:

@@ -66,10 +66,14 @@ class Layers:
     def for_leaf(self, leaf: LeafLayers, row: BoundRow, full: bool, lang: str) -> dict[str, Any]:
         fields = leaf.to_json(row)
         if full or leaf.reasons is not None:
-            fields["changes"] = self._worded(self._finders[0].cheapest(row.values, leaf.outcome), row, lang)
-            if not fields["changes"]:
-                fields["changes_note"] = self._sentences(lang).note("no_changes")
+            fields |= self.changes(leaf.outcome, lang, row)
         return fields
+
+    def changes(self, outcome: int, lang: str, row: BoundRow) -> dict[str, Any]:
+        """For a row that one tree answers with `outcome`."""
+        if changes := self._worded(self._finders[0].cheapest(row.values, outcome), row, lang):
+            return {"changes": changes}
+        return {"changes": [], "changes_note": self._sentences(lang).note("no_changes")}
 
     def for_blend(
         self, blend: Blend, answer: Callable[[Sequence[float]], Blend], row: BoundRow, full: bool, lang: str
@@ -128,17 +132,11 @@ class Layers:
     def _worded(self, changes: list[Change], row: BoundRow, lang: str) -> list[dict[str, Any]]:
         features, sentences, worded = self._model.schema.features, self._sentences(lang), []
         for moves, outcome in changes:
-            prediction = self._model.classes[outcome]
+            prediction, values, steps = self._model.classes[outcome], {}, []
+            for index, (value, _) in moves.items():
+                values[features[index].name] = features[index].to_json(value)
+                steps.append((index, row.values[index], value))
             worded.append(
-                {
-                    "set": {
-                        features[index].name: features[index].to_json(move[0])
-                        for index, move in moves.items()
-                    },
-                    "prediction": prediction,
-                    "text": sentences.change(
-                        [(index, row.values[index], move[0]) for index, move in moves.items()], prediction
-                    ),
-                }
+                {"set": values, "prediction": prediction, "text": sentences.change(steps, prediction)}
             )
         return worded

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, TypeGuard
 
 from whytree.core.explain.languages import CATALOGUES, catalogue_for
@@ -16,6 +17,7 @@ from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Bound
 
 _MOST_LISTED = 4
+_KEPT_WORDINGS = 64  # Categories, ages and round sums come up again and again.
 _ANSWERS = frozenset(word for each in CATALOGUES.values() for word in each["language"]["answers"])
 _VERDICTS = frozenset(word for each in CATALOGUES.values() for word in each["language"]["verdicts"])
 _JOINED_UNITS = ("%", "‰", "°")
@@ -46,6 +48,8 @@ class _Topic:
         self._marks = _marks(language)
         self._around = self._affixes(unit)
         self._around_one = self._affixes(language["singulars"].get(unit, unit))
+        self.value = lru_cache(_KEPT_WORDINGS)(self._value)
+        self.move = lru_cache(_KEPT_WORDINGS)(self._move)
 
     def _affixes(self, unit: str) -> tuple[str, str]:
         if not unit or unit.startswith(_JOINED_UNITS):
@@ -57,13 +61,18 @@ class _Topic:
         before, _, after = self.forms["with_unit"].partition("{number}")
         return before.format(unit=unit), after.format(unit=unit)
 
-    def value(self, value: Bound) -> str:
+    def _value(self, value: Bound) -> str:
         if self.is_date or isinstance(value, str):
             return value if isinstance(value, str) else format_date(value)
         if self.categories:
             return self._category(self.categories[int(value)])
         before, after = self._around_one if value == 1 else self._around
         return f"{'-' if value < 0 else ''}{before}{_digits(abs(value), self._marks)}{after}"
+
+    def _move(self, old: float | None, new: float) -> str:
+        if old is None:
+            return self.forms["move_from_nothing"].format(subject=self.subject, new=self.value(new))
+        return self.forms["move"].format(subject=self.subject, old=self.value(old), new=self.value(new))
 
     def quoted(self, text: str) -> str:
         return self.forms["quoted"].format(text=_one_line(text))
@@ -173,11 +182,7 @@ class Sentences:
         """Each move is a feature's index, its old value or NaN, and its new one."""
         forms, text = self._forms, ""
         for index, old, new in moves:
-            topic = self._topic(index)
-            if old != old:
-                move = forms["move_from_nothing"].format(subject=topic.subject, new=topic.value(new))
-            else:
-                move = forms["move"].format(subject=topic.subject, old=topic.value(old), new=topic.value(new))
+            move = self._topic(index).move(old if old == old else None, new)
             text = forms["both"].format(first=text, last=move) if text else move
         outcome = self._glosses.get(prediction) or forms["quoted"].format(text=_one_line(prediction))
         return forms["change"].format(moves=text, outcome=outcome)

@@ -1,6 +1,7 @@
 """Turns one request's values into the numbers that a model routes by."""
 
 import math
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -35,17 +36,32 @@ class Binder:
         self._needed = frozenset(model.inputs)
         self._required = model.required
         self._usual_ranges = [_usual_range(feature) for feature in self._features]
+        # Nearly every value is a category spelled as in training, or a JSON number in its usual range.
+        self._shortcuts = {
+            feature.name: (
+                index,
+                {name: code for code, name in enumerate(feature.categories)},
+                *_plain_range(feature),
+            )
+            for index, feature in enumerate(self._features)
+        }
 
     def bind(self, sent: Mapping[str, object]) -> BoundRow:
         if not sent.keys() >= self._needed:
             raise self._absent_input(sent)
-        row = BoundRow([math.nan] * len(self._features), {}, [])
-        strangers = []
+        values = [math.nan] * len(self._features)
+        row, shortcuts, strangers = BoundRow(values, {}, []), self._shortcuts, []
         for name, value in sent.items():
-            index = self._index_of.get(name)
-            if index is None:
+            shortcut = shortcuts.get(name)
+            if shortcut is None:
                 if name not in self._other_columns:
                     strangers.append(name)
+                continue
+            index, codes, low, high = shortcut
+            if type(value) is str and value in codes:
+                values[index] = codes[value]
+            elif (type(value) is int or type(value) is float) and low <= value <= high:
+                values[index] = float(value)
             elif self._features[index].type == "category":
                 self._bind_category(row, index, value)
             elif self._features[index].low is not None or name in self._needed:
@@ -54,10 +70,9 @@ class Binder:
         for index in self._required:
             if row.values[index] != row.values[index]:
                 raise self._lacks_required(row, index)
-        row.warnings += [
-            Caveat("unknown_feature", name, f"{name!r} was no column in training, so it was not used.")
-            for name in strangers[:_MOST_UNKNOWN_NAMED]
-        ]
+        for name in strangers[:_MOST_UNKNOWN_NAMED]:
+            message = f"{name!r} was no column in training, so it was not used."
+            row.warnings.append(Caveat("unknown_feature", name, message))
         return row
 
     def _bind_number(self, row: BoundRow, index: int, value: object) -> None:
@@ -108,6 +123,14 @@ def _usual_range(feature: Feature) -> tuple[float, float]:
         return -math.inf, math.inf
     margin = (feature.high - feature.low) * _FAR
     return feature.low - margin, feature.high + margin
+
+
+def _plain_range(feature: Feature) -> tuple[float, float]:
+    """The numbers that are taken as they come: none, unless the feature is a number that training saw."""
+    if feature.type != "number" or feature.low is None:
+        return math.inf, -math.inf
+    low, high = _usual_range(feature)
+    return max(low, -sys.float_info.max), min(high, sys.float_info.max)
 
 
 def number_of(feature: Feature, value: object) -> float:

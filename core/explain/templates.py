@@ -1,0 +1,48 @@
+"""A leaf's answer as JSON, encoded once, with gaps for the little that depends on the row."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import orjson
+
+from whytree.core.explain.reasons import Reason
+from whytree.core.explain.steps import Step
+from whytree.core.tree.binding import BoundRow
+
+# JSON escapes every control character, so no user's text can pass for a gap.
+_GAP = orjson.Fragment(b"\0")
+
+
+class Template:
+    """Made from one row's plain answer, for any row of that leaf that has no warning either."""
+
+    def __init__(
+        self,
+        answer: dict[str, Any],
+        steps: Sequence[Step],
+        reasons: Sequence[Reason] = (),
+        changes: Callable[[BoundRow], dict[str, Any]] | None = None,
+    ) -> None:
+        explanation = answer["explanation"] or {}
+        self._actuals = [(step.index, step.feature.to_json) for step in steps] if explanation else []
+        self._reasons = [(reason.index, reason.text.for_row) for reason in reasons]
+        self._changes = changes
+        for step in explanation.get("path", ()):
+            step["actual"] = _GAP
+        for reason in explanation.get("reasons", ()):
+            reason["text"] = _GAP
+        if self._changes:
+            explanation.pop("changes_note", None)
+            explanation["changes"] = _GAP
+        encoded = orjson.dumps(answer).replace(b'"changes":\0', b"\0")
+        self._encoded = encoded.replace(b"%", b"%%").replace(b"\0", b"%b")
+
+    def filled(self, row: BoundRow) -> bytes:
+        values, dumps, gaps = row.values, orjson.dumps, []
+        for index, to_json in self._actuals:
+            gaps.append(dumps(to_json(values[index])))
+        for index, text_for in self._reasons:
+            gaps.append(dumps(text_for(values[index], None)))
+        if self._changes:
+            gaps.append(dumps(self._changes(row))[1:-1])
+        return self._encoded % tuple(gaps)

@@ -14,6 +14,7 @@ from whytree.service.decisions.notice_routes import routes as notice_routes
 from whytree.service.decisions.routes import routes as decision_routes
 from whytree.service.errors import not_found
 from whytree.service.predictions.routes import routes as prediction_routes
+from whytree.service.predictions.shortcut import PredictShortcut
 from whytree.service.registry.routes import routes as registry_routes
 from whytree.service.settings import Settings
 from whytree.service.training.routes import routes as training_routes
@@ -36,7 +37,7 @@ def create_app(settings: Settings) -> Flask:
     # Flask cannot work out an instance path for a namespace package in an editable install.
     app = Flask("whytree.service", static_folder=None, instance_path=str(settings.home.absolute()))
     app.url_map.strict_slashes = False
-    app.extensions["whytree"] = Service(settings)
+    app.extensions["whytree"] = service = Service(settings)
     app.config.update(
         API_TITLE="whytree",
         API_VERSION=version("whytree"),
@@ -64,6 +65,7 @@ def create_app(settings: Settings) -> Flask:
 
     app.before_request(_admit)
     app.register_error_handler(Exception, answer_error)
+    app.wsgi_app = PredictShortcut(app, service, API_PREFIX)  # type: ignore[method-assign]
     return app
 
 

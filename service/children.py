@@ -22,6 +22,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _WATCH_SECONDS = 0.2
+_NICENESS = 10  # Predictions go first. Any lower, and a child could stall while it has the turn to write.
 _SPAWN = multiprocessing.get_context("spawn")  # The parents have threads, so forking is unsafe.
 _progress: Any = None  # In a child: the number that it shares with its parent.
 
@@ -111,6 +112,7 @@ def report_progress(fraction: float) -> None:
 def _serve(pipe: Connection, progress: Any, warm_up: Callable[[], None] | None) -> None:
     global _progress
     _progress = progress
+    os.nice(_NICENESS)
     # Ctrl-C reaches the whole process group, but it is the parent that decides when this one ends.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()

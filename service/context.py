@@ -5,6 +5,7 @@ from flask import current_app
 from whytree.service.children import ChildPool
 from whytree.service.datasets.files import DatasetFiles
 from whytree.service.db import Database
+from whytree.service.decisions.record import Recorder
 from whytree.service.registry.loading import VersionCache
 from whytree.service.settings import Settings
 from whytree.service.training.queue import TrainingQueue
@@ -16,16 +17,19 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.db = Database(settings.database)
+        self.recorder = Recorder(self.db)
         self.files = DatasetFiles(settings.storage)
         self.queue = TrainingQueue(self.db)
         self.versions = VersionCache(self.db, settings.model_cache_bytes)
         self.children = ChildPool(size=2)
         # Apart from the others, so that compiling the engine holds up no upload or export.
         self.engine_children = ChildPool(size=1, most_borrowers=16)
+        self.batch_children = ChildPool(size=2, most_borrowers=16)
 
     def close(self) -> None:
         self.children.stop()
         self.engine_children.stop()
+        self.batch_children.stop()
         self.db.engine.dispose()
 
 

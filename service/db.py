@@ -1,16 +1,23 @@
 """The database: one code path for SQLite and PostgreSQL, whose differences all live here."""
 
+import fcntl
+import os
 import threading
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
+from functools import cache, cached_property, lru_cache
+from itertools import chain
 from typing import Any
 
 import orjson
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.dialects.postgresql import psycopg
 
 from whytree.core.problems import InputError
 
@@ -32,6 +39,7 @@ Select = sa.Select[*tuple[Any, ...]]
 _LOCK_WAIT_SECONDS = 30
 _SCRUB_ATTEMPTS = 20
 _SCRUB_WAIT_SECONDS = 0.1
+_MOST_KEPT_CONNECTIONS = 8
 
 
 class Timestamp(sa.TypeDecorator[datetime]):
@@ -65,6 +73,80 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+class Lookup:
+    """A query on every prediction's path, for `Database.first`. Its values are plain numbers and text."""
+
+    def __init__(self, query: Select) -> None:
+        self.query = query
+        self.compiled = cache(self._compile)
+
+    def _compile(self, dialect: sa.Dialect) -> tuple[str, dict[str, Any]]:
+        """The SQL, and its parameters in order, with the values that the query itself gives."""
+        compiled = self.query.compile(dialect=dialect)
+        return compiled.string, {name: compiled.binds[name].value for name in compiled.positiontup or ()}
+
+
+class Append:
+    """An INSERT of many rows as one statement. A row is a tuple that follows `columns`."""
+
+    def __init__(self, table: sa.Table, columns: Sequence[str]) -> None:
+        self._table, self._columns = table, list(columns)
+        self._compiled = cache(self._compile)
+
+    def statement(self, dialect: sa.Dialect, rows: Sequence[tuple[Any, ...]]) -> tuple[str, tuple[Any, ...]]:
+        head, places, converters = self._compiled(dialect)
+        values = list(chain.from_iterable(rows))
+        width = len(self._columns)
+        for column, convert in converters:
+            values[column::width] = map(convert, values[column::width])
+        return head + ",".join([places] * len(rows)), tuple(values)
+
+    def _compile(self, dialect: sa.Dialect) -> tuple[str, str, list[tuple[int, Callable[[Any], Any]]]]:
+        compiled = self._table.insert().inline().compile(dialect=dialect, column_keys=self._columns)
+        assert compiled.positiontup == self._columns, "Name the columns in the table's order."
+        head, word, places = compiled.string.partition(" VALUES ")
+        converters: list[tuple[int, Callable[[Any], Any]]] = []
+        for index, name in enumerate(self._columns):
+            kind = self._table.c[name].type
+            if convert := kind.dialect_impl(dialect).bind_processor(dialect):
+                # A batch's rows share their moment, which is slow to spell.
+                converters.append((index, lru_cache(1)(convert) if isinstance(kind, Timestamp) else convert))
+        return head + word, places, converters
+
+
+# Statements are compiled with these, so that both drivers take their values as one tuple.
+_POSITIONAL: dict[str, sa.Dialect] = {
+    "sqlite": sqlite.dialect(paramstyle="qmark"),
+    "postgresql": psycopg.dialect(paramstyle="format"),
+}
+
+
+class _Turn:
+    """SQLite's writers wait for each other by sleeping. Threads and processes do better to queue on locks."""
+
+    def __init__(self, database: str) -> None:
+        self._path = f"{database}-turn"
+        self._threads = threading.Lock()
+
+    @cached_property
+    def _file(self) -> int:
+        descriptor = os.open(self._path, os.O_RDONLY | os.O_CREAT, 0o644)
+        weakref.finalize(self, os.close, descriptor)
+        return descriptor
+
+    def __enter__(self) -> None:
+        self._threads.acquire()
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX)
+        except BaseException:
+            self._threads.release()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        fcntl.flock(self._file, fcntl.LOCK_UN)
+        self._threads.release()
+
+
 class Database:
     """Connects on first use, so it can be built before a fork."""
 
@@ -80,10 +162,14 @@ class Database:
             pool_pre_ping=not self.is_sqlite,
             connect_args={"timeout": _LOCK_WAIT_SECONDS} if self.is_sqlite else {},
         )
-        # SQLite's writers wait for each other by sleeping. Threads do better to queue on a lock.
-        self._turn: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+        self._dialect = _POSITIONAL[self.engine.dialect.name]
+        self._kept: deque[Any] = deque()
+        self._borrowers = threading.Semaphore(_MOST_KEPT_CONNECTIONS) if not self.is_sqlite else nullcontext()
+        self._turn: AbstractContextManager[Any] = nullcontext()
         if self.is_sqlite:
+            self._turn = _Turn(self.engine.url.database or "")
             sa.event.listen(self.engine, "connect", _configure_sqlite)
+        sa.event.listen(self.engine, "engine_disposed", lambda _: self._drop_kept())
 
     def read(self) -> sa.Connection:
         return self.engine.connect()
@@ -96,6 +182,60 @@ class Database:
                 # Stands in for FOR UPDATE: what the block reads cannot change before it commits.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def first(self, lookup: Lookup, **values: str | int) -> tuple[Any, ...] | None:
+        """The first row, as of now."""
+        sql, constants = lookup.compiled(self._dialect)
+        parameters = tuple((constants | values).values())
+        try:
+            rows = self._run(sql, parameters)
+        except sa.exc.OperationalError:  # The server may have closed a connection while it was kept.
+            rows = self._run(sql, parameters)
+        return rows[0] if rows else None
+
+    def append(
+        self, insert: Append, rows: Sequence[tuple[Any, ...]], within: sa.Connection | None = None
+    ) -> None:
+        """All the rows are on disk when this returns, or none; or else they join the write given."""
+        sql, parameters = insert.statement(self._dialect, rows)
+        if within is not None:
+            within.exec_driver_sql(sql, parameters)
+            return
+        with self._turn:
+            self._run(sql, parameters)
+
+    def _run(self, sql: str, parameters: tuple[Any, ...]) -> list[tuple[Any, ...]]:
+        """One statement that commits itself. SQLAlchemy's pool and results would cost ten times as much."""
+        with self._borrowers:
+            connection = None
+            try:
+                try:
+                    connection = self._kept.pop()
+                except IndexError:
+                    connection = self._connect()
+                cursor = connection.execute(sql, parameters)
+                rows = cursor.fetchall() if cursor.description else []
+            except self.engine.dialect.loaded_dbapi.Error as error:
+                if connection is not None:
+                    connection.close()
+                self._drop_kept()
+                raise sa.exc.DBAPIError.instance(
+                    None, None, error, self.engine.dialect.loaded_dbapi.Error
+                ) from None
+            self._kept.append(connection)
+            return rows
+
+    def _connect(self) -> Any:
+        pooled = self.engine.raw_connection()
+        connection: Any = pooled.dbapi_connection
+        pooled.detach()
+        self.engine.dialect.set_isolation_level(connection, "AUTOCOMMIT")
+        return connection
+
+    def _drop_kept(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._kept.pop().close()
 
     def scrub(self) -> bool:
         """Empties SQLite's log, which still holds deleted rows. False if a long reader is in the way."""

@@ -11,10 +11,12 @@ import sqlalchemy as sa
 
 from whytree.core.problems import InputError
 from whytree.service.access.tables import api_keys
-from whytree.service.db import Database, now, upsert
+from whytree.service.db import Database, Lookup, now, upsert
 from whytree.service.settings import Settings
 
-_BY_HASH = sa.select(api_keys.c.id, api_keys.c.name).where(api_keys.c.sha256 == sa.bindparam("sha256"))
+_BY_HASH = Lookup(
+    sa.select(api_keys.c.id, api_keys.c.name).where(api_keys.c.sha256 == sa.bindparam("sha256"))
+)
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,7 @@ class AdminKey:
 
 def identify(db: Database, secret: str) -> Caller | None:
     """Asks the database every time, so that every process sees a change of key at once."""
-    with db.read() as connection:
-        row = connection.execute(_BY_HASH, {"sha256": _hash(secret)}).first()
+    row = db.first(_BY_HASH, sha256=_hash(secret))
     return None if row is None else Caller(*row)
 
 

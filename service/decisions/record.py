@@ -1,24 +1,41 @@
 """The record of every answer that was given."""
 
 import os
+import struct
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 import sqlalchemy as sa
 
-from whytree.service.db import Row
+from whytree.service.db import Append, Database, Row
 from whytree.service.decisions.packing import packer_of
 from whytree.service.decisions.tables import decisions, reviews
 from whytree.service.errors import not_found
+from whytree.service.group_commit import GroupCommit
 
-DecisionRow = dict[str, Any]
+# SQLite has one writer, and single predictions must get a turn during a large batch.
+DECISIONS_PER_COMMIT = 500
+
+
+class DecisionRow(NamedTuple):
+    id: uuid.UUID
+    version_id: int
+    key_id: int
+    created_at: datetime
+    reference: str | None
+    predicted_class: str | None
+    request_serial: int | None
+    request_row: int | None
+    packed: bytes
+
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_INSERT = decisions.insert()
+_MICROSECOND = timedelta(microseconds=1)
+_INSERT = Append(decisions, DecisionRow._fields)
 
 _ruling = reviews.alias("ruling")
 # What the latest review that named an outcome said.
@@ -46,19 +63,37 @@ class Decision:
 
 def first_id_at(moment: datetime) -> uuid.UUID:
     """Every id from this moment on is at least this one, and every earlier id is below it."""
-    milliseconds, microseconds = divmod(max(0, (moment - _EPOCH) // timedelta(microseconds=1)), 1000)
-    return uuid.UUID(int=milliseconds << 80 | 0x7 << 76 | microseconds * 4096 // 1000 << 64 | 0x2 << 62)
+    return uuid.UUID(int=_time_bits(moment))
+
+
+def _time_bits(moment: datetime) -> int:
+    milliseconds, microseconds = divmod(max(0, (moment - _EPOCH) // _MICROSECOND), 1000)
+    return milliseconds << 80 | 0x7 << 76 | microseconds * 4096 // 1000 << 64 | 0x2 << 62
+
+
+def new_decision_ids(moment: datetime, count: int) -> list[uuid.UUID]:
+    """Rising version 7 UUIDs that start with the time to the microsecond, so they sort as decisions do."""
+    start, tails = _time_bits(moment), struct.unpack(f"{count}Q", os.urandom(8 * count))
+    return [uuid.UUID(int=start | tail >> 2) for tail in sorted(tails)]
 
 
 def new_decision_id(moment: datetime) -> uuid.UUID:
-    """A version 7 UUID that starts with the time to the microsecond, so ids sort as their decisions do."""
-    return uuid.UUID(int=first_id_at(moment).int | int.from_bytes(os.urandom(8)) >> 2)
+    return new_decision_ids(moment, 1)[0]
 
 
-def record(connection: sa.Connection, rows: Sequence[DecisionRow]) -> None:
+class Recorder:
     """Every decision is written through here."""
-    if rows:
-        connection.execute(_INSERT, rows)
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._together = GroupCommit[DecisionRow](lambda rows: db.append(_INSERT, rows), DECISIONS_PER_COMMIT)
+
+    def record(self, rows: Sequence[DecisionRow], within: sa.Connection | None = None) -> None:
+        """They are on disk when this returns, unless they are to be part of the write given."""
+        if rows and within is None:
+            self._together.write(rows)
+        elif rows:
+            self._db.append(_INSERT, rows, within)
 
 
 def parse_id(text: str) -> uuid.UUID:

@@ -19,9 +19,9 @@ from whytree.service.registry.tables import models, versions
 
 log = logging.getLogger(__name__)
 
-# SQLite has one writer, and the others poll for it. A pause lets a prediction in.
-_DECISIONS_PER_COMMIT = 500
-_PAUSE_SECONDS = 0.03
+# SQLite has one writer, so a prediction may have to wait for one of these commits.
+_DECISIONS_PER_COMMIT = 200
+_PAUSE_SECONDS = 0.01
 _PURGE_EVERY_SECONDS = 3600
 
 _REMOVALS = sa.select(removals, models.c.name.label("model")).outerjoin_from(removals, models)

@@ -1,7 +1,7 @@
 """Many rows in one request: JSON or a file in, JSON or CSV out."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -10,11 +10,11 @@ import orjson
 from whytree.core.problems import Caveat
 from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.tree.model import Model
-from whytree.service.context import Service
 from whytree.service.errors import Problem
 from whytree.service.predictions.deciding import Decider, Result
-from whytree.service.predictions.file_rows import FileRows, Wanted, read_rows
+from whytree.service.predictions.file_rows import FileRows, Wanted
 from whytree.service.predictions.scored_csv import ScoreWriter
+from whytree.service.settings import Settings
 from whytree.service.web.bodies import parse_json
 from whytree.service.web.uploads import Spooled
 
@@ -69,22 +69,19 @@ def _cell(value: Any) -> str:
 
 
 def score_file(
-    service: Service, decider: Decider, file: Spooled, options: ReadOptions, reference_column: str | None
+    settings: Settings,
+    decider: Decider,
+    file: Spooled,
+    options: ReadOptions,
+    reference_column: str | None,
+    read_rows: Callable[..., FileRows],
 ) -> Scored:
-    settings = service.settings
     limits = ReadLimits(max_bytes=settings.max_batch_bytes, max_columns=settings.max_columns)
 
     def read(model: Model) -> FileRows:
-        with service.children.borrow() as child:
-            return child.call(
-                read_rows,
-                file.path,
-                Wanted.by(model),
-                options,
-                limits,
-                settings.max_batch_rows,
-                reference_column,
-            )
+        return read_rows(
+            file.path, Wanted.by(model), options, limits, settings.max_batch_rows, reference_column
+        )
 
     rows, results = decider.decide_read([file.sha256, asdict(options), reference_column], read)
     return Scored(results, list(rows.texts), rows.own_cells(), rows.warnings, rows.read_as)

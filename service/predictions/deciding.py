@@ -1,7 +1,8 @@
 """Answering rows with one version, and recording each answer before it is given."""
 
+import uuid
 from collections.abc import Callable
-from contextlib import suppress
+from datetime import datetime
 from typing import Any, TypeVar
 
 import orjson
@@ -12,19 +13,16 @@ from whytree.service.access.keys import Caller
 from whytree.service.context import Service
 from whytree.service.db import now
 from whytree.service.decisions.packing import prepare_packer
-from whytree.service.decisions.record import DecisionRow, new_decision_id, record
+from whytree.service.decisions.record import DECISIONS_PER_COMMIT, DecisionRow, new_decision_ids
 from whytree.service.errors import Problem, over_limit
 from whytree.service.predictions.file_rows import FileRows
 from whytree.service.predictions.retries import KeyedRequest, Overtaken
-from whytree.service.registry.lookup import VersionRef, resolve
+from whytree.service.registry.lookup import VersionRef, resolve_now
 from whytree.service.registry.names import PRODUCTION
 from whytree.service.web.schemas import is_one_line
 
 Result = orjson.Fragment | dict[str, Any]
 Questions = TypeVar("Questions", list[Any], FileRows)
-
-# SQLite has one writer, and single predictions must get a turn during a large batch.
-_DECISIONS_PER_COMMIT = 500
 
 
 def check_question(question: Any) -> tuple[dict[str, Any], str | None]:
@@ -99,34 +97,43 @@ class Decider:
             self._begin(body)
             questions = questions_for(self._explainer.model)
             rows = range(len(questions))
-            parts = [rows[start : start + _DECISIONS_PER_COMMIT] for start in rows[::_DECISIONS_PER_COMMIT]]
-            with suppress(Overtaken):
-                return questions, [
-                    each for part in parts for each in self._serve_part(questions, part, is_batch)
-                ]
+            results: list[Result] = []
+            try:
+                for start in rows[::DECISIONS_PER_COMMIT]:
+                    results += self._serve_part(
+                        questions, rows[start : start + DECISIONS_PER_COMMIT], is_batch
+                    )
+            except Overtaken:
+                continue
+            return questions, results
 
     def _begin(self, body: Any) -> None:
-        with self._service.db.read() as connection:
-            if self._key is not None:
-                request = [self._ref, self._explain, self._lang, self._strict, self._records, body]
+        db = self._service.db
+        if self._key is not None:
+            request = [self._ref, self._explain, self._lang, self._strict, self._records, body]
+            with db.read() as connection:
                 self._keyed = KeyedRequest(connection, self._model, self._key, request)
-            first = self._keyed.version if self._keyed else None
-            self.version = first or resolve(connection, self._model, self._ref)
+        first = self._keyed.version if self._keyed else None
+        self.version = first or resolve_now(db, self._model, self._ref)
         self._explainer = self._service.versions.explainer(self.version.id)
+        # What stands between an answer's id and the explainer's own fields.
+        self._naming = b',"model":%b,"version":%d,' % (orjson.dumps(self.version.model), self.version.number)
 
     def _serve_part(self, questions: Questions, rows: range, is_batch: bool) -> list[Result]:
-        db = self._service.db
+        db, recorder, keyed = self._service.db, self._service.recorder, self._keyed
         answers: dict[int, bytes] = {}
         errors: dict[int, Problem] = {}
         unwritten: dict[int, DecisionRow] = {}
-        if self._keyed and self._keyed.version:
+        if keyed and keyed.version:
             with db.read() as connection:
-                answers = self._keyed.answers(connection, rows)
-        for row in rows:
+                answers = keyed.answers(connection, rows)
+        moment = now()
+        ids = new_decision_ids(moment, len(rows)) if self._records else [None] * len(rows)
+        for row, decision_id in zip(rows, ids, strict=True):
             if row in answers:
                 continue
             try:
-                answers[row], decision = self._answer(questions[row])
+                answers[row], decision = self._answer(questions[row], decision_id, moment)
             except (InputError, Problem) as error:
                 if not is_batch:
                     raise
@@ -134,40 +141,31 @@ class Decider:
             else:
                 if decision is not None:
                     unwritten[row] = decision
-        if unwritten:
+        if unwritten and keyed:
             with db.write() as connection:
-                if self._keyed:
-                    answers |= self._keyed.record(connection, self.version.id, rows, unwritten)
-                else:
-                    record(connection, list(unwritten.values()))
+                answers |= keyed.record(recorder, connection, self.version.id, rows, unwritten)
+        else:
+            recorder.record(list(unwritten.values()))
         return [
             orjson.Fragment(answers[row]) if row in answers else {"error": errors[row].to_json()}
             for row in rows
         ]
 
-    def _answer(self, question: Any) -> tuple[bytes, DecisionRow | None]:
+    def _answer(
+        self, question: Any, decision_id: uuid.UUID | None, moment: datetime
+    ) -> tuple[bytes, DecisionRow | None]:
         features, reference = check_question(question)
-        outcome = self._explainer.answer(features, explain=self._explain, lang=self._lang)
-        if self._strict and outcome["warnings"]:
-            errors = [(warning["feature"], warning["message"]) for warning in outcome["warnings"]]
+        prediction, warnings, outcome = self._explainer.encoded(features, self._explain, self._lang)
+        if self._strict and warnings:
+            errors = [(warning.feature, warning.message) for warning in warnings]
             raise Problem(
                 422, "With strict=true, a warning refuses: " + " ".join(e[1] for e in errors), errors
             )
-        moment = now()
-        decision_id = new_decision_id(moment) if self._records else None
-        version = self.version
-        answer = orjson.dumps(
-            {"decision_id": decision_id, "model": version.model, "version": version.number, **outcome}
-        )
-        if not self._records:
+        answer = b'{"decision_id":%b%b%b' % (orjson.dumps(decision_id), self._naming, outcome[1:])
+        if decision_id is None:
             return answer, None
-        prediction = outcome["prediction"]
-        return answer, {
-            "id": decision_id,
-            "version_id": version.id,
-            "key_id": self._caller.key_id,
-            "created_at": moment,
-            "reference": reference,
-            "predicted_class": prediction if isinstance(prediction, str) else None,
-            "packed": prepare_packer(self._service.db, version, self._explainer).pack(features, answer),
-        }
+        packed = prepare_packer(self._service.db, self.version, self._explainer).pack(features, answer)
+        chosen = prediction if isinstance(prediction, str) else None
+        return answer, DecisionRow(
+            decision_id, self.version.id, self._caller.key_id, moment, reference, chosen, None, None, packed
+        )

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from whytree.core.problems import InputError
 from whytree.service.db import Row, upsert
 from whytree.service.decisions.packing import packer_of
-from whytree.service.decisions.record import DecisionRow, record
+from whytree.service.decisions.record import DecisionRow, Recorder
 from whytree.service.decisions.tables import decisions, keyed_requests
 from whytree.service.errors import conflict
 from whytree.service.registry.lookup import VersionRef, find_model
@@ -59,7 +59,12 @@ class KeyedRequest:
         }
 
     def record(
-        self, connection: sa.Connection, version_id: int, rows: range, new: dict[int, DecisionRow]
+        self,
+        recorder: Recorder,
+        connection: sa.Connection,
+        version_id: int,
+        rows: range,
+        new: dict[int, DecisionRow],
     ) -> dict[int, bytes]:
         """Writes the rows that no other attempt has, and returns the answers of those that one has."""
         if self._serial is None:
@@ -70,8 +75,8 @@ class KeyedRequest:
             raise Overtaken
         first = self.answers(connection, rows)
         absent = [row for row in new if row not in first]
-        record(
-            connection, [new[row] | {"request_serial": self._serial, "request_row": row} for row in absent]
+        recorder.record(
+            [new[row]._replace(request_serial=self._serial, request_row=row) for row in absent], connection
         )
         return first
 

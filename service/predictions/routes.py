@@ -1,15 +1,14 @@
+import os
 from typing import Any
 
 from flask import Response, request
-from marshmallow import ValidationError
+from werkzeug.wsgi import wrap_file
 
-from whytree.core.problems import InputError
-from whytree.core.table.options import ReadOptions
 from whytree.service.access.guard import current_caller
 from whytree.service.context import current_service
 from whytree.service.datasets.schemas import FILE_BODY
-from whytree.service.errors import Problem
-from whytree.service.predictions import batches, schemas
+from whytree.service.predictions import schemas
+from whytree.service.predictions.batch_answers import Batch, answer_here, answer_in_child
 from whytree.service.predictions.deciding import Decider
 from whytree.service.predictions.retries import HEADER
 from whytree.service.read_options import take_read_options
@@ -32,11 +31,6 @@ _RETRY_KEY = {
 }
 
 
-def _decider(model: str, options: dict[str, Any]) -> Decider:
-    key = request.headers.get(HEADER)
-    return Decider(current_service(), current_caller(), model, idempotency_key=key, **options)
-
-
 @routes.route("/models/<model>/predict", methods=["POST"])
 @routes.doc(requestBody=_QUESTION_BODY, parameters=[_RETRY_KEY])
 @routes.options(schemas.PredictOptions)
@@ -44,7 +38,10 @@ def _decider(model: str, options: dict[str, Any]) -> Decider:
 def predict(options: dict[str, Any], model: str) -> Response:
     """Answer one row."""
     question = json_body("max_body_bytes")
-    return json_response(_decider(model, options).decide(question))
+    decider = Decider(
+        current_service(), current_caller(), model, idempotency_key=request.headers.get(HEADER), **options
+    )
+    return json_response(decider.decide(question))
 
 
 @routes.route("/models/<model>/predict/batch", methods=["POST"])
@@ -59,27 +56,16 @@ def predict_batch(options: dict[str, Any], model: str) -> Response:
     service = current_service()
     read_options, reference_column = take_read_options(options), options.pop("reference_column", None)
     as_csv = request.accept_mimetypes.best_match(["application/json", "text/csv"]) == "text/csv"
-    decider = _decider(model, options)
+    mimetype = "text/csv" if as_csv else "application/json"
+    options["idempotency_key"] = request.headers.get(HEADER)
     filename, chunks = uploaded_file("max_batch_bytes")
+    is_file = filename is not None or read_options.format is not None
     with spooled(chunks, service.settings.folder("uploads")) as body:
-        batch = batches.json_batch(body) if filename is None and read_options.format is None else None
-        if batch is None:
-            scored = batches.score_file(service, decider, body, read_options, reference_column)
-        elif read_options != ReadOptions() or reference_column is not None:
-            raise InputError('A {"rows": …} batch is no file. Leave out the options that read one.')
-        else:
-            scored = batches.score_json(decider, _rows_of(batch), with_cells=as_csv)
-    if as_csv:
-        lines = batches.csv_chunks(scored, decider.classes, explain=options["explain"] != "none")
-        return Response(lines, mimetype="text/csv")
-    answer: dict[str, Any] = {"model": decider.version.model, "version": decider.version.number}
-    if batch is None:
-        answer |= {"read_as": scored.read_as, "warnings": [each.to_json() for each in scored.warnings]}
-    return json_response(answer | {"results": scored.results})
-
-
-def _rows_of(batch: dict[str, Any]) -> Any:
-    try:
-        return schemas.BatchSchema().load(batch)["rows"]
-    except ValidationError as error:
-        raise Problem.from_messages(error.messages) from None
+        batch = Batch(current_caller(), model, options, body, is_file, read_options, reference_column, as_csv)
+        if not batch.is_large:
+            return Response(answer_here(service, batch), mimetype=mimetype)
+        answer = answer_in_child(service, batch)
+    length = {"Content-Length": str(os.fstat(answer.fileno()).st_size)}
+    return Response(
+        wrap_file(request.environ, answer), headers=length, mimetype=mimetype, direct_passthrough=True
+    )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from whytree.core.problems import listing
-from whytree.service.db import Row
+from whytree.service.db import Database, Lookup, Row
 from whytree.service.errors import not_found
 from whytree.service.registry.names import LATEST, normal
 from whytree.service.registry.tables import aliases, models, versions
@@ -16,10 +16,12 @@ _OF_MODEL = (
     .join_from(models, versions)
     .where(models.c.name == sa.bindparam("model"))
 )
-_LATEST = _OF_MODEL.order_by(versions.c.number.desc()).limit(1)
-_BY_NUMBER = _OF_MODEL.where(versions.c.number == sa.bindparam("ref"))
-_BY_ALIAS = _OF_MODEL.join(aliases, aliases.c.model_id == models.c.id).where(
-    aliases.c.version_id == versions.c.id, aliases.c.name == sa.bindparam("ref")
+_LATEST = Lookup(_OF_MODEL.order_by(versions.c.number.desc()).limit(1))
+_BY_NUMBER = Lookup(_OF_MODEL.where(versions.c.number == sa.bindparam("ref")))
+_BY_ALIAS = Lookup(
+    _OF_MODEL.join(aliases, aliases.c.model_id == models.c.id).where(
+        aliases.c.version_id == versions.c.id, aliases.c.name == sa.bindparam("ref")
+    )
 )
 
 
@@ -39,13 +41,8 @@ def find_model(connection: sa.Connection, name: str, *, lock: bool = False) -> R
 
 def resolve(connection: sa.Connection, model: str, ref: str) -> VersionRef:
     """Never cached: an alias that has moved must be seen by the very next request."""
-    if ref == LATEST:
-        found = connection.execute(_LATEST, {"model": normal(model)})
-    elif ref.isascii() and ref.isdigit() and len(ref) < 10:
-        found = connection.execute(_BY_NUMBER, {"model": normal(model), "ref": int(ref)})
-    else:
-        found = connection.execute(_BY_ALIAS, {"model": normal(model), "ref": normal(ref)})
-    if row := found.first():
+    lookup, values = _lookup(model, ref)
+    if row := connection.execute(lookup.query, values).first():
         return VersionRef(*row)
     known = find_model(connection, model)
     choices = listing([LATEST, *aliases_of(connection, known.id)])
@@ -53,6 +50,23 @@ def resolve(connection: sa.Connection, model: str, ref: str) -> VersionRef:
         f"The model {known.name!r} has no version {ref!r}. "
         f"Give a number up to {known.last_number}, or one of {choices}."
     )
+
+
+def resolve_now(db: Database, model: str, ref: str) -> VersionRef:
+    """The same, and quicker, outside any transaction."""
+    lookup, values = _lookup(model, ref)
+    if row := db.first(lookup, **values):
+        return VersionRef(*row)
+    with db.read() as connection:
+        return resolve(connection, model, ref)
+
+
+def _lookup(model: str, ref: str) -> tuple[Lookup, dict[str, str | int]]:
+    if ref == LATEST:
+        return _LATEST, {"model": normal(model)}
+    if ref.isascii() and ref.isdigit() and len(ref) < 10:
+        return _BY_NUMBER, {"model": normal(model), "ref": int(ref)}
+    return _BY_ALIAS, {"model": normal(model), "ref": normal(ref)}
 
 
 def aliases_of(connection: sa.Connection, model_id: int) -> dict[str, int]:

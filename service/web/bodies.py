@@ -11,6 +11,7 @@ from whytree.service.context import current_service
 from whytree.service.errors import Problem, over_limit
 
 _CHUNK_BYTES = 1 << 20
+_BROKE_OFF = "The body broke off before its end. Send it again."
 
 
 def body_chunks(setting: str) -> Iterator[bytes]:
@@ -26,11 +27,26 @@ def limited_chunks(stream: IO[bytes], announced: int | None, setting: str) -> It
             received += len(chunk)
             yield chunk
     except OSError as error:
-        raise Problem(400, "The body broke off before its end. Send it again.") from error
+        raise Problem(400, _BROKE_OFF) from error
     if max(received, announced or 0) > limit:
         raise over_limit("The body", limit, "bytes", setting)
     if announced is not None and received < announced:
-        raise Problem(400, f"The body broke off after {received:,} of {announced:,} bytes. Send it again.")
+        raise _too_short(received, announced)
+
+
+def whole_body(stream: IO[bytes], announced: int) -> bytes:
+    """For a length that is known to be within its limit."""
+    try:
+        body = stream.read(announced)
+    except OSError as error:
+        raise Problem(400, _BROKE_OFF) from error
+    if len(body) < announced:
+        raise _too_short(len(body), announced)
+    return body
+
+
+def _too_short(received: int, announced: int) -> Problem:
+    return Problem(400, f"The body broke off after {received:,} of {announced:,} bytes. Send it again.")
 
 
 def json_body(setting: str) -> Any:

@@ -1,9 +1,13 @@
 """gunicorn, set up for this service."""
 
+import select
 import signal
+import sys
+from typing import Any
 
 from flask import Flask
 from gunicorn.app.base import BaseApplication
+from gunicorn.workers.gthread import TConn, ThreadWorker
 
 from whytree.service.app import create_app
 from whytree.service.settings import Settings
@@ -11,6 +15,32 @@ from whytree.service.supervisor import GRACE_SECONDS
 
 # Uploads and `?wait=` each hold a thread while they do nothing.
 _THREADS = 32
+_LINGER_MILLISECONDS = 50
+# A prediction gives up the GIL a dozen times, and beside a busy thread waits this long to get it back.
+_SWITCH_SECONDS = 0.001
+
+
+class LingeringWorker(ThreadWorker):
+    """A thread stays with a busy connection, since handing it back after each request costs as much as a
+    prediction does. It stays only while there are threads enough for every connection."""
+
+    def init_process(self) -> None:
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        super().init_process()
+
+    def handle(self, conn: TConn) -> Any:
+        next_request = select.poll()
+        next_request.register(conn.sock, select.POLLIN)
+        while True:
+            keep_alive = super().handle(conn)
+            may_stay = keep_alive is True and self.alive and self.nr_conns <= _THREADS
+            # A request that was read along with the last one would not wake the poll.
+            if not (
+                may_stay
+                and not conn.parser.unreader.buf.getvalue()
+                and next_request.poll(_LINGER_MILLISECONDS)
+            ):
+                return keep_alive
 
 
 def _ignore_further_interrupts(worker: object) -> None:
@@ -25,7 +55,7 @@ class WebServer(BaseApplication):
         self._options = {
             "bind": f"fd://{listener_descriptor}",
             "workers": workers,
-            "worker_class": "gthread",
+            "worker_class": LingeringWorker,
             "threads": _THREADS,
             "preload_app": True,
             "graceful_timeout": GRACE_SECONDS,

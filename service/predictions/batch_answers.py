@@ -1,0 +1,94 @@
+"""From a batch's body to its answer's. A large one is answered in a child, so as to hold up no other."""
+
+import tempfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import IO, Any
+
+import orjson
+from marshmallow import ValidationError
+
+from whytree.core.problems import InputError
+from whytree.core.table.options import ReadOptions
+from whytree.service.access.keys import Caller
+from whytree.service.context import Service
+from whytree.service.errors import Problem
+from whytree.service.predictions import batches
+from whytree.service.predictions.deciding import Decider
+from whytree.service.predictions.file_rows import FileRows, read_rows
+from whytree.service.predictions.schemas import BatchSchema
+from whytree.service.settings import Settings
+from whytree.service.web.uploads import Spooled
+
+# Parsing so much JSON keeps the GIL for a few milliseconds.
+LARGE_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Batch:
+    caller: Caller
+    model: str
+    options: dict[str, Any]  # a Decider's
+    body: Spooled
+    is_file: bool  # Otherwise the body shows whether it is one.
+    read_options: ReadOptions
+    reference_column: str | None
+    as_csv: bool
+
+    @property
+    def is_large(self) -> bool:
+        return self.body.path.stat().st_size > LARGE_BYTES
+
+
+def answer_here(service: Service, batch: Batch) -> Iterable[bytes]:
+    def read_in_child(*arguments: Any) -> FileRows:
+        with service.children.borrow() as child:
+            return child.call(read_rows, *arguments)
+
+    return _answer(service, batch, read_in_child)
+
+
+def answer_in_child(service: Service, batch: Batch) -> IO[bytes]:
+    """A nameless file, for the caller to close."""
+    with tempfile.NamedTemporaryFile(dir=service.settings.folder("uploads")) as spool:
+        with service.batch_children.borrow() as child:
+            child.call(_write_answer, service.settings, batch, Path(spool.name))
+        return Path(spool.name).open("rb")
+
+
+def _write_answer(settings: Settings, batch: Batch, path: Path) -> None:
+    with path.open("wb") as file:
+        file.writelines(_answer(_child_service(settings), batch, read_rows))
+
+
+@cache
+def _child_service(settings: Settings) -> Service:
+    return Service(settings)
+
+
+def _answer(service: Service, batch: Batch, read: Callable[..., FileRows]) -> Iterable[bytes]:
+    decider = Decider(service, batch.caller, batch.model, **batch.options)
+    rows = None if batch.is_file else batches.json_batch(batch.body)
+    if rows is None:
+        scored = batches.score_file(
+            service.settings, decider, batch.body, batch.read_options, batch.reference_column, read
+        )
+    elif batch.read_options != ReadOptions() or batch.reference_column is not None:
+        raise InputError('A {"rows": …} batch is no file. Leave out the options that read one.')
+    else:
+        scored = batches.score_json(decider, _rows_of(rows), with_cells=batch.as_csv)
+    if batch.as_csv:
+        return batches.csv_chunks(scored, decider.classes, explain=batch.options["explain"] != "none")
+    answer: dict[str, Any] = {"model": decider.version.model, "version": decider.version.number}
+    if rows is None:
+        answer |= {"read_as": scored.read_as, "warnings": [each.to_json() for each in scored.warnings]}
+    return [orjson.dumps(answer | {"results": scored.results}, option=orjson.OPT_APPEND_NEWLINE)]
+
+
+def _rows_of(body: dict[str, Any]) -> Any:
+    try:
+        return BatchSchema().load(body)["rows"]
+    except ValidationError as error:
+        raise Problem.from_messages(error.messages) from None

@@ -1,0 +1,92 @@
+"""The quick ways to an answer give what the plain ones give."""
+
+import json
+import re
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from werkzeug.test import Client
+
+from tests.service.servers import KEY, REFUSED, ok, problem
+from whytree.service.app import API_PREFIX, create_app
+from whytree.service.predictions.batch_answers import LARGE_BYTES
+from whytree.service.settings import Settings
+
+QUESTION = json.dumps({"features": REFUSED})
+BEARER = {"Authorization": f"Bearer {KEY}"}
+
+
+def without_ids(content):
+    return re.sub(rb"[0-9a-f]{8}-[0-9a-f-]{27}", b"", content)
+
+
+def test_the_shortcut_answers_and_refuses_as_the_route_does(server, loan):
+    app = create_app(Settings(home=server.home))
+    clients = Client(app), Client(app.wsgi_app._flask)
+    queries = ["explain=none", "explain=full&lang=zh", "record=0&strict=true", "version=1", "version=9", "&"]
+    queries += ["version=", "version=%FF", "version=%E8%B4%B7", "explain=all", "lang=en&lang=zh", "other=1"]
+    bodies = ["", "{", "[]", '{"features": {}}', '{"features": {"owns_house": "no", "monthly_income": NaN}}']
+    requests = [(loan, query, QUESTION, BEARER) for query in ["", *queries]]
+    requests += [(loan, "", body, BEARER) for body in bodies]
+    requests += [(model, "", QUESTION, BEARER) for model in ("absent", "%E8%B4%B7", "%FF", "a%00", "a%2Fb")]
+    requests += [
+        (loan, query, "{", key) for query in ("", "a=1") for key in ({}, {"Authorization": "Bearer x"})
+    ]
+    requests += [(loan, "", QUESTION, BEARER | {"Idempotency-Key": key}) for key in ("once", "", "x" * 256)]
+    for model, query, body, headers in requests:
+        path = f"{API_PREFIX}/models/{model}/predict"
+        quick, plain = (each.post(path, query_string=query, data=body, headers=headers) for each in clients)
+        assert quick.status_code < 500
+        assert (quick.status, quick.headers, without_ids(quick.data)) == (
+            plain.status,
+            plain.headers,
+            without_ids(plain.data),
+        )
+    app.extensions["whytree"].close()
+
+
+def test_concurrent_answers_are_each_on_record_when_they_arrive(server, loan):
+    def ask(income):
+        answer = ok(server.predict(loan, REFUSED | {"monthly_income": income}))
+        assert (
+            ok(server.api.get(f"/decisions/{answer['decision_id']}"))["features"]["monthly_income"] == income
+        )
+
+    before = server.count("decisions")
+    with ThreadPoolExecutor(16) as threads:
+        list(threads.map(ask, range(4000, 4100)))
+    assert server.count("decisions") == before + 100
+
+
+def test_requests_sent_together_on_one_connection_are_all_answered(server, loan):
+    head = f"POST {API_PREFIX}/models/{loan}/predict HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {KEY}\r\n"
+    one = f"{head}Content-Length: {len(QUESTION)}\r\n\r\n{QUESTION}"
+    last = one.replace("Host: x", "Host: x\r\nConnection: close")
+    with socket.create_connection((server.api.base_url.host, server.api.base_url.port), 10) as connection:
+        connection.sendall((one * 2 + last).encode())
+        with connection.makefile("rb") as answers:
+            assert answers.read().count(b"HTTP/1.1 200 OK") == 3
+
+
+@pytest.mark.parametrize("accept", ["application/json", "text/csv"])
+def test_a_large_batch_is_answered_as_a_small_one_is(server, loan, accept):
+    def post(content, **options):
+        path = f"/models/{loan}/predict/batch"
+        return server.api.post(path, content=content, params=options, headers={"Accept": accept})
+
+    small = json.dumps({"rows": [{"features": REFUSED}, {"features": {}}]})
+    large = small + " " * LARGE_BYTES
+    before = server.count("decisions")
+    here, in_child = post(small), post(large)
+    assert (here.status_code, in_child.status_code, server.count("decisions")) == (200, 200, before + 2)
+    assert here.headers["Content-Type"] == in_child.headers["Content-Type"]
+    assert without_ids(here.content) == without_ids(in_child.content)
+    assert problem(post(small, version=9), 404) == problem(post(large, version=9), 404)
+    assert not list((server.home / "uploads").iterdir())
+
+
+def test_a_large_file_is_read_and_answered(server, loan):
+    file = "owns_house,monthly_income,note\n" + f"no,4200,{'x' * 1000}\n" * (LARGE_BYTES // 1000)
+    results = ok(server.api.post(f"/models/{loan}/predict/batch", content=file))["results"]
+    assert [each["prediction"] for each in results] == ["reject"] * (LARGE_BYTES // 1000)

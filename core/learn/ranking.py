@@ -188,9 +188,9 @@ def _rank_in_order(values: Array, order: Array) -> tuple[Array, Array]:
 @kernel
 def _binarize(ranks: Array, first_above: int, missing: int) -> int:
     """In place. Gives how many ranks are left above 0."""
-    count, first_above, missing = np.uint32(0), np.uint32(first_above), np.uint32(missing)
+    count, least, blank = np.uint32(0), np.uint32(first_above), np.uint32(missing)
     for row in range(len(ranks)):
-        is_above = np.uint32(ranks[row]) >= first_above
-        ranks[row] = is_above + (np.uint32(ranks[row]) == missing)
+        is_above = np.uint32(ranks[row]) >= least
+        ranks[row] = is_above + (np.uint32(ranks[row]) == blank)
         count = np.uint32(count + is_above)
     return int(count)

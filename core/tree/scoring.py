@@ -141,7 +141,8 @@ def _block_rows(trees: Sequence[Tree], tested: Array) -> int:
 
 def encode(columns: Sequence[Column], rows: Array) -> Array:
     """The numbers that routing compares, a row per column, with NaN for missing."""
-    block = np.empty((len(columns), len(rows)))
+    are_bytes = all(column.values.dtype == np.uint8 for column in columns)
+    block = np.empty((len(columns), len(rows)), np.uint8 if are_bytes and columns else np.float64)
     for column, numbers in zip(columns, block, strict=True):
         numbers[:] = column.values[rows]
         if column.type == "category":

@@ -101,7 +101,7 @@ def _descend_abreast(
         for turn in range(n_moving):
             moving[still] = moving[turn]
             still += goes_on[turn]
-        n_moving = np.int64(still)
+        n_moving = int(np.int64(still))
 
 
 @kernel

@@ -11,14 +11,13 @@ from whytree.core.learn.growth.state import (
     Ranks,
     Rules,
     Workspace,
-    rank_at,
 )
 from whytree.core.table.table import Array
 
 DIGIT_BITS = 11
 _FEW = 24
 # So few rows lie far apart in a column, but stay in the cache whole while their subtree grows.
-_CACHED_ROWS = 1024
+_CACHED_ROWS = 1500
 
 
 @slicer
@@ -45,18 +44,12 @@ def count_missing(run: Array, missing_rank: int) -> int:
 def sort_run(ranks: Ranks, column: int, rows: Array, run: Array, spare: Array, buckets: Array) -> int:
     """Writes the column's run for these rows at the start of `run`, and gives its length."""
     place = ranks.place[column]
-    count = 0
-    # Fetching and filtering are apart, so that no fetch waits for the one before it.
-    if place >= 0 and len(rows) <= _CACHED_ROWS and len(ranks.by_row):
-        for slot in range(len(rows)):
-            spare[slot] = ranks.by_row[rows[slot], place]
+    if place < 0:
+        count = _fetch(ranks.wide[~place], rows, spare)
+    elif len(rows) <= _CACHED_ROWS and len(ranks.by_row):
+        count = _fetch(ranks.by_row[:, place], rows, spare)
     else:
-        for slot in range(len(rows)):
-            spare[slot] = rank_at(ranks, place, rows[slot])
-    for slot in range(len(rows)):
-        rank = spare[slot]
-        spare[np.uint32(count)] = rank << RANK_SHIFT | slot
-        count += rank != 0
+        count = _fetch(ranks.narrow[place], rows, spare)
     if count <= _FEW:
         _insertion_sort(spare, run, count)
         return count
@@ -75,6 +68,27 @@ def sort_run(ranks: Ranks, column: int, rows: Array, run: Array, spare: Array, b
         for position in range(count):
             run[position] = spare[position]
     return count
+
+
+@inline
+def _fetch(column: Array, rows: Array, entries: Array) -> int:
+    """Writes the entries whose rank is not 0, and gives their number."""
+    count, in_batches = np.uint32(0), len(rows) // 8 * 8
+    # Where an entry goes depends on the ranks before it. Fetched in batches, they do not wait for each other.
+    for first in range(0, in_batches, 8):
+        a, b, c, d, e, f, g, h = (
+            rows[first], rows[first + 1], rows[first + 2], rows[first + 3],
+            rows[first + 4], rows[first + 5], rows[first + 6], rows[first + 7],
+        )  # fmt: skip
+        batch = column[a], column[b], column[c], column[d], column[e], column[f], column[g], column[h]
+        for offset in range(8):
+            entries[count] = np.int64(batch[offset]) << RANK_SHIFT | first + offset
+            count += np.uint32(batch[offset] != 0)
+    for slot in range(in_batches, len(rows)):
+        rank = np.int64(column[rows[slot]])
+        entries[count] = rank << RANK_SHIFT | slot
+        count += np.uint32(rank != 0)
+    return int(np.int64(count))
 
 
 @inline

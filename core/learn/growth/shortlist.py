@@ -56,7 +56,7 @@ def shortlist(
     least_side: float,
     spans: Array,
 ) -> Array:
-    """The spans of the columns that may hold the best cut. Every row weighs 1, and `total` counts each class."""
+    """The spans of the columns that may hold the best cut. Each row weighs 1; `total` is by class."""
     sides = _sides(screen, ranks.by_row, rows, label, total)
     width = len(screen.is_screened)
     at_edges, inside = np.empty(width, np.float32), np.empty(width, np.float32)

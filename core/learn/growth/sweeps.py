@@ -1,4 +1,4 @@
-"""Two ways to try a run's cuts, which the criteria share.
+"""The ways to try a run's cuts, which the criteria share.
 
 A sweep moves a run's entries to the *near* side, highest first. `bar` is the least gain that is of
 interest, and a later cut that ties takes over, so that the lower threshold wins. A sweep gives the
@@ -9,6 +9,9 @@ from whytree.core.compiled import inline
 from whytree.core.learn.growth.criteria import add_row, is_allowed, side_losses
 from whytree.core.learn.growth.state import RANK_SHIFT, SLOT_MASK, Node, Outcomes, Rules, Workspace
 from whytree.core.table.table import Array
+
+# More than running sums can be off by, relative to their size.
+_DRIFT = 1e-8
 
 
 @inline
@@ -83,3 +86,37 @@ def sweep_totals(
 def _block_size(shortfall: float, loss_per_row: float, most: int) -> int:
     """A guess at how many rows can move before the bound reaches the bar. Any size is correct."""
     return int(max(1.0, min(0.7 * shortfall / loss_per_row, most)))
+
+
+@inline
+def sweep_gini(
+    outcomes: Outcomes, rules: Rules, work: Workspace, node: Node, run: Array, has_lowest: bool, bar: float
+) -> tuple[float, int]:
+    """For any number of classes. Running sums estimate each cut's gain in a few steps; one that may reach
+    the bar is then scored from the totals, which do not drift."""
+    near, total, whole_weight = work.near, work.total, node.weight
+    purity = 0.0
+    for label in range(node.width):
+        near[label] = 0.0
+        purity += total[label] * total[label] / whole_weight
+    purity += whole_weight * _DRIFT
+    best_gain, best_above = 0.0, 0
+    near_weight = squares = overlap = 0.0
+    for position in range(len(run) if has_lowest else len(run) - 1):
+        slot = run[position] & SLOT_MASK
+        label, weight = work.label[slot], work.moments[slot, 0]
+        before = near[label]
+        near[label] = before + weight
+        near_weight += weight
+        squares += weight * (2 * before + weight)
+        overlap += weight * total[label]
+        lean = squares * whole_weight + near_weight * (purity * near_weight - 2 * overlap)
+        if lean >= bar * near_weight * (whole_weight - near_weight):
+            above = position + 1
+            if above == len(run) or run[above] >> RANK_SHIFT != run[position] >> RANK_SHIFT:
+                near_loss, far_loss, side_weight = side_losses(outcomes, work, node, total, near)
+                gain = node.loss - (near_loss + far_loss)
+                if gain >= bar and is_allowed(rules, node, above, side_weight):
+                    best_gain, best_above = gain, above
+                    bar = max(bar, gain - node.tie)
+    return best_gain, best_above

@@ -8,7 +8,7 @@ import numpy as np
 from whytree.core.compiled import inline
 from whytree.core.learn.growth.criteria import add_row, open_node, side_losses, sweep
 from whytree.core.learn.growth.state import Node, Rules, Widths, Workspace
-from whytree.core.learn.growth.sweeps import sweep_means, sweep_totals
+from whytree.core.learn.growth.sweeps import sweep_gini, sweep_means, sweep_totals
 from whytree.core.table.table import Array
 from whytree.core.tree.model import TIE
 
@@ -114,4 +114,6 @@ def _sweep(
     # With two classes, Gini is twice the squared error of 0 and 1.
     if outcomes.measure == GINI and node.width == 2:
         return sweep_means(rules, work, node, run, has_lowest, bar, 2.0)
+    if outcomes.measure == GINI:
+        return sweep_gini(outcomes, rules, work, node, run, has_lowest, bar)
     return sweep_totals(outcomes, rules, work, node, run, has_lowest, bar)

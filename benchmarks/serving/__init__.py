@@ -1,0 +1,1 @@
+"""whytree against other model servers, over HTTP on loopback. Needs Linux and wrk."""

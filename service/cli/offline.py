@@ -1,9 +1,12 @@
 """The commands that need no server."""
 
+import atexit
+import gc
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +23,20 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 # The service's limits protect a shared server. Here the machine is the user's own.
 _NO_LIMITS = ReadLimits(max_bytes=sys.maxsize, max_columns=sys.maxsize)
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Loading Numba and Arrow makes a great many objects that last. On a small file, searching them for
+    garbage as they come, and again at exit, takes longer than the work."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _read_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -164,6 +181,7 @@ def _save(output: Path, content: bytes) -> None:
     help="Where to save the model.",
 )
 @_read_options
+@_seldom_collecting()
 def train(
     file: Path,
     prune_file: Path | None,
@@ -203,6 +221,7 @@ def train(
 @click.option("--explain", is_flag=True, help="Add each row's rule, its if-then path and its reasons.")
 @click.option("--lang", default="en", show_default=True, help="The language of the explanations: en or zh.")
 @_read_options
+@_seldom_collecting()
 def predict(model_file: Path, file: Path, explain: bool, lang: str, **options: Any) -> None:
     """Score FILE, and write its rows with their answers to standard output as CSV.
 

@@ -50,7 +50,9 @@ def fit_best(
             scores[cell, fold] = _score(problem, fitted, held)
         progress(next(finished) / (len(tasks) + 1))
 
-    thread_map(run, tasks, thread_count(n_jobs, len(rows) * len(problem.features.columns)))
+    # Only growing releases the GIL. The more cells are cut from one tree and scored, the less threads gain.
+    work_per_cell = len(rows) * len(problem.features.columns) * len(tasks) // scores.size
+    thread_map(run, tasks, thread_count(n_jobs, work_per_cell))
     # Pooled over the rows, as validation is.
     means = np.average(scores, axis=1, weights=[problem.row_weight[held].sum() for _, held in trials])
     if not problem.classes:

@@ -21,12 +21,15 @@ from whytree.core.table.table import Array, Column, Table
 
 LIMIT_SECONDS = 40
 NOTES = f"""\
-Every peer but J48, which has one thread, may use two. All grow unpruned trees down to leaves of one row.
+YDF and LightGBM may use two threads; J48 has one. All grow unpruned trees down to leaves of one row.
 YDF splits classes by entropy, and J48 by gain ratio, with a branch for each category. LightGBM fits squared
 error, which on two classes is Gini, and with 255 bins its splits are not exact. J48 has no limit of depth and
-no regression; one LightGBM tree cannot tell ten classes apart. These three are stopped after {LIMIT_SECONDS} s.
+no regression; one LightGBM tree cannot tell ten classes apart.
+These three are stopped after {LIMIT_SECONDS} s.
 J48's time is what it reports for building, but its limit includes reading its files."""
 _MOST_LIGHTGBM_LEAVES = 131_072
+# LightGBM visits every bin at every leaf, so a bin for each value is not tried on the largest trees.
+_MOST_ROWS_BY_LEAVES = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -62,8 +65,9 @@ def other_peers(work: Work, our_leaves: int) -> list[Timing]:
         # LightGBM needs a limit of leaves, and slows with one that is far too high.
         lightgbm = partial(_lightgbm, most_leaves=min(2 * our_leaves, _MOST_LIGHTGBM_LEAVES))
         timings.append(_within_limit("LightGBM, 255 bins", "lightgbm", partial(lightgbm, bins=255), work))
-        exact = partial(lightgbm, bins=len(work.y))
-        timings.append(_within_limit("LightGBM, a bin for each value", "lightgbm", exact, work))
+        if len(work.y) * our_leaves <= _MOST_ROWS_BY_LEAVES:
+            exact = partial(lightgbm, bins=len(work.y))
+            timings.append(_within_limit("LightGBM, a bin for each value", "lightgbm", exact, work))
     if not work.is_regression and work.max_depth is None:
         timings.append(_j48(work))
     return timings

@@ -32,7 +32,7 @@ def j48(train: Table, test: Table, options: Sequence[str] = (), limit: float | N
     """The target is the last column, and both tables list the same categories. Past `limit` seconds, which
     include reading the files, it raises `subprocess.TimeoutExpired`."""
     with tempfile.TemporaryDirectory() as folder:
-        command = ["java", "-Xmx8g", "-Xss64m", "-cp", str(JAR), "weka.classifiers.trees.J48", *options, "-v"]
+        command = ["java", "-Xmx8g", "-Xss64m", "-cp", str(JAR), "weka.classifiers.trees.J48", *options]
         for flag, table in (("-t", train), ("-T", test)):
             path = Path(folder, f"{len(command)}.arff")
             _write_arff(table, path)

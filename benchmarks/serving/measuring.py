@@ -55,13 +55,13 @@ def measure(target: Target, seconds: int, best_peer_rate: float) -> Figures:
         for work, forms in target.forms.items():
             with figures.attempting(work):
                 figures.peaks[work] = peak(server, forms, ROWS_PER_REQUEST[work], seconds)
+            if target is WHYTREE:
+                figures.megabytes[f"after {work}"] = web_worker_megabytes(server)
         if target.role == "peer" and figures.single_rate > best_peer_rate:
             _pace_peer(target, server, figures, seconds)
-        if target is WHYTREE:
-            figures.megabytes["after the peak loads"] = web_worker_megabytes(server)
-            if best_peer_rate:
-                _pace_ours(server, figures, seconds, best_peer_rate / 2)
-                figures.megabytes["after the heavy work"] = web_worker_megabytes(server)
+        if target is WHYTREE and best_peer_rate:
+            _pace_ours(server, figures, seconds, best_peer_rate / 2)
+            figures.megabytes["after the heavy work"] = web_worker_megabytes(server)
     return figures
 
 

@@ -45,7 +45,7 @@ def resident_megabytes(pid: int) -> float:
 
 
 def settle(server: Server) -> None:
-    """Waits until the server is idle. It says it is ready once one worker is, while others are still loading."""
+    """Waits until the server is idle. It may say that it is ready while a worker is still loading."""
 
     def processor_seconds() -> float:
         ticks = 0

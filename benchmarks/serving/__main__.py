@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument(
         "--only", nargs="+", choices=names, default=names, metavar="NAME", help=", ".join(names)
     )
-    parser.add_argument("--seconds", type=int, default=3, help="the length of each measurement (default: 3)")
+    parser.add_argument("--seconds", type=int, default=2, help="the length of each measurement (default: 2)")
     options = parser.parse_args()
     if options.seconds < 1:
         parser.error("--seconds must be 1 or more.")

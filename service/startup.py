@@ -29,6 +29,8 @@ def prepare_storage(settings: Settings) -> None:
         upgrade(settings.database)
     except OperationalError as error:
         raise InputError(f"Cannot open the database; check WHYTREE_DATABASE_URL. {error.orig}") from error
+    except OSError as error:
+        raise InputError(f"Cannot open the database; check WHYTREE_DATABASE_URL. {error}") from error
 
 
 def prepare_to_serve(settings: Settings) -> AdminKey:

@@ -8,7 +8,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 from sqlalchemy.exc import OperationalError
 
 from whytree.core.problems import InputError
+from whytree.service.cores import CORES, confine
 from whytree.service.errors import Problem
 
 T = TypeVar("T")
@@ -47,6 +48,8 @@ class Child:
         self._process = _SPAWN.Process(target=_serve, args=arguments, daemon=True)
         self._process.start()
         far_end.close()
+        assert self._process.pid is not None
+        _step_back(self._process.pid)
 
     def stop(self) -> None:
         process, self._process = self._process, None
@@ -104,6 +107,13 @@ class ChildPool:
             child.stop()
 
 
+def _step_back(child_id: int) -> None:
+    """Done by the parent, so that it covers the child's imports too."""
+    with suppress(OSError):  # It only affects speed, and a sandbox may forbid it.
+        confine(child_id, CORES)
+        os.setpriority(os.PRIO_PROCESS, child_id, os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS)
+
+
 def report_progress(fraction: float) -> None:
     """For a function that runs in a child."""
     _progress.value = fraction
@@ -112,7 +122,6 @@ def report_progress(fraction: float) -> None:
 def _serve(pipe: Connection, progress: Any, warm_up: Callable[[], None] | None) -> None:
     global _progress
     _progress = progress
-    os.nice(_NICENESS)
     # Ctrl-C reaches the whole process group, but it is the parent that decides when this one ends.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()

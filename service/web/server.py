@@ -3,6 +3,7 @@
 import select
 import signal
 import sys
+from contextlib import suppress
 from typing import Any
 
 from flask import Flask
@@ -10,6 +11,7 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.workers.gthread import TConn, ThreadWorker
 
 from whytree.service.app import create_app
+from whytree.service.cores import CORES, confine
 from whytree.service.settings import Settings
 from whytree.service.supervisor import GRACE_SECONDS
 
@@ -24,7 +26,11 @@ class LingeringWorker(ThreadWorker):
     """A thread stays with a busy connection, since handing it back after each request costs as much as a
     prediction does. It stays only while there are threads enough for every connection."""
 
+    cores: tuple[int, ...] = ()
+
     def init_process(self) -> None:
+        with suppress(OSError):
+            confine(0, self.cores)
         sys.setswitchinterval(_SWITCH_SECONDS)
         super().init_process()
 
@@ -41,6 +47,13 @@ class LingeringWorker(ThreadWorker):
                 and next_request.poll(_LINGER_MILLISECONDS)
             ):
                 return keep_alive
+
+
+def _assign_core(arbiter: Any, worker: LingeringWorker) -> None:
+    """Threads pass the GIL far more cheaply within one core. With fewer workers than cores, none is tied."""
+    if CORES and arbiter.num_workers >= len(CORES):
+        taken = [core for other in arbiter.WORKERS.values() for core in other.cores]
+        worker.cores = (min(CORES, key=taken.count),)
 
 
 def _ignore_further_interrupts(worker: object) -> None:
@@ -60,6 +73,7 @@ class WebServer(BaseApplication):
             "preload_app": True,
             "graceful_timeout": GRACE_SECONDS,
             "timeout": 120,
+            "pre_fork": _assign_core,
             "worker_int": _ignore_further_interrupts,
             "loglevel": "warning",
             "control_socket_disable": True,

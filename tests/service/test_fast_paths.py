@@ -1,6 +1,7 @@
 """The quick ways to an answer give what the plain ones give."""
 
 import json
+import os
 import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -90,3 +91,11 @@ def test_a_large_file_is_read_and_answered(server, loan):
     file = "owns_house,monthly_income,note\n" + f"no,4200,{'x' * 1000}\n" * (LARGE_BYTES // 1000)
     results = ok(server.api.post(f"/models/{loan}/predict/batch", content=file))["results"]
     assert [each["prediction"] for each in results] == ["reject"] * (LARGE_BYTES // 1000)
+
+
+def test_children_of_a_web_process_have_every_core_and_a_lower_priority(server, loans):
+    children = [pid for pid, command in server.members().items() if "spawn_main" in command]
+    assert children
+    for pid in children:
+        assert os.sched_getaffinity(pid) == os.sched_getaffinity(0)
+        assert os.getpriority(os.PRIO_PROCESS, pid) > os.getpriority(os.PRIO_PROCESS, 0)

@@ -14,8 +14,9 @@ from whytree.core.learn.pruning.held_out import HeldOut
 from whytree.core.problems import InputError
 from whytree.core.table.table import Array
 from whytree.core.threads import thread_count, thread_map
-from whytree.core.tree.model import TIE
-from whytree.core.tree.scoring import predict_rows
+from whytree.core.tree.model import TIE, Model
+from whytree.core.tree.scoring import find_visits, predict_rows
+from whytree.core.tree.tree import Tree
 
 _FOLDS = 5
 _APPLIED_AFTER_GROWTH = {"max_depth", "n_estimators", "ccp_alpha", "prune", *PRUNING_PARAMS}
@@ -44,10 +45,18 @@ def fit_best(
         cells, fold = task
         kept, held = trials[fold]
         depths = [grid[cell].get("max_depth") for cell in cells]
-        deep = DeepTrees(None if None in depths else max(filter(None, depths))) if len(cells) > 1 else None
-        for cell in cells:
-            fitted = fit(problem, kept, algorithm, grid[cell], 1, prune_rows=prune_rows, deep_trees=deep)
-            scores[cell, fold] = _score(problem, fitted, held)
+        deepest = None if None in depths else max(filter(None, depths))
+        if all(_is_left_as_grown(algorithm, grid[cell]) for cell in cells):
+            [tree] = fit(problem, kept, algorithm, {**grid[cells[0]], "max_depth": deepest}, 1).trees
+            scores[cells, fold] = _scores_by_depth(problem, tree, depths, held)
+        else:
+            deep = DeepTrees(deepest) if len(cells) > 1 else None
+            for cell in cells:
+                trees = fit(
+                    problem, kept, algorithm, grid[cell], 1, prune_rows=prune_rows, deep_trees=deep
+                ).trees
+                answers = predict_rows(trees, problem.features.columns, held, 1)
+                scores[cell, fold] = _score(problem, problem.model(trees), answers, held)
         progress(next(finished) / (len(tasks) + 1))
 
     # Only growing releases the GIL. The more cells are cut from one tree and scored, the less threads gain.
@@ -84,10 +93,23 @@ def _sharing_growth(grid: Sequence[Params]) -> list[list[int]]:
     return list(groups.values())
 
 
-def _score(problem: Problem, fitted: Fitted, rows: Array) -> float:
+def _is_left_as_grown(algorithm: str, cell: Params) -> bool:
+    return algorithm in ("cart", "id3") and cell["prune"] == "none" and not cell.get("ccp_alpha")
+
+
+def _scores_by_depth(problem: Problem, tree: Tree, depths: Sequence[int | None], rows: Array) -> list[float]:
+    """From one walk: cut at a depth, the tree answers a row with its leaf's ancestor there."""
+    model, nodes = problem.model([tree]), find_visits(tree, problem.features.columns, rows).leaf
+    limits, scores = [depth or tree.max_depth for depth in depths], {}
+    for limit in sorted(set(limits), reverse=True):
+        while (is_below := tree.depth[nodes] > limit).any():
+            nodes = np.where(is_below, tree.parent[nodes], nodes)
+        scores[limit] = _score(problem, model, tree.value[nodes], rows)
+    return [scores[limit] for limit in limits]
+
+
+def _score(problem: Problem, model: Model, answers: Array, rows: Array) -> float:
     """The accuracy, or the mean squared error."""
-    answers = predict_rows(fitted.trees, problem.features.columns, rows, 1)
     truth, weight = problem.outcome[rows], problem.row_weight[rows]
-    if problem.classes:
-        return float(np.average(problem.model(fitted.trees).choose(answers) == truth, weights=weight))
-    return float(np.average((answers[:, 0] - truth) ** 2, weights=weight))
+    by_row = model.choose(answers) == truth if problem.classes else (answers[:, 0] - truth) ** 2
+    return float((by_row * weight).sum() / weight.sum())

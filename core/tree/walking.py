@@ -6,9 +6,10 @@ import numpy as np
 
 from whytree.core.compiled import inline, kernel, step
 from whytree.core.table.table import Array
-from whytree.core.tree.tree import BLEND, LEAF, Tree
+from whytree.core.tree.tree import BLEND, Tree
 
 _ABREAST = 128
+_STEPS_BETWEEN_CHECKS = 4
 
 
 class Visits(NamedTuple):
@@ -20,7 +21,10 @@ class Visits(NamedTuple):
 
 
 class _Nodes(NamedTuple):
-    place: Array  # the tested feature's row in a block, or LEAF
+    """A leaf has a test that always leads back to itself, so a row can take more steps than it needs."""
+
+    is_leaf: Array
+    place: Array  # the tested feature's row in a block
     threshold: Array
     missing_branch: Array
     child_start: Array
@@ -33,10 +37,17 @@ class _Nodes(NamedTuple):
 class Walk:
     def __init__(self, tree: Tree, tested: Array) -> None:
         self._tree, self._tested = tree, tested
-        place = np.where(tree.is_leaf, LEAF, np.searchsorted(tested, tree.feature))
-        routes = tree.route_start, tree.route_code, tree.route_branch
+        is_leaf, ids = tree.is_leaf, np.arange(tree.n_nodes)
         self._nodes = _Nodes(
-            place, tree.threshold, tree.missing_branch, tree.child_start, tree.child_ids, *routes
+            is_leaf,
+            np.searchsorted(tested, tree.feature).astype(np.uint32),
+            np.where(is_leaf, np.inf, tree.threshold),
+            tree.missing_branch * ~is_leaf,
+            (tree.child_start[:-1] + np.cumsum(is_leaf) - is_leaf).astype(np.uint32),
+            np.insert(tree.child_ids, tree.child_start[:-1][is_leaf], ids[is_leaf]).astype(np.uint32),
+            tree.route_start,
+            tree.route_code,
+            tree.route_branch,
         )
 
     def visits(self, block: Array, positions: Array) -> Visits:
@@ -71,37 +82,36 @@ def _branch(nodes: _Nodes, node: int, value: float) -> int:
 
 @kernel
 def _descend(nodes: _Nodes, block: Array, positions: Array) -> Array:
-    reached = np.zeros(len(positions), np.uint32)
-    if nodes.place[0] != LEAF:
-        moving, goes_on = np.empty(_ABREAST, np.uint32), np.empty(_ABREAST, np.uint32)
+    leaves = np.zeros(len(positions), np.int64)
+    if not nodes.is_leaf[0]:
+        lanes = np.empty((3, _ABREAST), np.uint32)
         for start in range(0, len(positions), _ABREAST):
             part = slice(start, start + _ABREAST)
-            _descend_abreast(nodes, block, positions[part], reached[part], moving, goes_on)
-    return reached.astype(np.int64)
+            _descend_abreast(nodes, block, positions[part], leaves[part], lanes)
+    return leaves
 
 
 @step
-def _descend_abreast(
-    nodes: _Nodes, block: Array, positions: Array, reached: Array, moving: Array, goes_on: Array
-) -> None:
+def _descend_abreast(nodes: _Nodes, block: Array, positions: Array, leaves: Array, lanes: Array) -> None:
     """Every row takes one step before any takes the next, so that none waits for its own loads."""
-    n_moving = len(positions)
-    for index in range(n_moving):
-        moving[index] = index
+    index, position, reached, n_moving = lanes[0], lanes[1], lanes[2], len(positions)
+    for lane in range(n_moving):
+        index[lane], position[lane], reached[lane] = lane, positions[lane], 0
     while n_moving:
-        for turn in range(n_moving):
-            index = moving[turn]
-            node = reached[index]
-            value = block[np.uint32(nodes.place[node]), np.uint32(positions[index])]
-            first = np.uint32(nodes.child_start[node])
-            reached[index] = nodes.child_ids[np.uint32(first + _branch(nodes, node, value))]
-        for turn in range(n_moving):
-            goes_on[turn] = nodes.place[reached[moving[turn]]] != LEAF
-        still = np.uint32(0)
-        for turn in range(n_moving):
-            moving[still] = moving[turn]
-            still += goes_on[turn]
-        n_moving = int(np.int64(still))
+        for _ in range(_STEPS_BETWEEN_CHECKS):
+            for lane in range(n_moving):
+                node = reached[lane]
+                branch = _branch(nodes, node, block[nodes.place[node], position[lane]])
+                reached[lane] = nodes.child_ids[np.uint32(nodes.child_start[node] + branch)]
+        still = 0
+        for lane in range(n_moving):
+            node = reached[lane]
+            if nodes.is_leaf[node]:
+                leaves[index[lane]] = node
+            else:
+                index[still], position[still], reached[still] = index[lane], position[lane], node
+                still += 1
+        n_moving = still
 
 
 @kernel
@@ -112,17 +122,18 @@ def _spread(nodes: _Nodes, node_share: Array, block: Array, positions: Array) ->
         pending.append((0, 1.0))
         while len(pending):
             node, share = pending.pop()
-            if nodes.place[node] == LEAF:
+            if nodes.is_leaf[node]:
                 visited.append(position)
                 leaves.append(node)
                 shares.append(share)
                 continue
-            first, branch = nodes.child_start[node], _branch(nodes, node, block[nodes.place[node], position])
+            first = np.int64(nodes.child_start[node])
+            branch = _branch(nodes, node, block[nodes.place[node], position])
             if branch != BLEND:
-                pending.append((int(nodes.child_ids[first + branch]) + 0, share))
+                pending.append((int(np.int64(nodes.child_ids[first + branch])), share))
                 continue
-            for index in range(nodes.child_start[node + 1] - 1, first - 1, -1):
-                child = nodes.child_ids[index] + 0
+            for index in range(np.int64(nodes.child_start[node + 1]) - 1, first - 1, -1):
+                child = int(np.int64(nodes.child_ids[index]))
                 if node_share[child] > 0:
                     pending.append((child, share * node_share[child]))
     return np.array(visited), np.array(leaves), np.array(shares)

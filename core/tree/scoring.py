@@ -16,6 +16,8 @@ from whytree.core.tree.walking import Visits, Walk
 Columns = Sequence[Column] | dict[int, Column]
 
 _BLOCK_CELLS = 1 << 20
+# A block should stay in the cache, unless there are many trees to load for each.
+_CACHED_ROWS = 8192
 # A row that blends may visit every leaf.
 _BLENDED_BLOCK_ROWS = 1024
 
@@ -136,7 +138,9 @@ def find_visits(tree: Tree, columns: Columns, rows: Array) -> Visits:
 
 
 def _block_rows(trees: Sequence[Tree], tested: Array) -> int:
-    return _BLENDED_BLOCK_ROWS if trees[0].blends else max(256, _BLOCK_CELLS // max(1, len(tested)))
+    if trees[0].blends:
+        return _BLENDED_BLOCK_ROWS
+    return min(max(256, _BLOCK_CELLS // max(1, len(tested))), _CACHED_ROWS * len(trees))
 
 
 def encode(columns: Sequence[Column], rows: Array) -> Array:

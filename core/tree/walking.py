@@ -8,8 +8,8 @@ from whytree.core.compiled import inline, kernel, step
 from whytree.core.table.table import Array
 from whytree.core.tree.tree import BLEND, Tree
 
-_ABREAST = 128
-_STEPS_BETWEEN_CHECKS = 4
+_ABREAST = 512
+_STEPS_BETWEEN_CHECKS = 6
 
 
 class Visits(NamedTuple):
@@ -103,15 +103,13 @@ def _descend_abreast(nodes: _Nodes, block: Array, positions: Array, leaves: Arra
                 node = reached[lane]
                 branch = _branch(nodes, node, block[nodes.place[node], position[lane]])
                 reached[lane] = nodes.child_ids[np.uint32(nodes.child_start[node] + branch)]
-        still = 0
+        still = np.uint32(0)
         for lane in range(n_moving):
-            node = reached[lane]
-            if nodes.is_leaf[node]:
-                leaves[index[lane]] = node
-            else:
-                index[still], position[still], reached[still] = index[lane], position[lane], node
-                still += 1
-        n_moving = still
+            node, row, place = reached[lane], index[lane], position[lane]
+            goes_on = np.uint32(not nodes.is_leaf[node])
+            leaves[row], index[still], position[still], reached[still] = node, row, place, node
+            still += goes_on
+        n_moving = int(np.int64(still))
 
 
 @kernel

@@ -237,6 +237,14 @@ class Database:
             while True:
                 self._kept.pop().close()
 
+    def checkpoint(self) -> None:
+        """For a heavy writer, between commits. It empties SQLite's log while others go on writing.
+
+        Otherwise whoever fills the log has to, and keeps the turn meanwhile.
+        """
+        if self.is_sqlite:
+            self._run("PRAGMA wal_checkpoint(PASSIVE)", ())
+
     def scrub(self) -> bool:
         """Empties SQLite's log, which still holds deleted rows. False if a long reader is in the way."""
         if not self.is_sqlite:

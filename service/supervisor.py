@@ -18,6 +18,13 @@ log = logging.getLogger(__name__)
 GRACE_SECONDS = 10
 _POLL_SECONDS = 0.1
 _RESTART_PAUSE_SECONDS = 1
+# glibc would give each thread a heap of its own, which would stay as large as its largest request. And it
+# would hand a batch's buffers back to the system, only to fault them in again for the next.
+_WEB_MALLOC = {
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
+}
 
 
 class StopRequest:
@@ -121,4 +128,5 @@ def stop_with_supervisor() -> None:
 def _launch(*arguments: str, pass_fds: tuple[int, ...] = ()) -> subprocess.Popen[bytes]:
     # -P keeps the current folder off the import path.
     command = [sys.executable, "-P", "-m", "whytree.service.supervised", *arguments]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=pass_fds)
+    environment = {**_WEB_MALLOC, **os.environ} if arguments[0] == "web" else None
+    return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, pass_fds=pass_fds)

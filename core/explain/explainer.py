@@ -1,7 +1,7 @@
 """Answers one row, with the path that led to the answer."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
@@ -18,6 +18,7 @@ from whytree.core.explain.templates import Template
 from whytree.core.explain.wording import wording_for
 from whytree.core.problems import Caveat, unknown
 from whytree.core.tree.binding import Binder, BoundRow
+from whytree.core.tree.column_binding import ColumnBinder
 from whytree.core.tree.model import Model
 from whytree.core.tree.routing import Router
 from whytree.core.tree.tree import BLEND
@@ -50,6 +51,7 @@ class Explainer:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._binder = Binder(model)
+        self._column_binder = ColumnBinder(model, self._binder)
         self._routers = [Router(tree) for tree in model.trees]
         widest = max((len(model.schema.features[index].categories) for index in model.tested), default=0)
         steps = max(1, _CACHED_STEPS // (1 + widest // _CATEGORIES_PER_STEP))
@@ -83,6 +85,32 @@ class Explainer:
             template = leaf.templates.get(explain) or self._template(leaf, row, explain, lang)
             return leaf.prediction, row.warnings, template.filled(row)
         return answer["prediction"], row.warnings, orjson.dumps(answer)
+
+    def encoded_together(
+        self, rows: Sequence[dict[str, Any]], explain: str = "standard", lang: str = "en"
+    ) -> Iterator[tuple[list[int], str | float, bytes]]:
+        """Row numbers, with the prediction and the bytes that `encoded` gives each of those rows.
+
+        None of them has a warning. Any row that needs a closer look is left out, for `encoded` to answer.
+        """
+        if explain not in ("none", "standard") or len(self._routers) > 1:
+            return
+        numbers, values = self._column_binder.bind(rows)
+        if not len(numbers):
+            return
+        number_of = numbers.tolist()
+        for leaf_id, group in self._routers[0].leaves(values):
+            if leaf_id == BLEND or (leaf := self._leaf(leaf_id, lang)).formula:
+                continue
+            template = leaf.templates.get(explain) or self._template(
+                leaf, self._binder.bind(rows[number_of[group[0]]]), explain, lang
+            )
+            if explain == "none":
+                alike = group if len(numbers) == len(rows) else [number_of[each] for each in group]
+                yield alike, leaf.prediction, template.filled(BoundRow([], {}, []))
+                continue
+            for each, line in zip(group, values[:, group].T.tolist(), strict=True):
+                yield [number_of[each]], leaf.prediction, template.filled(BoundRow(line, {}, []))
 
     def _place(
         self, features: Mapping[str, object], explain: str, lang: str

@@ -37,7 +37,7 @@ class Binder:
         self._required = model.required
         self._usual_ranges = [_usual_range(feature) for feature in self._features]
         # Nearly every value is a category spelled as in training, or a JSON number in its usual range.
-        self._shortcuts = {
+        self.shortcuts = {
             feature.name: (
                 index,
                 {name: code for code, name in enumerate(feature.categories)},
@@ -50,7 +50,7 @@ class Binder:
         if not sent.keys() >= self._needed:
             raise self._absent_input(sent)
         values = [math.nan] * len(self._features)
-        row, shortcuts, strangers = BoundRow(values, {}, []), self._shortcuts, []
+        row, shortcuts, strangers = BoundRow(values, {}, []), self.shortcuts, []
         for name, value in sent.items():
             shortcut = shortcuts.get(name)
             if shortcut is None:

@@ -1,13 +1,19 @@
-"""Routes one row in plain Python, so that serving needs no compiler. `scoring` routes tables."""
+"""Routes requests in Python, so that serving needs no compiler. `scoring` routes tables."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
+
+import numpy as np
+from numpy.typing import NDArray
 
 from whytree.core.tree.tree import BLEND, LEAF, Tree
 
 # The feature, the threshold, the children, the child for a missing value (or BLEND), and each category's.
 _Step = tuple[int, float, list[int], int, dict[int, int] | None]
+# Fewer rows than this go sooner one by one than through NumPy.
+_FEW_ROWS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +40,31 @@ class Router:
     def leaf(self, values: Sequence[float]) -> int:
         """The leaf that answers a bound row, or BLEND if a split divides the row: `route` follows that."""
         return self._descend(0, values, [])
+
+    def leaves(self, values: NDArray[np.float64]) -> Iterator[tuple[int, list[int]]]:
+        """`leaf` for rows that lack nothing tested, given a line for each feature. A leaf may come twice."""
+        waiting = [(0, np.arange(values.shape[1]))]
+        while waiting:
+            node, rows = waiting.pop()
+            feature, threshold, children, if_missing, by_category = self._steps[node] or self._unpack(node)
+            if feature == LEAF:
+                yield node, rows.tolist()
+            elif len(rows) < _FEW_ROWS:
+                for row in rows.tolist():
+                    yield self._descend(node, values[:, row].tolist(), []), [row]
+            elif by_category is None:
+                goes_left = values[feature][rows] <= threshold
+                parts = zip(children, (rows[goes_left], rows[~goes_left]), strict=True)
+                waiting += [part for part in parts if len(part[1])]
+            else:
+                codes = values[feature][rows].astype(np.intp).tolist()
+                taken = list(map(by_category.get, codes, repeat(if_missing)))
+                child_of = np.fromiter(taken, np.intp, len(taken))
+                for child in set(taken):
+                    if child == BLEND:
+                        yield BLEND, rows[child_of == child].tolist()
+                    else:
+                        waiting.append((child, rows[child_of == child]))
 
     def route(self, values: Sequence[float]) -> Route:
         route, waiting = Route([], {}, []), [(0, 1.0)]

@@ -89,6 +89,25 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_rule_sets_training_id"), "rule_sets", ["training_id"], unique=False)
     op.create_table(
+        "documents",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("training_id", sa.String(length=36), nullable=True),
+        sa.ForeignKeyConstraint(["training_id"], ["trainings.id"], name=op.f("fk_documents_training_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_documents")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_documents_training_id"), "documents", ["training_id"], unique=False)
+    op.create_table(
+        "document_parts",
+        sa.Column("document_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["document_id"], ["documents.id"], name=op.f("fk_document_parts_document_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("document_id", "number", name=op.f("pk_document_parts")),
+    )
+    op.create_table(
         "training_datasets",
         sa.Column("dataset_id", sa.String(length=36), nullable=False),
         sa.Column("training_id", sa.String(length=36), nullable=False),
@@ -119,12 +138,13 @@ def upgrade() -> None:
         sa.Column("training_id", sa.String(length=36), nullable=True),
         sa.Column("dataset_id", sa.String(length=36), nullable=True),
         sa.Column("rule_set_id", sa.Integer(), nullable=True),
+        sa.Column("document_id", sa.Integer(), nullable=False),
         sa.Column("key_id", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("settings", sa.JSON(), nullable=False),
         sa.Column("facts", sa.JSON(), nullable=False),
         sa.Column("summaries", sa.JSON(), nullable=False),
-        sa.Column("document", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["document_id"], ["documents.id"], name=op.f("fk_versions_document_id")),
         sa.ForeignKeyConstraint(["key_id"], ["api_keys.id"], name=op.f("fk_versions_key_id")),
         sa.ForeignKeyConstraint(["model_id"], ["models.id"], name=op.f("fk_versions_model_id")),
         sa.ForeignKeyConstraint(["rule_set_id"], ["rule_sets.id"], name=op.f("fk_versions_rule_set_id")),
@@ -135,6 +155,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_versions_dataset_id"), "versions", ["dataset_id"], unique=False)
+    op.create_index(op.f("ix_versions_document_id"), "versions", ["document_id"], unique=False)
     op.create_index(op.f("ix_versions_rule_set_id"), "versions", ["rule_set_id"], unique=False)
     op.create_table(
         "aliases",

@@ -5,6 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from whytree.core.table.table import ColumnSummary
+from whytree.service.children import ChildPool
 from whytree.service.datasets.files import DatasetFiles
 from whytree.service.datasets.tables import datasets
 from whytree.service.db import Database, Row
@@ -59,13 +60,14 @@ def dataset_profile(db: Database, dataset_id: str) -> dict[str, Any]:
 
 
 def list_rows(
-    db: Database, files: DatasetFiles, dataset_id: str, *, limit: int, cursor: int | None
+    db: Database, files: DatasetFiles, children: ChildPool, dataset_id: str, *, limit: int, cursor: int | None
 ) -> dict[str, Any]:
     with db.read() as connection:
         n_rows = find_dataset(connection, dataset_id).n_rows
     start = cursor or 0
     stop = min(start + limit, n_rows)
-    items = files.read_rows(dataset_id, start, stop) if start < stop else []
+    with children.borrow() as child:  # pyarrow stays out of web processes.
+        items = child.call(files.read_rows, dataset_id, start, stop) if start < stop else []
     return {"items": items, "next": str(stop) if stop < n_rows else None}
 
 

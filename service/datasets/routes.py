@@ -65,7 +65,7 @@ def profile(dataset_id: str) -> Response:
 def rows(paging: dict[str, Any], dataset_id: str) -> Response:
     """A dataset's rows, as they were understood."""
     service = current_service()
-    return json_response(catalog.list_rows(service.db, service.files, dataset_id, **paging))
+    return json_response(catalog.list_rows(service.db, service.files, service.children, dataset_id, **paging))
 
 
 @routes.route("/datasets/<dataset_id>", methods=["DELETE"])

@@ -20,8 +20,8 @@ from whytree.service.registry.tables import models, versions
 log = logging.getLogger(__name__)
 
 # SQLite has one writer, so a prediction may have to wait for one of these commits.
-_DECISIONS_PER_COMMIT = 200
-_PAUSE_SECONDS = 0.01
+_DECISIONS_PER_COMMIT = 50
+_PAUSE_SECONDS = 0.003
 _PURGE_EVERY_SECONDS = 3600
 
 _REMOVALS = sa.select(removals, models.c.name.label("model")).outerjoin_from(removals, models)
@@ -85,6 +85,7 @@ def purge(db: Database, key_id: int | None, model: str) -> dict[str, Any]:
         while after is not None:
             with db.write() as connection:
                 after = _purge_some(connection, version_id, after, trace)
+            db.checkpoint()
             time.sleep(_PAUSE_SECONDS)
     return _finish(db, trace, found.name)
 

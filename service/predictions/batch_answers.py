@@ -1,7 +1,9 @@
 """From a batch's body to its answer's. A large one is answered in a child, so as to hold up no other."""
 
 import tempfile
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -20,10 +22,13 @@ from whytree.service.predictions.deciding import Decider
 from whytree.service.predictions.file_rows import FileRows, read_rows
 from whytree.service.predictions.schemas import BatchSchema
 from whytree.service.settings import Settings
-from whytree.service.web.uploads import Spooled
+from whytree.service.web.uploads import Spooled, spooled
 
 # Parsing so much JSON keeps the GIL for a few milliseconds.
 LARGE_BYTES = 1 << 20
+_BATCH = BatchSchema()
+_PATIENCE_SECONDS = 0.5
+_one_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ class Batch:
     caller: Caller
     model: str
     options: dict[str, Any]  # a Decider's
-    body: Spooled
+    body: Spooled | bytes
     is_file: bool  # Otherwise the body shows whether it is one.
     read_options: ReadOptions
     reference_column: str | None
@@ -39,7 +44,7 @@ class Batch:
 
     @property
     def is_large(self) -> bool:
-        return self.body.path.stat().st_size > LARGE_BYTES
+        return isinstance(self.body, Spooled) and self.body.path.stat().st_size > LARGE_BYTES
 
 
 def answer_here(service: Service, batch: Batch) -> Iterable[bytes]:
@@ -47,7 +52,19 @@ def answer_here(service: Service, batch: Batch) -> Iterable[bytes]:
         with service.children.borrow() as child:
             return child.call(read_rows, *arguments)
 
-    return _answer(service, batch, read_in_child)
+    with _in_turn():
+        return _answer(service, batch, read_in_child)
+
+
+@contextmanager
+def _in_turn() -> Iterator[None]:
+    """Batches that take turns at the GIL all end later, and fill more memory. The wait is bounded."""
+    has_turn = _one_at_a_time.acquire(timeout=_PATIENCE_SECONDS)
+    try:
+        yield
+    finally:
+        if has_turn:
+            _one_at_a_time.release()
 
 
 def answer_in_child(service: Service, batch: Batch) -> IO[bytes]:
@@ -72,9 +89,11 @@ def _answer(service: Service, batch: Batch, read: Callable[..., FileRows]) -> It
     decider = Decider(service, batch.caller, batch.model, **batch.options)
     rows = None if batch.is_file else batches.json_batch(batch.body)
     if rows is None:
-        scored = batches.score_file(
-            service.settings, decider, batch.body, batch.read_options, batch.reference_column, read
-        )
+        body, folder = batch.body, service.settings.folder("uploads")
+        with spooled([body], folder) if isinstance(body, bytes) else nullcontext(body) as file:
+            scored = batches.score_file(
+                service.settings, decider, file, batch.read_options, batch.reference_column, read
+            )
     elif batch.read_options != ReadOptions() or batch.reference_column is not None:
         raise InputError('A {"rows": …} batch is no file. Leave out the options that read one.')
     else:
@@ -89,6 +108,6 @@ def _answer(service: Service, batch: Batch, read: Callable[..., FileRows]) -> It
 
 def _rows_of(body: dict[str, Any]) -> Any:
     try:
-        return BatchSchema().load(body)["rows"]
+        return _BATCH.load(body)["rows"]
     except ValidationError as error:
         raise Problem.from_messages(error.messages) from None

@@ -31,12 +31,12 @@ class Scored:
     read_as: dict[str, Any] | None = None
 
 
-def json_batch(body: Spooled) -> dict[str, Any] | None:
+def json_batch(body: Spooled | bytes) -> dict[str, Any] | None:
     """The body, if it is meant as `{"rows": …}`. Other JSON, such as a list or JSON Lines, is a file."""
-    with body.path.open("rb") as file:
+    with io.BytesIO(body) if isinstance(body, bytes) else body.path.open("rb") as file:
         if not file.read(_OPENING_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{"):
             return None
-    content = body.path.read_bytes()
+    content = body if isinstance(body, bytes) else body.path.read_bytes()
     try:
         value: dict[str, Any] = parse_json(content)
     except Problem as not_json:

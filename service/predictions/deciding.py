@@ -1,8 +1,6 @@
 """Answering rows with one version, and recording each answer before it is given."""
 
-import uuid
-from collections.abc import Callable
-from datetime import datetime
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import orjson
@@ -22,7 +20,12 @@ from whytree.service.registry.names import PRODUCTION
 from whytree.service.web.schemas import is_one_line
 
 Result = orjson.Fragment | dict[str, Any]
+_Outcome = tuple[list[int], str | float, bytes]  # the places that share a prediction and its JSON
 Questions = TypeVar("Questions", list[Any], FileRows)
+
+# A batch is answered in parts, so that little of it is in the making at once.
+_UNRECORDED_PER_PART = 2000
+_FEWEST_TOGETHER = 16
 
 
 def check_question(question: Any) -> tuple[dict[str, Any], str | None]:
@@ -98,11 +101,10 @@ class Decider:
             questions = questions_for(self._explainer.model)
             rows = range(len(questions))
             results: list[Result] = []
+            step = DECISIONS_PER_COMMIT if self._records else _UNRECORDED_PER_PART
             try:
-                for start in rows[::DECISIONS_PER_COMMIT]:
-                    results += self._serve_part(
-                        questions, rows[start : start + DECISIONS_PER_COMMIT], is_batch
-                    )
+                for start in rows[::step]:
+                    results += self._serve_part(questions, rows[start : start + step], is_batch)
             except Overtaken:
                 continue
             return questions, results
@@ -121,51 +123,93 @@ class Decider:
 
     def _serve_part(self, questions: Questions, rows: range, is_batch: bool) -> list[Result]:
         db, recorder, keyed = self._service.db, self._service.recorder, self._keyed
-        answers: dict[int, bytes] = {}
-        errors: dict[int, Problem] = {}
-        unwritten: dict[int, DecisionRow] = {}
+        results: list[Any] = [None] * len(rows)
+        asked, references = self._checked(questions, rows, results, is_batch)
         if keyed and keyed.version:
             with db.read() as connection:
-                answers = keyed.answers(connection, rows)
+                for row, answer in keyed.answers(connection, rows).items():
+                    results[row - rows.start] = orjson.Fragment(answer)
+        outcomes = self._outcomes(asked, results, is_batch)
+        if not self._records:
+            for places, _, outcome in outcomes:
+                shared = orjson.Fragment(b'{"decision_id":null%b%b' % (self._naming, outcome[1:]))
+                for place in places:
+                    results[place] = shared
+            return results
+
         moment = now()
-        ids = new_decision_ids(moment, len(rows)) if self._records else [None] * len(rows)
-        for row, decision_id in zip(rows, ids, strict=True):
-            if row in answers:
-                continue
-            try:
-                answers[row], decision = self._answer(questions[row], decision_id, moment)
-            except (InputError, Problem) as error:
-                if not is_batch:
-                    raise
-                errors[row] = error if isinstance(error, Problem) else Problem.from_input_error(error)
-            else:
-                if decision is not None:
-                    unwritten[row] = decision
+        ids = new_decision_ids(moment, len(rows))
+        whose = self.version.id, self._caller.key_id, moment
+        unwritten: dict[int, DecisionRow] = {}
+        packer = None
+        for places, prediction, outcome in outcomes:
+            packer = packer or prepare_packer(db, self.version, self._explainer)
+            chosen = prediction if isinstance(prediction, str) else None
+            for place in places:
+                if results[place] is not None:
+                    continue
+                answer = b'{"decision_id":%b%b%b' % (orjson.dumps(ids[place]), self._naming, outcome[1:])
+                try:
+                    packed = packer.pack(asked[place], answer)
+                except InputError as error:
+                    results[place] = _refusal(error, is_batch)
+                    continue
+                results[place] = orjson.Fragment(answer)
+                unwritten[rows[place]] = DecisionRow(
+                    ids[place], *whose, references.get(place), chosen, None, None, packed
+                )
+        unwritten = dict(sorted(unwritten.items()))
         if unwritten and keyed:
             with db.write() as connection:
-                answers |= keyed.record(recorder, connection, self.version.id, rows, unwritten)
+                for row, answer in keyed.record(
+                    recorder, connection, self.version.id, rows, unwritten
+                ).items():
+                    results[row - rows.start] = orjson.Fragment(answer)
         else:
             recorder.record(list(unwritten.values()))
-        return [
-            orjson.Fragment(answers[row]) if row in answers else {"error": errors[row].to_json()}
-            for row in rows
-        ]
+        return results
 
-    def _answer(
-        self, question: Any, decision_id: uuid.UUID | None, moment: datetime
-    ) -> tuple[bytes, DecisionRow | None]:
-        features, reference = check_question(question)
-        prediction, warnings, outcome = self._explainer.encoded(features, self._explain, self._lang)
-        if self._strict and warnings:
-            errors = [(warning.feature, warning.message) for warning in warnings]
-            raise Problem(
-                422, "With strict=true, a warning refuses: " + " ".join(e[1] for e in errors), errors
-            )
-        answer = b'{"decision_id":%b%b%b' % (orjson.dumps(decision_id), self._naming, outcome[1:])
-        if decision_id is None:
-            return answer, None
-        packed = prepare_packer(self._service.db, self.version, self._explainer).pack(features, answer)
-        chosen = prediction if isinstance(prediction, str) else None
-        return answer, DecisionRow(
-            decision_id, self.version.id, self._caller.key_id, moment, reference, chosen, None, None, packed
-        )
+    @staticmethod
+    def _checked(
+        questions: Questions, rows: range, results: list[Any], is_batch: bool
+    ) -> tuple[list[dict[str, Any]], dict[int, str | None]]:
+        """The features and references, by place in `rows`. A malformed row gets its result here."""
+        asked: list[dict[str, Any]] = []
+        references: dict[int, str | None] = {}
+        for row in rows:
+            try:
+                question = questions[row]
+                features = question.get("features") if type(question) is dict and len(question) == 1 else None
+                if type(features) is not dict:
+                    features, references[len(asked)] = check_question(question)
+            except InputError as error:
+                features, results[len(asked)] = {}, _refusal(error, is_batch)
+            asked.append(features)
+        return asked, references
+
+    def _outcomes(
+        self, asked: list[dict[str, Any]], results: list[Any], is_batch: bool
+    ) -> Iterator[_Outcome]:
+        """The caller gives each a result before taking the next. A row that is refused gets its own here."""
+        if len(asked) >= _FEWEST_TOGETHER:
+            yield from self._explainer.encoded_together(asked, self._explain, self._lang)
+        for place in [place for place, result in enumerate(results) if result is None]:
+            try:
+                prediction, warnings, outcome = self._explainer.encoded(
+                    asked[place], self._explain, self._lang
+                )
+                if self._strict and warnings:
+                    errors = [(warning.feature, warning.message) for warning in warnings]
+                    raise Problem(
+                        422, "With strict=true, a warning refuses: " + " ".join(e[1] for e in errors), errors
+                    )
+            except (InputError, Problem) as error:
+                results[place] = _refusal(error, is_batch)
+            else:
+                yield [place], prediction, outcome
+
+
+def _refusal(error: InputError | Problem, is_batch: bool) -> Result:
+    if not is_batch:
+        raise error
+    return {"error": (error if isinstance(error, Problem) else Problem.from_input_error(error)).to_json()}

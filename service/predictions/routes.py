@@ -1,4 +1,5 @@
 import os
+from contextlib import nullcontext
 from typing import Any
 
 from flask import Response, request
@@ -8,7 +9,7 @@ from whytree.service.access.guard import current_caller
 from whytree.service.context import current_service
 from whytree.service.datasets.schemas import FILE_BODY
 from whytree.service.predictions import schemas
-from whytree.service.predictions.batch_answers import Batch, answer_here, answer_in_child
+from whytree.service.predictions.batch_answers import LARGE_BYTES, Batch, answer_here, answer_in_child
 from whytree.service.predictions.deciding import Decider
 from whytree.service.predictions.retries import HEADER
 from whytree.service.read_options import take_read_options
@@ -60,7 +61,12 @@ def predict_batch(options: dict[str, Any], model: str) -> Response:
     options["idempotency_key"] = request.headers.get(HEADER)
     filename, chunks = uploaded_file("max_batch_bytes")
     is_file = filename is not None or read_options.format is not None
-    with spooled(chunks, service.settings.folder("uploads")) as body:
+    is_small = request.content_length is not None and request.content_length <= LARGE_BYTES
+    with (
+        nullcontext(b"".join(chunks))
+        if is_small
+        else spooled(chunks, service.settings.folder("uploads")) as body
+    ):
         batch = Batch(current_caller(), model, options, body, is_file, read_options, reference_column, as_csv)
         if not batch.is_large:
             return Response(answer_here(service, batch), mimetype=mimetype)

@@ -11,6 +11,7 @@ from whytree.service.datasets.files import DatasetFiles
 from whytree.service.errors import Problem, not_found
 from whytree.service.kernels import place_kernel_cache
 from whytree.service.paging import page_in_memory
+from whytree.service.registry.documents import read_document
 from whytree.service.registry.lookup import resolve
 from whytree.service.registry.tables import versions
 from whytree.service.settings import Settings
@@ -22,10 +23,11 @@ def list_candidates(
 ) -> dict[str, Any]:
     with service.db.read() as connection:
         version = resolve(connection, model, ref)
-        query = sa.select(*versions.c["settings", "facts", "document"]).where(versions.c.id == version.id)
-        recipe, facts, document = connection.execute(query).one()
+        query = sa.select(*versions.c["settings", "facts"]).where(versions.c.id == version.id)
+        recipe, facts = connection.execute(query).one()
+    document = read_document(service.db, version.id)
     with service.engine_children.borrow() as child:
-        found = child.call(_work_out, service.settings, recipe, facts["params"], bytes(document), tree, node)
+        found = child.call(_work_out, service.settings, recipe, facts["params"], document, tree, node)
     return page_in_memory(enumerate(found), **paging)
 
 

@@ -3,18 +3,10 @@
 import threading
 from collections import OrderedDict
 
-import sqlalchemy as sa
-
 from whytree.core.explain.explainer import Explainer
 from whytree.core.tree.document import loads
 from whytree.service.db import Database
-from whytree.service.registry.tables import versions
-
-
-def read_document(db: Database, version_id: int) -> bytes:
-    with db.read() as connection:
-        query = sa.select(versions.c.document).where(versions.c.id == version_id)
-        return bytes(connection.execute(query).scalar_one())
+from whytree.service.registry.documents import read_document
 
 
 class VersionCache:

@@ -9,7 +9,7 @@ from whytree.service.context import current_service
 from whytree.service.registry import catalog, rendering, schemas
 from whytree.service.registry.aliases import set_alias
 from whytree.service.registry.candidates import list_candidates
-from whytree.service.registry.loading import read_document
+from whytree.service.registry.documents import read_document
 from whytree.service.registry.lookup import VersionRef, resolve
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import json_response

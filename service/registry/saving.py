@@ -1,4 +1,4 @@
-"""Storing a new version: first its rules, then the row that makes it exist."""
+"""Storing a new version: first its rules and its document, then the row that makes it exist."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,10 +14,10 @@ from whytree.service.db import Database, now, upsert
 from whytree.service.registry.aliases import move_alias
 from whytree.service.registry.lookup import VersionRef
 from whytree.service.registry.names import PRODUCTION
-from whytree.service.registry.tables import models, rule_sets, rules, versions
+from whytree.service.registry.tables import documents, models, rule_sets, rules, versions
 
 # SQLite has one writer, and predictions must get a turn while a large tree is being stored.
-_RULES_PER_COMMIT = 1000
+_RULES_PER_COMMIT = 100
 _MOST_STORED_TESTS_PER_RULE = 200
 _MOST_LEAVES_WITH_LAYERS = 1000
 
@@ -30,11 +30,11 @@ class NewVersion:
     training_id: str
     dataset_id: str
     rule_set_id: int | None
+    document_id: int
     sha256: str
     settings: dict[str, Any]
     facts: dict[str, Any]
     summaries: list[dict[str, Any]]
-    document: bytes
 
 
 def facts_of(model: Model) -> dict[str, Any]:
@@ -61,6 +61,7 @@ def write_rule_set(db: Database, model: Model, training_id: str) -> int | None:
     while batch := list(islice(rows, _RULES_PER_COMMIT)):
         with db.write() as connection:
             connection.execute(rules.insert(), batch)
+        db.checkpoint()
     return rule_set_id
 
 
@@ -79,11 +80,12 @@ def _has_storable_rules(model: Model) -> bool:
     return tests_per_rule <= _MOST_STORED_TESTS_PER_RULE
 
 
-def discard_unused_rule_sets(db: Database, training_id: str) -> None:
+def discard_unused(db: Database, training_id: str) -> None:
     """Clears what a training wrote before it was cancelled, failed or was killed."""
-    is_used = sa.exists().where(versions.c.rule_set_id == rule_sets.c.id)
     with db.write() as connection:
-        connection.execute(rule_sets.delete().where(rule_sets.c.training_id == training_id, ~is_used))
+        for table, used in ((rule_sets, versions.c.rule_set_id), (documents, versions.c.document_id)):
+            is_used = sa.exists().where(used == table.c.id)
+            connection.execute(table.delete().where(table.c.training_id == training_id, ~is_used))
 
 
 def add_version(connection: sa.Connection, model: str, version: NewVersion) -> int:

@@ -28,6 +28,23 @@ rules = sa.Table(
     sa.Column("rule", sa.JSON, nullable=False),
 )
 
+# So is the model's JSON.
+documents = sa.Table(
+    "documents",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("training_id", sa.ForeignKey("trainings.id"), index=True),
+    sqlite_autoincrement=True,
+)
+
+document_parts = sa.Table(
+    "document_parts",
+    metadata,
+    sa.Column("document_id", sa.ForeignKey("documents.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
 versions = sa.Table(
     "versions",
     metadata,
@@ -38,13 +55,13 @@ versions = sa.Table(
     sa.Column("training_id", sa.ForeignKey("trainings.id"), unique=True),
     sa.Column("dataset_id", sa.String(36), index=True),  # No foreign key: a version outlives its dataset.
     sa.Column("rule_set_id", sa.ForeignKey("rule_sets.id"), index=True),
+    sa.Column("document_id", sa.ForeignKey("documents.id"), nullable=False, index=True),
     sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
     sa.Column("created_at", Timestamp, nullable=False),
     # The large columns come last, because SQLite reads through a row to reach a column.
     sa.Column("settings", sa.JSON, nullable=False),
     sa.Column("facts", sa.JSON, nullable=False),
     sa.Column("summaries", sa.JSON, nullable=False),
-    sa.Column("document", sa.LargeBinary, nullable=False),
     sa.UniqueConstraint("model_id", "number"),
     sqlite_autoincrement=True,  # Processes cache versions by id, so an id must never be used again.
 )

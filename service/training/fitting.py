@@ -8,6 +8,7 @@ from whytree.service.children import report_progress
 from whytree.service.datasets.catalog import find_dataset
 from whytree.service.datasets.files import DatasetFiles
 from whytree.service.db import Database, now
+from whytree.service.registry.documents import write_document
 from whytree.service.registry.saving import NewVersion, add_version, facts_of, write_rule_set
 from whytree.service.settings import Settings
 from whytree.service.training import jobs
@@ -71,7 +72,7 @@ def _fit_and_save(db: Database, files: DatasetFiles, training_id: str) -> None:
             **trained.report,
         },
         summaries=summaries,
-        document=dumps(trained.model),
+        document_id=write_document(db, dumps(trained.model), training_id),
     )
     # The job ends and the version appears in one commit, so a cancelled or repeated run adds none.
     with db.write() as connection:

@@ -7,7 +7,7 @@ from whytree.core.problems import InputError
 from whytree.service.children import Child
 from whytree.service.db import Database
 from whytree.service.errors import Problem
-from whytree.service.registry.saving import discard_unused_rule_sets
+from whytree.service.registry.saving import discard_unused
 from whytree.service.settings import Settings
 from whytree.service.training import fitting, jobs
 
@@ -61,7 +61,7 @@ class Runner:
                 jobs.put_back(self._db, training_id)
             else:
                 self._child.start()  # After a cancel or a death, a new one warms up for the next job.
-            discard_unused_rule_sets(self._db, training_id)
+            discard_unused(self._db, training_id)
 
     def _watch(self, training_id: str, progress: float) -> None:
         with self._db.read() as connection:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from whytree.core.learn.request import Plan, check_request
 from whytree.core.problems import InputError, listing
+from whytree.core.table.table import Column
 from whytree.service.access.keys import Caller
 from whytree.service.context import Service
 from whytree.service.datasets.catalog import find_dataset, summaries_of
@@ -62,7 +63,7 @@ def _checked(service: Service, model: str, asked: Recipe) -> tuple[Recipe, Plan]
     columns, recipe = summaries_of(dataset), inherit(asked, previous)
     request = to_request(recipe, {column.name for column in columns})
     try:
-        plan = check_request(request, columns, dataset.n_rows, partial(service.files.read_column, dataset.id))
+        plan = check_request(request, columns, dataset.n_rows, partial(_column, service, dataset.id))
         recipe["adverse"] = plan.declarations.adverse
         check_threshold_fits(recipe, previous)
     except InputError as error:
@@ -70,6 +71,12 @@ def _checked(service: Service, model: str, asked: Recipe) -> tuple[Recipe, Plan]
     except FileNotFoundError:
         raise InputError("The dataset's file is not in the storage. Upload it again.", "dataset") from None
     return recipe, plan
+
+
+def _column(service: Service, dataset_id: str, name: str) -> Column:
+    """Read in a child, because pyarrow would double a web process's memory for good."""
+    with service.children.borrow() as child:
+        return child.call(service.files.read_column, dataset_id, name)
 
 
 def _held_out(connection: sa.Connection, recipe: Recipe, needed: Sequence[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """gunicorn, set up for this service."""
 
+import gc
 import select
 import signal
 import sys
@@ -20,6 +21,8 @@ _THREADS = 32
 _LINGER_MILLISECONDS = 50
 # A prediction gives up the GIL a dozen times, and beside a busy thread waits this long to get it back.
 _SWITCH_SECONDS = 0.001
+# A parsed batch is thousands of objects, none of them in a cycle.
+_OBJECTS_PER_COLLECTION = 20_000
 
 
 class LingeringWorker(ThreadWorker):
@@ -32,6 +35,9 @@ class LingeringWorker(ThreadWorker):
         with suppress(OSError):
             confine(0, self.cores)
         sys.setswitchinterval(_SWITCH_SECONDS)
+        # A full collection of what the imports made would stall every request for tens of milliseconds.
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         super().init_process()
 
     def handle(self, conn: TConn) -> Any:

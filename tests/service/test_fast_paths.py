@@ -5,13 +5,18 @@ import os
 import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from werkzeug.test import Client
 
 from tests.service.servers import KEY, REFUSED, ok, problem
 from whytree.service.app import API_PREFIX, create_app
+from whytree.service.db import Database
 from whytree.service.predictions.batch_answers import LARGE_BYTES
+from whytree.service.registry.documents import PART_BYTES, read_document, write_document
+from whytree.service.registry.saving import discard_unused
+from whytree.service.registry.tables import versions
 from whytree.service.settings import Settings
 
 QUESTION = json.dumps({"features": REFUSED})
@@ -85,6 +90,45 @@ def test_a_large_batch_is_answered_as_a_small_one_is(server, loan, accept):
     assert without_ids(here.content) == without_ids(in_child.content)
     assert problem(post(small, version=9), 404) == problem(post(large, version=9), 404)
     assert not list((server.home / "uploads").iterdir())
+
+
+@pytest.mark.parametrize("options", [{"explain": "none", "record": "false"}, {}, {"strict": "true"}])
+def test_a_batch_gives_each_row_what_it_gets_in_a_batch_of_one(server, loan, options):
+    def results(rows):
+        answer = ok(server.api.post(f"/models/{loan}/predict/batch", json={"rows": rows}, params=options))
+        return [each | {"decision_id": bool(each.get("decision_id"))} for each in answer["results"]]
+
+    incomes = [4200, None, 9000.5, "4200", 1e12, True, *range(3000, 12000, 700)]
+    rows = [{"features": REFUSED | {"monthly_income": income}} for income in incomes]
+    rows[7:7] = [None, {"features": 1}, rows[0] | {"reference": "r"}, rows[0] | {"reference": 1}]
+    assert results(rows) == [results([row])[0] for row in rows]
+
+
+def test_web_processes_never_load_pyarrow(server, loan, loans):
+    ok(server.api.get(f"/datasets/{loans}/rows"))
+    web = [
+        pid
+        for pid, command in server.members().items()
+        if "supervised" in command and "worker" not in command
+    ]
+    assert web
+    assert not any("libarrow" in Path(f"/proc/{pid}/maps").read_text() for pid in web)
+
+
+def test_a_document_of_many_parts_is_read_back_whole(server, loans):
+    job = server.train(loans)["training"]
+    [(version_id, own)] = server.sql("SELECT id, document_id FROM versions WHERE training_id = ?", job)
+    db, content = Database(f"sqlite:///{server.home}/whytree.db"), os.urandom(PART_BYTES * 2 + 1)
+    written = write_document(db, content, job)
+    with db.write() as connection:
+        connection.execute(versions.update().where(versions.c.id == version_id).values(document_id=written))
+    assert read_document(db, version_id) == content
+    with db.write() as connection:
+        connection.execute(versions.update().where(versions.c.id == version_id).values(document_id=own))
+    discard_unused(db, job)
+    assert not server.count(f"document_parts WHERE document_id = {written}")
+    assert read_document(db, version_id).startswith(b"{")
+    db.engine.dispose()
 
 
 def test_a_large_file_is_read_and_answered(server, loan):

@@ -104,6 +104,7 @@ def test_cancelling_stops_running_and_queued_jobs_and_the_worker_goes_on(server,
         assert server.job(job)["state"] == "cancelled"
         problem(server.api.get(f"/models/{job['model']}"), 404)
     assert server.count("rule_sets") == server.count("versions WHERE rule_set_id IS NOT NULL")
+    assert server.count("documents") == server.count("versions")
 
 
 def test_a_column_that_was_shut_out_does_not_slip_back_in(server, loans):

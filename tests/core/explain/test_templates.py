@@ -45,6 +45,33 @@ def test_an_encoded_answer_is_the_plain_answer_byte_for_byte(seed):
                 )
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_rows_answered_together_get_the_bytes_that_each_gets_alone(seed):
+    chance = random.Random(seed)
+    model = random_model(seed) if seed % 3 else random_mixture(seed, 1, seed % 4 == 0, seed % 9 == 0)
+    features = tuple(
+        replace(each, low=-1e6, high=1e6) if each.type == "number" else each for each in model.schema.features
+    )
+    schema = replace(model.schema, features=features)
+    model = replace(model, schema=schema, adverse=model.classes[0] if model.classes else None)
+    rows = random_rows(model, seed, 400)
+    for row in chance.sample(rows, 60):
+        odd = [True, "1", 3, 1e7, 10**400, math.nan, math.inf, [], {}, " "]
+        row[chance.choice(list(row))] = chance.choice(odd)
+    for number in chance.sample(range(1, 400), 60 * (seed % 2)):
+        items = list(rows[number].items())
+        rows[number] = dict(chance.choice([items[::-1], items[1:], [*items, ("stranger", 1)]]))
+    together, alone = Explainer(model), Explainer(model)
+    for level in ("none", "standard"):
+        answered = []
+        for numbers, prediction, encoded in together.encoded_together(rows, level):
+            answered += numbers
+            for number in numbers:
+                assert alone.encoded(rows[number], level) == (prediction, [], encoded)
+        assert len(answered) == len(set(answered))
+        assert answered or not seed % 3
+
+
 class Text(str):
     """Subclasses take the binder's general path."""
 

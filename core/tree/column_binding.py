@@ -1,0 +1,80 @@
+"""Binds many rows a column at a time. It takes only those that `Binder` would take without a word."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import chain, repeat
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whytree.core.tree.binding import Binder
+from whytree.core.tree.model import Model
+
+
+class ColumnBinder:
+    def __init__(self, model: Model, binder: Binder) -> None:
+        features = model.schema.features
+        self._shortcuts = binder.shortcuts
+        self._needed = {*model.inputs, *(features[index].name for index in model.required)}
+        self._tested = frozenset(model.tested)
+        self._categories = [frozenset(feature.categories) for feature in features]
+        self._known = {*self._shortcuts, *model.schema.other_columns}
+
+    def bind(self, rows: Sequence[dict[str, Any]]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """The numbers of the clean rows, and their values, with a line for each feature that is tested.
+
+        A clean row has the first row's keys, and only categories as training spelled them and usual numbers.
+        """
+        names = list(rows[0]) if rows else []
+        if not (names and self._needed <= rows[0].keys() <= self._known):
+            return np.empty(0, np.intp), np.empty((len(self._shortcuts), 0))
+        numbers, cells = _cells(rows, names)
+        values = np.full((len(self._shortcuts), len(numbers)), math.nan)
+        sent = []
+        for position, name in enumerate(names):
+            if name in self._shortcuts:
+                index, codes, low, high = self._shortcuts[name]
+                column = cells[position :: len(names)]
+                if codes and index not in self._tested and _all_among(column, self._categories[index]):
+                    continue
+                values[index] = _codes(column, codes) if codes else _numbers(column, low, high)
+                sent.append(index)
+        is_clean = ~np.isnan(values[sent]).any(axis=0)
+        return (numbers, values) if is_clean.all() else (numbers[is_clean], values[:, is_clean])
+
+
+def _cells(rows: Sequence[dict[str, Any]], names: list[str]) -> tuple[NDArray[np.intp], list[Any]]:
+    """The rows that have just these keys, and their values in that order, row after row."""
+    if list(chain.from_iterable(rows)) == names * len(rows):
+        return np.arange(len(rows)), list(chain.from_iterable(map(dict.values, rows)))
+    numbers, cells = [], list[Any]()
+    for number, row in enumerate(rows):
+        if row.keys() == rows[0].keys():
+            cells += map(row.get, names)
+            numbers.append(number)
+    return np.array(numbers, np.intp), cells
+
+
+def _all_among(column: list[Any], categories: frozenset[str]) -> bool:
+    try:
+        return categories.issuperset(column)
+    except TypeError:
+        return False
+
+
+def _codes(column: list[Any], codes: Mapping[str, int]) -> NDArray[np.float64]:
+    try:
+        return np.fromiter(map(codes.get, column, repeat(math.nan)), np.float64, len(column))
+    except TypeError:  # A list or an object cannot be looked up.
+        return _codes([cell if type(cell) is str else None for cell in column], codes)
+
+
+def _numbers(column: list[Any], low: float, high: float) -> NDArray[np.float64]:
+    if not set(map(type, column)) <= {int, float}:
+        column = [cell if type(cell) in (int, float) else math.nan for cell in column]
+    try:
+        numbers = np.fromiter(column, np.float64, len(column))
+    except OverflowError:
+        return np.array([cell if low <= cell <= high else math.nan for cell in column], np.float64)
+    return np.where((low <= numbers) & (numbers <= high), numbers, math.nan)

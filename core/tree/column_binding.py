@@ -1,6 +1,7 @@
 """Binds many rows a column at a time. It takes only those that `Binder` would take without a word."""
 
 import math
+import struct
 from collections.abc import Mapping, Sequence
 from itertools import chain, repeat
 from typing import Any
@@ -19,6 +20,7 @@ class ColumnBinder:
         self._needed = {*model.inputs, *(features[index].name for index in model.required)}
         self._tested = frozenset(model.tested)
         self._categories = [frozenset(feature.categories) for feature in features]
+        self._codes = [{name: float(code) for code, name in enumerate(each.categories)} for each in features]
         self._known = {*self._shortcuts, *model.schema.other_columns}
 
     def bind(self, rows: Sequence[dict[str, Any]]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
@@ -38,7 +40,7 @@ class ColumnBinder:
                 column = cells[position :: len(names)]
                 if codes and index not in self._tested and _all_among(column, self._categories[index]):
                     continue
-                values[index] = _codes(column, codes) if codes else _numbers(column, low, high)
+                values[index] = _codes(column, self._codes[index]) if codes else _numbers(column, low, high)
                 sent.append(index)
         is_clean = ~np.isnan(values[sent]).any(axis=0)
         return (numbers, values) if is_clean.all() else (numbers[is_clean], values[:, is_clean])
@@ -63,9 +65,14 @@ def _all_among(column: list[Any], categories: frozenset[str]) -> bool:
         return False
 
 
-def _codes(column: list[Any], codes: Mapping[str, int]) -> NDArray[np.float64]:
+def _floats(numbers: list[Any]) -> NDArray[np.float64]:
+    """Sooner than NumPy's own conversions."""
+    return np.frombuffer(struct.Struct(f"{len(numbers)}d").pack(*numbers))
+
+
+def _codes(column: list[Any], codes: Mapping[str, float]) -> NDArray[np.float64]:
     try:
-        return np.fromiter(map(codes.get, column, repeat(math.nan)), np.float64, len(column))
+        return _floats(list(map(codes.get, column, repeat(math.nan))))
     except TypeError:  # A list or an object cannot be looked up.
         return _codes([cell if type(cell) is str else None for cell in column], codes)
 
@@ -74,7 +81,7 @@ def _numbers(column: list[Any], low: float, high: float) -> NDArray[np.float64]:
     if not set(map(type, column)) <= {int, float}:
         column = [cell if type(cell) in (int, float) else math.nan for cell in column]
     try:
-        numbers = np.fromiter(column, np.float64, len(column))
-    except OverflowError:
+        numbers = _floats(column)
+    except (OverflowError, struct.error):
         return np.array([cell if low <= cell <= high else math.nan for cell in column], np.float64)
     return np.where((low <= numbers) & (numbers <= high), numbers, math.nan)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,9 +56,12 @@ class Router:
                 parts = zip(children, (rows[goes_left], rows[~goes_left]), strict=True)
                 waiting += [part for part in parts if len(part[1])]
             else:
-                codes = values[feature][rows].astype(np.intp).tolist()
-                taken = list(map(by_category.get, codes, repeat(if_missing)))
-                child_of = np.fromiter(taken, np.intp, len(taken))
+                codes = values[feature][rows].astype(np.intp)
+                present = np.bincount(codes).nonzero()[0]
+                taken = [by_category.get(code, if_missing) for code in present.tolist()]
+                table = np.empty(present[-1] + 1, np.intp)
+                table[present] = taken
+                child_of = table[codes]
                 for child in set(taken):
                     if child == BLEND:
                         yield BLEND, rows[child_of == child].tolist()

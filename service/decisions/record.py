@@ -18,7 +18,7 @@ from whytree.service.errors import not_found
 from whytree.service.group_commit import GroupCommit
 
 # SQLite has one writer, and single predictions must get a turn during a large batch.
-DECISIONS_PER_COMMIT = 500
+DECISIONS_PER_COMMIT = 250
 
 
 class DecisionRow(NamedTuple):

@@ -167,6 +167,8 @@ class Decider:
                     results[row - rows.start] = orjson.Fragment(answer)
         else:
             recorder.record(list(unwritten.values()))
+        if len(rows) == DECISIONS_PER_COMMIT:
+            db.checkpoint()
         return results
 
     @staticmethod
@@ -174,14 +176,13 @@ class Decider:
         questions: Questions, rows: range, results: list[Any], is_batch: bool
     ) -> tuple[list[dict[str, Any]], dict[int, str | None]]:
         """The features and references, by place in `rows`. A malformed row gets its result here."""
+        if isinstance(questions, list) and (bare := _bare_features(questions[rows.start : rows.stop])):
+            return bare, {}
         asked: list[dict[str, Any]] = []
         references: dict[int, str | None] = {}
         for row in rows:
             try:
-                question = questions[row]
-                features = question.get("features") if type(question) is dict and len(question) == 1 else None
-                if type(features) is not dict:
-                    features, references[len(asked)] = check_question(question)
+                features, references[len(asked)] = check_question(questions[row])
             except InputError as error:
                 features, results[len(asked)] = {}, _refusal(error, is_batch)
             asked.append(features)
@@ -207,6 +208,17 @@ class Decider:
                 results[place] = _refusal(error, is_batch)
             else:
                 yield [place], prediction, outcome
+
+
+def _bare_features(questions: list[Any]) -> list[dict[str, Any]] | None:
+    """If every question is an object of features and nothing else."""
+    try:
+        features = [question["features"] for question in questions]
+    except (KeyError, TypeError):
+        return None
+    return (
+        features if sum(map(len, questions)) == len(questions) and {*map(type, features)} == {dict} else None
+    )
 
 
 def _refusal(error: InputError | Problem, is_batch: bool) -> Result:

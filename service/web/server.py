@@ -1,9 +1,11 @@
 """gunicorn, set up for this service."""
 
 import gc
+import mmap
 import select
 import signal
 import sys
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -19,6 +21,7 @@ from whytree.service.supervisor import GRACE_SECONDS
 # Uploads and `?wait=` each hold a thread while they do nothing.
 _THREADS = 32
 _LINGER_MILLISECONDS = 50
+_GIVE_WAY_SECONDS = 0.002
 # A prediction gives up the GIL a dozen times, and beside a busy thread waits this long to get it back.
 _SWITCH_SECONDS = 0.001
 # A parsed batch is thousands of objects, none of them in a cycle.
@@ -30,6 +33,23 @@ class LingeringWorker(ThreadWorker):
     prediction does. It stays only while there are threads enough for every connection."""
 
     cores: tuple[int, ...] = ()
+    # Every web process's count of connections, in memory that they share, and this one's place in it.
+    loads = memoryview(bytearray(4)).cast("i")
+    place = 0
+
+    @property
+    def nr_conns(self) -> int:
+        return self.loads[self.place]
+
+    @nr_conns.setter
+    def nr_conns(self, count: int) -> None:
+        self.loads[self.place] = count
+
+    def accept(self, listener: Any) -> None:
+        """Whichever process woke first would take a client's whole pool, and leave the other cores idle."""
+        if self.nr_conns > min(self.loads):
+            time.sleep(_GIVE_WAY_SECONDS)
+        super().accept(listener)
 
     def init_process(self) -> None:
         with suppress(OSError):
@@ -55,6 +75,15 @@ class LingeringWorker(ThreadWorker):
                 return keep_alive
 
 
+def _seat(arbiter: Any, worker: LingeringWorker, loads: memoryview) -> None:
+    """A process that overlaps the one it replaces finds no free place, and keeps its count to itself."""
+    taken = {other.place for other in arbiter.WORKERS.values() if other.loads is loads}
+    if free := set(range(len(loads))) - taken:
+        worker.loads, worker.place = loads, min(free)
+        worker.nr_conns = 0
+    _assign_core(arbiter, worker)
+
+
 def _assign_core(arbiter: Any, worker: LingeringWorker) -> None:
     """Threads pass the GIL far more cheaply within one core. With fewer workers than cores, none is tied."""
     if CORES and arbiter.num_workers >= len(CORES):
@@ -71,6 +100,7 @@ def _ignore_further_interrupts(worker: object) -> None:
 class WebServer(BaseApplication):
     def __init__(self, settings: Settings, listener_descriptor: int, workers: int) -> None:
         self._settings = settings
+        loads = memoryview(mmap.mmap(-1, 4 * workers)).cast("i")
         self._options = {
             "bind": f"fd://{listener_descriptor}",
             "workers": workers,
@@ -79,7 +109,7 @@ class WebServer(BaseApplication):
             "preload_app": True,
             "graceful_timeout": GRACE_SECONDS,
             "timeout": 120,
-            "pre_fork": _assign_core,
+            "pre_fork": lambda arbiter, worker: _seat(arbiter, worker, loads),
             "worker_int": _ignore_further_interrupts,
             "loglevel": "warning",
             "control_socket_disable": True,

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import overload
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic, overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -58,3 +60,20 @@ def by_type(default: Callable[..., Any]) -> Any:
     register = cast(Any, overload)(generic, jit_options=options, strict=False)
     register(lambda *types: generic.dispatch(types[0].instance_class))
     return generic
+
+
+@cast(Any, intrinsic)
+def prefetch(_context: Any, array: Any, index: Any) -> Any:
+    """Starts loading `array[index]` into the cache, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0])
+        stride = cgutils.unpack_tuple(builder, data.strides)[0]
+        offset = builder.mul(context.cast(builder, arguments[1], index, numba.intp), stride)
+        address = cgutils.pointer_add(builder, data.data, offset, cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        # For reading, into every level, and of data.
+        builder.call(hint, [address, *map(cgutils.int32_t, (0, 3, 1))])
+
+    return numba.void(array, index), generate

@@ -9,6 +9,7 @@ import numpy as np
 
 from whytree.core.compiled import kernel
 from whytree.core.learn.byte_tables import screen_of, with_rows
+from whytree.core.learn.growth.ordering import rank_numbers
 from whytree.core.learn.growth.shortlist import Screen
 from whytree.core.learn.growth.state import Ranks
 from whytree.core.problems import InputError
@@ -97,7 +98,6 @@ def rank_features(columns: Sequence[Column], n_jobs: int | None) -> RankedFeatur
     n_levels = np.array([len(each.levels) for each in ranked])
     levels = np.concatenate([each.levels for each in ranked])
     level_start = np.cumsum(n_levels) - n_levels
-    fractions_before = np.concatenate(([0], np.cumsum(levels != np.floor(levels))))
     narrow = _stack([each.ranks for each in ranked], np.uint8, n_rows)
     ranks = Ranks(
         narrow=narrow,
@@ -113,7 +113,7 @@ def rank_features(columns: Sequence[Column], n_jobs: int | None) -> RankedFeatur
         columns=tuple(columns),
         features=tuple(_feature(column, each.levels) for column, each in zip(columns, ranked, strict=True)),
         ranks=ranks,
-        is_whole=fractions_before[level_start + n_levels] == fractions_before[level_start],
+        is_whole=np.array([_are_whole(each.levels) for each in ranked]),
         n_above_lowest=np.array([each.n_above_lowest for each in ranked]),
         threads=threads,
     )
@@ -153,13 +153,7 @@ def _rank_numbers(column: Column) -> tuple[Array, Array]:
         if (values == np.rint(values)).all():
             return (values - low).astype(np.uint8), levels
     values = np.require(values, np.float64, ["C", "W"])
-    if np.isnan(low):
-        # NumPy's vectorised sort steps aside when it meets a NaN.
-        known = np.flatnonzero(~np.isnan(values))
-        order = known[np.argsort(values[known])]
-    else:
-        order = np.argsort(values)
-    ranks, levels = _rank_in_order(values, order)
+    ranks, levels = rank_numbers(values)
     if len(levels) and not np.isfinite(levels[[0, -1]]).all():
         raise InputError(
             f"{column.name!r} holds an infinity. Replace it with a number or a blank.", column.name
@@ -168,21 +162,11 @@ def _rank_numbers(column: Column) -> tuple[Array, Array]:
 
 
 @kernel
-def _rank_in_order(values: Array, order: Array) -> tuple[Array, Array]:
-    ranks = np.empty(len(values), np.uint32)
-    levels = np.empty(len(order), np.float64)
-    count = 0
-    previous = np.nan
-    for row in order:
-        value = values[row] + 0.0  # -0.0 becomes 0.0
-        count += value != previous
-        levels[count - 1] = previous = value
-        ranks[row] = count - 1
-    if len(order) < len(values):
-        for row in range(len(values)):
-            if np.isnan(values[row]):
-                ranks[row] = count
-    return ranks, levels[:count]
+def _are_whole(levels: Array) -> bool:
+    position = 0
+    while position < len(levels) and levels[position] == np.floor(levels[position]):
+        position += 1
+    return position == len(levels)
 
 
 @kernel

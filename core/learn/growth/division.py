@@ -15,6 +15,7 @@ from whytree.core.learn.growth.state import (
     Ranks,
     Split,
     Workspace,
+    fetch_ahead,
     rank_at,
 )
 from whytree.core.table.table import Array
@@ -99,6 +100,7 @@ def divide_runs(
         run = entries[start:stop]
         moved = np.uint64(0)
         for index in range(len(run)):
+            fetch_ahead(work.destination, run, index)
             destination = work.destination[run[index] & SLOT_MASK]
             entry = run[index] & ~SLOT_MASK | destination & SLOT_MASK
             # Written to both sides and kept by one: a branch here would be mispredicted half the time.

@@ -61,7 +61,7 @@ def grow_nodes(
         if node.loss <= 0 or depth >= rules.max_depth or len(rows) < rules.min_split_rows:
             continue
         tried = spans
-        if len(screen.edges):
+        if 0 < len(screen.edges) < len(rows):  # A small node is swept faster than it is screened.
             least_side = max(rules.min_leaf_rows, rules.min_leaf_weight)
             tried = shortlist(
                 screen, ranks, node, rows, work.label, work.total[: node.width], least_side, spans

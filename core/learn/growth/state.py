@@ -7,7 +7,9 @@ missing values lead. Rank 0 is left out of a run: in a sparse column it is most 
 
 from typing import NamedTuple, Protocol
 
-from whytree.core.compiled import inline
+import numpy as np
+
+from whytree.core.compiled import inline, prefetch
 from whytree.core.table.table import Array
 
 RANK_SHIFT = 32
@@ -20,6 +22,9 @@ PARENT, SAMPLES, WEIGHT, IMPURITY, COLUMN, GAIN, LOW, HIGH, MISSING_BRANCH, SAW_
 
 # The fields of a span: where a node's run for one column lies among the presorted entries.
 SPAN_COLUMN, SPAN_START, SPAN_STOP = range(3)
+
+# How many steps early a read that will miss the cache is started.
+AHEAD = 64
 
 NONE = -1
 # As a split's missing branch: the node has missing values, and every branch takes a share of them.
@@ -131,3 +136,10 @@ def rank_at(ranks: Ranks, place: int, row: int) -> int:
     if place >= 0:
         return ranks.narrow[place, row] & SLOT_MASK
     return ranks.wide[~place, row] & SLOT_MASK
+
+
+@inline
+def fetch_ahead(by_slot: Array, run: Array, position: int) -> None:
+    """A run jumps about among the slots, and a large node's do not fit in the cache."""
+    if position + AHEAD < len(run):
+        prefetch(by_slot, run[np.uint64(position + AHEAD)] & SLOT_MASK)

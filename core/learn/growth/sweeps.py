@@ -7,7 +7,15 @@ gain and how many entries lie above the cut: 0 if no cut reached the bar.
 
 from whytree.core.compiled import inline
 from whytree.core.learn.growth.criteria import add_row, is_allowed, side_losses
-from whytree.core.learn.growth.state import RANK_SHIFT, SLOT_MASK, Node, Outcomes, Rules, Workspace
+from whytree.core.learn.growth.state import (
+    RANK_SHIFT,
+    SLOT_MASK,
+    Node,
+    Outcomes,
+    Rules,
+    Workspace,
+    fetch_ahead,
+)
 from whytree.core.table.table import Array
 
 # More than running sums can be off by, relative to their size.
@@ -25,6 +33,7 @@ def sweep_means(
     near_weight = near_sum = 0.0
     scaled_bar = bar * divisor
     for position in range(len(run) if has_lowest else len(run) - 1):
+        fetch_ahead(moments, run, position)
         slot = run[position] & SLOT_MASK
         near_weight += moments[slot, 0]
         near_sum += moments[slot, 1]

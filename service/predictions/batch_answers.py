@@ -26,6 +26,9 @@ from whytree.service.web.uploads import Spooled, spooled
 
 # Parsing so much JSON keeps the GIL for a few milliseconds.
 LARGE_BYTES = 1 << 20
+# Few bytes can still be a large batch, if they are compressed or the rows are short.
+LARGE_ROWS = 2500
+_LARGE_CELLS = 200_000
 _BATCH = BatchSchema()
 _PATIENCE_SECONDS = 0.5
 _one_at_a_time = threading.Lock()
@@ -47,13 +50,32 @@ class Batch:
         return isinstance(self.body, Spooled) and self.body.path.stat().st_size > LARGE_BYTES
 
 
-def answer_here(service: Service, batch: Batch) -> Iterable[bytes]:
+class _ProvedLargeError(Exception):
+    """Raised before any row is decided."""
+
+
+def answer_here(service: Service, batch: Batch) -> Iterable[bytes] | None:
+    """None if the batch is one for `answer_in_child`."""
+
     def read_in_child(*arguments: Any) -> FileRows:
         with service.children.borrow() as child:
-            return child.call(read_rows, *arguments)
+            rows = child.call(_read_unless_large, *arguments)
+        if rows is None:
+            raise _ProvedLargeError
+        return rows
 
-    with _in_turn():
-        return _answer(service, batch, read_in_child)
+    if batch.is_large:
+        return None
+    try:
+        with _in_turn():
+            return _answer(service, batch, read_in_child, LARGE_ROWS)
+    except _ProvedLargeError:
+        return None
+
+
+def _read_unless_large(*arguments: Any) -> FileRows | None:
+    rows = read_rows(*arguments)
+    return None if len(rows) > LARGE_ROWS or len(rows) * len(rows.texts) > _LARGE_CELLS else rows
 
 
 @contextmanager
@@ -85,7 +107,9 @@ def _child_service(settings: Settings) -> Service:
     return Service(settings)
 
 
-def _answer(service: Service, batch: Batch, read: Callable[..., FileRows]) -> Iterable[bytes]:
+def _answer(
+    service: Service, batch: Batch, read: Callable[..., FileRows], most_rows: int | None = None
+) -> Iterable[bytes]:
     decider = Decider(service, batch.caller, batch.model, **batch.options)
     rows = None if batch.is_file else batches.json_batch(batch.body)
     if rows is None:
@@ -97,7 +121,10 @@ def _answer(service: Service, batch: Batch, read: Callable[..., FileRows]) -> It
     elif batch.read_options != ReadOptions() or batch.reference_column is not None:
         raise InputError('A {"rows": …} batch is no file. Leave out the options that read one.')
     else:
-        scored = batches.score_json(decider, _rows_of(rows), with_cells=batch.as_csv)
+        questions = _rows_of(rows)
+        if most_rows and isinstance(questions, list) and len(questions) > most_rows:
+            raise _ProvedLargeError
+        scored = batches.score_json(decider, questions, with_cells=batch.as_csv)
     if batch.as_csv:
         return batches.csv_chunks(scored, decider.classes, explain=batch.options["explain"] != "none")
     answer: dict[str, Any] = {"model": decider.version.model, "version": decider.version.number}

@@ -68,8 +68,8 @@ def predict_batch(options: dict[str, Any], model: str) -> Response:
         else spooled(chunks, service.settings.folder("uploads")) as body
     ):
         batch = Batch(current_caller(), model, options, body, is_file, read_options, reference_column, as_csv)
-        if not batch.is_large:
-            return Response(answer_here(service, batch), mimetype=mimetype)
+        if (answered := answer_here(service, batch)) is not None:
+            return Response(answered, mimetype=mimetype)
         answer = answer_in_child(service, batch)
     length = {"Content-Length": str(os.fstat(answer.fileno()).st_size)}
     return Response(

@@ -1,5 +1,6 @@
 """The quick ways to an answer give what the plain ones give."""
 
+import gzip
 import json
 import os
 import re
@@ -13,7 +14,8 @@ from werkzeug.test import Client
 from tests.service.servers import KEY, REFUSED, ok, problem
 from whytree.service.app import API_PREFIX, create_app
 from whytree.service.db import Database
-from whytree.service.predictions.batch_answers import LARGE_BYTES
+from whytree.service.predictions import routes
+from whytree.service.predictions.batch_answers import LARGE_BYTES, LARGE_ROWS, answer_in_child
 from whytree.service.registry.documents import PART_BYTES, read_document, write_document
 from whytree.service.registry.saving import discard_unused
 from whytree.service.registry.tables import versions
@@ -143,3 +145,18 @@ def test_children_of_a_web_process_have_every_core_and_a_lower_priority(server, 
     for pid in children:
         assert os.sched_getaffinity(pid) == os.sched_getaffinity(0)
         assert os.getpriority(os.PRIO_PROCESS, pid) > os.getpriority(os.PRIO_PROCESS, 0)
+
+
+def test_many_rows_in_few_bytes_are_answered_in_a_child_and_recorded_once(server, loan, monkeypatch):
+    in_child = []
+    monkeypatch.setattr(routes, "answer_in_child", lambda *args: in_child.append(1) or answer_in_child(*args))
+    app, path = create_app(Settings(home=server.home)), f"{API_PREFIX}/models/{loan}/predict/batch"
+    for count in (LARGE_ROWS, LARGE_ROWS + 1):
+        file = gzip.compress(b"owns_house,monthly_income\n" + b"no,4200\n" * count)
+        for body in (file, json.dumps({"rows": [{"features": REFUSED}] * count})):
+            in_child.clear()
+            before = server.count("decisions")
+            results = Client(app).post(path, data=body, headers=BEARER).json["results"]
+            assert [each["prediction"] for each in results] == ["reject"] * count
+            assert (bool(in_child), server.count("decisions")) == (count > LARGE_ROWS, before + count)
+    app.extensions["whytree"].close()

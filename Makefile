@@ -27,6 +27,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.classic_trees
 	$(BIN)/python -m benchmarks.explanations
 	$(BIN)/python -m benchmarks.decisions
+	$(BIN)/python -m benchmarks.comparing
 	$(BIN)/python -m benchmarks.serving
 	$(BIN)/python -m benchmarks.chart
 

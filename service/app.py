@@ -8,14 +8,17 @@ from flask_swagger_ui import get_swaggerui_blueprint
 
 from whytree.service import health
 from whytree.service.access.guard import require_key
+from whytree.service.comparing.routes import routes as comparing_routes
 from whytree.service.context import Service
 from whytree.service.datasets.routes import routes as dataset_routes
 from whytree.service.decisions.notice_routes import routes as notice_routes
 from whytree.service.decisions.routes import routes as decision_routes
 from whytree.service.errors import not_found
+from whytree.service.monitoring.routes import routes as monitoring_routes
 from whytree.service.predictions.routes import routes as prediction_routes
 from whytree.service.predictions.shortcut import PredictShortcut
 from whytree.service.registry.routes import routes as registry_routes
+from whytree.service.registry.version_routes import routes as version_routes
 from whytree.service.settings import Settings
 from whytree.service.training.routes import routes as training_routes
 from whytree.service.web.blueprint import refuse_undeclared_options
@@ -53,9 +56,12 @@ def create_app(settings: Settings) -> Flask:
         dataset_routes,
         training_routes,
         registry_routes,
+        version_routes,
+        comparing_routes,
         prediction_routes,
         decision_routes,
         notice_routes,
+        monitoring_routes,
     ):
         api.register_blueprint(routes, url_prefix=API_PREFIX)
     for refusal in api.spec.components.responses.values():

@@ -20,7 +20,15 @@ _Worded = tuple[list[dict[str, Any]], str]
 
 def rules(model: Model, tree: int = 0) -> Iterator[dict[str, Any]]:
     """In the order of the leaves' ids. Rules share their condition objects, so do not change them."""
-    return _rules(model, tree_of(model, tree))
+    chosen = tree_of(model, tree)
+    return _rules(model, chosen, range(chosen.n_nodes))
+
+
+def rules_at(model: Model, leaves: Iterable[int]) -> dict[int, dict[str, Any]]:
+    """Some rules of a single tree, by id."""
+    tree = model.trees[0]
+    nodes = sorted({node for leaf in leaves for node in tree.path_to(leaf)})
+    return {rule["id"]: rule for rule in _rules(model, tree, nodes)}
 
 
 def with_layers(model: Model, plain: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -37,9 +45,9 @@ def has_layers(model: Model) -> bool:
     return bool(model.classes) and len(model.trees) == 1
 
 
-def _rules(model: Model, tree: Tree) -> Iterator[dict[str, Any]]:
+def _rules(model: Model, tree: Tree, nodes: Iterable[int]) -> Iterator[dict[str, Any]]:
     worded: dict[Merged, _Worded] = {}
-    for leaf, path in merged_paths(tree, range(tree.n_nodes), partial(condition_into, tree, model.schema)):
+    for leaf, path in merged_paths(tree, nodes, partial(condition_into, tree, model.schema)):
         # Neighbouring leaves share most of their path, which is worded once.
         worded = {each: worded.get(each) or _worded(model, each) for each in path}
         answer = outcome(model, tree, leaf)

@@ -8,13 +8,23 @@ import sqlalchemy as sa
 from whytree.service.db import Database
 from whytree.service.decisions.packing import packer_of
 from whytree.service.decisions.record import first_id_at
-from whytree.service.decisions.tables import decisions
+from whytree.service.decisions.tables import decisions, outcomes
 from whytree.service.registry.lookup import find_model
 from whytree.service.registry.tables import versions
+
+_LATEST_OUTCOME = (
+    sa.select(outcomes.c.outcome)
+    .where(outcomes.c.decision_serial == decisions.c.serial)
+    .order_by(outcomes.c.serial.desc())
+    .limit(1)
+    .scalar_subquery()
+)
 
 
 class Recorded(NamedTuple):
     id: str
+    version_id: int
+    outcome: str | None  # what truly came of it
     features: dict[str, Any]
     answer: bytes  # as it was sent
 
@@ -28,13 +38,16 @@ def recent_decisions(
         answering = sa.select(versions.c.id).where(versions.c.model_id == model_id)
         if not_by is not None:
             answering = answering.where(versions.c.id != not_by)
-        query = sa.select(*decisions.c["id", "version_id", "packed"])
+        query = sa.select(*decisions.c["id", "version_id", "packed"], _LATEST_OUTCOME.label("outcome"))
         query = query.where(decisions.c.version_id.in_(answering))
         if since is not None:
             query = query.where(decisions.c.id >= first_id_at(since))
         rows = connection.execute(query.order_by(decisions.c.id.desc()).limit(limit)).all()
         packers = {each: packer_of(connection, each) for each in {row.version_id for row in rows}}
-    return [Recorded(str(row.id), *packers[row.version_id].unpack(row.packed)) for row in rows]
+    return [
+        Recorded(str(row.id), row.version_id, row.outcome, *packers[row.version_id].unpack(row.packed))
+        for row in rows
+    ]
 
 
 def recent_features(db: Database, model_name: str, limit: int) -> list[dict[str, Any]]:

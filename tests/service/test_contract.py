@@ -77,6 +77,7 @@ def test_answers_fit_the_schemas_that_document_them(server, loans):
         "decision_id": ok(server.predict(loan, REFUSED))["decision_id"],
     }
     names["notice_id"] = ok(server.api.post(f"/decisions/{names['decision_id']}/notices"), 201)["id"]
+    ok(server.api.put(f"/models/{loan}/challenger", json={"version": 1}))
     documents = ("models.export", "notices.preview")
     bodies = {
         "decisions.replay_decision": None,

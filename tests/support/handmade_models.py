@@ -74,10 +74,10 @@ def random_model(seed):
         for name in names[2:]
     ]
     classes = sorted(chance.sample(AWKWARD_TEXTS, chance.choice([0, 2, 3])))
-    return _random_tree(chance, features, classes)
+    return random_tree(chance, features, classes)
 
 
-def _random_tree(chance, features, classes, blends=False):
+def random_tree(chance, features, classes, blends=False):
     nodes, waiting = [], [(NO_PARENT, 0)]
     while waiting:
         parent, depth = waiting.pop()
@@ -116,7 +116,7 @@ def random_mixture(seed, trees=1, blends=False, formulas=False):
     classes = () if formulas else base.classes
     grown = []
     for _ in range(trees):
-        [tree] = _random_tree(chance, base.schema.features, classes, blends).trees
+        [tree] = random_tree(chance, base.schema.features, classes, blends).trees
         may_be_empty = tree.is_leaf & (tree.branch > 0)
         weight = np.array(
             [0 if may and chance.random() < 0.2 else chance.uniform(1, 9) for may in may_be_empty]

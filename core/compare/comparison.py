@@ -1,0 +1,157 @@
+"""Two models side by side, as far as that has meaning. `limits` says where it stops."""
+
+from typing import Any
+
+import numpy as np
+
+from whytree.core.compare.answers import Answers, Rows, features_of
+from whytree.core.compare.flips import Outcomes, describe_flips, flipped
+from whytree.core.compare.metrics import scores_of, truth_in
+from whytree.core.compare.regions import disagreements
+from whytree.core.compare.rules import rule_changes
+from whytree.core.compare.space import Space
+from whytree.core.problems import Caveat, InputError, listing
+from whytree.core.table.table import Array, Table
+from whytree.core.tree.model import Model
+from whytree.core.tree.tree import BLEND
+
+LISTED = 10
+EXAMPLES = 4
+
+
+def compare(
+    old: Model, new: Model, rows: Rows, *, limit: int = LISTED, examples: int = EXAMPLES
+) -> dict[str, Any]:
+    before, after = Answers(old, rows), Answers(new, rows)
+    counted = ~(before.refused | after.refused)
+    space = Space(old, new) if len(old.trees) == len(new.trees) == 1 else None
+    limits = [*refusals(before, "`from`"), *refusals(after, "`to`")]
+    result: dict[str, Any] = {
+        "rules": rule_changes(space, limit) if space else None,
+        "metrics": _metrics(before, after, rows, counted, limits),
+        "inputs": input_changes(old, new),
+        "flips": None,
+        "regions": None,
+    }
+    if space is None:
+        limits.append(
+            Caveat("forest", None, "A forest answers by many trees: it has no rules or regions here.")
+        )
+    if mismatch := different_question(old, new):
+        limits.append(mismatch)
+    else:
+        limits += different_classes(old.classes, new.classes)
+        result["flips"] = _flips(before, after, rows, counted, examples)
+        result["regions"] = _regions(space, before, after, counted, limit, limits) if space else None
+    for part in ("rules", "regions"):
+        if result[part] and not result[part]["complete"]:
+            message = f"Not all the {part} are listed. A higher `limit` may give more."
+            limits.append(Caveat(f"{part}_cut", None, message))
+    return result | {"limits": [each.to_json() for each in limits]}
+
+
+def count_flips(old: Model, new: Model, rows: Rows) -> tuple[int, int]:
+    """How many rows flip, and how many both models answer."""
+    if mismatch := different_question(old, new):
+        raise InputError(mismatch.message, "version")
+    before, after = Answers(old, rows), Answers(new, rows)
+    counted = ~(before.refused | after.refused)
+    return len(flipped(outcomes_of(before), outcomes_of(after), counted)), int(counted.sum())
+
+
+def input_changes(old: Model, new: Model) -> dict[str, Any]:
+    before = {feature.name: feature for feature in old.schema.features}
+    after = {feature.name: feature for feature in new.schema.features}
+    old_inputs, new_inputs = set(old.inputs), set(new.inputs)
+    required = {old.schema.features[index].name for index in old.required}
+    return {
+        "added": [name for name in new.inputs if name not in old_inputs],
+        "removed": [name for name in old.inputs if name not in new_inputs],
+        "newly_required": [
+            name for index in new.required if (name := new.schema.features[index].name) not in required
+        ],
+        "retyped": [
+            {"feature": name, "from": before[name].type, "to": feature.type}
+            for name, feature in after.items()
+            if name in before and before[name].type != feature.type
+        ],
+    }
+
+
+def different_question(old: Model, new: Model) -> Caveat | None:
+    if old.target != new.target:
+        code, fact = "different_targets", f"One version predicts {old.target!r} and the other {new.target!r}"
+    elif old.task != new.task:
+        code, fact = "different_tasks", f"One version is a {old.task} and the other a {new.task}"
+    else:
+        return None
+    return Caveat(code, None, f"{fact}, so their answers cannot be compared: there are no flips or regions.")
+
+
+def different_classes(old: tuple[str, ...], new: tuple[str, ...]) -> list[Caveat]:
+    unshared = sorted({*old} ^ {*new})
+    message = (
+        f"Only one side can answer {listing(unshared)}. Classes are matched by name, so each such answer "
+        "is a flip, and scores are over different classes."
+    )
+    return [Caveat("different_classes", None, message)] if unshared else []
+
+
+def refusals(answers: Answers, which: str) -> list[Caveat]:
+    message = (
+        f"The {which} version would refuse {int(answers.refused.sum()):,} of the rows, which are left out. "
+        f"For example: {answers.refusal}"
+    )
+    return [Caveat("refused_rows", None, message)] if answers.refusal else []
+
+
+def outcomes_of(answers: Answers) -> Outcomes:
+    return Outcomes(answers.model.classes, answers.predictions)
+
+
+def _metrics(
+    before: Answers, after: Answers, rows: Rows, counted: Array, limits: list[Caveat]
+) -> dict[str, Any]:
+    metrics: dict[str, Any] = {"from": None, "to": None}
+    # A recorded outcome does not say which target it is of.
+    if isinstance(rows, Table) or not different_question(before.model, after.model):
+        for side, answers in (("from", before), ("to", after)):
+            metrics[side] = scores_of(answers, truth_in(rows, answers.model.target), counted)
+    if None in metrics.values():
+        message = "Metrics need true outcomes. Give a `dataset` with the target, or attach them to decisions."
+        limits.append(Caveat("no_outcomes", None, message))
+    return metrics
+
+
+def _flips(before: Answers, after: Answers, rows: Rows, counted: Array, examples: int) -> dict[str, Any]:
+    names = list(dict.fromkeys(before.model.inputs + after.model.inputs))
+
+    def example(row: int) -> dict[str, Any]:
+        where: dict[str, Any] = (
+            {"row": row + 1} if isinstance(rows, Table) else {"decision_id": rows.ids[row]}
+        )
+        sides = {"from": before.explained(row), "to": after.explained(row)}
+        return where | {"features": features_of(rows, row, names)} | sides
+
+    flips = describe_flips(outcomes_of(before), outcomes_of(after), counted, example, examples)
+    return flips | {"refused": int((~counted).sum())}
+
+
+def _regions(
+    space: Space, before: Answers, after: Answers, counted: Array, limit: int, limits: list[Caveat]
+) -> dict[str, Any] | None:
+    if not before.model.classes:
+        limits.append(Caveat("regression", None, "A regression has differences, and no regions."))
+        return None
+    for name in space.retyped:
+        message = f"The versions test {name!r} as different types, so no regions can be drawn."
+        limits.append(Caveat("different_types", name, message))
+    if space.retyped:
+        return None
+    if space.old.tree.blends or space.new.tree.blends:
+        message = "A row that blends several rules may flip, but the regions do not speak for it."
+        limits.append(Caveat("blends", None, message))
+    rows = flipped(outcomes_of(before), outcomes_of(after), counted)
+    leaves = np.stack((before.leaves(rows), after.leaves(rows)))
+    old_leaves, new_leaves = leaves[:, (leaves != BLEND).all(axis=0)]
+    return disagreements(space, old_leaves, new_leaves, limit)

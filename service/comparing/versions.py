@@ -1,0 +1,53 @@
+"""Comparing two versions of a model."""
+
+from typing import Any
+
+from whytree.core.problems import Caveat
+from whytree.service.comparing.sources import RECENT, Sources, in_child
+from whytree.service.context import Service
+from whytree.service.datasets.catalog import find_dataset
+from whytree.service.db import Database
+from whytree.service.registry.lookup import VersionRef, resolve
+
+
+def compare_versions(
+    service: Service,
+    model: str,
+    from_ref: str,
+    to_ref: str,
+    dataset: str | None = None,
+    recent: int = RECENT,
+    **sizes: int,
+) -> dict[str, Any]:
+    """`sizes` are the `limit` of each list, and the number of `examples`."""
+    old, new = resolve_pair(service.db, model, from_ref, to_ref, dataset)
+    found = in_child(service, _compare, old, new, dataset, recent, sizes)
+    return {"model": old.model, "from": old.number, "to": new.number, "dataset": dataset, **found}
+
+
+def resolve_pair(
+    db: Database, model: str, from_ref: str, to_ref: str, dataset: str | None
+) -> tuple[VersionRef, VersionRef]:
+    with db.read() as connection:
+        pair = resolve(connection, model, from_ref), resolve(connection, model, to_ref)
+        if dataset is not None:
+            find_dataset(connection, dataset, field="dataset")
+    return pair
+
+
+def _compare(
+    sources: Sources,
+    old: VersionRef,
+    new: VersionRef,
+    dataset: str | None,
+    recent: int,
+    sizes: dict[str, int],
+) -> dict[str, Any]:
+    from whytree.core.compare.comparison import compare
+
+    rows = sources.rows(old.model, dataset, recent)
+    found = compare(sources.model(old.id), sources.model(new.id), rows, **sizes)
+    if dataset is None and not rows.ids:
+        message = "The model has no recorded decision to try the versions on. Give a `dataset`."
+        found["limits"].append(Caveat("no_rows", None, message).to_json())
+    return found

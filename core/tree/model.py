@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from whytree.core.table.table import Array
+from whytree.core.tree.baselines import Baseline
 from whytree.core.tree.declarations import UNDECLARED, Declared, Spread
 from whytree.core.tree.schema import Schema
 from whytree.core.tree.tree import Tree
@@ -32,7 +33,7 @@ class Model:
     """The mean of one or more trees. `classes` is empty for a regression.
 
     `adverse` is the class that has to be explained. With a `threshold`, it is the outcome exactly when its
-    probability reaches that. `declared` and `spreads` go by feature name.
+    probability reaches that. `declared`, `spreads` and `baselines` go by feature name.
     """
 
     trees: tuple[Tree, ...]
@@ -43,6 +44,7 @@ class Model:
     threshold: float | None = None
     declared: Mapping[str, Declared] = field(default_factory=dict)
     spreads: Mapping[str, Spread] = field(default_factory=dict)
+    baselines: Mapping[str, Baseline] = field(default_factory=dict)
 
     @property
     def task(self) -> Task:

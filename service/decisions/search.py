@@ -20,7 +20,7 @@ from whytree.service.registry.tables import versions
 
 _ROWS_PER_READ = 200
 _START = uuid.UUID(int=0)
-_TRUE_OUTCOME = (
+TRUE_OUTCOME = (
     sa.select(outcomes.c.outcome)
     .where(outcomes.c.decision_serial == decisions.c.serial)
     .order_by(outcomes.c.serial.desc())
@@ -71,7 +71,7 @@ class Search:
             ever = sa.select(reviews.c.decision_serial).where(reviews.c.outcome.in_(meant))
             query = query.where(decisions.c.serial.in_(ever), FINAL_OUTCOME.in_(meant))
         if self.true_outcome is not None:
-            query = query.where(_TRUE_OUTCOME.in_(self._spellings(connection, "true_outcome")))
+            query = query.where(TRUE_OUTCOME.in_(self._spellings(connection, "true_outcome")))
         if self.until is not None:
             query = query.where(decisions.c.id < first_id_at(self.until))
         return query

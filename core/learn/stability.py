@@ -1,0 +1,137 @@
+"""Population stability of requests against training, per feature and across leaves."""
+
+import math
+from collections.abc import Iterable, Mapping
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from whytree.core.table.table import Array
+from whytree.core.tree.baselines import Baseline
+from whytree.core.tree.binding import Binder
+from whytree.core.tree.model import Model
+from whytree.core.tree.routing import Router
+from whytree.core.tree.schema import Feature
+from whytree.core.tree.tree import Tree
+
+LEAST_ROWS = 100
+DRIFT_PSI = 0.1
+# The chance, shared among all the figures of a report, that sampling alone passes `noise`.
+_FALSE_ALARMS = 0.001
+_LEAST_GROUP_SHARE = 0.05
+_NO_FIGURES = {"psi": None, "noise": None}
+
+
+def stability(training: Array, observed: Array, n_figures: int = 1) -> dict[str, Any]:
+    """From the counts per bin: the index, the most that sampling explains, and the verdict."""
+    used = training + observed > 0
+    # Half a row in each bin keeps the logarithm finite.
+    before, after = ((counts[used] + 0.5) / (counts[used] + 0.5).sum() for counts in (training, observed))
+    psi = float((after - before) @ np.log(after / before))
+    # With no drift, the index is about chi-squared, scaled by the two sizes.
+    quantile = _chi_squared(max(1, int(used.sum()) - 1), _FALSE_ALARMS / n_figures)
+    noise = quantile * float(1 / training.sum() + 1 / observed.sum())
+    return {"status": "drift" if psi > max(DRIFT_PSI, noise) else "stable", "psi": psi, "noise": noise}
+
+
+def _chi_squared(degrees: int, tail: float) -> float:
+    """Wilson and Hilferty's approximation of the upper quantile."""
+    variance = 2 / (9 * degrees)
+    return degrees * (1 - variance - NormalDist().inv_cdf(tail) * math.sqrt(variance)) ** 3
+
+
+def measure_drift(model: Model, requests: Iterable[Mapping[str, object]]) -> dict[str, Any]:
+    """`{drifted, features, leaves}` for requests that the model has answered."""
+    features, index_of = model.schema.features, model.schema.index_of
+    binder, router = Binder(model), Router(model.trees[0])
+    sent, unseen, reached = [0] * len(features), [0] * len(features), np.zeros(model.trees[0].n_nodes)
+    bound = []
+    for request in requests:
+        row = binder.bind(request)
+        bound.append(np.array(row.values))
+        for name in request.keys() & index_of.keys():
+            sent[index_of[name]] += 1
+        for index in row.unseen:
+            unseen[index] += 1
+        for leaf, share in router.route(row.values).leaves.items():
+            reached[leaf] += share
+    columns = np.reshape(bound, (len(bound), len(features))).T
+    n_figures, tested = 1 + sum(count >= LEAST_ROWS for count in sent), set(model.tested)
+    reports: list[dict[str, Any]] = [
+        {"feature": feature.name, "tested": index in tested, "sent": sent[index]}
+        | _of_feature(
+            feature, model.baselines.get(feature.name), columns[index], sent[index], unseen[index], n_figures
+        )
+        for index, feature in enumerate(features)
+    ]
+    moved = sorted((each for each in reports if each["status"] == "drift"), key=lambda each: -each["psi"])
+    return {
+        "drifted": [each["feature"] for each in moved],
+        "features": reports,
+        "leaves": _of_leaves(model.trees[0], reached, n_figures) if len(bound) >= LEAST_ROWS else None,
+    }
+
+
+def _of_feature(
+    feature: Feature, baseline: Baseline | None, values: Array, sent: int, unseen: int, n_figures: int
+) -> dict[str, Any]:
+    if baseline is None or sent < LEAST_ROWS:
+        status = "no_baseline" if baseline is None else "too_few" if sent else "not_sent"
+        return {"status": status, **_NO_FIGURES, "missing": None, "unseen": None, "bins": []}
+    known, training = values[~np.isnan(values)], np.array(baseline.counts, np.float64)
+    missing = sent - len(known) - unseen
+    if feature.type == "category":
+        listed = np.bincount(known.astype(np.intp), minlength=len(feature.categories))[list(baseline.codes)]
+        # New categories go with the rare ones: a column that has many rare ones will always bring some.
+        observed = np.array([*listed, sent - missing - listed.sum(), missing])
+    else:
+        places = np.searchsorted(baseline.edges, known)
+        observed = np.append(np.bincount(places, minlength=len(baseline.edges) + 1), missing)
+        unseen = int(np.count_nonzero((known < feature.low) | (known > feature.high)))
+    bins = _with_shares(_bins(feature, baseline), training, observed)
+    return {
+        **stability(training, observed, n_figures),
+        "missing": {"training": bins[-1]["training"], "observed": bins[-1]["observed"]},
+        "unseen": unseen / sent,
+        "bins": bins,
+    }
+
+
+def _bins(feature: Feature, baseline: Baseline) -> list[dict[str, Any]]:
+    bins: list[dict[str, Any]]
+    if feature.type == "category":
+        bins = [{"kind": "category", "category": feature.categories[code]} for code in baseline.codes]
+        bins.append({"kind": "other"})
+    else:
+        edges = [feature.to_json(edge) for edge in baseline.edges]
+        ranges = zip([None, *edges], [*edges, None], strict=True)
+        bins = [{"kind": "range", "above": above, "up_to": up_to} for above, up_to in ranges]
+    return [*bins, {"kind": "missing"}]
+
+
+def _of_leaves(tree: Tree, reached: Array, n_figures: int) -> dict[str, Any]:
+    """Neighbouring leaves are pooled: a small one was cut to fit its own rows, which new ones will not."""
+    leaves = np.flatnonzero(tree.is_leaf)
+    samples = tree.samples[leaves]
+    if not samples.sum() > 0:
+        return {"status": "no_baseline", **_NO_FIGURES, "bins": []}
+    least, starts, held, left = _LEAST_GROUP_SHARE * samples.sum(), [0], 0.0, samples.sum()
+    for position, count in enumerate(samples.tolist()):
+        if held >= least and left >= least:
+            starts.append(position)
+            held = 0.0
+        held, left = held + count, left - count
+    training, observed = np.add.reduceat(samples, starts), np.add.reduceat(reached[leaves], starts)
+    groups = [
+        {"kind": "rules", "first_rule": int(group[0]), "last_rule": int(group[-1])}
+        for group in np.split(leaves, starts[1:])
+    ]
+    return {**stability(training, observed, n_figures), "bins": _with_shares(groups, training, observed)}
+
+
+def _with_shares(bins: list[dict[str, Any]], training: Array, observed: Array) -> list[dict[str, Any]]:
+    shares = zip(
+        bins, (training / training.sum()).tolist(), (observed / observed.sum()).tolist(), strict=True
+    )
+    return [each | {"training": before, "observed": after} for each, before, after in shares]

@@ -1,0 +1,106 @@
+"""A version's recorded decisions, held against its training."""
+
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
+
+import orjson
+
+from whytree.core.learn.stability import LEAST_ROWS, measure_drift
+from whytree.core.problems import InputError
+from whytree.core.tree.document import loads
+from whytree.service.context import Service
+from whytree.service.db import Database, Row, now
+from whytree.service.decisions.packing import Packer, packer_of
+from whytree.service.monitoring.accuracy import Observed, accuracy_over_time
+from whytree.service.monitoring.sampling import Window
+from whytree.service.registry.documents import read_document
+from whytree.service.registry.lookup import resolve_now
+from whytree.service.settings import Settings
+
+_MOST_DECISIONS = 20_000
+# A wide model's sample is smaller.
+_MOST_CELLS = 2_000_000
+_LEAST_SAMPLE = 500
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def drift_report(
+    service: Service,
+    model: str,
+    ref: str,
+    *,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    period: str | None = None,
+) -> dict[str, Any]:
+    if since and until and since >= until:
+        raise InputError("The window is empty. Give a `since` that is before `until`.", "since")
+    version, moment = resolve_now(service.db, model, ref), now()
+    start, end = (
+        min(max(each, _EPOCH), moment).astimezone(UTC) for each in (since or _EPOCH, until or moment)
+    )
+    with service.engine_children.borrow() as child:
+        report = child.call(_work_out, service.settings, version.id, start, end, period)
+    return {
+        "model": version.model,
+        "version": version.number,
+        "since": since and start,
+        "until": end,
+        **report,
+    }
+
+
+def _work_out(
+    settings: Settings, version_id: int, since: datetime, until: datetime, period: str | None
+) -> dict[str, Any]:
+    db = Database(settings.database)
+    try:
+        return _report(db, version_id, Window(db, version_id, since, until), period)
+    finally:
+        db.engine.dispose()
+
+
+def _report(db: Database, version_id: int, window: Window, period: str | None) -> dict[str, Any]:
+    model = loads(read_document(db, version_id))
+    most = min(_MOST_DECISIONS, max(_LEAST_SAMPLE, _MOST_CELLS // max(1, len(model.schema.features))))
+    rows = list(islice(window.decisions(), most))
+    counts = {
+        "decisions": window.size,
+        "estimated": window.is_estimated,
+        "examined": len(rows),
+        "sampled": len(rows) < window.size,
+    }
+    if len(rows) < LEAST_ROWS:
+        message = (
+            f"Too few decisions to measure drift: {len(rows)}, and it takes {LEAST_ROWS}. "
+            "Widen the window, or ask again later."
+        )
+        nothing: dict[str, Any] = {"drifted": [], "features": [], "leaves": None, "outcomes": None}
+        return {"status": "too_few", "message": message, **counts, **nothing}
+    with db.read() as connection:
+        packer = packer_of(connection, version_id)
+    drift = measure_drift(model, (packer.unpack(row.packed)[0] for row in rows))
+    observed = [_observed(packer, row) for row in islice(window.with_outcomes(), _MOST_DECISIONS)]
+    outcomes = accuracy_over_time(observed, period)
+    outcomes["sampled"] = window.is_estimated or len(observed) == _MOST_DECISIONS
+    status, message = _verdict(drift)
+    if counts["sampled"]:
+        message += f" This is from a random sample of {len(rows)} decisions, drawn across the window."
+    return {"status": status, "message": message, **counts, **drift, "outcomes": outcomes}
+
+
+def _observed(packer: Packer, row: Row) -> Observed:
+    prediction = row.predicted_class
+    if prediction is None:
+        prediction = orjson.loads(packer.unpack(row.packed)[1])["prediction"]
+    return Observed(row.created_at.astimezone(UTC).date(), prediction, row.true_outcome)
+
+
+def _verdict(drift: dict[str, Any]) -> tuple[str, str]:
+    measured = sum(each["psi"] is not None for each in drift["features"])
+    message = f"Drift in {len(drift['drifted'])} of the {measured} features that could be measured."
+    leaves_moved = drift["leaves"]["status"] == "drift"
+    if leaves_moved:
+        message += " The decisions fall across the rules otherwise than the training rows did."
+    return "drift" if drift["drifted"] or leaves_moved else "stable", message

@@ -1,0 +1,28 @@
+from typing import Any
+
+from flask import Response
+
+from whytree.service.context import current_service
+from whytree.service.monitoring import schemas
+from whytree.service.monitoring.drift import drift_report
+from whytree.service.monitoring.evaluating import evaluate_version
+from whytree.service.web.blueprint import Blueprint
+from whytree.service.web.bodies import json_response
+
+routes = Blueprint("monitoring", __name__, description="How a version fares after its training.")
+
+
+@routes.route("/models/<model>/versions/<ref>/drift")
+@routes.options(schemas.DriftOptions)
+@routes.response(200, schemas.DriftSchema)
+def drift(options: dict[str, Any], model: str, ref: str) -> Response:
+    """How a version's recorded decisions differ from its training rows, and its accuracy over time."""
+    return json_response(drift_report(current_service(), model, ref, **options))
+
+
+@routes.route("/models/<model>/versions/<ref>/evaluate", methods=["POST"])
+@routes.arguments(schemas.EvaluationRequestSchema)
+@routes.response(200, schemas.EvaluationSchema)
+def evaluate(body: dict[str, Any], model: str, ref: str) -> Response:
+    """Score a version, and each of its rules, on a dataset."""
+    return json_response(evaluate_version(current_service(), model, ref, **body))

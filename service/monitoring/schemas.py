@@ -1,0 +1,112 @@
+from marshmallow import Schema, fields, validate
+
+from whytree.service.decisions.schemas import PeriodOptions
+from whytree.service.monitoring.accuracy import PERIODS
+from whytree.service.web.schemas import RequestSchema, WarningSchema, about, one_line
+
+
+def _figure(description: str) -> fields.Float:
+    return fields.Float(allow_none=True, metadata=about(description))
+
+
+class DriftOptions(PeriodOptions):
+    period = fields.String(
+        load_default=None,
+        validate=validate.OneOf(PERIODS),
+        metadata=about("The step of accuracy over time. By default it suits the span of the outcomes."),
+    )
+
+
+class SharesSchema(Schema):
+    training = fields.Float()
+    observed = fields.Float()
+
+
+class DriftBinSchema(SharesSchema):
+    kind = fields.String(metadata=about("`range`, `category`, `other`, `missing` or `rules`."))
+    above = fields.Raw(allow_none=True)
+    up_to = fields.Raw(allow_none=True)
+    category = fields.String()
+    first_rule = fields.Integer()
+    last_rule = fields.Integer()
+
+
+class StabilitySchema(Schema):
+    status = fields.String(metadata=about("`drift`, `stable`, `too_few`, `not_sent` or `no_baseline`."))
+    psi = _figure("The population stability index.")
+    noise = _figure("The greatest index that sampling alone explains.")
+    bins = fields.List(fields.Nested(DriftBinSchema))
+
+
+class FeatureDriftSchema(StabilitySchema):
+    feature = fields.String()
+    tested = fields.Boolean()
+    sent = fields.Integer()
+    missing = fields.Nested(SharesSchema, allow_none=True)
+    unseen = _figure("The share of categories never seen in training, or of numbers outside its range.")
+
+
+class OutcomeScoresSchema(Schema):
+    status = fields.String(metadata=about("`measured` or `too_few`."))
+    count = fields.Integer()
+    accuracy = _figure("For a classification.")
+    rmse = _figure("For a regression.")
+    mae = _figure("For a regression.")
+
+
+class OutcomePeriodSchema(OutcomeScoresSchema):
+    start = fields.Date()
+
+
+class OutcomesOverTimeSchema(OutcomeScoresSchema):
+    sampled = fields.Boolean()
+    period = fields.String()
+    periods = fields.List(fields.Nested(OutcomePeriodSchema))
+
+
+class DriftSchema(Schema):
+    model = fields.String()
+    version = fields.Integer()
+    since = fields.DateTime(allow_none=True)
+    until = fields.DateTime()
+    status = fields.String(metadata=about("`drift`, `stable` or `too_few`."))
+    message = fields.String()
+    decisions = fields.Integer()
+    estimated = fields.Boolean(metadata=about("Whether `decisions` is an estimate."))
+    examined = fields.Integer()
+    sampled = fields.Boolean()
+    drifted = fields.List(fields.String(), metadata=about("The features that drifted, the furthest first."))
+    features = fields.List(fields.Nested(FeatureDriftSchema))
+    leaves = fields.Nested(StabilitySchema, allow_none=True)
+    outcomes = fields.Nested(OutcomesOverTimeSchema, allow_none=True)
+
+
+class EvaluationRequestSchema(RequestSchema):
+    dataset = fields.String(required=True, validate=one_line, metadata=about("It must have the target."))
+    tree = fields.Integer(load_default=0, strict=True, metadata=about("Whose rules, in a forest, from 0."))
+
+
+class RuleFiguresSchema(Schema):
+    count = fields.Float()
+    share = fields.Float()
+    rates = fields.Dict(fields.String(), fields.Float(), allow_none=True)
+    adverse_rate = _figure("The rate of the adverse class, if there is one.")
+    mean = _figure("The target's mean, in a regression.")
+
+
+class EvaluatedRuleSchema(RuleFiguresSchema):
+    id = fields.Integer()
+    text = fields.String()
+    prediction = fields.Raw()
+    training = fields.Nested(RuleFiguresSchema)
+
+
+class EvaluationSchema(Schema):
+    model = fields.String()
+    version = fields.Integer()
+    dataset = fields.String()
+    rows = fields.Integer()
+    metrics = fields.Dict()
+    at_training = fields.Dict(allow_none=True, metadata=about("The version's own `metrics`."))
+    rules = fields.List(fields.Nested(EvaluatedRuleSchema))
+    warnings = fields.List(fields.Nested(WarningSchema))

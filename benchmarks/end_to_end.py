@@ -17,7 +17,7 @@ from benchmarks.findings import Race, Timing
 from benchmarks.races import scikit_learn_on_mnist
 from benchmarks.reading import write_mnist
 from benchmarks.timing import best_time
-from whytree.service.demo.client import Client
+from whytree.service.client import Client
 
 _WHYTREE = str(Path(sys.executable).with_name("whytree"))
 _KEY = "benchmark"
@@ -77,13 +77,9 @@ def command_line() -> list[Race]:
 
 
 def _upload_train_ask(client: Client, model: str, content: bytes, row: dict[str, int]) -> None:
-    dataset = client.upload("/datasets", content)["id"]
-    asked = {"target": "label", "task": "classification", "algorithm": "cart", "validation": None}
-    job = client.post("/trainings", {"model": model, "dataset": dataset, **asked})
-    while job["state"] in ("queued", "running"):
-        job = client.get(f"/trainings/{job['id']}?wait=30")
-    assert job["state"] == "succeeded", job
-    client.post(f"/models/{model}/predict", {"features": row})
+    dataset = client.upload(content)["id"]
+    client.train(model, dataset, "label", task="classification", algorithm="cart", validation=None)
+    client.predict(model, row)
 
 
 @contextmanager
@@ -99,6 +95,7 @@ def _server(folder: Path) -> Iterator[Client]:
             while not (announced := re.search(r"serving at (\S+)", log.read_text())):
                 assert server.poll() is None, log.read_text()
                 time.sleep(0.05)
-            yield Client(announced[1], _KEY)
+            with Client(announced[1], _KEY) as client:
+                yield client
         finally:
             server.terminate()

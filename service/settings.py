@@ -21,6 +21,7 @@ class Settings:
     max_columns: int = 10_000
     max_batch_rows: int = 100_000
     max_batch_bytes: int = 64 * MIB
+    max_model_bytes: int = 256 * MIB
     max_body_bytes: int = MIB
     model_cache_bytes: int = 64 * MIB
     notice_contact: str = ""
@@ -51,6 +52,10 @@ class Settings:
     @property
     def storage(self) -> str:
         return self.storage_url or str(self.home / "files")
+
+    @property
+    def admin_key_file(self) -> Path:
+        return self.home / "admin.key"
 
     def folder(self, name: str = "") -> Path:
         """A folder of the home, made if need be. A new home is private to its owner."""

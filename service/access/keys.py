@@ -40,7 +40,7 @@ def identify(db: Database, secret: str) -> Caller | None:
 
 def install_admin_key(db: Database, settings: Settings) -> AdminKey:
     """Makes the configured, kept or new key the admin key, in place of any earlier one."""
-    key = AdminKey(settings.admin_key) if settings.admin_key else _key_from_file(settings.folder())
+    key = AdminKey(settings.admin_key) if settings.admin_key else _key_from_file(settings)
     if not key.secret or not all("!" <= letter <= "~" for letter in key.secret):
         source = key.file or "WHYTREE_ADMIN_KEY"
         raise InputError(f"The key in {source} must be printable ASCII with no spaces.")
@@ -54,8 +54,8 @@ def install_admin_key(db: Database, settings: Settings) -> AdminKey:
     return key
 
 
-def _key_from_file(home: Path) -> AdminKey:
-    file = home / "admin.key"
+def _key_from_file(settings: Settings) -> AdminKey:
+    home, file = settings.folder(), settings.admin_key_file
     if file.exists():
         return AdminKey(file.read_text().strip(), file)
     secret = "wt_" + secrets.token_urlsafe(32)
@@ -66,7 +66,7 @@ def _key_from_file(home: Path) -> AdminKey:
         try:
             os.link(draft.name, file)
         except FileExistsError:
-            return _key_from_file(home)
+            return _key_from_file(settings)
     return AdminKey(secret, file, is_new=True)
 
 

@@ -5,6 +5,8 @@ from typing import Any
 import click
 
 from whytree.core.problems import InputError
+from whytree.service.cli.datasets import datasets
+from whytree.service.cli.models import models
 from whytree.service.cli.offline import export, predict, train
 from whytree.service.cli.serving import serve, worker
 
@@ -17,7 +19,7 @@ class _Commands(click.Group):
             raise click.ClickException(error.message) from None
 
 
-@click.group(cls=_Commands, commands=[serve, worker, train, predict, export])
+@click.group(cls=_Commands, commands=[serve, worker, train, predict, export, datasets, models])
 @click.version_option(package_name="whytree")
 def main() -> None:
     """Decision trees, trained fast and served with the reason for every answer."""

@@ -2,10 +2,8 @@
 
 import atexit
 import gc
-import json
-import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,13 +12,25 @@ import click
 
 from whytree.core.problems import Caveat
 from whytree.core.table.options import ReadLimits, ReadOptions
-from whytree.service.read_options import READ_OPTIONS, take_read_options
+from whytree.service.cli.options import (
+    FILE,
+    NEW_FILE,
+    export_options,
+    format_of,
+    read_features,
+    read_options,
+    refuse_to_overwrite,
+    refuse_to_prune_on,
+    save,
+    training_options,
+    writable,
+    write,
+)
+from whytree.service.read_options import take_read_options
 
 if TYPE_CHECKING:
     from whytree.core.table.table import Table
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 # The service's limits protect a shared server. Here the machine is the user's own.
 _NO_LIMITS = ReadLimits(max_bytes=sys.maxsize, max_columns=sys.maxsize)
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
@@ -39,73 +49,6 @@ def _seldom_collecting() -> Iterator[None]:
         gc.set_threshold(*usual)
 
 
-def _read_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(READ_OPTIONS):
-        command = click.option(f"--{option.name.replace('_', '-')}", help=option.about)(command)
-    return command
-
-
-def _named(pairs: tuple[str, ...], example: str) -> dict[str, str]:
-    texts: dict[str, str] = {}
-    for pair in pairs:
-        name, equals, text = pair.partition("=")
-        if not equals:
-            raise click.BadParameter(f"{pair!r} has no value. Write it like {example}.")
-        if name in texts:
-            raise click.BadParameter(f"{name!r} is given twice. Keep one.")
-        texts[name] = text
-    return texts
-
-
-def _value(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return text
-
-
-def _values(text: str) -> list[Any]:
-    # Read whole if it can be, because an object has commas of its own.
-    whole = _value(f"[{text}]")
-    return whole if isinstance(whole, list) else [_value(part.strip()) for part in text.split(",")]
-
-
-def _params(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
-    texts = _named(pairs, "max_depth=4")
-    if "prune_dataset" in texts:
-        raise click.BadParameter("`prune_dataset` names a dataset of the service. Here, use --prune-file.")
-    return {name: _value(text) for name, text in texts.items()}
-
-
-def _search(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any] | None:
-    return {name: _values(text) for name, text in _named(pairs, "max_depth=3,5,10").items()} or None
-
-
-def _features(path: Path | None) -> Any:
-    try:
-        return None if path is None else json.loads(path.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise click.BadParameter(
-            f'{path} is not JSON ({error}). Write it like {{"age": {{"locked": true}}}}.',
-            param_hint="--features",
-        ) from None
-
-
-def _writable(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
-    """Checked first, so that a long training is not lost to a mistyped folder."""
-    if path is not None and not path.exists() and not os.access(path.parent, os.W_OK):
-        raise click.BadParameter(f"The folder {str(path.parent)!r} does not exist or is read-only.")
-    return path
-
-
-def _refuse_to_overwrite(output: Path | None, *inputs: Path | None) -> None:
-    for path in inputs:
-        if path is not None and output is not None and output.exists() and output.samefile(path):
-            raise click.BadParameter(
-                f"That would overwrite {path}. Choose another name.", param_hint="--output"
-            )
-
-
 def _read(file: Path, options: ReadOptions) -> "Table":
     from whytree.core.table.reading import read_table
 
@@ -119,68 +62,18 @@ def _tell(file: Path, warnings: list[Caveat]) -> None:
         click.echo(f"Warning: {file.name}: {warning.message}", err=True)
 
 
-def _save(output: Path, content: bytes) -> None:
-    try:
-        output.write_bytes(content)
-    except OSError as error:
-        raise click.FileError(str(output), error.strerror) from None
-
-
 @click.command()
-@click.argument("file", type=_FILE)
-@click.option("--target", required=True, help="The column to predict.")
-@click.option(
-    "--algorithm", default="auto", show_default=True, help="auto, cart, id3, c45, model_tree or forest."
-)
-@click.option(
-    "--param",
-    "params",
-    multiple=True,
-    metavar="K=V",
-    callback=_params,
-    help="A parameter of the algorithm; V is JSON or a bare word. Repeatable.",
-)
-@click.option(
-    "--search",
-    multiple=True,
-    metavar="K=V1,V2",
-    callback=_search,
-    help="Values of a parameter, for cross-validation to choose from. Repeatable.",
-)
-@click.option("--prune-file", type=_FILE, help="Held-out rows for prune=pre or prune=reduced_error.")
-@click.option("--task", type=click.Choice(["classification", "regression"]), help="[default: by the target]")
-@click.option("--ignore", multiple=True, metavar="COLUMN", help="A column to leave out. Repeatable.")
-@click.option(
-    "--categorical", multiple=True, metavar="COLUMN", help="Numbers to treat as categories. Repeatable."
-)
-@click.option(
-    "--keep", multiple=True, metavar="COLUMN", help="Use a column that looks like an ID. Repeatable."
-)
-@click.option("--weight", metavar="COLUMN", help="A column of row weights.")
-@click.option("--adverse", metavar="CLASS", help="The class that has to be explained.")
-@click.option("--threshold", type=float, help="The outcome is adverse once its probability reaches this.")
-@click.option(
-    "--features",
-    "features_file",
-    type=_FILE,
-    metavar="FILE.json",
-    help="Labels, units, reasons, codes, locks and directions, by feature.",
-)
-@click.option(
-    "--audit",
-    multiple=True,
-    metavar="COLUMN",
-    help="Keep a column from the tree, and print outcome rates per group. Repeatable.",
-)
+@click.argument("file", type=FILE)
+@training_options
 @click.option(
     "-o",
     "--output",
-    type=_NEW_FILE,
+    type=NEW_FILE,
     metavar="MODEL.json",
-    callback=_writable,
+    callback=writable,
     help="Where to save the model.",
 )
-@_read_options
+@read_options
 @_seldom_collecting()
 def train(
     file: Path,
@@ -194,33 +87,29 @@ def train(
     from whytree.core.tree import document
     from whytree.service.cli.training import describe, train_with_progress
 
-    _refuse_to_overwrite(output, file, prune_file, features_file)
+    refuse_to_overwrite(output, file, prune_file, features_file)
     options = take_read_options(asked)
+    refuse_to_prune_on(file, prune_file)
     if prune_file is not None:
-        if prune_file.samefile(file):
-            raise click.BadParameter(
-                "This is the training file. Give other rows, or --param prune_fraction=0.25.",
-                param_hint="--prune-file",
-            )
         asked["params"]["prune_dataset"] = prune_file.name
-    request = TrainingRequest(**asked, features=_features(features_file))
+    request = TrainingRequest(**asked, features=read_features(features_file))
     table = _read(file, options)
     trained = train_with_progress(table, request, _read(prune_file, options) if prune_file else None)
     for warning in trained.warnings:
         click.echo(f"Warning: {warning.message}", err=True)
     if output is not None:
-        _save(output, document.dumps(trained.model))
+        save(output, document.dumps(trained.model))
     click.echo(describe(trained, request))
     if output is not None:
         click.echo(f"\nSaved the model as {output}.")
 
 
 @click.command()
-@click.argument("model_file", metavar="MODEL.json", type=_FILE)
-@click.argument("file", type=_FILE)
+@click.argument("model_file", metavar="MODEL.json", type=FILE)
+@click.argument("file", type=FILE)
 @click.option("--explain", is_flag=True, help="Add each row's rule, its if-then path and its reasons.")
 @click.option("--lang", default="en", show_default=True, help="The language of the explanations: en or zh.")
-@_read_options
+@read_options
 @_seldom_collecting()
 def predict(model_file: Path, file: Path, explain: bool, lang: str, **options: Any) -> None:
     """Score FILE, and write its rows with their answers to standard output as CSV.
@@ -244,29 +133,15 @@ def predict(model_file: Path, file: Path, explain: bool, lang: str, **options: A
 
 
 @click.command()
-@click.argument("model_file", metavar="MODEL.json", type=_FILE)
-@click.option("--format", help="svg, dot, text or json.  [default: by the output's ending, or text]")
-@click.option("--tree", type=int, help="Which tree of a forest.  [default: 0]")
-@click.option("--max-depth", type=int, help="Show no node deeper than this.")
-@click.option(
-    "-o", "--output", type=_NEW_FILE, callback=_writable, help="Where to save it.  [default: standard output]"
-)
+@click.argument("model_file", metavar="MODEL.json", type=FILE)
+@export_options(default="text")
 def export(model_file: Path, format: str | None, output: Path | None, **options: int | None) -> None:
     """Write a model's tree as a picture or as text."""
     from whytree.core import export as formats
     from whytree.core.tree import document
 
-    _refuse_to_overwrite(output, model_file)
-    if format is None:
-        by_ending = {f".{each.extension}": name for name, each in formats.FORMATS.items()}
-        format = by_ending.get(output.suffix.lower()) if output else "text"
-        if format is None:
-            raise click.BadParameter(
-                f"End it in one of {', '.join(by_ending)}, or give --format.", param_hint="--output"
-            )
+    refuse_to_overwrite(output, model_file)
+    format = format or format_of(output, default="text")
     given = {name: value for name, value in options.items() if value is not None}
     content = formats.export(document.loads(model_file.read_bytes()), format, **given).content
-    if output is None:
-        click.echo(content, nl=False)
-    else:
-        _save(output, content)
+    write(output, content)

@@ -62,12 +62,13 @@ def worker() -> None:
 
 
 def _run_demo(url: str, key: str) -> None:
+    from whytree.service.client import ServiceError
     from whytree.service.demo import run
 
     try:
         run(url, key)
-    except click.ClickException as error:
-        error.show()
+    except ServiceError as error:
+        click.echo(f"The demo stopped. {error}", err=True)
 
 
 @contextmanager

@@ -7,15 +7,21 @@ from typing import Any
 
 import click
 
+from whytree.service.client import Client, ServiceError
+from whytree.service.client.results import Change, Reason, Version
 from whytree.service.demo import applicants
-from whytree.service.demo.client import Client, DemoError
 
 _APPLICANT = {"owns_house": "no", "monthly_income": 4200}
 
 
 def run(base_url: str, key: str) -> None:
     """Train the two example models, unless an earlier run did, and print one refusal."""
-    client = Client(base_url, key)
+    # The service is on this machine, whichever address it listens on.
+    with Client(base_url, key, use_proxy=False) as client:
+        _tour(client, key)
+
+
+def _tour(client: Client, key: str) -> None:
     loans = resources.files(__name__).joinpath("loan.csv").read_bytes()
 
     click.echo("\nGetting two example models ready. A machine's first training takes some tens of seconds.")
@@ -25,21 +31,23 @@ def run(base_url: str, key: str) -> None:
     click.echo("Both tables are made up: they describe no real person.")
 
     request = {"features": _APPLICANT}
-    answer = client.post("/models/loan/predict", request)
+    answer = client.predict("loan", _APPLICANT)
+    explanation = answer["explanation"]
+    assert explanation is not None
     click.echo(
         f"\nAn applicant with no house and a monthly income of 4,200 gets: {answer['prediction']}\n\n"
-        f"  {answer['explanation']['text']}\n\n"
-        f"{_section('Why:', answer['explanation'].get('reasons'))}"
-        f"{_section('What would change it:', answer['explanation'].get('changes'))}"
+        f"  {explanation['text']}\n\n"
+        f"{_section('Why:', explanation.get('reasons'))}"
+        f"{_section('What would change it:', explanation.get('changes'))}"
         f"That is on record as decision {answer['decision_id']}. To ask for yourself:\n\n"
-        f"  curl {shlex.quote(f'{client.api_url}/models/loan/predict')}"
+        f"  curl {shlex.quote(f'{client.url}/api/v1/models/loan/predict')}"
         f" -H {shlex.quote(f'Authorization: Bearer {key}')}"
         f" -H 'Content-Type: application/json' -d {shlex.quote(json.dumps(request))}\n\n"
-        f"Every route is described at {base_url.rstrip('/')}/docs. Ctrl-C stops the service."
+        f"Every route is described at {client.url}/docs. Ctrl-C stops the service."
     )
 
 
-def _section(heading: str, items: list[dict[str, Any]] | None) -> str:
+def _section(heading: str, items: list[Reason] | list[Change] | None) -> str:
     lines = "".join(f"  - {item['text']}\n" for item in items or ())
     return f"{heading}\n{lines}\n" if lines else ""
 
@@ -47,21 +55,16 @@ def _section(heading: str, items: list[dict[str, Any]] | None) -> str:
 def _provide(client: Client, model: str, table: bytes, training: dict[str, Any]) -> None:
     version = _version_in_production(client, model)
     if version is None:
-        dataset = client.upload(f"/datasets?name={model}", table)
+        dataset = client.upload(table, model)
         click.echo(f"Training {model} on {dataset['rows']:,} rows...")
-        job = client.post("/trainings", {"model": model, "dataset": dataset["id"], **training})
-        while job["state"] in ("queued", "running"):
-            job = client.get(f"/trainings/{job['id']}?wait=30")
-        if job["state"] != "succeeded":
-            raise DemoError(f"the training of {model} ended as {job['state']}: {job['error']}")
-        version = client.get(f"/models/{model}/versions/production")
+        version = client.train(model, dataset["id"], **training)
     click.echo(f"  {model}, version {version['version']}: {version['leaves']} rules")
 
 
-def _version_in_production(client: Client, model: str) -> dict[str, Any] | None:
+def _version_in_production(client: Client, model: str) -> Version | None:
     try:
-        return client.get(f"/models/{model}/versions/production")
-    except DemoError as error:
+        return client.version(model)
+    except ServiceError as error:
         if error.status != 404:
             raise
         return None

@@ -1,0 +1,64 @@
+"""`whytree datasets`: the tables that the service keeps."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from whytree.service.cli.options import FILE, read_options
+from whytree.service.cli.terminal import counted, json_option, moment, report, table, warn, with_client
+
+if TYPE_CHECKING:
+    from whytree.service.client import Client
+    from whytree.service.client.results import Dataset
+
+
+@click.group()
+def datasets() -> None:
+    """Upload and list tables on the service."""
+
+
+@datasets.command()
+@click.argument("file", type=FILE)
+@click.option("--name", help="What to call it.  [default: the file's name]")
+@read_options
+@json_option
+@with_client
+def upload(client: "Client", file: Path, as_json: bool, **options: Any) -> None:
+    """Upload FILE, and show how it was read."""
+    dataset = client.upload(file, **options)
+    warn(dataset["warnings"])
+    report(dataset, as_json, _dataset)
+
+
+@datasets.command("list")
+@json_option
+@with_client
+def list_datasets(client: "Client", as_json: bool) -> None:
+    """List the datasets, oldest first."""
+    report(list(client.datasets()), as_json, _datasets)
+
+
+def dataset_id(client: "Client", given: str) -> str:
+    """A dataset is named by its id, or by a name that no other has."""
+    found = [each["id"] for each in client.datasets(limit=1000) if given in (each["id"], each["name"])]
+    if given in found:
+        return given
+    if len(found) == 1:
+        return found[0]
+    cause = f"{len(found)} datasets are called {given!r}" if found else f"There is no dataset {given!r}"
+    raise click.BadParameter(f"{cause}. Give an id from `whytree datasets list`.", param_hint="--dataset")
+
+
+def _dataset(dataset: "Dataset") -> Iterator[str]:
+    yield f"Uploaded {dataset['name']}: {counted(dataset['rows'], 'row')}, as dataset {dataset['id']}"
+    yield from table(
+        ("column", "type", "missing", "distinct"),
+        [(each["name"], each["type"], each["missing"], each["distinct"]) for each in dataset["columns"]],
+    )
+
+
+def _datasets(found: list["Dataset"]) -> list[str]:
+    rows = [(d["id"], d["name"], f"{d['rows']:,}", len(d["columns"]), moment(d["created_at"])) for d in found]
+    return table(("id", "name", "rows", "columns", "uploaded"), rows)

@@ -1,0 +1,30 @@
+"""`whytree models`: the daily work on a running service."""
+
+import click
+
+from whytree.service.cli import asking, releasing, versions, watching
+
+
+@click.group(
+    commands=[
+        versions.train,
+        versions.list_models,
+        versions.show,
+        versions.export,
+        versions.import_version,
+        asking.predict,
+        watching.compare,
+        watching.challenger,
+        watching.drift,
+        releasing.gate,
+        releasing.promote,
+        releasing.rollback,
+        releasing.history,
+    ]
+)
+def models() -> None:
+    """Train, compare, promote and ask models on the service.
+
+    WHYTREE_URL and WHYTREE_KEY say where it is and who you are. Without them, it is this machine's
+    service, with its admin key.
+    """

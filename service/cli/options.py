@@ -1,0 +1,203 @@
+"""Options and files, as the commands with and without a server share them."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from whytree.service.cli.terminal import plain
+from whytree.service.read_options import READ_OPTIONS
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+
+
+def read_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(READ_OPTIONS):
+        command = click.option(f"--{option.name.replace('_', '-')}", help=option.about)(command)
+    return command
+
+
+def named(pairs: tuple[str, ...], example: str) -> dict[str, str]:
+    texts: dict[str, str] = {}
+    for pair in pairs:
+        name, equals, text = pair.partition("=")
+        if not equals:
+            raise click.BadParameter(f"{pair!r} has no value. Write it like {example}.")
+        if name in texts:
+            raise click.BadParameter(f"{name!r} is given twice. Keep one.")
+        texts[name] = text
+    return texts
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+def _values(text: str) -> list[Any]:
+    # Read whole if it can be, because an object has commas of its own.
+    whole = _value(f"[{text}]")
+    return whole if isinstance(whole, list) else [_value(part.strip()) for part in text.split(",")]
+
+
+def _params(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    texts = named(pairs, "max_depth=4")
+    if "prune_dataset" in texts:
+        raise click.BadParameter("`prune_dataset` names a dataset of the service. Here, use --prune-file.")
+    return {name: _value(text) for name, text in texts.items()}
+
+
+def _search(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any] | None:
+    return {name: _values(text) for name, text in named(pairs, "max_depth=3,5,10").items()} or None
+
+
+def read_features(path: Path | None) -> Any:
+    try:
+        return None if path is None else json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise click.BadParameter(
+            f'{path} is not JSON ({error}). Write it like {{"age": {{"locked": true}}}}.',
+            param_hint="--features",
+        ) from None
+
+
+def writable(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    """Checked first, so that a long training is not lost to a mistyped folder."""
+    if path is not None and not path.exists() and not os.access(path.parent, os.W_OK):
+        raise click.BadParameter(f"The folder {str(path.parent)!r} does not exist or is read-only.")
+    return path
+
+
+def refuse_to_overwrite(output: Path | None, *inputs: Path | None) -> None:
+    for path in inputs:
+        if path is not None and output is not None and output.exists() and output.samefile(path):
+            raise click.BadParameter(
+                f"That would overwrite {path}. Choose another name.", param_hint="--output"
+            )
+
+
+def refuse_to_prune_on(file: Path | None, prune_file: Path | None) -> None:
+    if file and prune_file and prune_file.samefile(file):
+        raise click.BadParameter(
+            "This is the training file. Give other rows, or --param prune_fraction=0.25.",
+            param_hint="--prune-file",
+        )
+
+
+def save(output: Path, content: bytes) -> None:
+    try:
+        output.write_bytes(content)
+    except OSError as error:
+        raise click.FileError(str(output), error.strerror) from None
+
+
+_TRAINING_OPTIONS = (
+    click.option("--target", required=True, help="The column to predict."),
+    click.option(
+        "--algorithm", default="auto", show_default=True, help="auto, cart, id3, c45, model_tree or forest."
+    ),
+    click.option(
+        "--param",
+        "params",
+        multiple=True,
+        metavar="K=V",
+        callback=_params,
+        help="A parameter of the algorithm; V is JSON or a bare word. Repeatable.",
+    ),
+    click.option(
+        "--search",
+        multiple=True,
+        metavar="K=V1,V2",
+        callback=_search,
+        help="Values of a parameter, for cross-validation to choose from. Repeatable.",
+    ),
+    click.option("--prune-file", type=FILE, help="Held-out rows for prune=pre or prune=reduced_error."),
+    click.option(
+        "--task", type=click.Choice(["classification", "regression"]), help="[default: by the target]"
+    ),
+    click.option("--ignore", multiple=True, metavar="COLUMN", help="A column to leave out. Repeatable."),
+    click.option(
+        "--categorical", multiple=True, metavar="COLUMN", help="Numbers to treat as categories. Repeatable."
+    ),
+    click.option(
+        "--keep", multiple=True, metavar="COLUMN", help="Use a column that looks like an ID. Repeatable."
+    ),
+    click.option("--weight", metavar="COLUMN", help="A column of row weights."),
+    click.option("--adverse", metavar="CLASS", help="The class that has to be explained."),
+    click.option("--threshold", type=float, help="The outcome is adverse once its probability reaches this."),
+    click.option(
+        "--features",
+        "features_file",
+        type=FILE,
+        metavar="FILE.json",
+        help="Labels, units, reasons, codes, locks and directions, by feature.",
+    ),
+    click.option(
+        "--audit",
+        multiple=True,
+        metavar="COLUMN",
+        help="Keep a column from the tree, and print outcome rates per group. Repeatable.",
+    ),
+)
+
+
+def training_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_TRAINING_OPTIONS):
+        command = option(command)
+    return command
+
+
+def export_options(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    def add(command: Callable[..., None]) -> Callable[..., None]:
+        for option in reversed(
+            [
+                click.option(
+                    "--format",
+                    help=f"svg, dot, text or json.  [default: by the output's ending, or {default}]",
+                ),
+                click.option("--tree", type=int, help="Which tree of a forest.  [default: 0]"),
+                click.option("--max-depth", type=int, help="Show no node deeper than this."),
+                click.option(
+                    "-o",
+                    "--output",
+                    type=NEW_FILE,
+                    callback=writable,
+                    help="Where to save it.  [default: standard output]",
+                ),
+            ]
+        ):
+            command = option(command)
+        return command
+
+    return add
+
+
+def format_of(output: Path | None, default: str) -> str:
+    if output is None:
+        return default
+    from whytree.core.export import FORMATS
+
+    by_ending = {f".{each.extension}": name for name, each in FORMATS.items()}
+    if output.suffix.lower() not in by_ending:
+        raise click.BadParameter(
+            f"End it in one of {', '.join(by_ending)}, or give --format.", param_hint="--output"
+        )
+    return by_ending[output.suffix.lower()]
+
+
+def write(output: Path | None, content: bytes) -> None:
+    """A file or a pipe gets the very bytes. A terminal gets them with control characters spelled out."""
+    if output is not None:
+        save(output, content)
+    elif sys.stdout.isatty():
+        lines = content.decode(errors="backslashreplace").replace("\r\n", "\n").split("\n")
+        click.echo("\n".join(map(plain, lines)), nl=False)
+    else:
+        click.echo(content, nl=False)

@@ -1,0 +1,114 @@
+"""The commands that move an alias, and say what guards it and where it has been."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from whytree.service.cli.datasets import dataset_id
+from whytree.service.cli.terminal import json_option, moment, report, table, with_client
+
+if TYPE_CHECKING:
+    from whytree.service.client import Client
+    from whytree.service.client.releases import Alias, Gate, Move
+
+_alias = click.option("--alias", default="production", show_default=True, help="Which alias.")
+_note = click.option("--note", help="Why. It is kept in the history.")
+_expected = click.option("--expected-version", type=int, help="Only if the alias is at this version now.")
+
+
+@click.command()
+@click.argument("model")
+@click.argument("version")
+@_alias
+@_note
+@_expected
+@click.option("--force", is_flag=True, help="Skip the gate and the check of recent requests.")
+@json_option
+@with_client
+def promote(client: "Client", model: str, version: str, as_json: bool, **asked: Any) -> None:
+    """Point an alias at VERSION."""
+    from whytree.service.client import ServiceError
+
+    try:
+        report(client.promote(model, version, **_given(asked)), as_json, _moved)
+    except ServiceError as error:
+        error.detail = error.detail.replace('send "force": true', "add --force")
+        raise
+
+
+@click.command()
+@click.argument("model")
+@_alias
+@_note
+@_expected
+@json_option
+@with_client
+def rollback(client: "Client", model: str, as_json: bool, **asked: Any) -> None:
+    """Undo the latest promotion not yet undone."""
+    report(client.rollback(model, **_given(asked)), as_json, _moved)
+
+
+@click.command()
+@click.argument("model")
+@_alias
+@json_option
+@with_client
+def history(client: "Client", model: str, alias: str, as_json: bool) -> None:
+    """List an alias's moves, oldest first."""
+    report(list(client.history(model, alias)), as_json, _moves)
+
+
+@click.command()
+@click.argument("model")
+@_alias
+@click.option("--metric", help="A validation metric, such as accuracy or rmse.")
+@click.option("--at-least", type=float, help="The metric's least value.")
+@click.option("--at-most", type=float, help="Its greatest value, for an error such as rmse.")
+@click.option("--max-flip-share", type=float, help="The greatest share of outcomes that may change.")
+@click.option("--dataset", help="Where to count flips, by id or name.  [default: recent decisions]")
+@click.option("--remove", is_flag=True, help="Take the gate away.")
+@json_option
+@with_client
+def gate(client: "Client", model: str, alias: str, remove: bool, as_json: bool, **asked: Any) -> None:
+    """Show what a promotion must meet, or replace it with these limits."""
+    limits = _given(asked)
+    if remove and limits:
+        raise click.UsageError("Give either limits or --remove.")
+    if remove:
+        client.remove_gate(model, alias)
+    if "dataset" in limits:
+        limits["dataset"] = dataset_id(client, limits["dataset"])
+    report(client.set_gate(model, alias, **limits) if limits else client.gate(model, alias), as_json, _gate)
+
+
+def _given(asked: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in asked.items() if value is not None}
+
+
+def _moved(moved: "Alias") -> Iterator[str]:
+    before = moved["previous_version"]
+    was = "new" if before is None else "as before" if before == moved["version"] else f"was {before}"
+    yield f"{moved['model']}: {moved['alias']} is version {moved['version']} ({was})"
+
+
+def _moves(moves: list["Move"]) -> list[str]:
+    def row(move: "Move") -> tuple[object, ...]:
+        action = move["action"] + (" (forced)" if move["forced"] else "")
+        versions = move["from_version"], move["to_version"]
+        return moment(move["created_at"]), move["who"], action, *versions, move["note"]
+
+    return table(("when", "who", "action", "from", "to", "note"), map(row, moves))
+
+
+def _gate(gate: "Gate") -> Iterator[str]:
+    if gate["metric"] is None and gate["max_flip_share"] is None:
+        yield f"{gate['model']}: {gate['alias']} has no gate"
+        return
+    yield f"{gate['model']}: a promotion to {gate['alias']} needs"
+    if gate["metric"] is not None:
+        bound = f"at least {gate['at_least']}" if gate["at_most"] is None else f"at most {gate['at_most']}"
+        yield f"  a validation {gate['metric']} of {bound}"
+    if gate["max_flip_share"] is not None:
+        rows = f"dataset {gate['dataset']}" if gate["dataset"] else "recent decisions"
+        yield f"  a share of flips of at most {gate['max_flip_share']}, on {rows}"

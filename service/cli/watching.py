@@ -1,0 +1,154 @@
+"""The commands that hold a version against another, or against its training."""
+
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from whytree.service.cli.datasets import dataset_id
+from whytree.service.cli.terminal import counted, json_option, moment, report, scores, table, with_client
+
+if TYPE_CHECKING:
+    from whytree.service.client import Client, releases
+
+_examples = click.option("--examples", default=2, show_default=True, help="How many flips to explain.")
+
+
+@click.command()
+@click.argument("model")
+@click.argument("old", default="production")
+@click.argument("new", default="latest")
+@click.option("--dataset", help="The rows, by id or name.  [default: recent decisions]")
+@click.option("--limit", type=int, help="The length of each list of rules and regions.")
+@_examples
+@json_option
+@with_client
+def compare(
+    client: "Client", model: str, old: str, new: str, dataset: str | None, as_json: bool, **sizes: Any
+) -> None:
+    """Say who NEW treats differently from OLD. They are latest and production unless given."""
+    rows = None if dataset is None else dataset_id(client, dataset)
+    report(client.compare(model, old, new, dataset=rows, **sizes), as_json, _comparison)
+
+
+@click.command()
+@click.argument("model")
+@click.argument("version", required=False)
+@click.option("--remove", is_flag=True, help="End the challenge.")
+@_examples
+@json_option
+@with_client
+def challenger(
+    client: "Client", model: str, version: str | None, remove: bool, examples: int, as_json: bool
+) -> None:
+    """Try VERSION on live traffic, changing no answer. Without VERSION, say how it has differed."""
+    if remove and version is not None:
+        raise click.UsageError("Give either VERSION or --remove.")
+    if remove:
+        client.remove_challenger(model)
+        report(None, as_json, lambda _: [f"{model} has no challenger now"])
+    elif version is not None:
+        report(client.set_challenger(model, version), as_json, _challenger)
+    else:
+        report(client.challenger(model, examples=examples), as_json, _challenge)
+
+
+@click.command()
+@click.argument("model")
+@click.argument("version", default="production")
+@click.option("--since", help="From this date or time on, in UTC unless it says otherwise.")
+@click.option("--until", help="Before this date or time.")
+@json_option
+@with_client
+def drift(client: "Client", model: str, version: str, as_json: bool, **window: Any) -> None:
+    """Hold a version's recorded decisions against its training rows."""
+    report(client.drift(model, version, **window), as_json, _drift)
+
+
+def _comparison(found: "releases.Comparison") -> Iterator[str]:
+    yield f"{found['model']}: version {found['from']} → {found['to']}"
+    if rules := found["rules"]:
+        yield f"Rules: {', '.join(f'{count:,} {kind}' for kind, count in rules['counts'].items())}"
+        yield from (f"  removed  {rule['text']}" for rule in rules["removed"])
+        yield from (f"  added    {rule['text']}" for rule in rules["added"])
+        for pair in rules["changed"]:
+            yield f"  was      {pair['from']['text']}"
+            yield f"  now      {pair['to']['text']}"
+    inputs = found["inputs"]
+    for heading, names in (
+        ("Callers must now send", inputs["added"]),
+        ("No longer needed", inputs["removed"]),
+        ("Newly required", inputs["newly_required"]),
+        (
+            "Changed type",
+            [f"{each['feature']} ({each['from']} → {each['to']})" for each in inputs["retyped"]],
+        ),
+    ):
+        if names:
+            yield f"{heading}: {', '.join(names)}"
+    yield from _metrics(found["metrics"])
+    if found["flips"]:
+        yield from _flips(found["flips"], "row" if found["dataset"] else "recent decision")
+    if found["regions"] and found["regions"]["items"]:
+        yield "Where they disagree:"
+        yield from (
+            f"  {each['text']}  ({counted(each['rows'], 'row')})" for each in found["regions"]["items"]
+        )
+    yield from (f"Note: {each['message']}" for each in found["limits"])
+
+
+def _challenger(found: "releases.Challenger") -> Iterator[str]:
+    yield f"{found['model']}: version {found['version']} is the challenger since {moment(found['since'])}"
+
+
+def _challenge(found: "releases.Challenge") -> Iterator[str]:
+    yield from _challenger(found)
+    yield from _metrics(found["metrics"])
+    yield from _flips(found["flips"], "decision")
+    yield from (f"Note: {each['message']}" for each in found["limits"])
+
+
+def _metrics(metrics: "releases.ComparedMetrics") -> Iterator[str]:
+    old, new = scores(metrics["from"]), scores(metrics["to"])
+    if old or new:
+        yield "Metrics on the same rows:"
+        yield from (f"  {name} {old.get(name, '-')} → {new.get(name, '-')}" for name in old | new)
+
+
+def _flips(flips: "releases.Flips", noun: str) -> Iterator[str]:
+    share = "" if flips["share"] is None else f" ({flips['share']:.1%})"
+    yield f"Flips: {flips['count']:,} of {counted(flips['total'], noun)}{share}"
+    for way in flips["directions"] or ():
+        yield f"  {way['from']} → {way['to']}: {way['count']:,}"
+    for name, figure in (flips["differences"] or {}).items():
+        yield f"  {name.replace('_', ' ')}: {figure:,.6g}"
+    for example in flips["examples"]:
+        which = f"Row {example['row']}" if "row" in example else f"Decision {example['decision_id']}"
+        yield f"  {which}: {json.dumps(example['features'], ensure_ascii=False)}"
+        for when, answer in (("was", example["from"]), ("now", example["to"])):
+            text = answer["explanation"]["text"] if answer["explanation"] else answer["prediction"]
+            yield f"    {when}  {text}"
+
+
+def _drift(found: "releases.Drift") -> Iterator[str]:
+    def figure(value: float | None, form: str) -> str | None:
+        return None if value is None else format(value, form)
+
+    def row(each: "releases.FeatureDrift") -> tuple[object, ...]:
+        missing = each["missing"] and f"{each['missing']['training']:.1%} → {each['missing']['observed']:.1%}"
+        indices = figure(each["psi"], ".3f"), figure(each["noise"], ".3f")
+        return each["feature"], each["status"], *indices, missing, figure(each["unseen"], ".1%")
+
+    yield f"{found['model']}, version {found['version']}: {found['message']}"
+    if found["features"]:
+        yield from table(
+            ("feature", "status", "psi", "noise", "missing", "unseen"), map(row, found["features"])
+        )
+    if (leaves := found["leaves"]) and leaves["psi"] is not None:
+        yield f"Across the rules: {leaves['status']} (psi {leaves['psi']:.3f})"
+    if (outcomes := found["outcomes"]) and outcomes["count"]:
+        yield "True outcomes:"
+        for each in ({**outcomes, "start": "in all"}, *outcomes["periods"]):
+            figures = ", ".join(map(" ".join, scores(each).items())) or "too few for a figure"
+            yield f"  {each['start']}: {counted(each['count'], 'outcome')}, {figures}"

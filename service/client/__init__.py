@@ -1,0 +1,6 @@
+"""A client for the HTTP API. It loads neither the service nor the engine."""
+
+from whytree.service.client.calls import Client
+from whytree.service.client.errors import ServiceError
+
+__all__ = ["Client", "ServiceError"]

@@ -1,0 +1,248 @@
+"""One method for each thing that is asked of the service."""
+
+import io
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import date
+from enum import Enum
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, Self
+
+from whytree.service.client import releases, results
+from whytree.service.client.connection import Connection, path_of
+from whytree.service.client.errors import ServiceError
+from whytree.service.client.results import Ref
+
+File = str | os.PathLike[str] | bytes
+
+_PRODUCTION = "production"
+_CHUNK_BYTES = 1 << 20
+_SECONDS_BETWEEN_REPORTS = 0.25
+_SECONDS_OF_A_LONG_WAIT = 30
+
+
+class _Unset(Enum):
+    ANY_VERSION = "any version"
+
+
+class Client:
+    """`url` and `key` default to WHYTREE_URL and WHYTREE_KEY, then to this machine's service and admin key.
+
+    `**options` and `**settings` are a route's own, by the names that the HTTP API gives them.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        timeout: float | None = 600,
+        use_proxy: bool = True,
+    ) -> None:
+        self._connection = Connection(url, key, timeout, use_proxy)
+        self._call, self._items = self._connection.call, self._connection.items
+        self.url = self._connection.url
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def request(self, method: str, *path: str | int, body: Any = None, **options: Any) -> Any:
+        """Any route under /api/v1, by the segments of its path."""
+        return self._call(method, path_of(*path), _written(options), json=body)
+
+    def upload(self, file: File, name: str | None = None, **options: Any) -> results.Dataset:
+        """Sends a table, given by its path or its bytes. A file is streamed, never held whole."""
+        if name is None and not isinstance(file, bytes):
+            name = Path(file).name
+        with _opened(file) as source:
+            return self._call("POST", "/datasets", _written({"name": name, **options}), **_streamed(source))
+
+    def datasets(self, **options: Any) -> Iterator[results.Dataset]:
+        return self._items("/datasets", options)
+
+    def dataset(self, dataset: str) -> results.Dataset:
+        return self.request("GET", "datasets", dataset)
+
+    def start_training(self, model: str, dataset: str, target: str, **settings: Any) -> results.Training:
+        body = {"model": model, "dataset": dataset, "target": target, **settings}
+        return self.request("POST", "trainings", body=body)
+
+    def wait_for(
+        self, job: results.Training, progress: Callable[[results.Training], object] | None = None
+    ) -> results.Version:
+        """The version that the job makes. `progress` is shown the job a few times a second."""
+        seconds = _SECONDS_BETWEEN_REPORTS if progress else _SECONDS_OF_A_LONG_WAIT
+        while job["state"] in ("queued", "running"):
+            job = self.request("GET", "trainings", job["id"], wait=seconds)
+            if progress:
+                progress(job)
+        if job["version"] is None:
+            ending = "was cancelled." if job["state"] == "cancelled" else f"failed: {job['error']}"
+            raise ServiceError(f"The training of {job['model']!r} {ending}")
+        return self.version(job["model"], job["version"])
+
+    def cancel(self, job: results.Training) -> results.Training:
+        return self.request("POST", "trainings", job["id"], "cancel")
+
+    def train(self, model: str, dataset: str, target: str, **settings: Any) -> results.Version:
+        return self.wait_for(self.start_training(model, dataset, target, **settings))
+
+    def models(self, **options: Any) -> Iterator[results.Model]:
+        return self._items("/models", options)
+
+    def model(self, model: str) -> results.Model:
+        return self.request("GET", "models", model)
+
+    def versions(self, model: str, **options: Any) -> Iterator[results.Version]:
+        return self._items(path_of("models", model, "versions"), options)
+
+    def version(self, model: str, version: Ref = _PRODUCTION) -> results.Version:
+        return self.request("GET", "models", model, "versions", version)
+
+    def rules(self, model: str, version: Ref = _PRODUCTION, **options: Any) -> Iterator[results.Rule]:
+        return self._items(path_of("models", model, "versions", version, "rules"), options)
+
+    def export(self, model: str, version: Ref = _PRODUCTION, **options: Any) -> bytes:
+        path = path_of("models", model, "versions", version, "export")
+        return self._connection.send("GET", path, options).content
+
+    def import_version(self, model: str, file: File) -> results.Version:
+        """Adds a `json` export, given by its path or its bytes, as the model's next version."""
+        with _opened(file) as source:
+            return self._call("POST", path_of("models", model, "versions"), **_streamed(source))
+
+    def revise(self, model: str, version: Ref, **settings: Any) -> results.Version:
+        return self.request("POST", "models", model, "versions", version, "revise", body=settings)
+
+    def evaluate(self, model: str, version: Ref, dataset: str) -> releases.Evaluation:
+        body = {"dataset": dataset}
+        return self.request("POST", "models", model, "versions", version, "evaluate", body=body)
+
+    def compare(self, model: str, old: Ref, new: Ref, **options: Any) -> releases.Comparison:
+        return self.request("GET", "models", model, "compare", **{"from": old, "to": new, **options})
+
+    def set_challenger(self, model: str, version: Ref) -> releases.Challenger:
+        return self.request("PUT", "models", model, "challenger", body={"version": version})
+
+    def challenger(self, model: str, **options: Any) -> releases.Challenge:
+        return self.request("GET", "models", model, "challenger", **options)
+
+    def remove_challenger(self, model: str) -> None:
+        self.request("DELETE", "models", model, "challenger")
+
+    def promote(
+        self,
+        model: str,
+        version: Ref,
+        alias: str = _PRODUCTION,
+        *,
+        note: str | None = None,
+        expected_version: int | _Unset | None = _Unset.ANY_VERSION,
+        force: bool = False,
+    ) -> releases.Alias:
+        """With `expected_version`, only if the alias is at that version; with None, only if it is new."""
+        body: dict[str, Any] = {"version": version, "note": note, "force": force}
+        if expected_version is not _Unset.ANY_VERSION:
+            body["expected_version"] = expected_version
+        return self.request("PUT", "models", model, "aliases", alias, body=body)
+
+    def rollback(self, model: str, alias: str = _PRODUCTION, **settings: Any) -> releases.Alias:
+        return self.request("POST", "models", model, "aliases", alias, "rollback", body=settings)
+
+    def history(self, model: str, alias: str = _PRODUCTION, **options: Any) -> Iterator[releases.Move]:
+        return self._items(path_of("models", model, "aliases", alias, "history"), options)
+
+    def gate(self, model: str, alias: str = _PRODUCTION) -> releases.Gate:
+        return self.request("GET", "models", model, "aliases", alias, "gate")
+
+    def set_gate(self, model: str, alias: str = _PRODUCTION, **settings: Any) -> releases.Gate:
+        return self.request("PUT", "models", model, "aliases", alias, "gate", body=settings)
+
+    def remove_gate(self, model: str, alias: str = _PRODUCTION) -> None:
+        self.request("DELETE", "models", model, "aliases", alias, "gate")
+
+    def drift(self, model: str, version: Ref = _PRODUCTION, **options: Any) -> releases.Drift:
+        return self.request("GET", "models", model, "versions", version, "drift", **options)
+
+    def predict(
+        self,
+        model: str,
+        features: Mapping[str, Any],
+        *,
+        reference: str | None = None,
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> results.Answer:
+        body = {"features": dict(features), "reference": reference}
+        path = path_of("models", model, "predict")
+        return self._call("POST", path, options, json=body, headers=_once(idempotency_key))
+
+    def predict_batch(
+        self,
+        model: str,
+        rows: Iterable[Mapping[str, Any]],
+        *,
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> results.Answers:
+        """Each row is `{"features": …, "reference": …}`. A bad row's result is `{"error": …}`."""
+        path = path_of("models", model, "predict", "batch")
+        return self._call("POST", path, options, json={"rows": list(rows)}, headers=_once(idempotency_key))
+
+    def predict_file(self, model: str, file: File, **options: Any) -> results.Answers:
+        return json.loads(self._scored(model, file, "application/json", options))
+
+    def predict_csv(self, model: str, file: File, **options: Any) -> bytes:
+        """The file's own columns with their answers beside them."""
+        return self._scored(model, file, "text/csv", options)
+
+    def decisions(self, **options: Any) -> Iterator[results.Decision]:
+        return self._items("/decisions", _written(options))
+
+    def decision(self, decision: str) -> results.Decision:
+        return self.request("GET", "decisions", decision)
+
+    def _scored(self, model: str, file: File, accept: str, options: dict[str, Any]) -> bytes:
+        path = path_of("models", model, "predict", "batch")
+        headers = {"Accept": accept, **_once(options.pop("idempotency_key", None))}
+        with _opened(file) as source:
+            files = {"file": ("rows", source)}
+            return self._connection.send(
+                "POST", path, _written(options), files=files, headers=headers
+            ).content
+
+
+def _opened(file: File) -> IO[bytes]:
+    return io.BytesIO(file) if isinstance(file, bytes) else Path(file).open("rb")
+
+
+def _streamed(source: IO[bytes]) -> dict[str, Any]:
+    """A stated length lets the service refuse a file that is too large at once. A pipe has none."""
+    headers = {}
+    if source.seekable():
+        headers["Content-Length"] = str(source.seek(0, os.SEEK_END))
+        source.seek(0)
+    return {"content": iter(partial(source.read, _CHUNK_BYTES), b""), "headers": headers}
+
+
+def _written(options: Mapping[str, Any]) -> dict[str, Any]:
+    """As a query spells them: times in ISO 8601, lists and mappings in JSON."""
+
+    def written(value: Any) -> Any:
+        if isinstance(value, date):
+            return value.isoformat()
+        return json.dumps(value) if isinstance(value, dict | list | tuple) else value
+
+    return {name: written(value) for name, value in options.items()}
+
+
+def _once(idempotency_key: str | None) -> dict[str, str]:
+    return {} if idempotency_key is None else {"Idempotency-Key": idempotency_key}

@@ -1,0 +1,14 @@
+from typing import Any
+
+
+class ServiceError(Exception):
+    """A call that failed. `status` is None when no answer came; `problem` is the service's problem JSON."""
+
+    def __init__(self, detail: str, status: int | None = None, problem: dict[str, Any] | None = None) -> None:
+        super().__init__(detail, status, problem)
+        self.detail = detail
+        self.status = status
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return self.detail

@@ -1,0 +1,149 @@
+"""The answers about changing versions, typed. `from` is a keyword, hence the calls in place of classes."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+from whytree.service.client.results import Caveat, Condition, Metrics, Rule
+
+
+class Alias(TypedDict):
+    model: str
+    alias: str
+    version: int
+    previous_version: int | None
+
+
+class Move(TypedDict):
+    id: int
+    action: Literal["promote", "rollback", "delete"]
+    from_version: int | None
+    to_version: int | None
+    who: str
+    created_at: str
+    note: str | None
+    forced: bool
+    undoes: int | None
+
+
+class Gate(TypedDict):
+    model: str
+    alias: str
+    metric: str | None
+    at_least: float | None
+    at_most: float | None
+    max_flip_share: float | None
+    dataset: str | None
+
+
+ChangedRule = TypedDict("ChangedRule", {"from": Rule, "to": Rule})
+ComparedMetrics = TypedDict("ComparedMetrics", {"from": Metrics | None, "to": Metrics | None})
+Direction = TypedDict("Direction", {"from": str, "to": str, "count": int})
+Retyped = TypedDict("Retyped", {"feature": str, "from": str, "to": str})
+Region = TypedDict(
+    "Region", {"conditions": list[Condition], "from": str, "to": str, "rows": int, "text": str}
+)
+Example = TypedDict(
+    "Example",
+    {
+        "row": NotRequired[int],
+        "decision_id": NotRequired[str],
+        "features": dict[str, Any],
+        "from": dict[str, Any],
+        "to": dict[str, Any],
+    },
+)
+
+
+class RuleChanges(TypedDict):
+    counts: dict[str, int]
+    added: list[Rule]
+    removed: list[Rule]
+    changed: list[ChangedRule]
+    complete: bool
+
+
+class InputChanges(TypedDict):
+    added: list[str]
+    removed: list[str]
+    newly_required: list[str]
+    retyped: list[Retyped]
+
+
+class Flips(TypedDict):
+    count: int
+    total: int
+    share: float | None
+    refused: int
+    directions: list[Direction] | None
+    differences: dict[str, float] | None
+    examples: list[Example]
+
+
+class Regions(TypedDict):
+    items: list[Region]
+    complete: bool
+
+
+Comparison = TypedDict(
+    "Comparison",
+    {
+        "model": str,
+        "from": int,
+        "to": int,
+        "dataset": str | None,
+        "rules": RuleChanges | None,
+        "metrics": ComparedMetrics,
+        "inputs": InputChanges,
+        "flips": Flips | None,
+        "regions": Regions | None,
+        "limits": list[Caveat],
+    },
+)
+
+
+class Challenger(TypedDict):
+    model: str
+    version: int
+    since: str
+
+
+class Challenge(Challenger):
+    flips: Flips
+    metrics: ComparedMetrics
+    limits: list[Caveat]
+
+
+class Stability(TypedDict):
+    status: Literal["drift", "stable", "too_few", "not_sent", "no_baseline"]
+    psi: float | None
+    noise: float | None
+    bins: list[dict[str, Any]]
+
+
+class FeatureDrift(Stability):
+    feature: str
+    tested: bool
+    sent: int
+    missing: dict[str, float] | None
+    unseen: float | None
+
+
+class Drift(TypedDict):
+    model: str
+    version: int
+    status: Literal["drift", "stable", "too_few"]
+    message: str
+    decisions: int
+    drifted: list[str]
+    features: list[FeatureDrift]
+    leaves: Stability | None
+    outcomes: dict[str, Any] | None
+
+
+class Evaluation(TypedDict):
+    model: str
+    version: int
+    dataset: str
+    rows: int
+    metrics: Metrics
+    rules: list[dict[str, Any]]
+    warnings: list[Caveat]

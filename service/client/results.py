@@ -1,0 +1,146 @@
+"""The service's answers, typed. They are plain dictionaries, so a newer service may add keys."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+Ref = int | str
+Outcome = str | float
+Metrics = dict[str, Any]
+
+
+class Caveat(TypedDict):
+    code: str
+    feature: str | None
+    message: str
+
+
+class Column(TypedDict):
+    name: str
+    type: Literal["number", "category", "date"]
+    missing: int
+    distinct: int
+
+
+class Dataset(TypedDict):
+    id: str
+    name: str
+    rows: int
+    columns: list[Column]
+    read_as: dict[str, Any]
+    warnings: list[Caveat]
+    sha256: str
+    created_at: str
+
+
+class Training(TypedDict):
+    id: str
+    state: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    progress: float
+    model: str
+    version: int | None
+    error: str | None
+    warnings: list[Caveat]
+
+
+class Model(TypedDict):
+    name: str
+    versions: int
+    latest: int
+    aliases: dict[str, int]
+    created_at: str
+
+
+class Version(TypedDict):
+    model: str
+    version: int
+    aliases: list[str]
+    dataset: str | None
+    target: str
+    algorithm: str
+    task: Literal["classification", "regression"]
+    params: dict[str, Any]
+    adverse: str | None
+    threshold: float | None
+    inherited: list[str]
+    classes: list[str]
+    inputs: list[str]
+    trees: int
+    leaves: int
+    nodes: int
+    depth: int
+    importances: dict[str, float]
+    metrics: dict[str, Metrics | None]
+    warnings: list[Caveat]
+    sha256: str
+    created_at: str
+
+
+class Condition(TypedDict):
+    feature: str
+    op: Literal["<=", ">", "in", "missing", "present"]
+    value: Any
+    or_missing: bool
+
+
+class Step(Condition):
+    actual: Any
+    unseen: NotRequired[bool]
+
+
+class Rule(TypedDict):
+    id: int
+    conditions: list[Condition]
+    prediction: Outcome
+    probabilities: dict[str, float] | None
+    support: float
+    text: str
+
+
+class Reason(TypedDict):
+    feature: str
+    code: str | None
+    text: str
+    weight: float
+
+
+class Change(TypedDict):
+    set: dict[str, Any]
+    prediction: str
+    text: str
+
+
+class Explanation(TypedDict):
+    text: str
+    rule_id: int | None
+    support: float | None
+    path: list[Step]
+    reasons: NotRequired[list[Reason]]
+    changes: NotRequired[list[Change]]
+
+
+class Answer(TypedDict):
+    decision_id: str | None
+    model: str
+    version: int
+    prediction: Outcome
+    probabilities: dict[str, float] | None
+    warnings: list[Caveat]
+    explanation: Explanation | None
+
+
+class RefusedRow(TypedDict):
+    error: dict[str, Any]
+
+
+class Answers(TypedDict):
+    model: str
+    version: int
+    results: list[Answer | RefusedRow]
+    warnings: NotRequired[list[Caveat]]
+
+
+class Decision(Answer):
+    features: dict[str, Any]
+    reference: str | None
+    created_at: str
+    final_outcome: Outcome | None
+    true_outcome: Outcome | None

@@ -17,6 +17,7 @@ from whytree.service.errors import not_found
 from whytree.service.monitoring.routes import routes as monitoring_routes
 from whytree.service.predictions.routes import routes as prediction_routes
 from whytree.service.predictions.shortcut import PredictShortcut
+from whytree.service.registry.alias_routes import routes as alias_routes
 from whytree.service.registry.routes import routes as registry_routes
 from whytree.service.registry.version_routes import routes as version_routes
 from whytree.service.settings import Settings
@@ -56,6 +57,7 @@ def create_app(settings: Settings) -> Flask:
         dataset_routes,
         training_routes,
         registry_routes,
+        alias_routes,
         version_routes,
         comparing_routes,
         prediction_routes,

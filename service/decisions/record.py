@@ -91,7 +91,11 @@ class Recorder:
     def record(self, rows: Sequence[DecisionRow], within: sa.Connection | None = None) -> None:
         """They are on disk when this returns, unless they are to be part of the write given."""
         if rows and within is None:
-            self._together.write(rows)
+            try:
+                self._together.write(rows)
+            except sa.exc.IntegrityError:
+                # One request's version was just deleted. Those that shared its commit must not fail with it.
+                self._db.append(_INSERT, rows)
         elif rows:
             self._db.append(_INSERT, rows, within)
 

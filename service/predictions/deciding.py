@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import orjson
+from sqlalchemy.exc import IntegrityError, NoResultFound
 
 from whytree.core.problems import InputError
 from whytree.core.tree.model import Model
@@ -15,7 +16,8 @@ from whytree.service.decisions.record import DECISIONS_PER_COMMIT, DecisionRow, 
 from whytree.service.errors import Problem, over_limit
 from whytree.service.predictions.file_rows import FileRows
 from whytree.service.predictions.retries import KeyedRequest, Overtaken
-from whytree.service.registry.lookup import VersionRef, resolve_now
+from whytree.service.registry.documents import VersionDeleted
+from whytree.service.registry.lookup import VersionRef, is_deleted, resolve_now
 from whytree.service.registry.names import PRODUCTION
 from whytree.service.web.schemas import is_one_line
 
@@ -97,16 +99,21 @@ class Decider:
         self, body: Any, questions_for: Callable[[Model], Questions], *, is_batch: bool
     ) -> tuple[Questions, list[Result]]:
         while True:
-            self._begin(body)
-            questions = questions_for(self._explainer.model)
-            rows = range(len(questions))
             results: list[Result] = []
             step = DECISIONS_PER_COMMIT if self._records else _UNRECORDED_PER_PART
             try:
+                self._begin(body)
+                questions = questions_for(self._explainer.model)
+                rows = range(len(questions))
                 for start in rows[::step]:
                     results += self._serve_part(questions, rows[start : start + step], is_batch)
             except Overtaken:
                 continue
+            except (VersionDeleted, IntegrityError, NoResultFound):
+                # A deleted version has no decision on record, so starting again records none twice.
+                if hasattr(self, "version") and is_deleted(self._service.db, self.version):
+                    continue
+                raise
             return questions, results
 
     def _begin(self, body: Any) -> None:

@@ -10,7 +10,9 @@ from whytree.service.registry.lookup import aliases_of, find_model, resolve
 from whytree.service.registry.tables import models, rules, versions
 
 _DESCRIBED = sa.select(
-    *versions.c["model_id", "number", "sha256", "training_id", "created_at", "settings", "facts"]
+    *versions.c[
+        "model_id", "number", "sha256", "training_id", "created_at", "archived_at", "settings", "facts"
+    ]
 )
 
 
@@ -82,4 +84,6 @@ def _version(model: str, row: Row, aliases: dict[str, int]) -> dict[str, Any]:
         "sha256": row.sha256,
         "training": row.training_id,
         "created_at": row.created_at,
+        "archived": row.archived_at is not None,
+        "archived_at": row.archived_at,
     }

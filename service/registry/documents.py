@@ -3,12 +3,17 @@
 import sqlalchemy as sa
 
 from whytree.service.db import Database
+from whytree.service.errors import Problem
 from whytree.service.registry.tables import document_parts, documents, versions
 
 PART_BYTES = 256 << 10
 
 
-def write_document(db: Database, content: bytes, training_id: str) -> int:
+class VersionDeleted(Problem):
+    """Between a request's finding a version and its reading it."""
+
+
+def write_document(db: Database, content: bytes, training_id: str | None) -> int:
     with db.write() as connection:
         insert = documents.insert().values(training_id=training_id).returning(documents.c.id)
         document_id: int = connection.execute(insert).scalar_one()
@@ -28,4 +33,7 @@ def read_document(db: Database, version_id: int) -> bytes:
         .order_by(document_parts.c.number)
     )
     with db.read() as connection:
-        return b"".join(connection.scalars(query))
+        parts = connection.scalars(query).all()
+    if not parts:
+        raise VersionDeleted(404, "This version has just been deleted. Choose another.")
+    return b"".join(parts)

@@ -45,6 +45,10 @@ def resolve(connection: sa.Connection, model: str, ref: str) -> VersionRef:
     if row := connection.execute(lookup.query, values).first():
         return VersionRef(*row)
     known = find_model(connection, model)
+    if isinstance(number := values.get("ref"), int) and 1 <= number <= known.last_number:
+        raise not_found(f"Version {number} of the model {known.name!r} was deleted. Choose another.")
+    if ref == LATEST:
+        raise not_found(f"Every version of the model {known.name!r} was deleted. Train or import one.")
     choices = listing([LATEST, *aliases_of(connection, known.id)])
     raise not_found(
         f"The model {known.name!r} has no version {ref!r}. "
@@ -59,6 +63,10 @@ def resolve_now(db: Database, model: str, ref: str) -> VersionRef:
         return VersionRef(*row)
     with db.read() as connection:
         return resolve(connection, model, ref)
+
+
+def is_deleted(db: Database, version: VersionRef) -> bool:
+    return db.first(_BY_NUMBER, model=version.model, ref=version.number) is None
 
 
 def _lookup(model: str, ref: str) -> tuple[Lookup, dict[str, str | int]]:

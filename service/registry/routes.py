@@ -4,20 +4,17 @@ from typing import Any
 import orjson
 from flask import Response, send_file
 
-from whytree.service.access.guard import current_caller
 from whytree.service.context import current_service
-from whytree.service.registry import catalog, rendering, schemas
-from whytree.service.registry.aliases import set_alias
+from whytree.service.registry import catalog, rendering, retiring, schemas
 from whytree.service.registry.candidates import list_candidates
 from whytree.service.registry.documents import read_document
 from whytree.service.registry.lookup import VersionRef, resolve
+from whytree.service.registry.provenance import provenance_of
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import json_response
 from whytree.service.web.schemas import PageOptions, page_of
 
-routes = Blueprint(
-    "models", __name__, description="Versions and aliases. A `ref` is a number, an alias or `latest`."
-)
+routes = Blueprint("models", __name__, description="Versions. A `ref` is a number, an alias or `latest`.")
 
 
 @routes.route("/models")
@@ -92,6 +89,8 @@ def candidates(options: dict[str, Any], model: str, ref: str, node: str) -> Resp
 def export(options: dict[str, Any], model: str, ref: str) -> Response:
     """A version as a file."""
     version, document = _stored(model, ref)
+    if options["format"] == "json":
+        options["version"] = provenance_of(current_service().db, version)
     file = rendering.render(current_service().children, rendering.as_export, document, options)
     name = f"{version.model}-{version.number}.{file.extension.lstrip('.')}"
     response = send_file(BytesIO(file.content), file.media_type, download_name=name, conditional=False)
@@ -102,12 +101,26 @@ def export(options: dict[str, Any], model: str, ref: str) -> Response:
     return response
 
 
-@routes.route("/models/<model>/aliases/<alias>", methods=["PUT"])
-@routes.arguments(schemas.AliasRequestSchema)
-@routes.response(200, schemas.AliasSchema)
-def put_alias(body: dict[str, Any], model: str, alias: str) -> Response:
-    """Point an alias at a version."""
-    return json_response(set_alias(current_service().db, current_caller().key_id, model, alias, **body))
+@routes.route("/models/<model>/versions/<ref>/archive", methods=["POST"])
+@routes.response(200, schemas.VersionSchema)
+def archive_version(model: str, ref: str) -> Response:
+    """Keep a version from taking an alias. Its decisions still replay."""
+    return json_response(retiring.archive_version(current_service().db, model, ref))
+
+
+@routes.route("/models/<model>/versions/<ref>/archive", methods=["DELETE"])
+@routes.response(200, schemas.VersionSchema)
+def unarchive_version(model: str, ref: str) -> Response:
+    """Bring an archived version back."""
+    return json_response(retiring.unarchive_version(current_service().db, model, ref))
+
+
+@routes.route("/models/<model>/versions/<ref>", methods=["DELETE"])
+@routes.response(204)
+def delete_version(model: str, ref: str) -> Response:
+    """Delete a version. 409 while an alias or a kept decision points at it."""
+    retiring.delete_version(current_service().db, model, ref)
+    return Response(status=204)
 
 
 def _stored(model: str, ref: str) -> tuple[VersionRef, bytes]:

@@ -29,30 +29,10 @@ class ExportOptions(RequestSchema):
     max_depth = fields.Integer(metadata=about("Show no node deeper than this. For `text`, `svg` and `dot`."))
 
 
-class AliasRequestSchema(RequestSchema):
-    version = Ref(required=True, metadata={"type": ["integer", "string"]})
-    note = fields.String(
-        allow_none=True,
-        validate=validate.Regexp(r"[^\x00]{0,2000}\Z", error="Must be text of at most 2,000 characters."),
-    )
-    expected_version = fields.Integer(
-        strict=True,
-        allow_none=True,
-        metadata=about("Move the alias only if it is at this version; with null, only if it is new."),
-    )
-
-
-class AliasSchema(Schema):
-    model = fields.String()
-    alias = fields.String()
-    version = fields.Integer()
-    previous_version = fields.Integer(allow_none=True)
-
-
 class ModelSchema(Schema):
     name = fields.String()
     versions = fields.Integer(metadata=about("How many there are."))
-    latest = fields.Integer()
+    latest = fields.Integer(allow_none=True)
     aliases = fields.Dict(keys=fields.String(), values=fields.Integer())
     created_at = fields.AwareDateTime()
 
@@ -85,9 +65,12 @@ class VersionSchema(Schema):
     model = fields.String()
     version = fields.Integer()
     aliases = fields.List(fields.String())
-    dataset = fields.String()
+    archived = fields.Boolean()
+    archived_at = fields.AwareDateTime(allow_none=True)
+    dataset = fields.String(allow_none=True, metadata=about("Null for an imported version."))
+    origin = fields.Dict(metadata=about("What it was imported or revised from."))
     target = fields.String()
-    algorithm = fields.String()
+    algorithm = fields.String(allow_none=True)
     task = fields.String()
     params = fields.Dict(metadata=about("Every parameter. After a search, those of the chosen cell."))
     search = fields.Nested(SearchSchema, allow_none=True)

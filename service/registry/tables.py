@@ -58,6 +58,7 @@ versions = sa.Table(
     sa.Column("document_id", sa.ForeignKey("documents.id"), nullable=False, index=True),
     sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
     sa.Column("created_at", Timestamp, nullable=False),
+    sa.Column("archived_at", Timestamp),
     # The large columns come last, because SQLite reads through a row to reach a column.
     sa.Column("settings", sa.JSON, nullable=False),
     sa.Column("facts", sa.JSON, nullable=False),
@@ -74,16 +75,31 @@ aliases = sa.Table(
     sa.Column("version_id", sa.ForeignKey("versions.id"), nullable=False, index=True),
 )
 
+# Only ever appended to. It holds versions' numbers, which keep their meaning after a version is deleted.
 alias_moves = sa.Table(
     "alias_moves",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("model_id", sa.ForeignKey("models.id"), nullable=False),
     sa.Column("alias", sa.Text, nullable=False),
+    sa.Column("action", sa.String(16), nullable=False),
     sa.Column("from_number", sa.Integer),
-    sa.Column("to_number", sa.Integer, nullable=False),
+    sa.Column("to_number", sa.Integer),
+    sa.Column("forced", sa.Boolean, nullable=False),
+    sa.Column("undoes", sa.ForeignKey("alias_moves.id"), unique=True),
     sa.Column("note", sa.Text),
     sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
     sa.Column("created_at", Timestamp, nullable=False),
     sa.Index(None, "model_id", "alias"),
+)
+
+# By the alias's name, so that deleting an alias and making it again sheds no gate.
+gates = sa.Table(
+    "gates",
+    metadata,
+    sa.Column("model_id", sa.ForeignKey("models.id"), primary_key=True),
+    sa.Column("alias", sa.Text, primary_key=True),
+    sa.Column("limits", sa.JSON, nullable=False),
+    sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
+    sa.Column("created_at", Timestamp, nullable=False),
 )

@@ -9,12 +9,14 @@ from marshmallow import RAISE, Schema, ValidationError
 from webargs.flaskparser import FlaskParser
 
 from whytree.service.errors import Problem
-from whytree.service.web.bodies import json_body
+from whytree.service.web.bodies import body_chunks, parse_json
+from whytree.service.web.schemas import OptionalBody
 
 
 class _Parser(FlaskParser):
     def load_json(self, req: Request, schema: Schema) -> Any:
-        return json_body("max_body_bytes")
+        body = b"".join(body_chunks("max_body_bytes"))
+        return {} if not body and isinstance(schema, OptionalBody) else parse_json(body)
 
     def load_querystring(self, req: Request, schema: Schema) -> Any:
         repeated = {name: "Give this option once." for name, values in req.args.lists() if len(values) > 1}

@@ -18,6 +18,10 @@ class RequestSchema(Schema):
         self.error_messages["type"] = "Expected a JSON object."
 
 
+class OptionalBody(RequestSchema):
+    """A request may leave such a body out, which is the same as `{}`."""
+
+
 def has_control_character(text: str) -> bool:
     return not text.isprintable() and any(unicodedata.category(letter) == "Cc" for letter in text)
 

@@ -86,7 +86,8 @@ def test_answers_fit_the_schemas_that_document_them(server, loans):
         "decisions.erase": {"reference": "nobody"},
         "predictions.predict": {"features": REFUSED | {"owns_house": "boat"}},
         "predictions.predict_batch": {"rows": [{"features": REFUSED}, {}]},
-        "models.put_alias": {"version": 1},
+        "aliases.put_alias": {"version": 1},
+        "aliases.put_gate": {"max_flip_share": 0.1},
     }
     for method, rule in RULES:
         if (method == "GET" and rule.endpoint not in documents) or rule.endpoint in bodies:

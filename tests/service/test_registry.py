@@ -72,8 +72,6 @@ def test_a_later_version_waits_and_every_process_serves_it_once_promoted(server,
     assert ok(move(server, twice, version="latest", note="simpler"))["previous_version"] == 1
     assert served() == {2}
     assert ok(server.predict(twice, REFUSED, version=1))["version"] == 1
-    history = "SELECT from_number, to_number FROM alias_moves JOIN models m ON m.id = model_id WHERE name = ?"
-    assert server.sql(history, twice) == [(None, 1), (1, 2)]
 
 
 def test_of_moves_that_expect_the_same_version_one_wins(server, twice):

@@ -1,0 +1,80 @@
+from typing import Any
+
+from flask import Response
+
+from whytree.service.access.guard import current_caller
+from whytree.service.context import current_service
+from whytree.service.registry import alias_schemas as schemas
+from whytree.service.registry import aliases, gates, history
+from whytree.service.registry.promotion import promote
+from whytree.service.web.blueprint import Blueprint
+from whytree.service.web.bodies import json_response
+from whytree.service.web.schemas import PageOptions, page_of
+
+routes = Blueprint("aliases", __name__, description="Promotions, rollbacks, their history, and gates.")
+
+
+@routes.route("/models/<model>/aliases/<alias>")
+@routes.options(schemas.AliasOptions)
+@routes.response(200, schemas.AliasStateSchema)
+def show_alias(options: dict[str, Any], model: str, alias: str) -> Response:
+    """Which version an alias points at, or pointed at then."""
+    return json_response(history.show_alias(current_service().db, model, alias, **options))
+
+
+@routes.route("/models/<model>/aliases/<alias>", methods=["PUT"])
+@routes.arguments(schemas.AliasRequestSchema)
+@routes.response(200, schemas.AliasSchema)
+def put_alias(body: dict[str, Any], model: str, alias: str) -> Response:
+    """Point an alias at a version. A 409 says what speaks against it."""
+    return json_response(promote(current_service(), current_caller().key_id, model, alias, **body))
+
+
+@routes.route("/models/<model>/aliases/<alias>", methods=["DELETE"])
+@routes.arguments(schemas.UndoRequestSchema, required=False)
+@routes.response(204)
+def delete_alias(body: dict[str, Any], model: str, alias: str) -> Response:
+    """Delete an alias. Its history and its gate stay."""
+    aliases.delete_alias(current_service().db, current_caller().key_id, model, alias, **body)
+    return Response(status=204)
+
+
+@routes.route("/models/<model>/aliases/<alias>/rollback", methods=["POST"])
+@routes.arguments(schemas.UndoRequestSchema, required=False)
+@routes.response(200, schemas.AliasSchema)
+def roll_back(body: dict[str, Any], model: str, alias: str) -> Response:
+    """Undo the latest promotion not yet undone."""
+    db, key_id = current_service().db, current_caller().key_id
+    return json_response(aliases.roll_back(db, key_id, model, alias, **body))
+
+
+@routes.route("/models/<model>/aliases/<alias>/history")
+@routes.options(PageOptions)
+@routes.response(200, page_of(schemas.AliasMoveSchema))
+def list_moves(paging: dict[str, Any], model: str, alias: str) -> Response:
+    """List an alias's moves, oldest first."""
+    return json_response(history.list_moves(current_service().db, model, alias, **paging))
+
+
+@routes.route("/models/<model>/aliases/<alias>/gate")
+@routes.response(200, schemas.GateSchema)
+def show_gate(model: str, alias: str) -> Response:
+    """An alias's gate. Without one, every limit is null."""
+    return json_response(gates.show_gate(current_service().db, model, alias))
+
+
+@routes.route("/models/<model>/aliases/<alias>/gate", methods=["PUT"])
+@routes.arguments(schemas.GateRequestSchema)
+@routes.response(200, schemas.GateSchema)
+def put_gate(body: dict[str, Any], model: str, alias: str) -> Response:
+    """Set what a version must meet to be promoted to an alias."""
+    db, key_id = current_service().db, current_caller().key_id
+    return json_response(gates.set_gate(db, key_id, model, alias, gates.Gate(**body)))
+
+
+@routes.route("/models/<model>/aliases/<alias>/gate", methods=["DELETE"])
+@routes.response(204)
+def delete_gate(model: str, alias: str) -> Response:
+    """Remove an alias's gate."""
+    gates.delete_gate(current_service().db, model, alias)
+    return Response(status=204)

@@ -1,0 +1,66 @@
+"""Reading an alias's past."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from whytree.service.access.tables import api_keys
+from whytree.service.db import Database, Row, Select, now
+from whytree.service.errors import not_found
+from whytree.service.paging import page
+from whytree.service.registry.lookup import find_model
+from whytree.service.registry.names import normal
+from whytree.service.registry.tables import alias_moves
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)  # The first hours of the year 1 overflow when moved to UTC.
+
+
+def list_moves(db: Database, model: str, alias: str, **paging: Any) -> dict[str, Any]:
+    with db.read() as connection:
+        moves = _moves(connection, find_model(connection, model), alias)
+        return page(connection, moves, alias_moves.c.id, _describe, **paging)
+
+
+def show_alias(db: Database, model: str, alias: str, *, at: datetime | None = None) -> dict[str, Any]:
+    """Where it points, or pointed `at` a moment, and the move that put it there."""
+    with db.read() as connection:
+        found = find_model(connection, model)
+        moves = _moves(connection, found, alias)
+        if at is not None and at < now():
+            moves = moves.where(alias_moves.c.created_at <= max(at, _EPOCH).astimezone(UTC))
+        move = connection.execute(moves.order_by(alias_moves.c.id.desc()).limit(1)).first()
+    if move is None:
+        raise not_found(
+            f"The alias {alias!r} did not exist yet at that time. Its history says when it began."
+        )
+    if move.to_number is None:
+        raise not_found(
+            f"The alias {alias!r} was deleted at {move.created_at.isoformat()}. "
+            "Ask for an earlier time with `at`, or see its history."
+        )
+    return {"model": found.name, "alias": move.alias, "version": move.to_number, "move": _describe(move)}
+
+
+def _moves(connection: sa.Connection, model: Row, alias: str) -> Select:
+    of_alias = (alias_moves.c.model_id == model.id, alias_moves.c.alias == normal(alias))
+    if not connection.scalar(sa.select(sa.exists().where(*of_alias))):
+        raise not_found(
+            f"The model {model.name!r} has never had an alias {alias!r}. "
+            f"GET /api/v1/models/{model.name} lists its aliases."
+        )
+    return sa.select(alias_moves, api_keys.c.name.label("who")).join(api_keys).where(*of_alias)
+
+
+def _describe(move: Row) -> dict[str, Any]:
+    return {
+        "id": move.id,
+        "action": move.action,
+        "from_version": move.from_number,
+        "to_version": move.to_number,
+        "who": move.who,
+        "created_at": move.created_at,
+        "note": move.note,
+        "forced": move.forced,
+        "undoes": move.undoes,
+    }

@@ -1,12 +1,13 @@
 """A whole training: from a table and a request to a model with its scores."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from whytree.core.learn.audit import Grouping, group_rates
+from whytree.core.learn.baselines import baselines_of
 from whytree.core.learn.fitting import fit
 from whytree.core.learn.leaks import leak_warnings
 from whytree.core.learn.metrics import score, score_out_of_bag
@@ -78,7 +79,7 @@ def train(
         return score(model, answers, problem.target.values[some_rows], problem.row_weight[some_rows])
 
     fitted = fit_on(kept)
-    model = problem.model_to_keep(fitted.trees)
+    model = replace(problem.model_to_keep(fitted.trees), baselines=baselines_of(problem.features, kept))
     validation: dict[str, Any] | None = None
     if trials:
         answers = np.concatenate([answer(fit_on(learnt), held) for learnt, held in trials])
@@ -104,7 +105,7 @@ def train(
     labelled = np.flatnonzero(~table[request.target].is_missing())
     audited = [table[name].take(labelled[kept]) for name in dict.fromkeys(request.audit)]
     audited = [each.as_category() if each.name in request.categorical else each for each in audited]
-    report |= _audit(model, audited, answers, problem.target.values[kept])
+    report |= audit_report(model, audited, answers, problem.target.values[kept])
     return Trained(model, request.algorithm, plan.task, fitted.params, metrics, warnings, report)
 
 
@@ -123,7 +124,7 @@ def warm_up() -> None:
     train(table, TrainingRequest("y"))
 
 
-def _audit(model: Model, columns: list[Column], answers: Array, truth: Array) -> dict[str, Any]:
+def audit_report(model: Model, columns: list[Column], answers: Array, truth: Array) -> dict[str, Any]:
     groupings = [Grouping.of(column) for column in columns]
     rates = {}
     for grouping, column in zip(groupings, columns, strict=True):

@@ -9,15 +9,17 @@ import numpy as np
 import orjson
 
 from whytree.core.problems import InputError
+from whytree.core.tree.baselines import read_baselines
 from whytree.core.tree.declarations import Declared, Spread
 from whytree.core.tree.formulas import Formulas
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature, Schema
 from whytree.core.tree.tree import PRESENCE, Tree
+from whytree.core.tree.validation import check_document
 
 FORMAT = 1
 
-_UNHASHED = ("format", "sha256", "declared", "spreads")
+_UNHASHED = ("format", "sha256", "version", "declared", "spreads", "baselines")
 _ARRAY_TYPES: dict[str, type] = {
     "parent": np.int32,
     "feature": np.int32,
@@ -48,25 +50,46 @@ def digest(model: Model) -> str:
     return _hash(_content(model))
 
 
-def loads(data: bytes | str) -> Model:
+def loads(data: bytes | str, *, trusted: bool = False) -> Model:
+    """Only a document that this service stored itself may be `trusted`, which skips all but the hash."""
+    return from_document(parse(data), trusted=trusted)
+
+
+def parse(data: bytes | str) -> dict[str, Any]:
     try:
         document = orjson.loads(data)
     except orjson.JSONDecodeError as error:
         raise InputError(f"This is not a whytree model: it is not JSON ({error}).") from None
-    if not isinstance(document, dict) or not isinstance(document.get("format"), int):
+    if not isinstance(document, dict) or type(document.get("format")) is not int or document["format"] < 1:
         raise InputError("This is not a whytree model: it has no format number. Give an exported version.")
     if document["format"] > FORMAT:
         raise InputError(
-            f"The model has format {document['format']}, and this release reads up to {FORMAT}. "
-            "Upgrade whytree."
+            f"The model has the newer format {document['format']}, and this release reads up to {FORMAT}. "
+            "Upgrade whytree.",
+            "format",
         )
-    content = {key: value for key, value in document.items() if key not in _UNHASHED}
-    if document.get("sha256") != _hash(content):
-        raise InputError("The model does not match its SHA-256: it was edited or damaged. Export it again.")
+    return document
+
+
+def from_document(document: dict[str, Any], *, trusted: bool = False) -> Model:
     try:
-        return _model(document)
-    except (KeyError, TypeError, ValueError, IndexError, OverflowError, AttributeError) as error:
-        raise InputError(f"The model document is malformed ({error!r}). Export it again.") from None
+        content_hash = _hash({key: value for key, value in document.items() if key not in _UNHASHED})
+    except orjson.JSONEncodeError:
+        raise InputError("This is not a whytree model: it is nested too deeply.") from None
+    matches = document.get("sha256") == content_hash
+    if not (trusted and matches):
+        try:
+            check_document(document, _UNHASHED)
+        except InputError as error:
+            also = "" if matches else " It does not match its SHA-256 either, so it was edited or damaged."
+            raise InputError(error.message + also, error.field) from None
+    model = _model(document)
+    # A JSON library on the way may have written 1.0 as 1, which leaves the model as it was.
+    if not matches and document.get("sha256") != digest(model):
+        raise InputError(
+            "The model does not match its SHA-256: it was edited or damaged. Export it again.", "sha256"
+        )
+    return model
 
 
 def _hash(content: dict[str, Any]) -> str:
@@ -89,6 +112,7 @@ def _notes(model: Model) -> dict[str, Any]:
     return {
         "declared": {name: asdict(each) for name, each in model.declared.items()},
         "spreads": {name: vars(each) for name, each in model.spreads.items()},
+        "baselines": {name: vars(each) for name, each in model.baselines.items()},
     }
 
 
@@ -99,29 +123,42 @@ def _tree_content(tree: Tree) -> dict[str, Any]:
     content["presence_splits"] = np.flatnonzero(tree.threshold == PRESENCE).tolist()
     if tree.formulas is not None:
         content["formulas"] = {name: array.tolist() for name, array in vars(tree.formulas).items()}
+    if tree.observed is not None:
+        content["observed"] = tree.observed.tolist()
     return content
 
 
 def _model(content: dict[str, Any]) -> Model:
-    features = (Feature(**{**each, "categories": tuple(each["categories"])}) for each in content["features"])
     return Model(
         trees=tuple(_tree(each) for each in content["trees"]),
-        schema=Schema(tuple(features), tuple(content["other_columns"])),
+        schema=Schema(tuple(map(_feature, content["features"])), tuple(content["other_columns"])),
         target=content["target"],
         classes=tuple(content["classes"]),
         adverse=content["adverse"],
-        threshold=content["threshold"],
+        threshold=_float(content["threshold"]),
         declared={name: Declared(**each) for name, each in content["declared"].items()},
         spreads={
-            name: Spread(each["decimals"], tuple(each["quantiles"]), tuple(each["commonest"]))
+            name: Spread(each["decimals"], tuple(map(float, each["quantiles"])), tuple(each["commonest"]))
             for name, each in content["spreads"].items()
         },
+        baselines=read_baselines(content),
     )
+
+
+def _feature(content: dict[str, Any]) -> Feature:
+    low, high = _float(content["low"]), _float(content["high"])
+    return Feature(content["name"], content["type"], tuple(content["categories"]), low, high)
+
+
+def _float(number: float | None) -> float | None:
+    return None if number is None else float(number)
 
 
 def _tree(content: dict[str, Any]) -> Tree:
     arrays: dict[str, Any] = {name: np.array(content[name], dtype) for name, dtype in _ARRAY_TYPES.items()}
     arrays["threshold"][content["presence_splits"]] = PRESENCE
+    if "observed" in content:
+        arrays["observed"] = np.array(content["observed"], np.float64)
     if "formulas" in content:
         arrays["formulas"] = Formulas(
             **{

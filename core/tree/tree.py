@@ -39,6 +39,7 @@ class Tree:
     impurity: Array  # float64
     value: Array  # float64, a row per node: the class probabilities, or the one predicted number
     formulas: Formulas | None = None  # if given, they answer in place of `value`
+    observed: Array | None = None
 
     @property
     def n_nodes(self) -> int:

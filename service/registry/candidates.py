@@ -25,6 +25,12 @@ def list_candidates(
         version = resolve(connection, model, ref)
         query = sa.select(*versions.c["settings", "facts"]).where(versions.c.id == version.id)
         recipe, facts = connection.execute(query).one()
+    if recipe["dataset"] is None:
+        raise Problem(
+            410,
+            "This version was imported without its dataset, and candidates are worked out from its rows. "
+            "Ask the service that trained it.",
+        )
     document = read_document(service.db, version.id)
     with service.engine_children.borrow() as child:
         found = child.call(_work_out, service.settings, recipe, facts["params"], document, tree, node)
@@ -35,7 +41,7 @@ def _work_out(
     settings: Settings, recipe: Recipe, params: dict[str, Any], document: bytes, tree: int, node: str
 ) -> list[dict[str, Any]]:
     """Runs in a child, because it loads the engine."""
-    model = loads(document)
+    model = loads(document, trusted=True)
     n_nodes = tree_of(model, tree).n_nodes
     if not (node.isascii() and node.isdigit() and len(node) < 10 and int(node) < n_nodes):
         raise not_found(f"There is no node {node!r}. This tree's ids go from 0 to {n_nodes - 1}.")

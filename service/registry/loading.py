@@ -38,7 +38,7 @@ class VersionCache:
 
     def _load(self, version_id: int) -> Explainer:
         document = read_document(self._db, version_id)
-        explainer = Explainer(loads(document))
+        explainer = Explainer(loads(document, trusted=True))
         with self._order_lock:
             self._loaded[version_id] = (explainer, len(document))
             held = sum(size for _, size in self._loaded.values())

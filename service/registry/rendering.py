@@ -27,16 +27,16 @@ def render(children: ChildPool, function: Callable[..., T], document: bytes, *ar
 
 
 def as_nodes(document: bytes, tree: int) -> bytes:
-    return orjson.dumps(nodes(loads(document), tree))
+    return orjson.dumps(nodes(loads(document, trusted=True), tree))
 
 
 def as_rule_page(document: bytes, tree: int, paging: dict[str, Any]) -> bytes:
-    model = loads(document)
+    model = loads(document, trusted=True)
     return _layered(model, page_in_memory(((rule["id"], rule) for rule in rules(model, tree)), **paging))
 
 
 def as_layered_page(document: bytes, page: dict[str, Any]) -> bytes:
-    return _layered(loads(document), page)
+    return _layered(loads(document, trusted=True), page)
 
 
 def _layered(model: Model, page: dict[str, Any]) -> bytes:
@@ -44,4 +44,4 @@ def _layered(model: Model, page: dict[str, Any]) -> bytes:
 
 
 def as_export(document: bytes, options: dict[str, Any]) -> Export:
-    return export(loads(document), **options)
+    return export(loads(document, trusted=True), **options)

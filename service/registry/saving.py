@@ -9,12 +9,15 @@ import sqlalchemy as sa
 
 from whytree.core.explain.rules import rules as rules_of
 from whytree.core.explain.rules import with_layers
+from whytree.core.tree.document import digest, dumps
 from whytree.core.tree.model import Model
 from whytree.service.db import Database, now, upsert
 from whytree.service.registry.aliases import move_alias
+from whytree.service.registry.documents import write_document
 from whytree.service.registry.lookup import VersionRef
 from whytree.service.registry.names import PRODUCTION
 from whytree.service.registry.tables import documents, models, rule_sets, rules, versions
+from whytree.service.settings import Settings
 
 # SQLite has one writer, and predictions must get a turn while a large tree is being stored.
 _RULES_PER_COMMIT = 100
@@ -27,8 +30,8 @@ class NewVersion:
     """The columns of `versions` that its maker decides."""
 
     key_id: int
-    training_id: str
-    dataset_id: str
+    training_id: str | None
+    dataset_id: str | None
     rule_set_id: int | None
     document_id: int
     sha256: str
@@ -50,7 +53,7 @@ def facts_of(model: Model) -> dict[str, Any]:
     }
 
 
-def write_rule_set(db: Database, model: Model, training_id: str) -> int | None:
+def write_rule_set(db: Database, model: Model, training_id: str | None) -> int | None:
     """None for a model whose rules are derived when they are asked for."""
     if not _has_storable_rules(model):
         return None
@@ -101,3 +104,41 @@ def add_version(connection: sa.Connection, model: str, version: NewVersion) -> i
     if number == 1:
         move_alias(connection, version.key_id, model_id, PRODUCTION, saved, None, "The first version.")
     return saved.number
+
+
+def save_untrained(
+    settings: Settings,
+    key_id: int,
+    name: str,
+    model: Model,
+    recipe: dict[str, Any],
+    facts: dict[str, Any],
+    summaries: list[dict[str, Any]],
+) -> int:
+    """Stores an import or a revision, from a child. `facts` are those that cannot be read off the model."""
+    db = Database(settings.database)
+    rule_set_id = document_id = None
+    try:
+        rule_set_id = write_rule_set(db, model, None)
+        document_id = write_document(db, dumps(model), None)
+        locked = [feature for feature, each in model.declared.items() if each.locked]
+        version = NewVersion(
+            key_id=key_id,
+            training_id=None,
+            dataset_id=recipe["dataset"],
+            rule_set_id=rule_set_id,
+            document_id=document_id,
+            sha256=digest(model),
+            settings=recipe,
+            facts={**facts, **facts_of(model), "locked": locked},
+            summaries=summaries,
+        )
+        with db.write() as connection:
+            return add_version(connection, name, version)
+    except Exception:
+        with db.write() as connection:
+            connection.execute(rule_sets.delete().where(rule_sets.c.id == rule_set_id))
+            connection.execute(documents.delete().where(documents.c.id == document_id))
+        raise
+    finally:
+        db.engine.dispose()

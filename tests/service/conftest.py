@@ -20,6 +20,7 @@ def cramped(tmp_path_factory):
         "max_batch_rows": 3,
         "max_batch_bytes": 2000,
         "max_body_bytes": 500,
+        "max_model_bytes": 1000,
     }
     with Server(tmp_path_factory.mktemp("cramped") / "home", "--no-worker", **limits) as running:
         yield running

@@ -19,7 +19,8 @@ def class_colour(index: int) -> str:
 
 def class_fill(index: int, purity: float) -> str:
     """`purity` runs from 0, for an even mix of the classes, to 1."""
-    return _tint(class_colour(index), _PALEST + (_DEEPEST - _PALEST) * purity)
+    # Under a low cut-off, the class that is answered can have less than an even share.
+    return _tint(class_colour(index), _PALEST + (_DEEPEST - _PALEST) * max(purity, 0.0))
 
 
 def value_fill(position: float) -> str:

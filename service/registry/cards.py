@@ -1,0 +1,115 @@
+"""A model card: all that a reviewer needs to know of one version, as JSON or as a printable page."""
+
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import orjson
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from whytree.core.explain.repertoire import possible_reasons
+from whytree.core.explain.rules import rules
+from whytree.core.tree.document import loads
+from whytree.core.tree.model import Model
+from whytree.service.context import Service
+from whytree.service.registry.catalog import show_version
+from whytree.service.registry.documents import read_document
+from whytree.service.registry.lookup import resolve
+from whytree.service.registry.provenance import provenance_of
+from whytree.service.registry.rendering import render
+
+_OF_THE_VERSION = ("model", "version", "aliases", "created_at", "sha256", "target", "task", "classes")
+_SIZES = ("trees", "leaves", "nodes", "depth")
+
+
+def model_card(service: Service, name: str, ref: str, *, format: str, lang: str, max_rules: int) -> bytes:
+    with service.db.read() as connection:
+        version = resolve(connection, name, ref)
+    shown = show_version(service.db, version.model, str(version.number))
+    source = provenance_of(service.db, version)
+    settings = {key: shown[key] for key in source["settings"] if key not in ("dataset", "search")}
+    card = {
+        **{key: shown[key] for key in _OF_THE_VERSION},
+        "origin": shown.get("origin"),
+        "size": {key: shown[key] for key in _SIZES},
+        "data": {**source["data"], "columns": source["columns"]},
+        "settings": {**settings, "search": source["settings"]["search"]},
+        "metrics": shown["metrics"],
+        "group_rates": shown.get("audit_rates", {}),
+        "warnings": shown["warnings"],
+    }
+    document = read_document(service.db, version.id)
+    return render(service.children, _completed, document, card, format, lang, max_rules)
+
+
+def _completed(document: bytes, card: dict[str, Any], format: str, lang: str, max_rules: int) -> bytes:
+    model = loads(document, trusted=True)
+    reasons = possible_reasons(model, lang)
+    importances = model.importances()
+    card = card | {
+        "inputs": [_input(model, name, importances[name]) for name in model.inputs],
+        "rules": list(islice(rules(model), max_rules)) if len(model.trees) == 1 else [],
+        "rules_note": _rules_note(model, max_rules),
+        "reasons": reasons,
+        "reasons_note": _reasons_note(model, reasons),
+    }
+    if format == "html":
+        return _environment().get_template("card.html.jinja").render(card).encode()
+    return orjson.dumps(card, option=orjson.OPT_UTC_Z)
+
+
+def _input(model: Model, name: str, importance: float) -> dict[str, Any]:
+    index = model.schema.index_of[name]
+    declared = model.declared_of(index)
+    return {
+        "name": name,
+        "type": model.schema.features[index].type,
+        "importance": importance,
+        "required": declared.required,
+        "locked": declared.locked,
+    }
+
+
+def _rules_note(model: Model, max_rules: int) -> str | None:
+    if len(model.trees) > 1:
+        return (
+            f"No one rule decides: {len(model.trees):,} trees are averaged. The rules route lists each one's."
+        )
+    if (total := model.trees[0].n_leaves) > max_rules:
+        return f"These are the first {max_rules:,} of {total:,} rules. Raise max_rules for more."
+    return None
+
+
+def _reasons_note(model: Model, reasons: list[dict[str, Any]]) -> str | None:
+    if model.adverse is None:
+        return "No class is declared adverse, so this version gives no reasons."
+    if any(each["rules"] is None for each in reasons):
+        return (
+            "An answer that blends several rules can name any feature that is listed without rules. "
+            "Unless a reason was declared for it, its words depend on the rules that were blended."
+        )
+    return None if reasons else "No rule gives the adverse outcome for a reason that can be named."
+
+
+def _shown(value: object) -> str:
+    """A setting or a figure, in full."""
+    if value is None or value == [] or value == {}:
+        return "–"
+    return value if isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def _figure(value: object) -> str:
+    return f"{value:,.6g}" if isinstance(value, float) else _shown(value)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("card_templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.filters.update(shown=_shown, figure=_figure)
+    return environment

@@ -1,0 +1,133 @@
+"""A version from an exported document, to carry it from one service to another."""
+
+from typing import Any
+
+from marshmallow import ValidationError
+
+from whytree.core.learn.declaring import declare
+from whytree.core.problems import Caveat, InputError
+from whytree.core.table.numbers import parse_number
+from whytree.core.tree.document import from_document, parse
+from whytree.core.tree.faults import fault
+from whytree.core.tree.model import Model
+from whytree.service.context import Service
+from whytree.service.errors import Problem
+from whytree.service.registry.catalog import show_version
+from whytree.service.registry.names import check_name
+from whytree.service.registry.provenance import origin_of
+from whytree.service.registry.provenance_schemas import ProvenanceSchema
+from whytree.service.registry.saving import save_untrained
+from whytree.service.settings import Settings
+from whytree.service.training.recipe import Recipe, inherit
+
+# Far more than any provenance has, and far less than JSON writers refuse.
+_DEEPEST = 20
+_BARE = Caveat(
+    "no_provenance",
+    None,
+    "The document held the model alone, so its data, parameters and metrics are unknown. "
+    "Evaluate it on a dataset for metrics.",
+)
+
+
+def import_version(service: Service, key_id: int, name: str, content: bytes) -> dict[str, Any]:
+    name = check_name(name, "model")
+    with service.children.borrow() as child:
+        number = child.call(_import, service.settings, key_id, name, content)
+    return show_version(service.db, name, str(number))
+
+
+def _import(settings: Settings, key_id: int, name: str, content: bytes) -> int:
+    document = parse(content)
+    model = from_document(document)
+    source = _checked(document["version"], model) if "version" in document else _of_a_bare_model(model)
+    recipe = {**source["settings"], "dataset": None}
+    facts = {**source["facts"], "origin": origin_of("import", source)}
+    return save_untrained(settings, key_id, name, model, recipe, facts, source["columns"])
+
+
+def _checked(given: Any, model: Model) -> dict[str, Any]:
+    _check_depth(given)
+    try:
+        source: dict[str, Any] = ProvenanceSchema().load(given)
+    except ValidationError as error:
+        raise Problem.from_messages({"version": error.messages}) from None
+    settings = source["settings"]
+    recipe = source["settings"] = {**inherit(settings, None), "inherited": settings["inherited"]}
+    for key in ("target", "adverse", "threshold"):
+        if recipe[key] != getattr(model, key):
+            raise fault(f"version.settings.{key}", f"differs from the model's `{key}`. Revise changes both")
+    try:
+        redeclared = declare(
+            model.adverse,
+            model.threshold,
+            recipe["features"],
+            classes=model.classes,
+            types={each.name: each.type for each in model.schema.features},
+            left_out=recipe["features"],
+        ).declared
+    except InputError as error:
+        raise fault(f"version.settings.{error.field}", f"is bad: {error.message.rstrip('.')}") from None
+    # The model is what answers, so the settings that are shown and inherited follow it.
+    if redeclared != model.declared:
+        unused = {
+            name: each for name, each in recipe["features"].items() if name not in model.schema.index_of
+        }
+        recipe["features"] = unused | _features_setting(model)
+    return source
+
+
+def _check_depth(given: Any) -> None:
+    level = [given]
+    for _ in range(_DEEPEST):
+        lists = [
+            each.values() if isinstance(each, dict) else each for each in level if type(each) in (dict, list)
+        ]
+        level = [item for each in lists for item in each]
+    if level:
+        raise fault("version", "is nested too deeply")
+
+
+def _of_a_bare_model(model: Model) -> dict[str, Any]:
+    return {
+        **dict.fromkeys(("model", "version", "created_at", "data")),
+        "columns": [],
+        "settings": _implied_settings(model),
+        "facts": {
+            "algorithm": None,
+            "params": {},
+            "metrics": {"training": None, "validation": None},
+            "warnings": [_BARE.to_json()],
+        },
+    }
+
+
+def _implied_settings(model: Model) -> Recipe:
+    """Enough for the next training to shut out the same columns, and to speak of the rest alike."""
+    coded = [
+        each.name
+        for each in model.schema.features
+        if each.categories and all(parse_number(category) is not None for category in each.categories)
+    ]
+    asked = {
+        "target": model.target,
+        "algorithm": "auto",
+        "task": model.task,
+        "params": {},
+        "search": None,
+        "keep": [],
+        "weight": None,
+        "ignore": [name for name in model.schema.other_columns if name != model.target],
+        "categorical": coded,
+        "adverse": model.adverse,
+        "threshold": model.threshold,
+        "features": _features_setting(model),
+    }
+    return inherit(asked, None)
+
+
+def _features_setting(model: Model) -> dict[str, Any]:
+    return {
+        name: {key: value for key, value in vars(declared).items() if value is not None}
+        for name, declared in model.declared.items()
+    }

@@ -1,0 +1,126 @@
+"""The shape that an imported version's provenance must have. Gates, cards and trainings rely on it."""
+
+from typing import Any
+
+from marshmallow import INCLUDE, Schema, ValidationError, fields, validate, validates_schema
+
+from whytree.core.tree.faults import is_day, is_number
+from whytree.service.training.schemas import TrainingRequestSchema
+from whytree.service.web.schemas import RequestSchema
+
+
+class _Number(fields.Field[float]):
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> Any:
+        if not is_number(value):
+            raise ValidationError("Must be a number.")
+        return value
+
+
+def _figure() -> _Number:
+    return _Number(required=True, allow_none=True)
+
+
+def _text(*, allow_none: bool = False) -> fields.String:
+    return fields.String(required=True, allow_none=allow_none)
+
+
+def _list_of(schema: type[Schema], *, required: bool = True) -> fields.List[Any]:
+    return fields.List(fields.Nested(schema), required=required)
+
+
+_COLUMN_TYPE = validate.OneOf(["number", "category", "date"])
+_FIGURES = ("rows", "accuracy", "auc", "log_loss", "rmse", "mae", "r2", "ks", "approval_rate", "bad_rate")
+_TABLES = ("calibration", "cutoffs")
+
+
+class _Open(Schema):
+    class Meta:
+        unknown = INCLUDE
+
+
+_Scores = _Open.from_dict(
+    {
+        **{name: _Number(allow_none=True) for name in _FIGURES},
+        **{name: fields.List(fields.Dict(values=_Number(allow_none=True))) for name in _TABLES},
+        "confusion": fields.List(fields.List(_Number()), allow_none=True),
+    }
+)
+
+
+class _Metrics(RequestSchema):
+    training = fields.Nested(_Scores, required=True, allow_none=True)
+    validation = fields.Nested(_Scores, required=True, allow_none=True)
+    out_of_bag = fields.Nested(_Scores, allow_none=True)
+
+
+class _Warning(RequestSchema):
+    code = _text()
+    feature = _text(allow_none=True)
+    message = _text()
+
+
+class _Grouping(RequestSchema):
+    column = _text()
+    categories = fields.List(fields.String(), required=True)
+    edges = fields.List(_Number(), required=True)
+    type = fields.String(required=True, validate=_COLUMN_TYPE)
+
+    @validates_schema
+    def edges_fit(self, data: dict[str, Any], **kwargs: Any) -> None:
+        edges, kind = data["edges"], data["type"]
+        fits = kind == "number" or all(kind == "date" and is_day(edge) for edge in edges)
+        if not fits or edges != sorted(set(edges)):
+            raise ValidationError("Must be ascending values of the column's type.", "edges")
+
+
+class _Group(_Open):
+    group = _text()
+    rows = _Number(required=True)
+    small = fields.Boolean(required=True)
+    rates = fields.Dict(values=_Number(), required=True)
+    approval_ratio = _figure()
+
+
+class _Rates(_Open):
+    groups = _list_of(_Group)
+    lowest_approval_ratio = _figure()
+
+
+class _Facts(RequestSchema):
+    algorithm = _text(allow_none=True)
+    params = fields.Dict(required=True)
+    metrics = fields.Nested(_Metrics, required=True)
+    warnings = _list_of(_Warning)
+    search = fields.Dict(allow_none=True)
+    pruning = fields.Dict(allow_none=True)
+    audit_groupings = _list_of(_Grouping, required=False)
+    audit_rates = fields.Dict(values=fields.Nested(_Rates))
+
+
+class _Settings(TrainingRequestSchema):
+    dataset = _text(allow_none=True)
+    inherited = fields.List(fields.String(), load_default=list)
+
+
+class _Data(RequestSchema):
+    id = _text(allow_none=True)
+    name = _text(allow_none=True)
+    sha256 = _text(allow_none=True)
+    rows = _figure()
+
+
+class _Column(RequestSchema):
+    name = _text()
+    type = fields.String(required=True, validate=_COLUMN_TYPE)
+    missing = fields.Integer(required=True, strict=True)
+    distinct = fields.Integer(required=True, strict=True)
+
+
+class ProvenanceSchema(RequestSchema):
+    model = _text()
+    version = fields.Integer(required=True, strict=True)
+    created_at = _text()
+    data = fields.Nested(_Data, required=True)
+    columns = _list_of(_Column)
+    settings = fields.Nested(_Settings, required=True, exclude=["model"])
+    facts = fields.Nested(_Facts, required=True)

@@ -1,0 +1,116 @@
+"""A new version with the same trees, and another cut-off or other words."""
+
+from dataclasses import replace
+from typing import Any
+
+from whytree.core.learn.declaring import declare
+from whytree.core.problems import Caveat, InputError
+from whytree.core.tree.document import loads
+from whytree.core.tree.model import Model
+from whytree.service.context import Service
+from whytree.service.datasets.files import DatasetFiles
+from whytree.service.kernels import place_kernel_cache
+from whytree.service.registry.catalog import show_version
+from whytree.service.registry.documents import read_document
+from whytree.service.registry.lookup import resolve
+from whytree.service.registry.provenance import origin_of, provenance_of
+from whytree.service.registry.saving import save_untrained
+from whytree.service.settings import Settings
+from whytree.service.training.recipe import Recipe, to_request
+
+_BY_CUT_OFF = ("accuracy", "confusion", "approval_rate", "bad_rate")
+_BY_ADVERSE_CLASS = ("ks", "approval_rate", "bad_rate", "calibration", "cutoffs")
+_RENEWED_WARNINGS = ("one_class", "one_answer", "never_adverse", "unused_declaration", "protected_trait")
+
+
+def revise(service: Service, key_id: int, name: str, ref: str, changes: dict[str, Any]) -> dict[str, Any]:
+    """`changes` has any of `adverse`, `threshold` and `features`. Each replaces the old one whole."""
+    if not changes:
+        raise InputError("There is nothing to revise. Give `threshold`, `features` or `adverse`.")
+    with service.db.read() as connection:
+        version = resolve(connection, name, ref)
+    source, document = provenance_of(service.db, version), read_document(service.db, version.id)
+    with service.engine_children.borrow() as child:
+        number = child.call(_revise, service.settings, key_id, source, document, changes)
+    return show_version(service.db, version.model, str(number))
+
+
+def _revise(
+    settings: Settings, key_id: int, source: dict[str, Any], document: bytes, changes: dict[str, Any]
+) -> int:
+    """Runs in a child, because it loads the engine."""
+    old = loads(document, trusted=True)
+    model, recipe, warnings = _redeclared(old, source["settings"], changes)
+    place_kernel_cache(settings)
+    from whytree.core.learn.training import answer_warnings
+
+    facts = {**source["facts"], "origin": origin_of("revision", source)}
+    warnings += answer_warnings(model)
+    outdated = set(_RENEWED_WARNINGS)
+    if (model.adverse, model.threshold) != (old.adverse, old.threshold):
+        outdated.add("metrics_dropped")
+        warnings += _renew_figures(settings, facts, recipe, old, model)
+    kept = [each for each in facts["warnings"] if each["code"] not in outdated]
+    facts["warnings"] = kept + [each.to_json() for each in warnings]
+    return save_untrained(settings, key_id, source["model"], model, recipe, facts, source["columns"])
+
+
+def _redeclared(old: Model, settings: Recipe, changes: dict[str, Any]) -> tuple[Model, Recipe, list[Caveat]]:
+    recipe = {
+        **settings,
+        **changes,
+        "inherited": [each for each in settings["inherited"] if each not in changes],
+    }
+    recipe["features"] = recipe["features"] or {}
+    if recipe["adverse"] is None and "threshold" not in changes:
+        recipe["threshold"] = None  # Clearing the class clears its cut-off.
+    new = declare(
+        recipe["adverse"],
+        recipe["threshold"],
+        recipe["features"],
+        classes=old.classes,
+        types={each.name: each.type for each in old.schema.features},
+        left_out={*old.schema.other_columns, *settings["features"]},
+    )
+    if new.adverse != old.adverse and new.threshold is not None and "threshold" not in changes:
+        raise InputError(
+            f"{old.threshold} was the cut-off for {old.adverse!r}, not for {new.adverse!r}. "
+            "Give a `threshold` too, or null to clear it.",
+            "threshold",
+        )
+    model = replace(old, adverse=new.adverse, threshold=new.threshold, declared=new.declared)
+    return model, {**recipe, "adverse": new.adverse, "threshold": new.threshold}, list(new.warnings)
+
+
+def _renew_figures(
+    settings: Settings, facts: dict[str, Any], recipe: Recipe, old: Model, model: Model
+) -> list[Caveat]:
+    """Changes `facts` so that nothing in them speaks of the old cut-off, and says what was lost."""
+    from whytree.core.learn.rescoring import rescore
+
+    gone = () if model.adverse == old.adverse else _BY_ADVERSE_CLASS
+    metrics = facts["metrics"] = {
+        part: scores
+        and {key: None if key in _BY_CUT_OFF else scores[key] for key in scores if key not in gone}
+        for part, scores in facts["metrics"].items()
+    }
+    facts["audit_rates"] = {}
+    lost = [f"`{part}`" for part, scores in metrics.items() if scores]
+    try:
+        table = recipe["dataset"] and DatasetFiles(settings.storage).read(recipe["dataset"])
+    except FileNotFoundError:
+        table = None
+    if table is not None:
+        # What is declared has no say in which rows are used.
+        request = replace(to_request(recipe, set(table.names)), features={})
+        metrics["training"], audit = rescore(table, request, model)
+        facts |= audit
+        lost.remove("`training`")
+    if not lost:
+        return []
+    groups = " So were the group rates." if table is None and recipe["audit"] else ""
+    message = (
+        f"The metrics of {' and '.join(lost)} that depend on the cut-off or the adverse class were dropped."
+        f"{groups} Evaluate this version on a dataset for new metrics."
+    )
+    return [Caveat("metrics_dropped", None, message)]

@@ -1,0 +1,93 @@
+from typing import Any
+
+from flask import Response
+from marshmallow import Schema, fields, validate
+
+from whytree.core.explain.wording import LANGUAGES
+from whytree.service.access.guard import current_caller
+from whytree.service.context import current_service
+from whytree.service.registry.cards import model_card
+from whytree.service.registry.importing import import_version
+from whytree.service.registry.revising import revise
+from whytree.service.registry.schemas import RuleSchema, VersionSchema
+from whytree.service.training.schemas import TrainingRequestSchema
+from whytree.service.web.blueprint import Blueprint
+from whytree.service.web.bodies import body_chunks, json_response
+from whytree.service.web.schemas import RequestSchema, WarningSchema, about
+
+routes = Blueprint("versions", __name__, description="Importing, revising and describing a version.")
+
+_MEDIA_TYPES = {"json": "application/json", "html": "text/html; charset=utf-8"}
+_DOCUMENT = {"required": True, "content": {"application/json": {"schema": {"type": "object"}}}}
+
+
+class RevisionSchema(TrainingRequestSchema):
+    class Meta(TrainingRequestSchema.Meta):
+        fields = ("adverse", "threshold", "features")
+
+
+class CardOptions(RequestSchema):
+    format = fields.String(load_default="json", validate=validate.OneOf(list(_MEDIA_TYPES)))
+    lang = fields.String(
+        load_default="en", validate=validate.OneOf(list(LANGUAGES)), metadata=about("Of the reasons.")
+    )
+    max_rules = fields.Integer(load_default=1000, validate=validate.Range(0, 100_000))
+
+
+class PossibleReasonSchema(Schema):
+    feature = fields.String()
+    code = fields.String(allow_none=True)
+    text = fields.String(allow_none=True)
+    rules = fields.List(fields.Integer(), allow_none=True, metadata=about("Null if a blend gives it."))
+
+
+class CardSchema(Schema):
+    model = fields.String()
+    version = fields.Integer()
+    aliases = fields.List(fields.String())
+    created_at = fields.AwareDateTime()
+    sha256 = fields.String()
+    target = fields.String()
+    task = fields.String()
+    classes = fields.List(fields.String())
+    origin = fields.Dict(allow_none=True, metadata=about("What it was imported or revised from."))
+    size = fields.Dict(keys=fields.String(), values=fields.Integer())
+    data = fields.Dict()
+    inputs = fields.List(fields.Dict())
+    settings = fields.Dict()
+    metrics = fields.Dict()
+    rules = fields.List(fields.Nested(RuleSchema))
+    rules_note = fields.String(allow_none=True)
+    reasons = fields.List(fields.Nested(PossibleReasonSchema))
+    reasons_note = fields.String(allow_none=True)
+    group_rates = fields.Dict()
+    warnings = fields.List(fields.Nested(WarningSchema))
+
+
+@routes.route("/models/<model>/versions", methods=["POST"])
+@routes.doc(requestBody=_DOCUMENT)
+@routes.response(201, VersionSchema)
+def import_document(model: str) -> Response:
+    """Import an exported `json` as a new version."""
+    content = b"".join(body_chunks("max_model_bytes"))
+    return json_response(import_version(current_service(), current_caller().key_id, model, content), 201)
+
+
+@routes.route("/models/<model>/versions/<ref>/revise", methods=["POST"])
+@routes.arguments(RevisionSchema)
+@routes.response(201, VersionSchema)
+def revise_version(changes: dict[str, Any], model: str, ref: str) -> Response:
+    """A new version with the same tree, and another cut-off or other words."""
+    return json_response(revise(current_service(), current_caller().key_id, model, ref, changes), 201)
+
+
+@routes.route("/models/<model>/versions/<ref>/card")
+@routes.options(CardOptions)
+@routes.response(200, CardSchema)
+def card(options: dict[str, Any], model: str, ref: str) -> Response:
+    """A model card. With `format=html`, a page to print."""
+    content = model_card(current_service(), model, ref, **options)
+    response = Response(content, content_type=_MEDIA_TYPES[options["format"]])
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    response.headers["Content-Security-Policy"] = "default-src 'none'; style-src 'unsafe-inline'"
+    return response

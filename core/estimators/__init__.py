@@ -1,6 +1,56 @@
 """The engine behind scikit-learn's interface, which reads the parameters from each signature."""
 
-from whytree.core.estimators.base import Classifier, ClassWeight, ColumnKeys, Features, Regressor
+from whytree.core.estimators.base import Classifier, ClassWeight, ColumnKeys, Features, Monotone, Regressor
+
+
+class AutoTreeClassifier(Classifier):
+    """The most accurate tree that we can find within `max_leaf_nodes`. There is nothing to tune."""
+
+    _algorithm = "auto"
+
+    def __init__(
+        self,
+        *,
+        max_leaf_nodes: int = 32,
+        monotone: Monotone = None,
+        class_weight: ClassWeight = None,
+        prune: str = "cost_complexity",
+        one_se: bool = False,
+        prune_fraction: float = 0.25,
+        confidence: float = 0.25,
+        subtree_raising: bool = True,
+        random_state: int | None = 0,
+        categorical: ColumnKeys = None,
+        adverse: str | float | None = None,
+        threshold: float | None = None,
+        features: Features = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+
+class AutoTreeRegressor(Regressor):
+    """The most accurate tree that we can find within `max_leaf_nodes`. There is nothing to tune."""
+
+    _algorithm = "auto"
+
+    def __init__(
+        self,
+        *,
+        max_leaf_nodes: int = 32,
+        monotone: Monotone = None,
+        prune: str = "cost_complexity",
+        one_se: bool = False,
+        prune_fraction: float = 0.25,
+        confidence: float = 0.25,
+        random_state: int | None = 0,
+        categorical: ColumnKeys = None,
+        adverse: str | float | None = None,
+        threshold: float | None = None,
+        features: Features = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
 
 
 class CARTClassifier(Classifier):
@@ -22,6 +72,7 @@ class CARTClassifier(Classifier):
         min_impurity_decrease: float = 0.0,
         class_weight: ClassWeight = None,
         ccp_alpha: float = 0.0,
+        monotone: Monotone = None,
         prune: str = "none",
         one_se: bool = False,
         prune_fraction: float = 0.25,
@@ -56,6 +107,7 @@ class CARTRegressor(Regressor):
         min_impurity_decrease: float = 0.0,
         min_error_drop: float = 0.0,
         ccp_alpha: float = 0.0,
+        monotone: Monotone = None,
         prune: str = "none",
         one_se: bool = False,
         prune_fraction: float = 0.25,

@@ -19,11 +19,11 @@ from sklearn.utils.validation import (
 )
 
 from whytree.core.explain.explainer import Explainer
-from whytree.core.learn.declaring import declare
+from whytree.core.learn.declaring import check_monotone, declare
 from whytree.core.learn.fitting import fit
 from whytree.core.learn.metrics import score_out_of_bag
 from whytree.core.learn.params import Params, check_params
-from whytree.core.learn.preparation import pruning_rows
+from whytree.core.learn.preparation import held_out_rows
 from whytree.core.learn.problem import Problem
 from whytree.core.learn.pruning.held_out import HeldOut
 from whytree.core.learn.ranking import rank_features
@@ -36,6 +36,7 @@ from whytree.core.tree.model import Task
 from whytree.core.tree.scoring import predict_matrix, predict_table
 
 ClassWeight = str | Mapping[Any, float] | None
+Monotone = Mapping[str, str] | None
 ColumnKeys = Sequence[str | int] | None
 Features = Mapping[str, Mapping[str, Any]] | None
 
@@ -84,12 +85,15 @@ class _TreeEstimator(BaseEstimator):
         )
         categorical = self._categorical_names(table)
         columns = [each.as_category() if each.name in categorical else each for each in table.columns]
+        types = {each.name: each.type for each in columns}
+        lacks_adverse = self._task == "classification" and self.adverse is None
+        check_monotone(params.get("monotone"), types, lacks_adverse=lacks_adverse)
         declarations = declare(
             None if self.adverse is None else spell(self.adverse),
             self.threshold,
             self.features,
             classes=target.categories,
-            types={each.name: each.type for each in columns},
+            types=types,
         )
         for caveat in declarations.warnings:
             warnings.warn(caveat.message, stacklevel=2)
@@ -126,7 +130,7 @@ class _TreeEstimator(BaseEstimator):
         check_consistent_length(columns[0].values, labels)
         if problem.classes:
             labels = np.array([spell(each) for each in labels], object)
-        return pruning_rows(problem, Table([*columns, array_column(problem.target.name, labels)]), None)
+        return held_out_rows(problem, Table([*columns, array_column(problem.target.name, labels)]), None)
 
     def explain(self, row: Any, **options: str) -> dict[str, Any]:
         """The service's answer for one row: a mapping, a series, a one-row frame, or values in order."""

@@ -47,6 +47,12 @@ def answer_of(model: Model, value: Array) -> dict[str, Any]:
 def outcome(model: Model, tree: Tree, node: int) -> dict[str, Any]:
     """What the node answers. A model tree adds the `formula`, which answers in place of `prediction`."""
     fields = answer_of(model, tree.value[node])
+    if model.classes:
+        counts = (tree.in_training[node] * tree.samples[node]).tolist()
+        fields["class_counts"] = {
+            name: json_number(float(f"{count:.12g}"))
+            for name, count in zip(model.classes, counts, strict=True)
+        }
     if formula := formula_of(model, tree, node):
         fields["formula"] = formula.to_json()
     return fields

@@ -50,7 +50,10 @@ def _summary(model: Model, tree: Tree, node: int, is_deepest_shown: bool) -> str
         return f" → {ENGLISH.formula(model, tree, node)}  (rule {node}: {rows})"
     prediction = model.prediction(tree.value[node])
     if isinstance(prediction, str) and tree.weight[node]:
-        rows += f", {tree.value[node, model.classes.index(prediction)]:.1%}"
+        index = model.classes.index(prediction)
+        rows += f", {tree.in_training[node, index]:.1%}"
+        if tree.observed is not None:
+            rows += f"; probability {tree.value[node, index]:.1%}"
     return f" → {outcome_text(prediction)}  (rule {node}: {rows})"
 
 

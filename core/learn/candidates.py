@@ -43,7 +43,7 @@ def candidates(
     grown = model.trees[tree]
     if not 0 <= node < grown.n_nodes:
         raise InputError(f"There is no node {node}. Ids go from 0 to {grown.n_nodes - 1}.", "node")
-    algorithm, params, _ = builder_of(request.algorithm, model.task, params)
+    algorithm, params = builder_of(request.algorithm, model.task, params)
     sample = _training_sample(table, request, params, tree, prune_table)
     blueprint, shares = _at_node(BLUEPRINTS[algorithm](sample, params), sample, grown, node)
     entries = []
@@ -51,7 +51,7 @@ def candidates(
         stump, gain = first_split(replace(blueprint, features=blueprint.features.only(index)), shares)
         is_chosen = bool(index == grown.feature[node])
         if is_chosen and not _is_same_split(stump, grown, node):
-            # A random or a raised split is not the best that its feature offers here.
+            # A random, raised or looked-ahead split is not the best that its feature offers here.
             scores, branches = _scores(model, grown, node), _branches(grown, model.schema, node)
         else:
             source = stump if len(blueprint.rows) else grown
@@ -109,9 +109,9 @@ def _scores(model: Model, tree: Tree, node: int) -> dict[str, float | None]:
     decrease = max(0.0, float(tree.impurity[node] - shares @ tree.impurity[children]))
     gain, gini = decrease, None
     if model.classes:
-        entropy = impurities(tree.value[[node, *children]], ENTROPY)
+        entropy = impurities(tree.in_training[[node, *children]], ENTROPY)
         gain = max(0.0, float(entropy[0] - shares @ entropy[1:])) if len(children) > 1 else 0.0
-        gini = float(shares @ impurities(tree.value[children], GINI))
+        gini = float(shares @ impurities(tree.in_training[children], GINI))
     information = float(impurities(shares, ENTROPY))
     ratio = gain / information if information > 0 else 0.0
     return {"gain": gain, "gain_ratio": ratio, "gini": gini, "impurity_decrease": decrease}

@@ -66,6 +66,29 @@ def declare(
     return Declarations(adverse_class, cut_off, declared, tuple(warnings))
 
 
+def check_monotone(
+    monotone: Mapping[str, str] | None,
+    types: Mapping[str, ColumnType],
+    left_out: Collection[str] = (),
+    *,
+    lacks_adverse: bool,
+) -> None:
+    """`lacks_adverse` says that this is a classification with no `adverse` class."""
+    for name in monotone or ():
+        if name not in types and name not in left_out:
+            raise unknown("feature", name, types, "params.monotone")
+        if types.get(name) == "category":
+            raise InputError(
+                f"{name!r} is a category, which has no more or less. Take it out of `monotone`.",
+                "params.monotone",
+            )
+    if monotone and lacks_adverse:
+        raise InputError(
+            "`monotone` is said of the probability of the `adverse` class. Name that class too.",
+            "params.monotone",
+        )
+
+
 def class_index(name: object, classes: Sequence[str], option: str) -> int:
     """A class is named as a category is in a request: 1 and 1.0 both name "1"."""
     try:

@@ -34,7 +34,7 @@ def evaluate(model: Model, table: Table, *, weight: str | None = None, tree: int
         {
             **{key: rule[key] for key in ("id", "text", "prediction")},
             **_figures(model, counts[rule["id"]], len(rows), outcomes[rule["id"]]),
-            "training": _figures(model, rule["support"], chosen.samples[0], chosen.value[rule["id"]]),
+            "training": _figures(model, rule["support"], chosen.samples[0], chosen.in_training[rule["id"]]),
         }
         for rule in rules(model, tree)
     ]

@@ -8,8 +8,10 @@ from itertools import count
 import numpy as np
 
 from whytree.core.learn.algorithms import BLUEPRINTS
+from whytree.core.learn.auto import fit_auto
 from whytree.core.learn.bagging import bag
 from whytree.core.learn.grower import grow
+from whytree.core.learn.monotone import made_monotone
 from whytree.core.learn.params import Params, check_params
 from whytree.core.learn.problem import Fitted, Problem, Sample
 from whytree.core.learn.pruning import grow_and_prune, trees_needed
@@ -42,7 +44,9 @@ def fit(
 ) -> Fitted:
     """`params` are complete and checked. `progress` hears what share of the work is done."""
     sample = problem.sample(rows, params.get("class_weight"))
-    builder, settings, max_leaves = builder_of(algorithm, problem.task, params)
+    if algorithm == "auto" and params["prune"] == "cost_complexity":
+        return fit_auto(sample, params, n_jobs, progress)
+    builder, settings = builder_of(algorithm, problem.task, params)
     grown, needed = count(1), params.get("n_estimators", 1) * trees_needed(settings)
 
     def fit_tree(own_sample: Sample, own: Params, threads: int | None) -> Fitted:
@@ -51,8 +55,8 @@ def fit(
             progress(next(grown) / needed)
             return tree
 
-        tree, pruning = grow_and_prune(own_sample, own, grow_on, prune_rows, max_leaves)
-        return Fitted((tree,), {"pruning": pruning}, params)
+        tree, pruning = grow_and_prune(own_sample, own, grow_on, prune_rows)
+        return Fitted((sample.observing(made_monotone(problem, tree, own.get("monotone"))),), {"pruning": pruning}, params)
 
     if algorithm != "forest":
         return fit_tree(sample, settings, n_jobs)
@@ -72,13 +76,9 @@ def fit(
     return Fitted(tuple(member.trees[0] for member in members), {"pruning": pruning}, params, out_of_bag)
 
 
-def builder_of(algorithm: str, task: Task, params: Params) -> tuple[str, Params, int | None]:
-    """The algorithm that grows the tree, its parameters, and the most leaves that pruning may leave."""
-    if algorithm != "auto":
-        return algorithm, params, None
-    if params["prune"] != "cost_complexity":
-        return "cart", check_params("cart", task, params), None
-    return "cart", check_params("cart", task, {**params, "max_leaf_nodes": None}), params["max_leaf_nodes"]
+def builder_of(algorithm: str, task: Task, params: Params) -> tuple[str, Params]:
+    """The algorithm whose splits the tree's are measured by, and its parameters."""
+    return ("cart", check_params("cart", task, params)) if algorithm == "auto" else (algorithm, params)
 
 
 def _grow(algorithm: str, sample: Sample, params: Params, n_jobs: int | None, deep: DeepTrees | None) -> Tree:

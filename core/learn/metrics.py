@@ -1,11 +1,13 @@
 """Scores a model's answers against the truth."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from whytree.core.learn.lending import lending_scores
 from whytree.core.learn.problem import Problem
+from whytree.core.learn.pruning.held_out import HeldOut
 from whytree.core.table.table import Array
 from whytree.core.tree.model import Model
 from whytree.core.tree.scoring import predict_rows
@@ -25,6 +27,14 @@ def score(model: Model, answers: Array, truth: Array, weight: Array) -> dict[str
         else _errors(answers[:, 0], truth, weight)
     )
     return {"rows": len(truth), **scores}
+
+
+def score_held_out(model: Model, answers: Sequence[Array], parts: Sequence[HeldOut]) -> dict[str, Any]:
+    """One score for the rows of all the parts together."""
+    truth = np.concatenate([held.target.values[held.rows] for held in parts])
+    return score(
+        model, np.concatenate(answers), truth, np.concatenate([held.weight[held.rows] for held in parts])
+    )
 
 
 def score_out_of_bag(

@@ -77,6 +77,14 @@ def _is_class_weight(value: Any) -> bool:
 _CLASS_WEIGHT = Param(
     None, _is_class_weight, "'balanced', or an object that gives classes weights from 0 to 1e+100"
 )
+_MONOTONE = Param(
+    None,
+    lambda value: (
+        value is None
+        or (isinstance(value, Mapping) and all(way in ("increasing", "decreasing") for way in value.values()))
+    ),
+    "an object that gives features 'increasing' or 'decreasing'",
+)
 _RANDOM_STATE = _whole(0, 0)
 _SIZE_LIMITS = {
     "max_depth": _whole(None, 1),
@@ -149,7 +157,7 @@ def _binary_growth(task: Task) -> dict[str, Param]:
 
 
 def _cart(task: Task) -> dict[str, Param]:
-    return {**_binary_growth(task), **_pruning(task)}
+    return {**_binary_growth(task), "monotone": _MONOTONE, **_pruning(task)}
 
 
 def _id3(task: Task) -> dict[str, Param]:
@@ -200,7 +208,12 @@ def _forest(task: Task) -> dict[str, Param]:
 
 
 def _auto(task: Task) -> dict[str, Param]:
-    return {"max_leaf_nodes": _whole(32, 2), **_by_task(task), **_pruning(task, "cost_complexity")}
+    return {
+        "max_leaf_nodes": _whole(32, 2),
+        "monotone": _MONOTONE,
+        **_by_task(task),
+        **_pruning(task, "cost_complexity"),
+    }
 
 
 ALGORITHMS: dict[str, Callable[[Task], dict[str, Param]]] = {
@@ -211,6 +224,7 @@ ALGORITHMS: dict[str, Callable[[Task], dict[str, Param]]] = {
     "model_tree": _model_tree,
     "forest": _forest,
 }
+MONOTONE_ALGORITHMS = ("auto", "cart")
 ONLY_TASK: dict[str, Task] = {"id3": "classification", "c45": "classification", "model_tree": "regression"}
 
 

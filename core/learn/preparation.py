@@ -62,10 +62,10 @@ def labelled_rows(
     )
 
 
-def pruning_rows(problem: Problem, table: Table, weight: str | None) -> HeldOut:
-    table, target, weights = labelled_rows(
-        table, problem.target.name, problem.classes, weight, "params.prune_dataset"
-    )
+def held_out_rows(
+    problem: Problem, table: Table, weight: str | None, field: str = "params.prune_dataset"
+) -> HeldOut:
+    table, target, weights = labelled_rows(table, problem.target.name, problem.classes, weight, field)
     columns = [conform(feature, table[feature.name]) for feature in problem.features.features]
     return HeldOut(columns, target, weights, np.arange(table.n_rows))
 

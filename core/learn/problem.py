@@ -1,9 +1,9 @@
 """A table made ready to learn from. It is prepared once, and every fold and tree shares it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from whytree.core.tree.declarations import Declared
 from whytree.core.tree.model import Model, Task
 from whytree.core.tree.schema import Feature, Schema
 from whytree.core.tree.tree import Tree
+
+if TYPE_CHECKING:
+    from whytree.core.learn.pruning.held_out import HeldOut
 
 # Squares of sums of products of these stay finite, and above zero, in float64.
 _LARGEST_TARGET = 1e60
@@ -105,6 +108,22 @@ class Sample:
     def only(self, rows: Array) -> "Sample":
         return replace(self, rows=rows)
 
+    def observing(self, tree: Tree) -> Tree:
+        """The tree, with shares of the classes that `class_weight` does not tilt."""
+        if (self.class_weight == 1).all():
+            return tree
+        shares = tree.in_training / np.where(self.class_weight > 0, self.class_weight, 1)
+        return replace(tree, observed=shares / shares.sum(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True)
+class Rivals:
+    """What `auto`'s tree is measured against. They learnt from the same rows."""
+
+    tree_within: Callable[[int], Tree]  # a limit of leaves
+    boosted: Callable[["HeldOut"], Array] | None
+    why_no_boosted: str | None
+
 
 @dataclass(frozen=True)
 class Fitted:
@@ -114,3 +133,4 @@ class Fitted:
     report: dict[str, Any] = field(default_factory=dict)
     params: dict[str, Any] = field(default_factory=dict)  # as used: a search settles some
     out_of_bag: Array | None = None  # per tree and row of the problem, whether bagging left the row out
+    rivals: Rivals | None = None

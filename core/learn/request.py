@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from whytree.core.learn.declaring import Declarations, class_index, declare
+from whytree.core.learn.declaring import Declarations, check_monotone, class_index, declare
 from whytree.core.learn.params import Params, check_grid, check_params
 from whytree.core.learn.screening import screen
 from whytree.core.problems import Caveat, InputError, listing, unknown
@@ -19,6 +19,7 @@ MOST_CLASSES = 1000
 MOST_FOLDS = 20
 _TASKS = ("classification", "regression")
 _MOST_CLASSES_GUESSED = 20
+_FEWEST_VALIDATED = 10
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,18 @@ def check_request(
         types=types,
         left_out=by_name.keys() - {target.name},
     )
+    lacks_adverse = task == "classification" and request.adverse is None
+    for cell in grid or [params]:
+        check_monotone(
+            cell.get("monotone"), types, by_name.keys() - {target.name}, lacks_adverse=lacks_adverse
+        )
     validation = _validation(request.validation, labelled_rows)
+    if request.algorithm == "auto" and labelled_rows < _FEWEST_VALIDATED:
+        message = (
+            f"{labelled_rows} rows are too few to check the tree's size against rows that it never saw, "
+            f"so it may only repeat them. Add rows: it takes {_FEWEST_VALIDATED}."
+        )
+        warnings += (Caveat("too_few_rows", None, message),)
     return Plan(task, params, features, validation, grid, warnings + declarations.warnings, declarations)
 
 
@@ -231,7 +243,7 @@ def _validation(asked: Validation | Literal["default"], n_rows: int) -> Validati
     if isinstance(asked, str):
         if n_rows > 50_000:
             return Holdout(0.1)
-        return Folds(min(5, n_rows // 5)) if n_rows >= 10 else None
+        return Folds(min(5, n_rows // 5)) if n_rows >= _FEWEST_VALIDATED else None
     if isinstance(asked, Folds) and not 2 <= asked.count <= min(n_rows, MOST_FOLDS):
         raise InputError(
             f"`folds` must be from 2 to {MOST_FOLDS}, and no more than the {n_rows} rows that have a target.",

@@ -94,7 +94,8 @@ def _sharing_growth(grid: Sequence[Params]) -> list[list[int]]:
 
 
 def _is_left_as_grown(algorithm: str, cell: Params) -> bool:
-    return algorithm in ("cart", "id3") and cell["prune"] == "none" and not cell.get("ccp_alpha")
+    is_reworked = cell.get("ccp_alpha") or cell.get("monotone")
+    return algorithm in ("cart", "id3") and cell["prune"] == "none" and not is_reworked
 
 
 def _scores_by_depth(problem: Problem, tree: Tree, depths: Sequence[int | None], rows: Array) -> list[float]:

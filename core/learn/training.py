@@ -10,10 +10,12 @@ from whytree.core.learn.audit import Grouping, group_rates
 from whytree.core.learn.baselines import baselines_of
 from whytree.core.learn.fitting import fit
 from whytree.core.learn.leaks import leak_warnings
-from whytree.core.learn.metrics import score, score_out_of_bag
+from whytree.core.learn.metrics import score, score_held_out, score_out_of_bag
 from whytree.core.learn.params import Params
-from whytree.core.learn.preparation import labelled_rows, part_rows, prepare, pruning_rows
+from whytree.core.learn.preparation import held_out_rows, labelled_rows, part_rows, prepare
 from whytree.core.learn.problem import Fitted
+from whytree.core.learn.pruning.held_out import HeldOut
+from whytree.core.learn.readability import readability_cost
 from whytree.core.learn.request import Holdout, OtherTable, TrainingRequest, check_request
 from whytree.core.learn.search import fit_best
 from whytree.core.problems import Caveat, InputError, listing
@@ -52,7 +54,7 @@ def train(
         raise InputError("Rows for pruning need `prune` to be 'pre' or 'reduced_error'.", "params.prune")
     if prune_table is None and plan.params.get("prune_dataset"):
         raise InputError("The request names a table for pruning, and none was given.", "params.prune_dataset")
-    prune_rows = None if prune_table is None else pruning_rows(problem, prune_table, request.weight)
+    prune_rows = None if prune_table is None else held_out_rows(problem, prune_table, request.weight)
     finished = 0
 
     def tell(done: float) -> None:
@@ -72,28 +74,30 @@ def train(
         finished += 1
         return fitted
 
-    def answer(fitted: Fitted, some_rows: Array) -> Array:
-        return predict_rows(fitted.trees, problem.features.columns, some_rows, n_jobs)
-
-    def score_rows(answers: Array, some_rows: Array) -> dict[str, Any]:
-        return score(model, answers, problem.target.values[some_rows], problem.row_weight[some_rows])
-
     fitted = fit_on(kept)
     model = replace(problem.model_to_keep(fitted.trees), baselines=baselines_of(problem.features, kept))
-    validation: dict[str, Any] | None = None
+    own = HeldOut(problem.features.columns, problem.target, problem.row_weight, np.setdiff1d(rows, kept))
+    scored: list[tuple[Fitted, HeldOut]] = []
+    method: dict[str, Any] = {}
     if trials:
-        answers = np.concatenate([answer(fit_on(learnt), held) for learnt, held in trials])
-        held = np.concatenate([held for _, held in trials])
-        validation = {"method": "folds", "folds": len(trials), **score_rows(answers, held)}
-    elif isinstance(plan.validation, Holdout) and len(kept) < len(rows):
-        held = np.setdiff1d(rows, kept)
-        validation = {"method": "holdout", **score_rows(answer(fitted, held), held)}
+        scored = [(fit_on(learnt), replace(own, rows=held)) for learnt, held in trials]
+        method = {"method": "folds", "folds": len(trials)}
+    elif isinstance(plan.validation, Holdout) and len(own.rows):
+        scored, method = [(fitted, own)], {"method": "holdout"}
     elif isinstance(plan.validation, OtherTable):
         if validation_table is None:
             raise InputError("The request asks for a validation table, and none was given.", "validation")
-        validation = {"method": "dataset", **score_table(model, validation_table, request.weight, n_jobs)}
-    answers = answer(fitted, kept)
-    metrics = {"training": score_rows(answers, kept), "validation": validation}
+        scored = [(fitted, held_out_rows(problem, validation_table, request.weight, "validation"))]
+        method = {"method": "dataset"}
+    validation = None
+    if scored:
+        answers = [predict_rows(each.trees, held.columns, held.rows, n_jobs) for each, held in scored]
+        validation = method | score_held_out(model, answers, [held for _, held in scored])
+    on_kept = predict_rows(fitted.trees, problem.features.columns, kept, n_jobs)
+    metrics = {
+        "training": score_held_out(model, [on_kept], [replace(own, rows=kept)]),
+        "validation": validation,
+    }
     if fitted.out_of_bag is not None:
         metrics["out_of_bag"] = score_out_of_bag(problem, model, fitted.out_of_bag, n_jobs)
     warnings = [*plan.warnings, *_warnings(model, fitted.params, table.n_rows - len(problem.target))]
@@ -102,10 +106,12 @@ def train(
         target = table[request.target]
         warnings += leak_warnings(suspects, target.as_category() if model.classes else target)
     report = {"search": None, **fitted.report}
+    if request.algorithm == "auto":
+        report["readability"] = readability_cost(model, fitted, scored, validation)
     labelled = np.flatnonzero(~table[request.target].is_missing())
     audited = [table[name].take(labelled[kept]) for name in dict.fromkeys(request.audit)]
     audited = [each.as_category() if each.name in request.categorical else each for each in audited]
-    report |= audit_report(model, audited, answers, problem.target.values[kept])
+    report |= audit_report(model, audited, on_kept, problem.target.values[kept])
     return Trained(model, request.algorithm, plan.task, fitted.params, metrics, warnings, report)
 
 

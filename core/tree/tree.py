@@ -1,6 +1,7 @@
 """One tree, as parallel arrays indexed by node id. Ids count from 0 in preorder."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -39,11 +40,16 @@ class Tree:
     impurity: Array  # float64
     value: Array  # float64, a row per node: the class probabilities, or the one predicted number
     formulas: Formulas | None = None  # if given, they answer in place of `value`
-    observed: Array | None = None
+    observed: Array | None = None  # `in_training`, where it is not `value`
 
     @property
     def n_nodes(self) -> int:
         return len(self.parent)
+
+    @property
+    def in_training(self) -> Array:
+        """As `value`, of the training rows alone."""
+        return self.value if self.observed is None else self.observed
 
     @cached_property
     def is_leaf(self) -> Array:
@@ -152,6 +158,15 @@ class Tree:
             path.append(int(self.parent[path[-1]]))
         return path[::-1]
 
+    def answering(self, answers: Array) -> "Tree":
+        """The tree whose leaves give their rows of `answers`. A node above has the mean of its leaves."""
+        sums = np.where(self.is_leaf[:, None], answers * self.weight[:, None], 0.0)
+        for node in range(self.n_nodes - 1, 0, -1):
+            sums[self.parent[node]] += sums[node]
+        splits, value = ~self.is_leaf, answers.copy()
+        value[splits] = sums[splits] / self.weight[splits, None]
+        return replace(self, value=value, observed=self.in_training)
+
     def cut(self, at: Array) -> "Tree":
         """The tree in which each node marked in `at` is a leaf."""
         dropped = np.concatenate(([False], at[self.parent[1:]]))
@@ -184,4 +199,12 @@ class Tree:
             impurity=self.impurity[order],
             value=self.value[order],
             formulas=self.formulas and self.formulas.of_nodes(order),
+            observed=None if self.observed is None else self.observed[order],
         )
+
+
+def route_arrays(routes: Sequence[Mapping[int, int]]) -> dict[str, Array]:
+    """A tree's three arrays of routes, from each node's branch by category code."""
+    pairs = np.array([pair for each in routes for pair in sorted(each.items())], np.int32).reshape(-1, 2)
+    starts = np.cumsum([0, *map(len, routes)], dtype=np.int64)
+    return {"route_start": starts, "route_code": pairs[:, 0].copy(), "route_branch": pairs[:, 1].copy()}

@@ -46,6 +46,8 @@ def describe(trained: Trained, request: TrainingRequest) -> str:
     if validation := trained.metrics["validation"]:
         method = f"{validation['folds']} folds" if "folds" in validation else validation["method"]
         lines.append(f"validation ({method}): {_scores(trained, validation)}")
+    if (cost := trained.report.get("readability")) and cost["by_leaves"]:
+        lines += _readability(cost)
     for column, rates in trained.report["audit_rates"].items():
         lines += ["", f"audit of {name_text(column)}, on the training rows:", *map(_group, rates["groups"])]
     return "\n".join(lines)
@@ -83,6 +85,21 @@ def _search(search: dict[str, Any], trained: Trained, names: list[str]) -> list[
     if hidden := len(cells) - (len(lines) - 1):
         lines.append(f"  and {hidden:,} more")
     return [*lines, ""]
+
+
+def _readability(cost: dict[str, Any]) -> list[str]:
+    metric, scored = cost["metric"], [each for each in cost["by_leaves"] if each["score"] is not None]
+    boosted = (
+        f"skipped, as {cost['boosted_skipped']}"
+        if cost["boosted"] is None
+        else f"{metric} {cost['boosted']:.4g}"
+    )
+    sizes = ", ".join(f"{each['leaves']}: {each['score']:.4g}" for each in scored)
+    return (
+        [f"a boosted model on the same rows: {boosted}", f"{metric} by limit of leaves: {sizes}"]
+        if scored
+        else []
+    )
 
 
 def _group(group: dict[str, Any]) -> str:

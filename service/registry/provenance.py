@@ -17,6 +17,8 @@ LEARNED = (
     "warnings",
     "search",
     "pruning",
+    "method",
+    "readability",
     "audit_groupings",
     "audit_rates",
 )

@@ -86,6 +86,20 @@ class _Rates(_Open):
     lowest_approval_ratio = _figure()
 
 
+class _Size(RequestSchema):
+    leaves = _Number(required=True)
+    score = _figure()
+
+
+class _Readability(RequestSchema):
+    metric = _text()
+    tree = _figure()
+    boosted = _figure()
+    cost = _figure()
+    boosted_skipped = _text(allow_none=True)
+    by_leaves = _list_of(_Size)
+
+
 class _Facts(RequestSchema):
     algorithm = _text(allow_none=True)
     params = fields.Dict(required=True)
@@ -93,12 +107,15 @@ class _Facts(RequestSchema):
     warnings = _list_of(_Warning)
     search = fields.Dict(allow_none=True)
     pruning = fields.Dict(allow_none=True)
+    method = fields.String()
+    readability = fields.Nested(_Readability)
     audit_groupings = _list_of(_Grouping, required=False)
     audit_rates = fields.Dict(values=fields.Nested(_Rates))
 
 
 class _Settings(TrainingRequestSchema):
     dataset = _text(allow_none=True)
+    monotone = fields.Dict(load_default=dict)
     inherited = fields.List(fields.String(), load_default=list)
 
 

@@ -75,6 +75,9 @@ class VersionSchema(Schema):
     params = fields.Dict(metadata=about("Every parameter. After a search, those of the chosen cell."))
     search = fields.Nested(SearchSchema, allow_none=True)
     pruning = fields.Nested(PruningSchema, allow_none=True)
+    method = fields.String(metadata=about("For `auto`: `taught` by a boosted model, or `pruned`."))
+    readability = fields.Dict(metadata=about("For `auto`: its score beside a boosted model's, and by size."))
+    monotone = fields.Dict(metadata=about("By feature, the one way in which the answer can move."))
     keep = fields.List(fields.String())
     ignore = fields.List(fields.String())
     categorical = fields.List(fields.String())
@@ -144,6 +147,7 @@ class RuleSchema(Schema):
     conditions = fields.List(fields.Nested(ConditionSchema))
     prediction = fields.Raw()
     probabilities = fields.Dict(keys=fields.String(), values=fields.Float(), allow_none=True)
+    class_counts = fields.Dict(metadata=about("`support` by class. With row weights, it is shared out by weight."))
     formula = fields.Raw(allow_none=True, metadata=about("In a model tree, what the leaf computes."))
     sufficient = fields.List(
         fields.Nested(ConditionSchema),

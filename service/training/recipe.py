@@ -3,12 +3,13 @@
 from collections.abc import Collection
 from typing import Any, Literal
 
+from whytree.core.learn.params import MONOTONE_ALGORITHMS
 from whytree.core.learn.request import Folds, Holdout, OtherTable, TrainingRequest, Validation
 from whytree.core.problems import Caveat, InputError, listing
 
 Recipe = dict[str, Any]
 
-_NAMING_COLUMNS = ("ignore", "categorical", "audit", "features")
+_NAMING_COLUMNS = ("ignore", "categorical", "audit", "features", "monotone")
 _INHERITABLE = (*_NAMING_COLUMNS, "adverse", "threshold")
 
 
@@ -16,12 +17,14 @@ def inherit(asked: Recipe, previous: Recipe | None) -> Recipe:
     """Fills in from the model's latest version, so that a column shut out does not slip back in."""
     if previous is None or previous["target"] != asked["target"]:
         previous = {}
+    if "monotone" in asked["params"] or "monotone" in (asked["search"] or ()):
+        asked = {**asked, "monotone": asked["params"].get("monotone")}
     taken = {name: previous[name] for name in _INHERITABLE if name not in asked and previous.get(name)}
     if asked.get("adverse", taken.get("adverse")) is None:
         taken.pop("threshold", None)  # Clearing the class clears its cut-off.
     recipe = {"adverse": None, "threshold": None, **asked, **taken, "inherited": list(taken)}
     for name in _NAMING_COLUMNS:
-        recipe[name] = recipe.get(name) or ({} if name == "features" else [])
+        recipe[name] = recipe.get(name) or ({} if name in ("features", "monotone") else [])
     return recipe
 
 
@@ -37,7 +40,7 @@ def check_threshold_fits(recipe: Recipe, previous: Recipe | None) -> None:
 
 def blame_inheritance(error: InputError, recipe: Recipe) -> InputError:
     """Says so if the setting at fault is one that the request never gave."""
-    setting = (error.field or "").partition(".")[0]
+    setting = (error.field or "").removeprefix("params.").partition(".")[0]
     if setting not in recipe["inherited"]:
         return error
     return InputError(
@@ -57,6 +60,12 @@ def inheritance_warnings(recipe: Recipe, columns: Collection[str]) -> list[Cavea
                 f"If a column was renamed, give `{setting}` again with its new name."
             )
             found.append(Caveat("inherited_column_absent", absent[0], message))
+    if recipe["monotone"] and recipe["algorithm"] not in MONOTONE_ALGORITHMS:
+        message = (
+            f"The version before was monotone in {listing(recipe['monotone'])}, and this one is not. "
+            f"For that, the algorithm must be one of {listing(MONOTONE_ALGORITHMS)}."
+        )
+        found.append(Caveat("not_monotone", None, message))
     return found
 
 
@@ -75,11 +84,14 @@ def to_request(recipe: Recipe, columns: Collection[str]) -> TrainingRequest:
         is_own = setting not in recipe["inherited"]
         return [name for name in recipe[setting] if is_own or name in columns]
 
+    params = recipe["params"]
+    if "monotone" in recipe["inherited"] and recipe["algorithm"] in MONOTONE_ALGORITHMS:
+        params = {**params, "monotone": {name: recipe["monotone"][name] for name in named("monotone")}}
     return TrainingRequest(
         target=recipe["target"],
         algorithm=recipe["algorithm"],
         task=recipe["task"],
-        params=recipe["params"],
+        params=params,
         ignore=named("ignore"),
         categorical=named("categorical"),
         weight=recipe["weight"],

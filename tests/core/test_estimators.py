@@ -12,6 +12,8 @@ from whytree.core.problems import InputError
 from whytree.core.tree.document import digest
 
 ALL = [
+    estimators.AutoTreeClassifier(),
+    estimators.AutoTreeRegressor(),
     CARTClassifier(),
     CARTRegressor(),
     ID3Classifier(),
@@ -26,7 +28,8 @@ ALL = [
 def test_scikit_learns_checks_pass(estimator, subtests):
     # This one needs SciPy to have been started in a special mode.
     left_out = {"check_array_api_input"}
-    if "bootstrap" in estimator.get_params():
+    # Bags and folds draw rows, so a repeated row is not the same as a heavier one.
+    if estimator._algorithm in ("forest", "auto"):
         left_out.add("check_sample_weight_equivalence_on_dense_data")
     for each, check in estimator_checks_generator(estimator):
         if check.func.__name__ not in left_out:

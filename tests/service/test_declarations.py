@@ -107,3 +107,20 @@ def test_declarations_are_inherited_until_they_are_replaced(server, loans):
         None,
         {},
     ]
+
+
+def test_a_new_version_inherits_monotone_until_it_is_cleared(server, loans):
+    monotone = {"monthly_income": "decreasing"}
+    model = server.train(loans, adverse="reject", params={"monotone": monotone})["model"]
+    other = server.train(loans, model=model, algorithm="c45")
+    assert "not_monotone" in [each["code"] for each in other["warnings"]]
+    heir = server.train(loans, model=model, algorithm="auto")
+    assert (heir["params"]["monotone"], "monotone" in heir["inherited"]) == (monotone, True)
+    assert "`monotone` was inherited" in problem(server.submit(loans, model=model, adverse=None), 422)
+    assert server.train(loans, model=model, params={"monotone": None})["params"]["monotone"] is None
+    assert server.train(loans, model=model)["params"]["monotone"] is None
+
+
+def test_monotone_on_a_category_is_refused_at_once(server, loans):
+    refused = server.submit(loans, adverse="reject", params={"monotone": {"owns_house": "increasing"}})
+    assert "is a category" in problem(refused, 422)

@@ -147,7 +147,7 @@ class _CardWriter:
         return palette.class_fill(best, (float(value[best]) - even) / (1 - even) if even < 1 else 1.0)
 
     def _mix(self, node: int) -> list[tuple[str, float]]:
-        shares = self.tree.value[node]
+        shares = self.tree.in_training[node]
         seen = np.flatnonzero(shares >= _THINNEST_SHARE).tolist()
         return [(palette.class_colour(index), float(shares[index])) for index in seen]
 

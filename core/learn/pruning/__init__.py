@@ -33,7 +33,6 @@ def grow_and_prune(
     params: Params,
     grow_on: Callable[[Sample], Tree],
     given: HeldOut | None,
-    max_leaves: int | None,
 ) -> tuple[Tree, dict[str, Any] | None]:
     """The tree, and JSON facts about its pruning."""
     sample, held = set_aside(sample, params, given)
@@ -46,7 +45,7 @@ def grow_and_prune(
         tree, facts = prune_pessimistically(full, sample, params), {}
     elif method == "cost_complexity":
         tree, facts = cost_complexity.prune_by_cross_validation(
-            full, grow_on, sample, one_se=params["one_se"], max_leaves=max_leaves, seed=params["random_state"]
+            full, grow_on, sample, one_se=params["one_se"], seed=params["random_state"]
         )
     elif params.get("ccp_alpha"):
         method, alpha = "cost_complexity", float(params["ccp_alpha"])

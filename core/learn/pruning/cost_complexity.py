@@ -24,8 +24,8 @@ def prune_by_cross_validation(
     sample: Sample,
     *,
     one_se: bool,
-    max_leaves: int | None,
     seed: int,
+    max_leaves: int | None = None,
 ) -> tuple[Tree, dict[str, Any]]:
     """The best tree of `tree`'s weakest-link sequence, with its alpha and the curve that chose it."""
     alphas = collapse_alphas(tree)

@@ -1,0 +1,75 @@
+"""Turns what the search found into an ordinary tree, whose counts are those of the real rows."""
+
+import numpy as np
+
+from whytree.core.learn.auto.bins import MISSING_BIN, Bins
+from whytree.core.learn.auto.lessons import Lessons
+from whytree.core.learn.auto.search import Fork
+from whytree.core.learn.problem import Sample
+from whytree.core.table.table import Array
+from whytree.core.tree.tree import LEAF, NO_PARENT, PRESENCE, Tree, route_arrays
+
+# The teacher's answer for a node counts as this many rows beside the node's own labels.
+_TEACHER_ROWS = 60
+
+
+def build(root: Fork, lessons: Lessons, bins: Bins, sample: Sample) -> tuple[Tree, Array, Array]:
+    """The tree as the real rows have it, what each node should answer, and what each split gained."""
+    nodes: list[dict[str, float]] = []
+    routes, values, answers, gains = [], [], [], []
+    pending = [(root, NO_PARENT)]
+    while pending:
+        fork, parent = pending.pop()
+        real = fork.rows[fork.rows < lessons.n_real]
+        value, counts = _observed(sample, sample.rows[real])
+        taught = np.average(lessons.answers[fork.rows], axis=0, weights=lessons.weight[fork.rows])
+        test, own_routes, sides = _test(fork, lessons, bins)
+        pending += [(side, len(nodes)) for side in reversed(sides)]
+        nodes.append({"parent": parent, **counts, **test})
+        routes.append(own_routes)
+        values.append(value)
+        answers.append((len(real) * value + _TEACHER_ROWS * taught) / (len(real) + _TEACHER_ROWS))
+        gains.append(fork.gain)
+    types = {"parent": np.int32, "feature": np.int32, "missing_branch": np.int32, "saw_missing": np.bool_}
+    arrays = {
+        name: np.array([node[name] for node in nodes], types.get(name, np.float64)) for name in nodes[0]
+    }
+    return Tree(**arrays, **route_arrays(routes), value=np.array(values)), np.array(answers), np.array(gains)
+
+
+def _observed(sample: Sample, rows: Array) -> tuple[Array, dict[str, float]]:
+    problem, weight = sample.problem, sample.weight[rows]
+    outcome = problem.outcome[rows]
+    if problem.classes:
+        value = np.bincount(outcome, weight, len(problem.classes)) / weight.sum()
+        impurity = value @ (1 - value)
+    else:
+        value = np.array([np.average(outcome, weights=weight)])
+        impurity = np.average((outcome - value) ** 2, weights=weight)
+    return value, {"samples": len(rows), "weight": weight.sum(), "impurity": impurity}
+
+
+def _test(fork: Fork, lessons: Lessons, bins: Bins) -> tuple[dict[str, float], dict[int, int], list[Fork]]:
+    """The node's test, its routes, and its sides in the order of their branches."""
+    test = {"feature": LEAF, "threshold": np.nan, "missing_branch": 0, "saw_missing": False}
+    if not fork.sides:
+        return test, {}, []
+    marks = bins.marks[fork.column]
+    occurring = [np.unique(lessons.codes[side.rows, fork.column]) for side in fork.sides]
+    order = slice(None, None, 1 if occurring[0][0] < occurring[1][0] else -1)
+    sides, (low, high) = fork.sides[order], occurring[order]
+    real = [side.rows[side.rows < lessons.n_real] for side in sides]
+    has_missing = [low[-1] == MISSING_BIN, high[-1] == MISSING_BIN]
+    is_second_heavier = lessons.weight[real[1]].sum() >= lessons.weight[real[0]].sum()
+    test["feature"] = fork.column
+    test["missing_branch"] = int(has_missing[1] if any(has_missing) else is_second_heavier)
+    test["saw_missing"] = bool((lessons.codes[np.concatenate(real), fork.column] == MISSING_BIN).any())
+    low, high = low[low != MISSING_BIN], high[high != MISSING_BIN]
+    routes: dict[int, int] = {}
+    if not len(high):
+        test["threshold"] = PRESENCE
+    elif bins.is_category[fork.column]:
+        routes = dict.fromkeys(marks[low].tolist(), 0) | dict.fromkeys(marks[high].tolist(), 1)
+    else:
+        test["threshold"] = marks[(int(low[-1]) + int(high[0]) - 1) // 2]
+    return test, routes, sides

@@ -1,0 +1,157 @@
+"""The search's compiled steps.
+
+A *histogram* has, per column and bin, the sums of some lessons: their weight, their real rows, and their
+weighted targets. A *cut* is a column and a 64-bit mask of the bins on its first side.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from whytree.core.compiled import inline, package_kernel, step
+from whytree.core.learn.auto.bins import MISSING_BIN, N_BINS
+from whytree.core.table.table import Array
+
+WEIGHT, REAL, TARGET = range(3)
+
+# A split that does not pay for its leaf may lead to one that does.
+_HOPEFUL = 0.6
+
+
+class Course(NamedTuple):
+    codes: Array
+    sums: Array  # a row per lesson
+    is_category: Array
+    fewest_real: float  # rows in a leaf
+
+
+@package_kernel
+def histogram_of(course: Course, rows: Array) -> Array:
+    histogram = np.zeros((course.codes.shape[1], N_BINS, course.sums.shape[1]))
+    _tally(course, rows, histogram)
+    return histogram
+
+
+@step
+def _tally(course: Course, rows: Array, histogram: Array) -> None:
+    codes, sums = course.codes, course.sums
+    for row in rows:
+        weight, real, target = sums[row, WEIGHT], sums[row, REAL], sums[row, TARGET]
+        for column in range(codes.shape[1]):
+            cell = histogram[column, codes[row, column]]
+            cell[WEIGHT], cell[REAL], cell[TARGET] = (
+                cell[WEIGHT] + weight,
+                cell[REAL] + real,
+                cell[TARGET] + target,
+            )
+            for each in range(TARGET + 1, sums.shape[1]):
+                cell[each] += sums[row, each]
+
+
+@package_kernel
+def divide(
+    course: Course, rows: Array, histogram: Array, column: int, mask: np.uint64
+) -> tuple[Array, Array, Array, Array]:
+    """Each side's rows and histogram. Only the smaller side is tallied."""
+    first, second = np.empty_like(rows), np.empty_like(rows)
+    for position in range(len(rows)):
+        second[position] = mask >> np.uint64(course.codes[rows[position], column]) & np.uint64(1)
+    n_first = np.uint32(0)
+    for position in range(len(rows)):
+        row, is_first = rows[position], second[position]
+        first[n_first] = second[np.uint32(position - n_first)] = row
+        n_first += is_first
+    first, second = first[:n_first], second[: len(rows) - np.int64(n_first)]
+    if len(first) < len(second):
+        smaller = histogram_of(course, first)
+        return first, smaller, second, histogram - smaller
+    smaller = histogram_of(course, second)
+    return first, histogram - smaller, second, smaller
+
+
+@inline
+def _merit(sums: Array) -> float:
+    """Less the squared error, or with several classes the entropy, but for a term that no split changes."""
+    if len(sums) == TARGET + 1:
+        return float(sums[TARGET] * sums[TARGET] / sums[WEIGHT])
+    merit = 0.0
+    for each in range(TARGET, len(sums)):
+        if sums[each] > 0:
+            merit += sums[each] * math.log(sums[each] / sums[WEIGHT])
+    return merit
+
+
+@package_kernel
+def best_cuts(course: Course, histogram: Array, aims: Array) -> tuple[Array, Array]:
+    """Per column, the gain and the mask of its best cut, and then of its best cut among those whose first
+    side's share of the weight is nearest to each of `aims`. A gain of 0 says that there is none."""
+    shape, width = (len(histogram), 1 + len(aims)), histogram.shape[2]
+    gains, masks = np.zeros(shape), np.zeros(shape, np.uint64)
+    total, near, far = histogram[0].sum(axis=0), np.empty(width), np.empty(width)
+    order, keys, whole = np.empty(N_BINS, np.int64), np.empty(N_BINS), _merit(total)
+    for column in range(len(histogram)):
+        bins, is_category = histogram[column], course.is_category[column]
+        for turn in range(width - TARGET if is_category else 1 + (bins[MISSING_BIN, REAL] > 0.5)):
+            count = _order(bins, total[WEIGHT], is_category, turn, order, keys)
+            mask, aim = np.uint64(0), 0
+            near[:] = 0.0
+            for position in range(count - 1):
+                mask |= np.uint64(1) << np.uint64(order[position])
+                for each in range(width):
+                    near[each] += bins[order[position], each]
+                    far[each] = total[each] - near[each]
+                if min(near[REAL], far[REAL]) < course.fewest_real or not far[WEIGHT] > 0:
+                    continue
+                gain = _merit(near) + _merit(far) - whole
+                if gain > gains[column, 0]:
+                    gains[column, 0], masks[column, 0] = gain, mask
+                while aim < len(aims) and near[WEIGHT] >= aims[aim] * total[WEIGHT]:
+                    aim += 1
+                    if gain > gains[column, aim]:
+                        gains[column, aim], masks[column, aim] = gain, mask
+    return gains, masks
+
+
+@step
+def _order(bins: Array, weight: float, is_category: bool, turn: int, order: Array, keys: Array) -> int:
+    """Lists the bins that occur. Categories go by one target's mean. Missing numbers go last, or on the
+    second turn first."""
+    count = 0
+    for code in range(N_BINS):
+        # What subtraction leaves in an empty bin is not quite zero.
+        if bins[code, REAL] < 0.5 and not bins[code, WEIGHT] > weight * 1e-9:
+            continue
+        if is_category:
+            key = bins[code, TARGET + turn] / max(bins[code, WEIGHT], 1e-300)
+        else:
+            key = -1.0 if turn and code == MISSING_BIN else float(code)
+        position = count
+        while position and keys[position - 1] > key:
+            keys[position], order[position] = keys[position - 1], order[position - 1]
+            position -= 1
+        keys[position], order[position] = key, code
+        count += 1
+    return count
+
+
+@package_kernel
+def greedy_worth(course: Course, rows: Array, histogram: Array, price: float) -> float:
+    """The gain of the greedy subtree on these rows, pruned, less `price` for each leaf that it adds."""
+    pending, parents, worths, no_aims = [(rows, histogram, -1)], [0][:0], [0.0][:0], np.empty(0)
+    while len(pending):
+        rows, histogram, parent = pending.pop()
+        gains, masks = best_cuts(course, histogram, no_aims)
+        column = np.argmax(gains)
+        if gains[column, 0] <= price * _HOPEFUL:
+            continue
+        parents.append(parent)
+        worths.append(gains[column, 0] - price)
+        first, first_histogram, second, second_histogram = divide(
+            course, rows, histogram, column, masks[column, 0]
+        )
+        pending.append((first, first_histogram, len(parents) - 1))
+        pending.append((second, second_histogram, len(parents) - 1))
+    for node in range(len(parents) - 1, 0, -1):
+        worths[parents[node]] += max(0.0, worths[node])
+    return max(0.0, worths[0]) if len(worths) else 0.0

@@ -1,0 +1,73 @@
+"""What the search learns from: real and invented rows, with the teacher's answers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from whytree.core.learn.auto.bins import Bins
+from whytree.core.learn.auto.teacher import Teacher
+from whytree.core.learn.problem import Sample
+from whytree.core.table.table import Array
+from whytree.core.threads import thread_count, thread_map
+
+_INVENTED_PER_ROW = 30
+_MOST_ROWS = 60_000
+_MOST_CELLS = 2_000_000
+# The real rows' share of the weight is a half when there are this many.
+_EVEN_ROWS = 10_000
+# A teacher that leaves this share of the variance unexplained has a noisy table.
+_NOISY = 0.3
+_DENSITY_STEPS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Lessons:
+    """The sample's rows come first."""
+
+    codes: Array
+    weight: Array
+    answers: Array
+    target: Array  # the answers, on the scale where the search measures its error
+    n_real: int
+
+
+def lessons_from(teacher: Teacher, sample: Sample, bins: Bins, seed: int, n_jobs: int | None) -> Lessons:
+    """An invented row takes each value from one of two real rows. That fills the space between them, so
+    that a small leaf is placed by what the teacher knows and not by a handful of labels."""
+    real, random = bins.codes[sample.rows], np.random.RandomState(seed)
+    (n_real, n_columns), n_classes = real.shape, len(sample.problem.classes)
+    affordable = min(_MOST_ROWS, _MOST_CELLS // (n_columns * max(1, n_classes - 1)))
+    n_invented = max(len(teacher.members), min(_INVENTED_PER_ROW * n_real, affordable - n_real))
+    first, second = np.arange(n_invented) % n_real, random.randint(n_real, size=n_invented)
+    invented = np.where(
+        random.randint(2, size=(n_invented, n_columns), dtype=bool), real[first], real[second]
+    )
+
+    # One member answers each invented row. A leaf averages many, and so has them all at the price of one.
+    shares = zip(teacher.members, np.array_split(invented, len(teacher.members)), strict=True)
+    threads = thread_count(n_jobs, invented.size)
+    parts = thread_map(lambda share: teacher.answer_of(*share), shares, threads)
+    answers = np.concatenate([teacher.answer(real), *parts])
+
+    weight = sample.weight[sample.rows] / sample.weight[sample.rows].mean()
+    outcomes = sample.problem.outcome[sample.rows]
+    truth = np.eye(n_classes)[outcomes] if n_classes else outcomes[:, None]
+    noise = float(weight @ ((answers[:n_real] - truth) ** 2).sum(axis=1)) / float(
+        weight @ ((truth - np.average(truth, axis=0, weights=weight)) ** 2).sum(axis=1)
+    )
+    # Invented rows are often unlike real ones. They count for less where the real ones are many, or clean.
+    trust = min(n_invented, _EVEN_ROWS * min(1.0, noise / _NOISY) ** 2)
+    weight = np.concatenate((weight, weight[first] * trust / n_invented))
+    return Lessons(np.concatenate((real, invented)), weight, answers, _target(answers, weight), n_real)
+
+
+def _target(answers: Array, weight: Array) -> Array:
+    if answers.shape[1] > 2:
+        return answers
+    values = answers[:, -1]
+    if answers.shape[1] == 2:
+        # An error costs AUC in proportion to the rows that it jumps over, so the scale is stretched where
+        # the rows crowd: by the root of their density, as the search squares its errors.
+        steps = np.unique(np.quantile(values, np.linspace(0, 1, _DENSITY_STEPS + 1)))
+        values = np.interp(values, steps, np.concatenate(([0], np.cumsum(np.sqrt(np.diff(steps))))))
+    return np.asarray((values - np.average(values, weights=weight))[:, None] / (values.std() or 1))

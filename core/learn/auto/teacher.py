@@ -1,0 +1,120 @@
+"""The boosted model that `auto` learns from, and is measured against."""
+
+from collections.abc import Mapping
+from functools import cache
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from whytree.core.learn.auto.bins import MISSING_BIN, Bins
+from whytree.core.learn.folds import folds
+from whytree.core.learn.problem import Sample
+from whytree.core.table.table import Array
+from whytree.core.threads import thread_count, thread_map
+
+_SETTINGS = {
+    "max_iter": 100,
+    "learning_rate": 0.1,
+    "max_leaf_nodes": 15,
+    "min_samples_leaf": 10,
+    "max_features": 0.3,
+    "l2_regularization": 3.0,
+    "early_stopping": False,
+}
+_FOLDS = 5
+# Fewer members are enough where each holds out this many rows.
+_HELD_ROWS = 3000
+_MOST_MEMBERS = 4
+
+
+class Teacher:
+    """A few of scikit-learn's boosted models, each trained without one fold. The held-out rows choose how
+    many rounds count, and give `error`: their weighted sum of squared errors."""
+
+    def __init__(
+        self, sample: Sample, bins: Bins, signs: Mapping[int, int], seed: int, n_jobs: int | None
+    ) -> None:
+        problem, n_rows = sample.problem, len(sample.rows)
+        self._n_classes, self._is_category = len(problem.classes), bins.is_category
+        # scikit-learn constrains the second of two classes, and none of more.
+        turn = -1 if problem.classes and problem.adverse == problem.classes[0] else 1
+        self._signs = (
+            [turn * signs.get(each, 0) for each in range(len(bins.marks))]
+            if signs and self._n_classes < 3
+            else None
+        )
+        count = min(_MOST_MEMBERS, -(-_HELD_ROWS * _FOLDS // n_rows))
+        self.folds = folds(problem, sample.rows, _FOLDS, seed)[:count]
+        truth = np.eye(self._n_classes)[problem.outcome] if problem.classes else problem.outcome[:, None]
+        # Boosting works in float32, and its settings assume weights near 1.
+        weight = sample.weight / sample.weight[sample.rows].mean()
+        outcomes = problem.outcome[sample.rows]
+        self._centre, self._scale = (0, 1) if problem.classes else (outcomes.mean(), outcomes.std() or 1)
+        target = problem.outcome if problem.classes else (problem.outcome - self._centre) / self._scale
+
+        def train(fold: tuple[Array, Array]) -> tuple[Any, list[float]]:
+            kept, held = fold
+            with _one_thread():
+                member = self._new_member(seed)
+                weights = None if (weight[kept] == 1).all() else weight[kept]
+                member.fit(_numbers(bins.codes[kept]), target[kept], sample_weight=weights)
+                stages = (self._answers(member, each) for each in _stages(member, bins.codes[held]))
+                return member, [
+                    sample.weight[held] @ ((each - truth[held]) ** 2).sum(axis=1) for each in stages
+                ]
+
+        self.members, errors = zip(
+            *thread_map(train, self.folds, thread_count(n_jobs, n_rows * len(bins.marks))), strict=True
+        )
+        by_round = np.sum(errors, axis=0)
+        self._last_round = int(np.argmin(by_round))
+        self.error = float(by_round[self._last_round])
+
+    def answer(self, codes: Array) -> Array:
+        """Per row of bins, the class probabilities or the one number."""
+        return np.asarray(np.mean([self.answer_of(member, codes) for member in self.members], axis=0))
+
+    def answer_of(self, member: Any, codes: Array) -> Array:
+        with _one_thread():
+            return self._answers(member, next(islice(_stages(member, codes), self._last_round, None)))
+
+    def _new_member(self, seed: int) -> Any:
+        # Imported late, because it takes longer than a small training does.
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+        kind = HistGradientBoostingClassifier if self._n_classes else HistGradientBoostingRegressor
+        return kind(
+            **_SETTINGS, categorical_features=self._is_category, monotonic_cst=self._signs, random_state=seed
+        )
+
+    def _answers(self, member: Any, raw: Array) -> Array:
+        if not self._n_classes:
+            return np.asarray(raw[:, None] * self._scale + self._centre)
+        raw = raw.reshape(len(raw), -1)
+        if raw.shape[1] == 1:
+            raw = np.hstack((np.zeros_like(raw), raw))[:, : len(member.classes_)]
+        odds, answers = np.exp(raw - raw.max(axis=1, keepdims=True)), np.zeros((len(raw), self._n_classes))
+        answers[:, member.classes_] = odds / odds.sum(axis=1, keepdims=True)
+        return answers
+
+
+def _stages(member: Any, codes: Array) -> Any:
+    return getattr(member, "staged_decision_function", member.staged_predict)(_numbers(codes))
+
+
+def _numbers(codes: Array) -> Array:
+    return np.where(codes == MISSING_BIN, np.nan, codes)
+
+
+def _one_thread() -> Any:
+    """OpenMP would sum in an order that depends on the cores, and so would the tree."""
+    return _openmp().limit(limits=1)
+
+
+@cache
+def _openmp() -> Any:
+    import sklearn.ensemble  # noqa: F401  Only a library that is loaded can be found.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")

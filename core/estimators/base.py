@@ -19,7 +19,6 @@ from sklearn.utils.validation import (
 )
 
 from whytree.core.explain.explainer import Explainer
-from whytree.core.learn.declaring import check_monotone, declare
 from whytree.core.learn.fitting import fit
 from whytree.core.learn.metrics import score_out_of_bag
 from whytree.core.learn.params import Params, check_params
@@ -32,6 +31,7 @@ from whytree.core.learn.training import answer_warnings
 from whytree.core.problems import InputError, unknown
 from whytree.core.table.arrays import array_column, frame_columns, matrix_columns, spell
 from whytree.core.table.table import Array, Column, Table
+from whytree.core.tree.declaring import check_monotone, declare
 from whytree.core.tree.model import Task
 from whytree.core.tree.scoring import predict_matrix, predict_table
 

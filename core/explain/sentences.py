@@ -7,9 +7,9 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any, TypeGuard
 
-from whytree.core.explain.languages import CATALOGUES, catalogue_for
 from whytree.core.explain.merging import Allowed
 from whytree.core.explain.wording import printable
+from whytree.core.languages import CATALOGUES, catalogue_for
 from whytree.core.table.dates import format_date
 from whytree.core.table.numbers import json_number
 from whytree.core.tree.declarations import Phrase

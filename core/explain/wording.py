@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from whytree.core.explain.formulas import Formula, formula_of
-from whytree.core.explain.languages import CATALOGUES
+from whytree.core.languages import CATALOGUES
 from whytree.core.problems import unknown
 from whytree.core.table.numbers import format_number
 from whytree.core.tree.conditions import Condition

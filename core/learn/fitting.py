@@ -56,7 +56,11 @@ def fit(
             return tree
 
         tree, pruning = grow_and_prune(own_sample, own, grow_on, prune_rows)
-        return Fitted((sample.observing(made_monotone(problem, tree, own.get("monotone"))),), {"pruning": pruning}, params)
+        return Fitted(
+            (sample.observing(made_monotone(problem, tree, own.get("monotone"))),),
+            {"pruning": pruning},
+            params,
+        )
 
     if algorithm != "forest":
         return fit_tree(sample, settings, n_jobs)

@@ -19,7 +19,12 @@ def readability_cost(
 ) -> dict[str, Any]:
     """`trials` are the fits that made `validation`, each with the rows that it never saw."""
     metric = "r2" if not model.classes else "auc" if len(model.classes) == 2 else "accuracy"
-    report = {"metric": metric, "tree": validation and validation[metric], "boosted": None, "cost": None}
+    report: dict[str, Any] = {
+        "metric": metric,
+        "tree": validation and validation[metric],
+        "boosted": None,
+        "cost": None,
+    }
     rivals: list[tuple[Rivals, HeldOut]] = [(each.rivals, held) for each, held in trials if each.rivals]
     if not rivals:
         return report | {"boosted_skipped": _OTHER_PRUNING if trials else _NO_VALIDATION, "by_leaves": []}

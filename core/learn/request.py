@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from whytree.core.learn.declaring import Declarations, check_monotone, class_index, declare
 from whytree.core.learn.params import Params, check_grid, check_params
 from whytree.core.learn.screening import screen
 from whytree.core.problems import Caveat, InputError, listing, unknown
 from whytree.core.table.numbers import format_number
 from whytree.core.table.table import Column, ColumnSummary, ColumnType
+from whytree.core.tree.declaring import Declarations, check_monotone, class_index, declare
 from whytree.core.tree.model import Task
 
 MOST_CLASSES = 1000

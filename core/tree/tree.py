@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -203,7 +204,7 @@ class Tree:
         )
 
 
-def route_arrays(routes: Sequence[Mapping[int, int]]) -> dict[str, Array]:
+def route_arrays(routes: Sequence[Mapping[int, int]]) -> dict[str, Any]:
     """A tree's three arrays of routes, from each node's branch by category code."""
     pairs = np.array([pair for each in routes for pair in sorted(each.items())], np.int32).reshape(-1, 2)
     starts = np.cumsum([0, *map(len, routes)], dtype=np.int64)

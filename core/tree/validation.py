@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import fields
 from typing import Any
 
-from whytree.core.learn.declaring import declare
 from whytree.core.problems import InputError
+from whytree.core.tree.declaring import declare
 from whytree.core.tree.faults import check_keys, fault, is_day, is_number, numbers_at
 from whytree.core.tree.schema import Feature
 from whytree.core.tree.tree_validation import check_tree

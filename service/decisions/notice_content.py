@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from whytree.core.explain.explainer import Explainer
-from whytree.core.explain.languages import catalogue_for
 from whytree.core.explain.merging import Allowed
 from whytree.core.explain.sentences import Sentences, number_text
 from whytree.core.explain.wording import printable
+from whytree.core.languages import catalogue_for
 from whytree.core.tree.binding import Binder
 from whytree.core.tree.conditions import Condition
 from whytree.core.tree.model import Model

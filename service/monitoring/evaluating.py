@@ -4,7 +4,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from whytree.core.problems import Caveat
 from whytree.core.tree.document import loads
 from whytree.service.context import Service
 from whytree.service.datasets.catalog import find_dataset
@@ -15,12 +14,6 @@ from whytree.service.registry.documents import read_document
 from whytree.service.registry.lookup import resolve
 from whytree.service.registry.tables import versions
 from whytree.service.settings import Settings
-
-_CLASS_WEIGHTS = Caveat(
-    "weighted_probabilities",
-    None,
-    "The rules' training rates have `class_weight` in them; the new ones do not.",
-)
 
 
 def evaluate_version(
@@ -34,8 +27,6 @@ def evaluate_version(
     document = read_document(service.db, version.id)
     with service.engine_children.borrow() as child:
         found = child.call(_work_out, service.settings, document, dataset, recipe.get("weight"), tree)
-    if (facts.get("params") or {}).get("class_weight") is not None:
-        found["warnings"].append(_CLASS_WEIGHTS)
     head = {"model": version.model, "version": version.number, "dataset": dataset}
     return {**head, **found, "at_training": facts.get("metrics")}
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from marshmallow import ValidationError
 
-from whytree.core.learn.declaring import declare
 from whytree.core.problems import Caveat, InputError
 from whytree.core.table.numbers import parse_number
+from whytree.core.tree.declaring import declare
 from whytree.core.tree.document import from_document, parse
 from whytree.core.tree.faults import fault
 from whytree.core.tree.model import Model

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from whytree.core.learn.declaring import declare
 from whytree.core.problems import Caveat, InputError
+from whytree.core.tree.declaring import declare
 from whytree.core.tree.document import loads
 from whytree.core.tree.model import Model
 from whytree.service.context import Service

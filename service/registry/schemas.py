@@ -147,7 +147,9 @@ class RuleSchema(Schema):
     conditions = fields.List(fields.Nested(ConditionSchema))
     prediction = fields.Raw()
     probabilities = fields.Dict(keys=fields.String(), values=fields.Float(), allow_none=True)
-    class_counts = fields.Dict(metadata=about("`support` by class. With row weights, it is shared out by weight."))
+    class_counts = fields.Dict(
+        metadata=about("`support` by class. With row weights, it is shared out by weight.")
+    )
     formula = fields.Raw(allow_none=True, metadata=about("In a model tree, what the leaf computes."))
     sufficient = fields.List(
         fields.Nested(ConditionSchema),

@@ -3,7 +3,7 @@ from html.parser import HTMLParser
 import pytest
 
 from tests.service.servers import REFUSED, Server, ok, problem
-from whytree.core.explain.languages import CATALOGUES
+from whytree.core.languages import CATALOGUES
 
 APPROVED = {"owns_house": "yes", "monthly_income": 4200}
 INCOME = {"monthly_income": {"label": {"en": "monthly income", "zh": "月收入"}, "unit": "¥"}}

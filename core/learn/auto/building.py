@@ -1,5 +1,7 @@
 """Turns what the search found into an ordinary tree, whose counts are those of the real rows."""
 
+from typing import Any
+
 import numpy as np
 
 from whytree.core.learn.auto.bins import MISSING_BIN, Bins
@@ -31,7 +33,7 @@ def build(root: Fork, lessons: Lessons, bins: Bins, sample: Sample) -> tuple[Tre
         answers.append((len(real) * value + _TEACHER_ROWS * taught) / (len(real) + _TEACHER_ROWS))
         gains.append(fork.gain)
     types = {"parent": np.int32, "feature": np.int32, "missing_branch": np.int32, "saw_missing": np.bool_}
-    arrays = {
+    arrays: dict[str, Any] = {
         name: np.array([node[name] for node in nodes], types.get(name, np.float64)) for name in nodes[0]
     }
     return Tree(**arrays, **route_arrays(routes), value=np.array(values)), np.array(answers), np.array(gains)

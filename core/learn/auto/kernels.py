@@ -142,7 +142,7 @@ def greedy_worth(course: Course, rows: Array, histogram: Array, price: float) ->
     while len(pending):
         rows, histogram, parent = pending.pop()
         gains, masks = best_cuts(course, histogram, no_aims)
-        column = np.argmax(gains)
+        column = int(np.argmax(gains))
         if gains[column, 0] <= price * _HOPEFUL:
             continue
         parents.append(parent)

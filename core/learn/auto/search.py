@@ -73,7 +73,8 @@ def _short_list(course: Course, histogram: Array) -> list[tuple[int, int, float]
 def _price_of_a_leaf(course: Course, rows: Array, histogram: Array, most_leaves: int) -> float:
     """What a split gains in a best-first greedy tree of about the size wanted."""
     waiting: list[tuple[float, int, Array, Array, int, np.uint64]] = []
-    arrivals, taken, fresh = count(), [], [(rows, histogram)]
+    taken: list[float] = []
+    arrivals, fresh = count(), [(rows, histogram)]
     while len(taken) < most_leaves * 5 // 4:
         for rows, histogram in fresh:
             gains, masks = best_cuts(course, histogram, _AIMS[:0])
@@ -84,8 +85,8 @@ def _price_of_a_leaf(course: Course, rows: Array, histogram: Array, most_leaves:
                 )
         if not waiting:
             break
-        loss, _, *cut = heapq.heappop(waiting)
+        loss, _, rows, histogram, column, mask = heapq.heappop(waiting)
         taken.append(-loss)
-        sides = divide(course, *cut)
+        sides = divide(course, rows, histogram, column, mask)
         fresh = [sides[:2], sides[2:]]
     return float(max(np.median(taken[len(taken) * 3 // 5 :]), sum(taken) * 1e-4)) if taken else np.inf

@@ -50,7 +50,7 @@ class Teacher:
         # Boosting works in float32, and its settings assume weights near 1.
         weight = sample.weight / sample.weight[sample.rows].mean()
         outcomes = problem.outcome[sample.rows]
-        self._centre, self._scale = (0, 1) if problem.classes else (outcomes.mean(), outcomes.std() or 1)
+        self._centre, self._scale = float(outcomes.mean()), float(outcomes.std() or 1)
         target = problem.outcome if problem.classes else (problem.outcome - self._centre) / self._scale
 
         def train(fold: tuple[Array, Array]) -> tuple[Any, list[float]]:

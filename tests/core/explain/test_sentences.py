@@ -5,9 +5,9 @@ from string import Formatter
 
 import pytest
 
-from whytree.core.explain.languages import CATALOGUES
 from whytree.core.explain.merging import Allowed
 from whytree.core.explain.sentences import Sentences, number_text
+from whytree.core.languages import CATALOGUES
 from whytree.core.problems import InputError
 from whytree.core.tree.declarations import Declared, Spread
 from whytree.core.tree.model import Model

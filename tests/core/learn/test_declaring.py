@@ -7,13 +7,13 @@ from tests.support.fitting import table_of
 from whytree.core import estimators
 from whytree.core.explain.explainer import Explainer
 from whytree.core.learn.audit import Grouping, group_rates
-from whytree.core.learn.declaring import declare
 from whytree.core.learn.lending import lending_scores
-from whytree.core.learn.protected import protected_trait
 from whytree.core.learn.request import TrainingRequest
 from whytree.core.learn.training import train
 from whytree.core.problems import InputError
 from whytree.core.table.reading import read_table
+from whytree.core.tree.declaring import declare
+from whytree.core.tree.protected import protected_trait
 from whytree.core.tree.scoring import predict_table
 
 TYPES = {"income": "number", "sex": "category"}

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, fields, replace
 from numbers import Real
 from typing import Any
 
-from whytree.core.explain.wording import LANGUAGES
-from whytree.core.learn.protected import protected_trait
+from whytree.core.languages import CATALOGUES
 from whytree.core.problems import Caveat, InputError, listing, unknown
 from whytree.core.table.table import ColumnType
 from whytree.core.tree.binding import category_text
 from whytree.core.tree.declarations import Declared, Phrase
+from whytree.core.tree.protected import protected_trait
 from whytree.core.tree.schema import Feature
 
 _KEYS = tuple(each.name for each in fields(Declared))
@@ -174,8 +174,8 @@ def _phrase(value: object, option: str) -> Phrase:
     if not isinstance(value, Mapping) or not value:
         return _text(value, option)
     for language in value:
-        if language not in LANGUAGES:
-            raise unknown("language", language, LANGUAGES, option)
+        if language not in CATALOGUES:
+            raise unknown("language", language, CATALOGUES, option)
     return {language: _text(text, f"{option}.{language}") for language, text in value.items()}
 
 

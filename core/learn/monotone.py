@@ -44,7 +44,8 @@ def made_monotone(problem: Problem, tree: Tree, monotone: Mapping[str, str] | No
         # The other classes keep their proportions, or take the root's in a leaf that had none of them.
         answers[:, output] = 0.0
         answers[answers.sum(axis=1) == 0] = answers[0]
-        answers *= ((1 - ordered) / answers.sum(axis=1))[:, None]
+        # Dividing first leaves a lone other class exactly 1, so leaves that were levelled come out equal.
+        answers = answers / answers.sum(axis=1, keepdims=True) * (1 - ordered)[:, None]
     answers[:, output] = ordered
 
     leaves = np.flatnonzero(tree.is_leaf)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from whytree.core.learn.pruning.held_out import HeldOut
 
 # Squares of sums of products of these stay finite, and above zero, in float64.
-_LARGEST_TARGET = 1e60
+_SMALLEST_TARGET, _LARGEST_TARGET = 1e-60, 1e60
 _WEIGHT_RANGE = 1e-30, 1e30
 
 
@@ -37,7 +37,13 @@ class Problem:
     declared: Mapping[str, Declared] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if not self.classes and not float(np.abs(self.target.values).max()) <= _LARGEST_TARGET:
+        largest = 0.0 if self.classes else float(np.abs(self.target.values).max())
+        if 0 < largest < _SMALLEST_TARGET:
+            raise InputError(
+                f"The target {self.target.name!r} is always within {_SMALLEST_TARGET} of 0. Rescale it.",
+                "target",
+            )
+        if not largest <= _LARGEST_TARGET:
             raise InputError(
                 f"The target {self.target.name!r} has a value beyond {_LARGEST_TARGET}. Rescale it.", "target"
             )

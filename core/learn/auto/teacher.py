@@ -58,7 +58,10 @@ class Teacher:
             with _one_thread():
                 member = self._new_member(seed)
                 weights = None if (weight[kept] == 1).all() else weight[kept]
-                member.fit(_numbers(bins.codes[kept]), target[kept], sample_weight=weights)
+                numbers = _numbers(bins.codes[kept])
+                # scikit-learn cannot bin a column that has no value. A constant says as little.
+                numbers[:, np.isnan(numbers).all(axis=0)] = 0
+                member.fit(numbers, target[kept], sample_weight=weights)
                 stages = (self._answers(member, each) for each in _stages(member, bins.codes[held]))
                 return member, [
                     sample.weight[held] @ ((each - truth[held]) ** 2).sum(axis=1) for each in stages

@@ -9,6 +9,7 @@ from whytree.core.learn import auto
 from whytree.core.learn.auto.sizing import best_subtrees
 from whytree.core.learn.request import Folds, Holdout, OtherTable, TrainingRequest
 from whytree.core.learn.training import score_table, train
+from whytree.core.problems import InputError
 from whytree.core.tree.document import digest, dumps, loads
 from whytree.core.tree.scoring import conform, find_visits
 
@@ -118,3 +119,18 @@ def test_class_weight_does_not_tilt_the_class_counts(algorithm):
     table, params = noisy_table(0, 90), {"class_weight": {"bad": 7}, "max_leaf_nodes": 4}
     model = train(table, TrainingRequest("y", algorithm, params=params, validation=None)).model
     assert sum(rule["class_counts"]["bad"] for rule in rules(model)) == table["y"].cells().count("bad")
+
+
+@pytest.mark.parametrize("present", [[], [1.5], ["a"]])
+def test_a_column_with_no_value_in_some_fold_does_no_harm(present):
+    table = noisy_table(0, 120, sparse=present + [None] * (120 - len(present)))
+    result = train(table, TrainingRequest("y", validation=Holdout(0.1)))
+    assert result.report["readability"]["boosted"] is not None
+    assert "sparse" not in result.model.inputs
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e-160, 1e70])
+def test_a_target_whose_squares_would_be_lost_is_refused(scale):
+    table = table_of(x=range(30), y=[each * scale for each in range(30)])
+    with pytest.raises(InputError, match="Rescale it"):
+        train(table, TrainingRequest("y", task="regression"))

@@ -87,3 +87,13 @@ def test_a_declaration_with_no_meaning_is_refused(monotone, adverse, words):
     with pytest.raises(InputError, match=words) as refusal:
         train(noisy_table(0, 2), TrainingRequest("y", params={"monotone": monotone}, adverse=adverse))
     assert refusal.value.field == "params.monotone"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_split_is_left_between_leaves_that_answer_alike(seed):
+    params = {"monotone": MONOTONE, "min_samples_leaf": 3}
+    request = TrainingRequest("y", "cart", params=params, adverse="bad", validation=None)
+    [tree] = train(noisy_table(seed, 2), request).model.trees
+    for children in filter(None, map(tree.children, range(tree.n_nodes))):
+        if tree.is_leaf[children].all():
+            assert len(set(tree.value[children, 0])) == 2

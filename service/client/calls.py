@@ -4,7 +4,7 @@ import io
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import date
+from datetime import date, datetime
 from enum import Enum
 from functools import partial
 from pathlib import Path
@@ -126,6 +126,18 @@ class Client:
         body = {"dataset": dataset}
         return self.request("POST", "models", model, "versions", version, "evaluate", body=body)
 
+    def card(self, model: str, version: Ref = _PRODUCTION, **options: Any) -> releases.Card:
+        return self.request("GET", "models", model, "versions", version, "card", **options)
+
+    def archive(self, model: str, version: Ref) -> results.Version:
+        return self.request("POST", "models", model, "versions", version, "archive")
+
+    def unarchive(self, model: str, version: Ref) -> results.Version:
+        return self.request("DELETE", "models", model, "versions", version, "archive")
+
+    def delete_version(self, model: str, version: Ref) -> None:
+        self.request("DELETE", "models", model, "versions", version)
+
     def compare(self, model: str, old: Ref, new: Ref, **options: Any) -> releases.Comparison:
         return self.request("GET", "models", model, "compare", **{"from": old, "to": new, **options})
 
@@ -156,6 +168,12 @@ class Client:
 
     def rollback(self, model: str, alias: str = _PRODUCTION, **settings: Any) -> releases.Alias:
         return self.request("POST", "models", model, "aliases", alias, "rollback", body=settings)
+
+    def alias(
+        self, model: str, alias: str = _PRODUCTION, *, at: datetime | None = None
+    ) -> releases.AliasState:
+        """Where it points, or pointed `at` a moment."""
+        return self.request("GET", "models", model, "aliases", alias, at=at)
 
     def history(self, model: str, alias: str = _PRODUCTION, **options: Any) -> Iterator[releases.Move]:
         return self._items(path_of("models", model, "aliases", alias, "history"), options)

@@ -24,6 +24,13 @@ class Move(TypedDict):
     undoes: int | None
 
 
+class AliasState(TypedDict):
+    model: str
+    alias: str
+    version: int
+    move: Move
+
+
 class Gate(TypedDict):
     model: str
     alias: str
@@ -146,4 +153,19 @@ class Evaluation(TypedDict):
     rows: int
     metrics: Metrics
     rules: list[dict[str, Any]]
+    warnings: list[Caveat]
+
+
+class Card(TypedDict):
+    model: str
+    version: int
+    sha256: str
+    data: dict[str, Any]
+    inputs: list[dict[str, Any]]
+    settings: dict[str, Any]
+    metrics: dict[str, Metrics | None]
+    readability: dict[str, Any] | None
+    rules: list[Rule]
+    reasons: list[dict[str, Any]]
+    group_rates: dict[str, Any]
     warnings: list[Caveat]

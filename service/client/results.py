@@ -71,6 +71,7 @@ class Version(TypedDict):
     metrics: dict[str, Metrics | None]
     warnings: list[Caveat]
     sha256: str
+    archived: bool
     created_at: str
 
 

@@ -27,9 +27,7 @@ class Sources:
         self._files = DatasetFiles(settings.storage)
 
     def model(self, version_id: int) -> Model:
-        if document := read_document(self.db, version_id):
-            return loads(document, trusted=True)
-        raise not_found("A version was deleted while it was being compared. Ask again.")
+        return loads(read_document(self.db, version_id), trusted=True)
 
     def rows(self, model: str, dataset: str | None, recent: int) -> Any:
         """A dataset's table, or else the model's recent requests."""

@@ -7,6 +7,7 @@ from whytree.service.comparing.sources import RECENT, Sources, in_child
 from whytree.service.context import Service
 from whytree.service.datasets.catalog import find_dataset
 from whytree.service.db import Database
+from whytree.service.registry.catalog import show_version
 from whytree.service.registry.lookup import VersionRef, resolve
 
 
@@ -22,6 +23,13 @@ def compare_versions(
     """`sizes` are the `limit` of each list, and the number of `examples`."""
     old, new = resolve_pair(service.db, model, from_ref, to_ref, dataset)
     found = in_child(service, _compare, old, new, dataset, recent, sizes)
+    weights = (show_version(service.db, each.model, str(each.number))["weight"] for each in (old, new))
+    for weight in filter(None, dict.fromkeys(weights)):
+        message = (
+            f"Training weighed rows by {weight!r}, and here they count alike. "
+            "Evaluate each version for weighted metrics."
+        )
+        found["limits"].append(Caveat("unweighted", weight, message).to_json())
     return {"model": old.model, "from": old.number, "to": new.number, "dataset": dataset, **found}
 
 

@@ -36,6 +36,7 @@ def model_card(service: Service, name: str, ref: str, *, format: str, lang: str,
         "data": {**source["data"], "columns": source["columns"]},
         "settings": {**settings, "search": source["settings"]["search"]},
         "metrics": shown["metrics"],
+        "readability": shown.get("readability"),
         "group_rates": shown.get("audit_rates", {}),
         "warnings": shown["warnings"],
     }

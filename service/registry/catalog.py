@@ -81,6 +81,8 @@ def _version(model: str, row: Row, aliases: dict[str, int]) -> dict[str, Any]:
         "aliases": [alias for alias, number in aliases.items() if number == row.number],
         **row.settings,
         **row.facts,
+        # The settings also carry it through versions that could not obey it.
+        "monotone": row.facts.get("params", {}).get("monotone") or {},
         "sha256": row.sha256,
         "training": row.training_id,
         "created_at": row.created_at,

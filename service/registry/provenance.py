@@ -4,6 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from whytree.core.learn.params import MONOTONE_ALGORITHMS
 from whytree.service.datasets.tables import datasets
 from whytree.service.db import Database
 from whytree.service.registry.lookup import VersionRef
@@ -44,6 +45,15 @@ def provenance_of(db: Database, version: VersionRef) -> dict[str, Any]:
         "settings": row.settings,
         "facts": {key: row.facts[key] for key in LEARNED if key in row.facts},
     }
+
+
+def exported_provenance(db: Database, version: VersionRef) -> dict[str, Any]:
+    """Its settings are spelt as a training takes them, where `monotone` is a parameter, inherited or not."""
+    source = provenance_of(db, version)
+    settings = {key: each for key, each in source["settings"].items() if key != "monotone"}
+    if settings["algorithm"] in MONOTONE_ALGORITHMS and "monotone" not in (settings["search"] or ()):
+        settings["params"] = {**settings["params"], "monotone": source["facts"]["params"].get("monotone")}
+    return {**source, "settings": settings}
 
 
 def origin_of(how: str, source: dict[str, Any]) -> dict[str, Any]:

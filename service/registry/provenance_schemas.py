@@ -100,9 +100,15 @@ class _Readability(RequestSchema):
     by_leaves = _list_of(_Size)
 
 
+def _check_monotone(params: dict[str, Any]) -> None:
+    ways = params.get("monotone") or {}
+    if not isinstance(ways, dict) or any(way not in ("increasing", "decreasing") for way in ways.values()):
+        raise ValidationError("`monotone` must give features 'increasing' or 'decreasing'.")
+
+
 class _Facts(RequestSchema):
     algorithm = _text(allow_none=True)
-    params = fields.Dict(required=True)
+    params = fields.Dict(required=True, validate=_check_monotone)
     metrics = fields.Nested(_Metrics, required=True)
     warnings = _list_of(_Warning)
     search = fields.Dict(allow_none=True)
@@ -115,7 +121,7 @@ class _Facts(RequestSchema):
 
 class _Settings(TrainingRequestSchema):
     dataset = _text(allow_none=True)
-    monotone = fields.Dict(load_default=dict)
+    params = fields.Dict(load_default=dict, validate=_check_monotone)
     inherited = fields.List(fields.String(), load_default=list)
 
 

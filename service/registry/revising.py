@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from whytree.core.problems import Caveat, InputError
+from whytree.core.problems import Caveat, InputError, listing
 from whytree.core.tree.declaring import declare
 from whytree.core.tree.document import loads
 from whytree.core.tree.model import Model
@@ -21,6 +21,7 @@ from whytree.service.training.recipe import Recipe, to_request
 _BY_CUT_OFF = ("accuracy", "confusion", "approval_rate", "bad_rate")
 _BY_ADVERSE_CLASS = ("ks", "approval_rate", "bad_rate", "calibration", "cutoffs")
 _RENEWED_WARNINGS = ("one_class", "one_answer", "never_adverse", "unused_declaration", "protected_trait")
+_OPPOSITE = {"increasing": "decreasing", "decreasing": "increasing"}
 
 
 def revise(service: Service, key_id: int, name: str, ref: str, changes: dict[str, Any]) -> dict[str, Any]:
@@ -49,6 +50,8 @@ def _revise(
     outdated = set(_RENEWED_WARNINGS)
     if (model.adverse, model.threshold) != (old.adverse, old.threshold):
         outdated.add("metrics_dropped")
+        if model.adverse != old.adverse:
+            warnings += _restate_monotone(facts, recipe, model)
         warnings += _renew_figures(settings, facts, recipe, old, model)
     kept = [each for each in facts["warnings"] if each["code"] not in outdated]
     facts["warnings"] = kept + [each.to_json() for each in warnings]
@@ -82,6 +85,29 @@ def _redeclared(old: Model, settings: Recipe, changes: dict[str, Any]) -> tuple[
     return model, {**recipe, "adverse": new.adverse, "threshold": new.threshold}, list(new.warnings)
 
 
+def _restate_monotone(facts: dict[str, Any], recipe: Recipe, model: Model) -> list[Caveat]:
+    """`monotone` is said of the adverse class. Of the other of two, the opposite holds; else nothing does."""
+    can_turn = model.adverse is not None and len(model.classes) == 2
+
+    def turned(ways: dict[str, str]) -> dict[str, str]:
+        return {name: _OPPOSITE[way] for name, way in ways.items() if can_turn}
+
+    promised = facts["params"].get("monotone") or {}
+    recipe["monotone"] = turned(recipe["monotone"] or promised)
+    if "monotone" in (recipe["search"] or ()):
+        recipe["search"] = {key: each for key, each in recipe["search"].items() if key != "monotone"} or None
+        facts["search"] = None
+    if not promised:
+        return []
+    for holder in (facts, recipe):
+        holder["params"] = {**holder["params"], "monotone": turned(promised) or None}
+    message = (
+        f"`monotone` in {listing(promised)} was said of the former adverse class, and was dropped. "
+        "Give it again in the next training."
+    )
+    return [] if can_turn else [Caveat("not_monotone", None, message)]
+
+
 def _renew_figures(
     settings: Settings, facts: dict[str, Any], recipe: Recipe, old: Model, model: Model
 ) -> list[Caveat]:
@@ -95,6 +121,8 @@ def _renew_figures(
         for part, scores in facts["metrics"].items()
     }
     facts["audit_rates"] = {}
+    if facts.get("readability", {}).get("metric") in _BY_CUT_OFF:
+        del facts["readability"]
     lost = [f"`{part}`" for part, scores in metrics.items() if scores]
     try:
         table = recipe["dataset"] and DatasetFiles(settings.storage).read(recipe["dataset"])

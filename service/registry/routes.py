@@ -9,7 +9,7 @@ from whytree.service.registry import catalog, rendering, retiring, schemas
 from whytree.service.registry.candidates import list_candidates
 from whytree.service.registry.documents import read_document
 from whytree.service.registry.lookup import VersionRef, resolve
-from whytree.service.registry.provenance import provenance_of
+from whytree.service.registry.provenance import exported_provenance
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import json_response
 from whytree.service.web.schemas import PageOptions, page_of
@@ -90,7 +90,7 @@ def export(options: dict[str, Any], model: str, ref: str) -> Response:
     """A version as a file."""
     version, document = _stored(model, ref)
     if options["format"] == "json":
-        options["version"] = provenance_of(current_service().db, version)
+        options["version"] = exported_provenance(current_service().db, version)
     file = rendering.render(current_service().children, rendering.as_export, document, options)
     name = f"{version.model}-{version.number}.{file.extension.lstrip('.')}"
     response = send_file(BytesIO(file.content), file.media_type, download_name=name, conditional=False)

@@ -56,6 +56,7 @@ class CardSchema(Schema):
     inputs = fields.List(fields.Dict())
     settings = fields.Dict()
     metrics = fields.Dict()
+    readability = fields.Dict(allow_none=True, metadata=about("For `auto`: what one small tree cost."))
     rules = fields.List(fields.Nested(RuleSchema))
     rules_note = fields.String(allow_none=True)
     reasons = fields.List(fields.Nested(PossibleReasonSchema))

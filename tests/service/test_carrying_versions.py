@@ -186,3 +186,29 @@ def test_cards_of_a_forest_and_of_a_regression(server, dataset, rows):
     for version, words in ((forest, "3 trees are averaged"), (regression, "gives no reasons")):
         copy = imported(server, exported(server, version))
         assert words in server.api.get(path(copy, "/card"), params={"format": "html"}).text
+
+
+def test_monotone_is_claimed_only_where_it_holds(server, dataset):
+    rising, falling = {"debt": "increasing"}, {"debt": "decreasing"}
+    first = server.train(dataset, adverse="reject", params={"max_depth": 3, "monotone": rising})
+    assert server.train(dataset, model=first["model"], algorithm="c45")["monotone"] == {}
+    heir = server.train(dataset, model=first["model"], params={"max_depth": 3})
+    document = exported(server, heir)
+    again = {key: value for key, value in document["version"]["settings"].items() if key != "inherited"}
+    assert server.train(**again)["sha256"] == first["sha256"]
+    for version in (heir, imported(server, document)):
+        turned = revised(server, version, adverse="approve")
+        assert turned["monotone"] == turned["params"]["monotone"] == falling
+        assert server.train(dataset, model=version["model"], params={"max_depth": 2})["monotone"] == falling
+        cleared = revised(server, version, adverse=None)
+        assert (cleared["monotone"], "not_monotone" in codes(cleared)) == ({}, True)
+        assert server.train(dataset, model=version["model"], params={"max_depth": 2})["monotone"] == {}
+    document["version"]["settings"]["params"]["monotone"] = 3
+    assert "monotone" in problem(server.api.post(f"/models/{new_name()}/versions", json=document), 422)
+
+
+def test_readability_is_on_the_card_until_a_cut_off_outdates_it(server, dataset):
+    version = server.train(dataset, "job", algorithm="auto", adverse="none", validation={"holdout": 0.3})
+    assert ok(server.api.get(path(version, "/card")))["readability"] == version["readability"]
+    assert "Held-out accuracy" in server.api.get(path(version, "/card"), params={"format": "html"}).text
+    assert "readability" not in revised(server, version, threshold=0.1)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+from datetime import datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -68,6 +69,12 @@ def test_a_release_under_an_awkward_name_gives_the_promised_types(client, worked
     moves = [typed(move, releases.Move) for move in client.history(name, limit=1)]
     assert len(moves) == 3
     assert typed(client.model(name), results.Model)["aliases"] == {"production": 1}
+    then = datetime.fromisoformat(moves[1]["created_at"])
+    assert typed(client.alias(name, at=then), releases.AliasState)["version"] == 2
+    assert typed(client.card(name), releases.Card)["version"] == client.alias(name)["version"] == 1
+    assert (client.archive(name, 3)["archived"], client.unarchive(name, 3)["archived"]) == (True, False)
+    client.delete_version(name, 3)
+    assert client.model(name)["versions"] == 2
 
 
 def test_a_list_is_followed_through_its_pages(client, loan):

@@ -70,3 +70,10 @@ def test_a_challenge_ends_when_its_version_is_deleted(server, model):
     ok(server.api.put(f"/models/{model}/challenger", json={"version": 2}))
     assert server.api.delete(f"/models/{model}/versions/2").status_code == 204
     assert "no challenger" in problem(server.api.get(f"/models/{model}/challenger"), 404)
+
+
+def test_a_comparison_says_that_it_ignores_training_weights(server):
+    dataset = server.upload(b"income,w,decision\n1,1,reject\n2,5,approve\n")
+    name = server.train(dataset, weight="w")["model"]
+    found = ok(server.api.get(f"/models/{name}/compare", params={"from": 1, "to": 1, "dataset": dataset}))
+    assert [(each["code"], each["feature"]) for each in found["limits"]] == [("unweighted", "w")]

@@ -36,3 +36,8 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_make_collect_report():
     return _fail_a_skip_in_ci((yield))
+
+
+def pytest_make_parametrize_id(val, argname):
+    """A packed file holds the time, and every test process has to give a test the same name."""
+    return argname if isinstance(val, bytes) else None

@@ -170,7 +170,7 @@ def test_reading_in_blocks_agrees_with_the_standard_library(read, monkeypatch, s
         ("a,b\n1,2\n", {"header_row": -1}, "counts from 1"),
         ("a,b\n1,2\n", {"sheet": "one"}, "no sheets"),
     ],
-    ids=lambda value: repr(value)[:30],
+    ids=lambda value: None if isinstance(value, bytes) else repr(value)[:30],
 )
 def test_bad_input_names_its_cause(read, content, options, message):
     with pytest.raises(InputError, match=message):

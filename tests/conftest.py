@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.postgres import Postgres
+
 TESTS = Path(__file__).resolve().parent
 
 
@@ -19,6 +21,13 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip(f"the public data sets are not at {folder}")
     return folder
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A cluster that tests share. A test that stops one starts a `Postgres` of its own."""
+    with Postgres() as cluster:
+        yield cluster
 
 
 def _fail_a_skip_in_ci(report):

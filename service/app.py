@@ -1,10 +1,6 @@
 """The Flask application."""
 
-from importlib.metadata import version
-
-import flask_smorest
 from flask import Flask, request
-from flask_swagger_ui import get_swaggerui_blueprint
 
 from whytree.service import health
 from whytree.service.access.guard import require_key
@@ -23,17 +19,12 @@ from whytree.service.registry.version_routes import routes as version_routes
 from whytree.service.settings import Settings
 from whytree.service.training.routes import routes as training_routes
 from whytree.service.web.blueprint import refuse_undeclared_options
-from whytree.service.web.refusals import PROBLEM_JSON, answer_error
-from whytree.service.web.schemas import ProblemSchema, has_control_character
+from whytree.service.web.observing import Observer, note_route
+from whytree.service.web.openapi import Api
+from whytree.service.web.refusals import answer_error
+from whytree.service.web.schemas import has_control_character
 
 API_PREFIX = "/api/v1"
-
-
-class _Api(flask_smorest.Api):
-    ERROR_SCHEMA = ProblemSchema
-
-    def handle_http_exception(self, error: Exception) -> object:
-        return answer_error(error)
 
 
 def create_app(settings: Settings) -> Flask:
@@ -42,16 +33,8 @@ def create_app(settings: Settings) -> Flask:
     app = Flask("whytree.service", static_folder=None, instance_path=str(settings.home.absolute()))
     app.url_map.strict_slashes = False
     app.extensions["whytree"] = service = Service(settings)
-    app.config.update(
-        API_TITLE="whytree",
-        API_VERSION=version("whytree"),
-        OPENAPI_VERSION="3.1.0",
-        OPENAPI_URL_PREFIX="/",
-        API_SPEC_OPTIONS={"security": [{"key": []}]},
-    )
 
-    api = _Api(app)
-    api.spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})
+    api = Api(app)
     api.register_blueprint(health.routes)
     for routes in (
         dataset_routes,
@@ -66,14 +49,12 @@ def create_app(settings: Settings) -> Flask:
         monitoring_routes,
     ):
         api.register_blueprint(routes, url_prefix=API_PREFIX)
-    for refusal in api.spec.components.responses.values():
-        refusal["content"] = {PROBLEM_JSON: refusal["content"]["application/json"]}
-    swagger = {"app_name": "whytree", "layout": "BaseLayout", "validatorUrl": None}
-    app.register_blueprint(get_swaggerui_blueprint("/docs", "/openapi.json", config=swagger))
 
+    app.before_request(note_route)
     app.before_request(_admit)
     app.register_error_handler(Exception, answer_error)
-    app.wsgi_app = PredictShortcut(app, service, API_PREFIX)  # type: ignore[method-assign]
+    shortcut = PredictShortcut(app, service, API_PREFIX)
+    app.wsgi_app = Observer(shortcut, access_log=settings.access_log)  # type: ignore[method-assign]
     return app
 
 

@@ -48,7 +48,8 @@ class NoticeSchema(Schema):
 
 @routes.route("/decisions/<decision_id>/notice")
 @routes.options(PreviewOptions)
-@routes.response(200, {"type": "string"}, content_type="text/*")
+@routes.response(200, {"type": "string"}, content_type="text/html")
+@routes.also_as("text/plain")
 def preview(options: dict[str, Any], decision_id: str) -> Response:
     """The notice as it would be issued now, as printable HTML or as text. Nothing is kept."""
     form = _form(options, "html", "text")
@@ -75,6 +76,7 @@ def index(options: dict[str, Any], decision_id: str) -> Response:
 @routes.route("/decisions/<decision_id>/notices/<notice_id>")
 @routes.options(IssuedOptions)
 @routes.response(200, NoticeSchema)
+@routes.also_as("text/html", "text/plain")
 def show(options: dict[str, Any], decision_id: str, notice_id: str) -> Response:
     """An issued notice, or with `format` its HTML or text alone."""
     notice, form = show_notice(current_service().db, decision_id, notice_id), _form(options, *_MEDIA_TYPES)

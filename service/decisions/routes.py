@@ -20,6 +20,7 @@ routes = Blueprint("decisions", __name__, description="The record of answers giv
 @routes.route("/decisions")
 @routes.options(schemas.SearchOptions)
 @routes.response(200, page_of(schemas.DecisionSchema))
+@routes.also_as("text/csv")
 def search(options: dict[str, Any]) -> Response:
     """Search the decisions, oldest first. As CSV, the answer is all of them and has no pages."""
     db = current_service().db

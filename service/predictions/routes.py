@@ -49,6 +49,7 @@ def predict(options: dict[str, Any], model: str) -> Response:
 @routes.doc(requestBody=_BATCH_BODY, parameters=[_RETRY_KEY])
 @routes.options(schemas.BatchOptions)
 @routes.response(200, schemas.BatchAnswerSchema)
+@routes.also_as("text/csv")
 def predict_batch(options: dict[str, Any], model: str) -> Response:
     """Answer many rows, sent as JSON or as a file, with one version.
 

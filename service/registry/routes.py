@@ -4,6 +4,7 @@ from typing import Any
 import orjson
 from flask import Response, send_file
 
+from whytree.core.export import FORMATS
 from whytree.service.context import current_service
 from whytree.service.registry import catalog, rendering, retiring, schemas
 from whytree.service.registry.candidates import list_candidates
@@ -85,7 +86,8 @@ def candidates(options: dict[str, Any], model: str, ref: str, node: str) -> Resp
 
 @routes.route("/models/<model>/versions/<ref>/export")
 @routes.options(schemas.ExportOptions)
-@routes.response(200, {"type": "string", "format": "binary"}, content_type="*/*")
+@routes.response(200, {"type": "object"})
+@routes.also_as(*(form.media_type.partition(";")[0] for name, form in FORMATS.items() if name != "json"))
 def export(options: dict[str, Any], model: str, ref: str) -> Response:
     """A version as a file."""
     version, document = _stored(model, ref)

@@ -85,6 +85,7 @@ def revise_version(changes: dict[str, Any], model: str, ref: str) -> Response:
 @routes.route("/models/<model>/versions/<ref>/card")
 @routes.options(CardOptions)
 @routes.response(200, CardSchema)
+@routes.also_as("text/html")
 def card(options: dict[str, Any], model: str, ref: str) -> Response:
     """A model card. With `format=html`, a page to print."""
     content = model_card(current_service(), model, ref, **options)

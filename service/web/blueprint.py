@@ -44,6 +44,11 @@ class Blueprint(flask_smorest.Blueprint):
 
         return decorate
 
+    def also_as(self, *media_types: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+        """Declares the kinds of text that a view can answer with, besides that of its `response`."""
+        content = {media_type: {"schema": {"type": "string"}} for media_type in media_types}
+        return self.doc(responses={200: {"content": content}})
+
 
 def refuse_undeclared_options() -> None:
     view = current_app.view_functions[request.endpoint or ""]

@@ -65,7 +65,9 @@ def test_health_and_documentation_are_open(server):
     components = document.json()["components"]
     for kind, name in re.findall(r"#/components/(\w+)/(\w+)", document.text):
         assert name in components[kind]
-    assert list(components["responses"]["DEFAULT_ERROR"]["content"]) == ["application/problem+json"]
+    assert all(
+        list(each["content"]) == ["application/problem+json"] for each in components["responses"].values()
+    )
 
 
 def test_answers_fit_the_schemas_that_document_them(server, loans):
@@ -120,7 +122,7 @@ def test_the_operations_page_lists_exactly_the_settings_that_exist():
 
 
 def test_a_decision_that_cannot_be_recorded_is_not_given(server, loan):
-    app = create_app(Settings(home=server.home))
+    app = create_app(server.settings)
     service = app.extensions["whytree"]
     event.listen(
         service.db.engine, "connect", lambda connection, _: connection.execute("PRAGMA query_only=1")

@@ -1,0 +1,69 @@
+"""The OpenAPI document. A route declares its answers, and the refusals are declared here for all."""
+
+from importlib.metadata import version
+from typing import Any
+
+import flask_smorest
+from flask import Flask
+from flask_swagger_ui import get_swaggerui_blueprint
+
+from whytree.service.web.refusals import PROBLEM_JSON, answer_error
+from whytree.service.web.schemas import ProblemSchema
+
+# There is no `default`, under which any status at all would count as documented.
+_REFUSALS = {
+    400: "The request is malformed, or its body broke off.",
+    401: "The key is absent, unknown, expired or revoked.",
+    403: "The key may not do this.",
+    404: "Something that the request names does not exist.",
+    409: "The present state does not allow this.",
+    410: "What this needs has been deleted.",
+    413: "The request is over a limit.",
+    422: "A field or an option is wrong. `errors` names it.",
+    429: "Too much has been asked for. Try again after `Retry-After` seconds.",
+    503: "The service cannot do this now. Try again after `Retry-After` seconds.",
+}
+_WITHOUT_A_KEY = (400, 503)
+_RETRY_AFTER = {"Retry-After": {"required": True, "schema": {"type": "integer"}}}
+_HEADERS = {
+    401: {"WWW-Authenticate": {"required": True, "schema": {"type": "string"}}},
+    429: _RETRY_AFTER,
+    503: _RETRY_AFTER,
+}
+
+
+class Api(flask_smorest.Api):
+    """Serves /openapi.json and /docs."""
+
+    DEFAULT_ERROR_RESPONSE_NAME = None
+
+    def __init__(self, app: Flask) -> None:
+        app.config.update(
+            API_TITLE="whytree",
+            API_VERSION=version("whytree"),
+            OPENAPI_VERSION="3.1.0",
+            OPENAPI_URL_PREFIX="/",
+            API_SPEC_OPTIONS={"security": [{"key": []}]},
+        )
+        super().__init__(app)
+        self.spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})
+        swagger = {"app_name": "whytree", "layout": "BaseLayout", "validatorUrl": None}
+        app.register_blueprint(get_swaggerui_blueprint("/docs", "/openapi.json", config=swagger))
+
+    def register_blueprint(self, routes: flask_smorest.Blueprint, **options: Any) -> None:
+        super().register_blueprint(routes, **options)
+        for path in self.spec.to_dict()["paths"].values():
+            for operation in (part for name, part in path.items() if name != "parameters"):
+                for status in _WITHOUT_A_KEY if operation.get("security") == [] else _REFUSALS:
+                    reference = {"$ref": f"#/components/responses/Refusal{status}"}
+                    operation.setdefault("responses", {})[str(status)] = reference
+
+    def handle_http_exception(self, error: Exception) -> object:
+        return answer_error(error)
+
+    def _register_responses(self) -> None:
+        for status, description in _REFUSALS.items():
+            refusal = {"description": description, "content": {PROBLEM_JSON: {"schema": ProblemSchema}}}
+            if status in _HEADERS:
+                refusal["headers"] = _HEADERS[status]
+            self.spec.components.response(f"Refusal{status}", refusal)

@@ -19,6 +19,7 @@ $(INSTALLED): pyproject.toml requirements.lock
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --postgres tests/service
 
 bench: $(INSTALLED)
 	$(BIN)/pip install --disable-pip-version-check --quiet --constraint requirements.lock --editable '.[bench]'

@@ -2,10 +2,12 @@
 
 from flask import current_app
 
+from whytree.service.access.allowance import Allowances
 from whytree.service.children import ChildPool
 from whytree.service.datasets.files import DatasetFiles
 from whytree.service.db import Database
 from whytree.service.decisions.record import Recorder
+from whytree.service.readiness import DatabaseProbe
 from whytree.service.registry.loading import VersionCache
 from whytree.service.settings import Settings
 from whytree.service.training.queue import TrainingQueue
@@ -17,8 +19,10 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.db = Database(settings.database)
+        self.probe = DatabaseProbe(self.db)
+        self.allowances = Allowances(self.db)
         self.recorder = Recorder(self.db)
-        self.files = DatasetFiles(settings.storage)
+        self.files = DatasetFiles(settings)
         self.queue = TrainingQueue(self.db)
         self.versions = VersionCache(self.db, settings.model_cache_bytes)
         self.children = ChildPool(size=2)

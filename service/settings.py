@@ -16,6 +16,11 @@ class Settings:
     home: Path = field(default_factory=lambda: Path.home() / ".whytree")
     database_url: str = field(default="", repr=False)
     storage_url: str = field(default="", repr=False)
+    s3_endpoint: str = ""
+    s3_region: str = "us-east-1"
+    s3_access_key: str = field(default="", repr=False)
+    s3_secret_key: str = field(default="", repr=False)
+    worker_timeout_seconds: int = 30
     admin_key: str = field(default="", repr=False)
     max_upload_bytes: int = 2048 * MIB
     max_columns: int = 10_000
@@ -23,7 +28,12 @@ class Settings:
     max_batch_bytes: int = 64 * MIB
     max_model_bytes: int = 256 * MIB
     max_body_bytes: int = MIB
+    max_training_seconds: int = 3600
+    max_training_bytes: int = 8192 * MIB
+    max_queued_trainings: int = 1000
     model_cache_bytes: int = 64 * MIB
+    access_log: bool = True
+    drain_seconds: int = 0
     notice_contact: str = ""
     notice_templates: str = ""
 
@@ -36,9 +46,14 @@ class Settings:
             if not text:
                 continue
             if setting.type is int:
-                if not text.isdecimal() or int(text) < 1:
-                    raise InputError(f"{variable} must be a whole number above 0, not {text!r}.")
+                least = 0 if setting.default == 0 else 1
+                if not text.isdecimal() or int(text) < least:
+                    raise InputError(f"{variable} must be a whole number from {least} up, not {text!r}.")
                 values[setting.name] = int(text)
+            elif setting.type is bool:
+                if text.lower() not in ("true", "false"):
+                    raise InputError(f"{variable} must be true or false, not {text!r}.")
+                values[setting.name] = text.lower() == "true"
             elif setting.type is Path:
                 values[setting.name] = Path(text).expanduser().resolve()
             else:

@@ -3,11 +3,11 @@
 import time
 from contextlib import suppress
 
-import fsspec
 from sqlalchemy.exc import OperationalError
 
 from whytree.core.problems import InputError
 from whytree.service.access.keys import AdminKey, install_admin_key
+from whytree.service.datasets.files import DatasetFiles
 from whytree.service.db import Database
 from whytree.service.migrate import upgrade
 from whytree.service.settings import Settings
@@ -21,10 +21,7 @@ def prepare_storage(settings: Settings) -> None:
         _clear_abandoned_uploads(settings)
     except OSError as error:
         raise InputError(f"Cannot use the home folder: {error}. Set WHYTREE_HOME to another.") from error
-    try:
-        fsspec.url_to_fs(settings.storage)
-    except (ValueError, ImportError) as error:
-        raise InputError(f"Cannot use WHYTREE_STORAGE_URL: {error}") from error
+    DatasetFiles(settings).check_settings()
     try:
         upgrade(settings.database)
     except OperationalError as error:

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.postgres import Postgres
+from tests.support.s3 import S3
 
 TESTS = Path(__file__).resolve().parent
 
@@ -28,6 +29,30 @@ def postgres():
     """A cluster that tests share. A test that stops one starts a `Postgres` of its own."""
     with Postgres() as cluster:
         yield cluster
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with S3() as store:
+        yield store
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="run the service on PostgreSQL and S3")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sqlite: about SQLite or the home folder, so --postgres leaves it out")
+    config.addinivalue_line("markers", "once: the same with --postgres as without, so that leaves it out")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_left_out(item):
+        return "postgres" in item.fixturenames or any(map(item.get_closest_marker, ("sqlite", "once")))
+
+    if config.getoption("postgres"):
+        config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
+        items[:] = [item for item in items if not is_left_out(item)]
 
 
 def _fail_a_skip_in_ci(report):

@@ -24,7 +24,7 @@ MOST_RECENT = 100_000
 class Sources:
     def __init__(self, settings: Settings) -> None:
         self.db = Database(settings.database)
-        self._files = DatasetFiles(settings.storage)
+        self._files = DatasetFiles(settings)
 
     def model(self, version_id: int) -> Model:
         return loads(read_document(self.db, version_id), trusted=True)

@@ -2,11 +2,14 @@
 
 import uuid
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
+from whytree.core.problems import InputError
 from whytree.core.table.options import ReadLimits, ReadOptions
-from whytree.service.access.keys import Caller
+from whytree.service.access.audit_log import log_change
+from whytree.service.access.caller import Caller
 from whytree.service.context import Service
 from whytree.service.datasets.ingest import ingest
 from whytree.service.datasets.tables import datasets
@@ -32,7 +35,11 @@ def create_dataset(
             values: dict[str, Any] = {"id": dataset_id, "name": name, "sha256": file.sha256}
             values |= {"key_id": caller.key_id, "created_at": now(), **asdict(found)}
             with service.db.write() as connection:
+                log_change(connection, caller.key_id, "dataset.upload", None, dataset=dataset_id)
                 return connection.execute(datasets.insert().values(values).returning(datasets)).one()
+        except InputError:
+            raise  # Nothing was stored.
         except BaseException:
-            service.files.remove(dataset_id)
+            with suppress(OSError):  # The first error says more.
+                service.files.remove(dataset_id)
             raise

@@ -8,11 +8,15 @@ from typing import Any, NoReturn
 
 import sqlalchemy as sa
 
+from whytree.service.access.audit_log import log_change
+from whytree.service.access.caller import Caller
+from whytree.service.access.reach import decisions_seen
 from whytree.service.db import Database, Row, lock_table, now, upsert
 from whytree.service.decisions.holds import IS_HELD
 from whytree.service.decisions.record import first_id_at
 from whytree.service.decisions.tables import decisions, holds, keyed_requests, removals, retentions
 from whytree.service.errors import conflict
+from whytree.service.exclusive import alone
 from whytree.service.paging import page
 from whytree.service.registry.lookup import find_model
 from whytree.service.registry.tables import models, versions
@@ -34,7 +38,7 @@ def show_retention(db: Database, model: str) -> dict[str, Any]:
     return {"model": found.name, "days": days}
 
 
-def set_retention(db: Database, model: str, days: int | None) -> dict[str, Any]:
+def set_retention(db: Database, key_id: int, model: str, days: int | None) -> dict[str, Any]:
     with db.write() as connection:
         found = find_model(connection, model, lock=True)
         if days is None:
@@ -42,13 +46,14 @@ def set_retention(db: Database, model: str, days: int | None) -> dict[str, Any]:
         else:
             insert = upsert(connection, retentions).values(model_id=found.id, days=days)
             connection.execute(insert.on_conflict_do_update(index_elements=["model_id"], set_={"days": days}))
+        log_change(connection, key_id, "retention.set", found.name, days=days)
     return {"model": found.name, "days": days}
 
 
-def erase(db: Database, key_id: int, reference: str) -> dict[str, Any]:
-    """Every decision with this reference, in any model; or none, if one of them is held."""
-    trace = _new_trace("erasure", key_id, None)
-    wanted = decisions.c.reference == reference
+def erase(db: Database, caller: Caller, reference: str) -> dict[str, Any]:
+    """Every decision with this reference, in any of the key's models; or none, if one of them is held."""
+    trace = _new_trace("erasure", caller.key_id, None)
+    wanted = sa.and_(decisions.c.reference == reference, decisions_seen(caller))
     with db.read() as connection:
         _refuse_if_held(connection, wanted)
     while True:
@@ -119,18 +124,20 @@ def keep_purging(db: Database) -> NoReturn:
             with db.read() as connection:
                 names = connection.scalars(sa.select(models.c.name).join_from(models, retentions)).all()
             for name in names:
-                purge(db, None, name)
+                with alone(db, "purging"):  # A second worker waits, and then finds nothing left.
+                    purge(db, None, name)
         except Exception:
             log.exception("The purge failed, and will be tried again")
         time.sleep(_PURGE_EVERY_SECONDS)
 
 
-def list_removals(db: Database, *, limit: int, cursor: int | None) -> dict[str, Any]:
+def list_removals(db: Database, caller: Caller, *, limit: int, cursor: int | None) -> dict[str, Any]:
     def describe(row: Row) -> dict[str, Any]:
         return {name: row._mapping[name] for name in ("id", "kind", "model", "decisions", "created_at")}
 
     with db.read() as connection:
-        return page(connection, _REMOVALS, removals.c.serial, describe, limit=limit, cursor=cursor)
+        query = _REMOVALS.where(sa.or_(caller.seen(models.c.name), removals.c.key_id == caller.key_id))
+        return page(connection, query, removals.c.serial, describe, limit=limit, cursor=cursor)
 
 
 def _new_trace(kind: str, key_id: int | None, model_id: int | None) -> dict[str, Any]:
@@ -148,6 +155,9 @@ def _remove(connection: sa.Connection, serials: list[int], trace: dict[str, Any]
         connection.execute(keyed_requests.update().where(touched).values(digest=None))
         in_use = sa.exists().where(decisions.c.request_serial == keyed_requests.c.serial)
         connection.execute(keyed_requests.delete().where(touched, ~in_use))
+    if not connection.scalar(sa.select(sa.exists().where(removals.c.id == trace["id"]))):
+        model = connection.scalar(sa.select(models.c.name).where(models.c.id == trace["model_id"]))
+        log_change(connection, trace["key_id"], f"decisions.{trace['kind']}", model, removal=trace["id"])
     trace["decisions"] += len(requests)
     insert = upsert(connection, removals).values(trace)
     connection.execute(

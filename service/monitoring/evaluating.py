@@ -36,7 +36,7 @@ def _work_out(
 ) -> dict[str, Any]:
     """Runs in a child, because it loads the engine."""
     try:
-        table = DatasetFiles(settings.storage).read(dataset)
+        table = DatasetFiles(settings).read(dataset)
     except FileNotFoundError:
         raise Problem(410, "The dataset has just been deleted. Upload it again.") from None
     place_kernel_cache(settings)

@@ -46,7 +46,7 @@ def _work_out(
     if not (node.isascii() and node.isdigit() and len(node) < 10 and int(node) < n_nodes):
         raise not_found(f"There is no node {node!r}. This tree's ids go from 0 to {n_nodes - 1}.")
     try:
-        table = DatasetFiles(settings.storage).read(recipe["dataset"])
+        table = DatasetFiles(settings).read(recipe["dataset"])
     except FileNotFoundError:
         raise Problem(
             410,

@@ -125,7 +125,7 @@ def _renew_figures(
         del facts["readability"]
     lost = [f"`{part}`" for part, scores in metrics.items() if scores]
     try:
-        table = recipe["dataset"] and DatasetFiles(settings.storage).read(recipe["dataset"])
+        table = recipe["dataset"] and DatasetFiles(settings).read(recipe["dataset"])
     except FileNotFoundError:
         table = None
     if table is not None:

@@ -11,6 +11,8 @@ from whytree.core.explain.rules import rules as rules_of
 from whytree.core.explain.rules import with_layers
 from whytree.core.tree.document import digest, dumps
 from whytree.core.tree.model import Model
+from whytree.service.access.audit_log import log_change
+from whytree.service.access.keys import may_now
 from whytree.service.db import Database, now, upsert
 from whytree.service.registry.aliases import move_alias
 from whytree.service.registry.documents import write_document
@@ -18,6 +20,7 @@ from whytree.service.registry.lookup import VersionRef
 from whytree.service.registry.names import PRODUCTION
 from whytree.service.registry.tables import documents, models, rule_sets, rules, versions
 from whytree.service.settings import Settings
+from whytree.service.training.tables import UNFINISHED, trainings
 
 # SQLite has one writer, and predictions must get a turn while a large tree is being stored.
 _RULES_PER_COMMIT = 100
@@ -84,24 +87,35 @@ def _has_storable_rules(model: Model) -> bool:
 
 
 def discard_unused(db: Database, training_id: str) -> None:
-    """Clears what a training wrote before it was cancelled, failed or was killed."""
+    """Clears what a training's broken attempts wrote, once it has ended: until then a worker may be at it."""
     with db.write() as connection:
+        if connection.scalar(sa.select(trainings.c.state).where(trainings.c.id == training_id)) in UNFINISHED:
+            return
         for table, used in ((rule_sets, versions.c.rule_set_id), (documents, versions.c.document_id)):
             is_used = sa.exists().where(used == table.c.id)
             connection.execute(table.delete().where(table.c.training_id == training_id, ~is_used))
 
 
 def add_version(connection: sa.Connection, model: str, version: NewVersion) -> int:
-    """Gives the version its number. The model's first also makes the model, and goes to production."""
+    """Gives the version its number. A model's first goes to production, if its key may promote."""
     model_id, number = connection.execute(
         upsert(connection, models)
         .values(name=model, last_number=1, created_at=now())
         .on_conflict_do_update(index_elements=["name"], set_={"last_number": models.c.last_number + 1})
         .returning(models.c.id, models.c.last_number)
     ).one()
-    insert = versions.insert().values(model_id=model_id, number=number, created_at=now(), **vars(version))
+    origin = version.facts.get("origin") or {"how": "training"}
+    makers = {version.key_id}
+    if origin["how"] == "revision":
+        source = sa.select(versions.c.makers).filter_by(model_id=model_id, number=origin["version"])
+        makers.update(connection.scalar(source) or ())
+    insert = versions.insert().values(
+        model_id=model_id, number=number, created_at=now(), makers=sorted(makers), **vars(version)
+    )
     saved = VersionRef(connection.execute(insert.returning(versions.c.id)).scalar_one(), model, number)
-    if number == 1:
+    made = {"version": number, "how": origin["how"], "sha256": version.sha256}
+    log_change(connection, version.key_id, "version.create", model, **made)
+    if number == 1 and may_now(connection, version.key_id, "promote", model):
         move_alias(connection, version.key_id, model_id, PRODUCTION, saved, None, "The first version.")
     return saved.number
 

@@ -4,10 +4,11 @@ The engine is imported inside the functions, so that the worker itself stays sma
 """
 
 from whytree.core.tree.document import digest, dumps
-from whytree.service.children import report_progress
+from whytree.service.children import own_meter, report_progress
 from whytree.service.datasets.catalog import find_dataset
 from whytree.service.datasets.files import DatasetFiles
 from whytree.service.db import Database, now
+from whytree.service.kernels import around_compiling
 from whytree.service.registry.documents import write_document
 from whytree.service.registry.saving import NewVersion, add_version, facts_of, write_rule_set
 from whytree.service.settings import Settings
@@ -25,13 +26,14 @@ _PROGRESS_BEFORE_SAVING = 0.95
 def warm_up() -> None:
     from whytree.core.learn import training
 
+    around_compiling(own_meter().pause, own_meter().resume)
     training.warm_up()
 
 
 def fit_and_save(settings: Settings, training_id: str) -> None:
     db = Database(settings.database)
     try:
-        _fit_and_save(db, DatasetFiles(settings.storage), training_id)
+        _fit_and_save(db, DatasetFiles(settings), training_id)
     finally:
         db.engine.dispose()
 

@@ -31,3 +31,11 @@ training_datasets = sa.Table(
     sa.Column("dataset_id", sa.ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True),
     sa.Column("training_id", sa.ForeignKey("trainings.id"), primary_key=True),
 )
+
+# A worker counts up its beats for as long as it lives.
+workers = sa.Table(
+    "workers",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("beats", sa.BigInteger, nullable=False),
+)

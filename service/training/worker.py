@@ -3,9 +3,11 @@
 import fcntl
 import itertools
 import os
+import socket
 import sys
 import threading
 import uuid
+from collections.abc import Callable
 from typing import NoReturn
 
 from dbos import DBOS, DBOSPortableJSONSerializer
@@ -16,22 +18,26 @@ from whytree.service.kernels import place_kernel_cache
 from whytree.service.settings import Settings
 from whytree.service.supervisor import StopRequest
 from whytree.service.training import queue
+from whytree.service.training.heartbeat import Heartbeat
 from whytree.service.training.runner import Runner
 
 # Both are far above jobs.MAX_ATTEMPTS, which is the bound that leaves a reason in the job.
 _MAX_RECOVERIES = 100
 _MAX_RETRIES = 100
+_LEAVING_SECONDS = 3
 
 
 def run_worker(settings: Settings) -> NoReturn:
     stop = StopRequest()
     place_kernel_cache(settings)
-    runner = Runner(settings)
+    runner, db, identity = Runner(settings), Database(settings.database), _claim_identity(settings)
+    running: list[str] = []
+    heartbeat = Heartbeat(db, identity, running)
     DBOS(
         config={
             "name": queue.APPLICATION,
             "application_version": queue.APPLICATION_VERSION,
-            "executor_id": _claim_identity(settings),
+            "executor_id": identity,
             "system_database_url": settings.database,
             "serializer": DBOSPortableJSONSerializer(),
             "run_migrations": False,
@@ -45,20 +51,33 @@ def run_worker(settings: Settings) -> NoReturn:
 
     @DBOS.workflow(name=queue.WORKFLOW, max_recovery_attempts=_MAX_RECOVERIES)
     def train(training_id: str) -> None:
-        attempt(training_id)
+        running.append(training_id)
+        try:
+            attempt(training_id)
+        finally:
+            running.remove(training_id)
 
     DBOS.launch()
     DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=0.1)
-    threading.Thread(target=keep_purging, args=(Database(settings.database),), daemon=True).start()
+    _in_background(heartbeat.keep_watch, settings.worker_timeout_seconds)
+    _in_background(keep_purging, db)
     stop.wait()
     runner.stop()
+    # The queue waits without end for a lost database. The others then find out by the silence.
+    _in_background(heartbeat.leave).join(_LEAVING_SECONDS)
     # An interrupted job's thread never returns, so that the queue hands the job out again.
     sys.stderr.flush()
     os._exit(0)
 
 
+def _in_background(chore: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=chore, args=arguments, daemon=True)
+    thread.start()
+    return thread
+
+
 def _claim_identity(settings: Settings) -> str:
-    """DBOS resumes a dead worker's jobs in the next worker of the same id.
+    """A worker that starts with a dead one's id resumes its job at once, with no timeout to wait for.
 
     Ids are kept in files, and a worker holds the lock of the first free one for as long as it lives.
     """
@@ -75,4 +94,4 @@ def _claim_identity(settings: Settings) -> str:
         identity = str(uuid.uuid4())
         os.write(descriptor, identity.encode())
         os.fsync(descriptor)
-    return identity
+    return f"{socket.gethostname()}/{identity}"  # A home folder may have been copied to another machine.

@@ -1,7 +1,20 @@
+from functools import cache
+
 import numpy as np
 import pytest
 
+from tests.service import servers
 from tests.service.servers import Server
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _backends(request):
+    """With --postgres, each home folder gets a database and a place in S3 of its own."""
+    if request.config.getoption("postgres"):
+        postgres, s3 = request.getfixturevalue("postgres"), request.getfixturevalue("s3")
+        servers.backends_of = cache(
+            lambda home: {"database_url": postgres.new_database(), **s3.new_storage()}
+        )
 
 
 @pytest.fixture(scope="session")

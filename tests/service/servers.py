@@ -12,6 +12,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import httpx
+import psycopg
+
+from whytree.service.datasets.files import DatasetFiles
+from whytree.service.settings import Settings
 
 KEY = "a-key-for-tests"
 WHYTREE = str(Path(sys.executable).with_name("whytree"))
@@ -27,9 +31,14 @@ def eventually(check, seconds=180):
     return result
 
 
+def backends_of(home):
+    """The settings that say where this home's data is. conftest.py replaces this for --postgres."""
+    return {}
+
+
 def environment(home, **settings):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("WHYTREE_")}
-    settings = {"home": home, "admin_key": KEY, **settings}
+    settings = {"home": home, "admin_key": KEY, **backends_of(home), **settings}
     return inherited | {f"WHYTREE_{name.upper()}": str(value) for name, value in settings.items()}
 
 
@@ -57,11 +66,12 @@ class Process:
 
     def __init__(self, home, *arguments, **settings):
         self.home = home
+        self._environment = environment(home, **settings)
         self._log = home.with_name(f"{new_name()}.log")
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
                 [WHYTREE, *arguments],
-                env=environment(home, **settings),
+                env=self._environment,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
@@ -72,6 +82,10 @@ class Process:
 
     def __exit__(self, *_):
         self.kill()
+
+    @property
+    def settings(self):
+        return Settings.from_environment(self._environment)
 
     @property
     def output(self):
@@ -155,15 +169,22 @@ class Server(Process):
             options["cursor"] = page["next"]
 
     def sql(self, statement, *parameters):
-        with closing(sqlite3.connect(self.home / "whytree.db", timeout=30)) as connection, connection:
-            return connection.execute(statement, parameters).fetchall()
+        """Parameters are marked with `?` on both databases."""
+        url = self.settings.database
+        if url.startswith("sqlite"):
+            connection = sqlite3.connect(url.removeprefix("sqlite:///"), timeout=30)
+        else:
+            connection, statement = psycopg.connect(url), statement.replace("%", "%%").replace("?", "%s")
+        with closing(connection), connection:
+            cursor = connection.execute(statement, parameters)
+            return cursor.fetchall() if cursor.description else []
 
     def count(self, table):
         return self.sql(f"SELECT count(*) FROM {table}")[0][0]
 
     def stored(self):
         """All that a refused request must leave as it was."""
-        files = {file for folder in ("files", "uploads") for file in (self.home / folder).rglob("*.*")}
-        files |= set((self.home / "uploads").iterdir())
+        filesystem, path = DatasetFiles(self.settings).locate("any")
+        files = {*filesystem.find(path.rpartition("/")[0]), *(self.home / "uploads").iterdir()}
         tables = ("datasets", "trainings", "models", "versions", "rule_sets", "aliases", "decisions")
         return files, [self.count(table) for table in tables]

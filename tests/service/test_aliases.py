@@ -11,7 +11,6 @@ from tests.service.servers import REFUSED, Server, new_name, ok, problem
 from whytree.service.context import Service
 from whytree.service.errors import Problem
 from whytree.service.registry import promotion
-from whytree.service.settings import Settings
 
 
 def grow(server, loans, *depths):
@@ -154,7 +153,7 @@ def test_checks_hold_no_lock_and_run_again_if_the_gate_changes_meanwhile(server,
         return []
 
     monkeypatch.setattr(promotion, "recent_features", tighten)
-    service = Service(Settings(home=server.home))
+    service = Service(server.settings)
     with pytest.raises(Problem, match="rmse"):
         promotion.promote(service, 1, model, "production", version="2")
     service.close()

@@ -19,7 +19,6 @@ from whytree.service.predictions.batch_answers import LARGE_BYTES, LARGE_ROWS, a
 from whytree.service.registry.documents import PART_BYTES, read_document, write_document
 from whytree.service.registry.saving import discard_unused
 from whytree.service.registry.tables import versions
-from whytree.service.settings import Settings
 
 QUESTION = json.dumps({"features": REFUSED})
 BEARER = {"Authorization": f"Bearer {KEY}"}
@@ -30,7 +29,7 @@ def without_ids(content):
 
 
 def test_the_shortcut_answers_and_refuses_as_the_route_does(server, loan):
-    app = create_app(Settings(home=server.home))
+    app = create_app(server.settings)
     clients = Client(app), Client(app.wsgi_app._flask)
     queries = ["explain=none", "explain=full&lang=zh", "record=0&strict=true", "version=1", "version=9", "&"]
     queries += ["version=", "version=%FF", "version=%E8%B4%B7", "explain=all", "lang=en&lang=zh", "other=1"]
@@ -120,7 +119,7 @@ def test_web_processes_never_load_pyarrow(server, loan, loans):
 def test_a_document_of_many_parts_is_read_back_whole(server, loans):
     job = server.train(loans)["training"]
     [(version_id, own)] = server.sql("SELECT id, document_id FROM versions WHERE training_id = ?", job)
-    db, content = Database(f"sqlite:///{server.home}/whytree.db"), os.urandom(PART_BYTES * 2 + 1)
+    db, content = Database(server.settings.database), os.urandom(PART_BYTES * 2 + 1)
     written = write_document(db, content, job)
     with db.write() as connection:
         connection.execute(versions.update().where(versions.c.id == version_id).values(document_id=written))
@@ -150,7 +149,7 @@ def test_children_of_a_web_process_have_every_core_and_a_lower_priority(server, 
 def test_many_rows_in_few_bytes_are_answered_in_a_child_and_recorded_once(server, loan, monkeypatch):
     in_child = []
     monkeypatch.setattr(routes, "answer_in_child", lambda *args: in_child.append(1) or answer_in_child(*args))
-    app, path = create_app(Settings(home=server.home)), f"{API_PREFIX}/models/{loan}/predict/batch"
+    app, path = create_app(server.settings), f"{API_PREFIX}/models/{loan}/predict/batch"
     for count in (LARGE_ROWS, LARGE_ROWS + 1):
         file = gzip.compress(b"owns_house,monthly_income\n" + b"no,4200\n" * count)
         for body in (file, json.dumps({"rows": [{"features": REFUSED}] * count})):

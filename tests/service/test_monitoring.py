@@ -13,7 +13,6 @@ from whytree.service.db import Database, now
 from whytree.service.monitoring.accuracy import Observed, accuracy_over_time
 from whytree.service.monitoring.sampling import Window
 from whytree.service.monitoring.schemas import DriftSchema, EvaluationSchema
-from whytree.service.settings import Settings
 
 
 def as_csv(rows):
@@ -127,7 +126,7 @@ def test_a_long_window_is_sampled_from_end_to_end(server, loans):
     [(version,)] = server.sql(
         "SELECT versions.id FROM versions JOIN models ON models.id = model_id WHERE name = ?", model
     )
-    db = Database(Settings(home=server.home).database)
+    db = Database(server.settings.database)
     window = Window(db, version, datetime(2000, 1, 1, tzinfo=UTC), now(), most_listed=600)
     sample = Counter(row.predicted_class for row in window.decisions())
     db.engine.dispose()

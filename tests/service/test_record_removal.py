@@ -1,5 +1,7 @@
 """Erasure, retention and holds."""
 
+import uuid
+
 import pytest
 
 from tests.service.servers import REFUSED, Process, eventually, new_name, ok, problem
@@ -85,8 +87,11 @@ def test_a_purge_takes_only_what_is_past_the_retention(server, model):
     ok(batch(server, model, ["old", "young"]))
     for name, days in (("old", 31), ("young", 29)):
         [(stored,)] = server.sql("SELECT id FROM decisions WHERE reference = ?", name)
-        earlier = int.from_bytes(stored) - (days * 86_400_000 << 80)
-        server.sql("UPDATE decisions SET id = ? WHERE id = ?", earlier.to_bytes(16), stored)
+        is_uuid = isinstance(stored, uuid.UUID)
+        earlier = uuid.UUID(
+            int=(stored.int if is_uuid else int.from_bytes(stored)) - (days * 86_400_000 << 80)
+        )
+        server.sql("UPDATE decisions SET id = ? WHERE id = ?", earlier if is_uuid else earlier.bytes, stored)
     assert ok(server.api.get(f"/models/{model}/retention"))["days"] is None
     assert "no retention" in problem(server.api.post(f"/models/{model}/purge"), 409)
     retain(server, model, 30)

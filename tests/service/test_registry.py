@@ -94,7 +94,7 @@ def test_a_bad_move_changes_nothing(server, loan):
 def test_the_cache_drops_the_least_recently_used_version(server, loans):
     jobs = [server.train(loans)["training"] for _ in range(3)]
     a, b, c = (server.sql("SELECT id FROM versions WHERE training_id = ?", job)[0][0] for job in jobs)
-    db = Database(f"sqlite:///{server.home}/whytree.db")
+    db = Database(server.settings.database)
     cache = VersionCache(db, max_bytes=2 * len(dumps(VersionCache(db, 1).explainer(a).model)))
     first, second = cache.explainer(a), cache.explainer(b)
     assert cache.explainer(a) is first

@@ -9,7 +9,6 @@ from tests.service.test_aliases import Alias, grow
 from whytree.service.access.keys import identify
 from whytree.service.context import Service
 from whytree.service.predictions import deciding
-from whytree.service.settings import Settings
 
 
 def test_an_archived_version_takes_no_alias_and_still_replays(server, loans):
@@ -51,9 +50,9 @@ def test_a_deleted_version_leaves_only_its_number(server, loans):
 def test_what_two_versions_share_outlives_one(server, loans):
     model = grow(server, loans, 2, 2)
     parts = "(rule_set_id, document_id)"
-    numbered = "model_id = (SELECT id FROM models WHERE name = ?1) AND number ="
+    numbered = "model_id = (SELECT id FROM models WHERE name = ?) AND number ="
     first = f"SELECT rule_set_id, document_id FROM versions WHERE {numbered} 1"
-    server.sql(f"UPDATE versions SET {parts} = ({first}) WHERE {numbered} 2", model)
+    server.sql(f"UPDATE versions SET {parts} = ({first}) WHERE {numbered} 2", model, model)
     assert server.api.delete(f"/models/{model}/versions/2").status_code == 204
     assert len(server.all_items(f"/models/{model}/versions/1/rules")) == 3
     assert ok(server.predict(model, REFUSED))["prediction"] == "reject"
@@ -61,7 +60,7 @@ def test_what_two_versions_share_outlives_one(server, loans):
 
 @pytest.fixture
 def service(server):
-    service = Service(Settings(home=server.home))
+    service = Service(server.settings)
     yield service
     service.close()
 

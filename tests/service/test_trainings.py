@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.service.servers import new_name, ok, problem
+from whytree.service.datasets.files import DatasetFiles
 
 
 def test_a_training_can_be_waited_for(server, loans, loan):
@@ -75,7 +76,7 @@ def test_a_failed_training_says_why_and_makes_no_model(server):
 
 def test_a_training_whose_file_is_gone_fails_with_the_reason(server, loan_csv):
     dataset = server.upload(loan_csv)
-    (server.home / "files" / "datasets" / f"{dataset}.parquet").unlink()
+    DatasetFiles(server.settings).remove(dataset)
     assert "Upload it again" in server.finish(ok(server.submit(dataset), 202))["error"]
 
 

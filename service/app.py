@@ -3,7 +3,8 @@
 from flask import Flask, request
 
 from whytree.service import health
-from whytree.service.access.guard import require_key
+from whytree.service.access.guard import require_key, require_rights
+from whytree.service.access.routes import routes as access_routes
 from whytree.service.comparing.routes import routes as comparing_routes
 from whytree.service.context import Service
 from whytree.service.datasets.routes import routes as dataset_routes
@@ -47,6 +48,7 @@ def create_app(settings: Settings) -> Flask:
         decision_routes,
         notice_routes,
         monitoring_routes,
+        access_routes,
     ):
         api.register_blueprint(routes, url_prefix=API_PREFIX)
 
@@ -66,4 +68,5 @@ def _admit() -> None:
     if has_control_character(request.path):
         raise not_found("No name or id has a control character in it.")
     if request.endpoint is not None:
+        require_rights()
         refuse_undeclared_options()

@@ -13,11 +13,14 @@ FieldError = tuple[str | None, str]
 class Problem(Exception):
     """A refusal with its HTTP status. Plain bad input is an InputError, here as in the engine."""
 
-    def __init__(self, status: int, detail: str, errors: Sequence[FieldError] = ()) -> None:
+    def __init__(
+        self, status: int, detail: str, errors: Sequence[FieldError] = (), retry_after: int | None = None
+    ) -> None:
         super().__init__(status, detail, errors)
         self.status = status
         self.detail = detail
         self.errors = errors
+        self.retry_after = retry_after  # In seconds.
 
     def __str__(self) -> str:
         return self.detail

@@ -1,14 +1,37 @@
-"""Who is calling."""
+"""Who is calling, and whether the route is open to them."""
 
-from flask import g, request
+from collections.abc import Callable
 
-from whytree.service.access.keys import Caller, identify
+from flask import current_app, g, request
+
+from whytree.service.access.caller import Caller
+from whytree.service.access.keys import identify
+from whytree.service.access.reach import require_dataset, require_decision, require_training
 from whytree.service.context import Service, current_service
+from whytree.service.db import Database
 from whytree.service.errors import Problem
+
+_BY_ID: dict[str, Callable[[Database, Caller, str], None]] = {
+    "dataset_id": require_dataset,
+    "training_id": require_training,
+    "decision_id": require_decision,
+}
 
 
 def require_key() -> None:
     g.caller = caller_of(current_service(), request.headers.get("Authorization", ""))
+
+
+def require_rights() -> None:
+    """The roles that the route declares, and reach to whatever its path names."""
+    roles = getattr(current_app.view_functions[request.endpoint or ""], "roles", None)
+    if not roles:
+        raise Problem(403, "This route declares no role, so it is closed to every key.")
+    db, caller, named = current_service().db, current_caller(), request.view_args or {}
+    caller.require(roles, named.get("model"))
+    for argument, require in _BY_ID.items():
+        if argument in named:
+            require(db, caller, named[argument])
 
 
 def caller_of(service: Service, authorization: str) -> Caller:
@@ -19,7 +42,9 @@ def caller_of(service: Service, authorization: str) -> Caller:
     caller = identify(service.db, secret.strip())
     if caller is None:
         raise Problem(
-            401, "This key is not known. The admin key is WHYTREE_ADMIN_KEY, or in admin.key in WHYTREE_HOME."
+            401,
+            "This key is not known, has expired or was revoked. "
+            "The admin key is WHYTREE_ADMIN_KEY, or in admin.key in WHYTREE_HOME.",
         )
     return caller
 

@@ -1,7 +1,8 @@
 import sqlalchemy as sa
 
-from whytree.service.db import Timestamp, metadata
+from whytree.service.db import BigSerial, Timestamp, metadata
 
+# A key is revoked, never deleted: the record goes on naming it.
 api_keys = sa.Table(
     "api_keys",
     metadata,
@@ -9,4 +10,23 @@ api_keys = sa.Table(
     sa.Column("name", sa.Text, nullable=False, unique=True),
     sa.Column("sha256", sa.String(64), nullable=False, unique=True),
     sa.Column("created_at", Timestamp, nullable=False),
+    # Lists as JSON text, which both drivers hand to a prediction unparsed.
+    sa.Column("roles", sa.Text, nullable=False),
+    sa.Column("models", sa.Text),
+    sa.Column("rows_per_minute", sa.Integer),
+    sa.Column("allowance_full_at", sa.Double),  # In seconds since 1970.
+    sa.Column("expires_at", Timestamp),
+    sa.Column("revoked_at", Timestamp),
+)
+
+# Only ever appended to. It points at nothing that can be deleted.
+audit_log = sa.Table(
+    "audit_log",
+    metadata,
+    sa.Column("id", BigSerial, primary_key=True),
+    sa.Column("created_at", Timestamp, nullable=False),
+    sa.Column("key_id", sa.ForeignKey("api_keys.id")),
+    sa.Column("action", sa.String(32), nullable=False),
+    sa.Column("model", sa.Text, index=True),
+    sa.Column("details", sa.JSON, nullable=False),
 )

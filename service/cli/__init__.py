@@ -6,9 +6,11 @@ import click
 
 from whytree.core.problems import InputError
 from whytree.service.cli.datasets import datasets
+from whytree.service.cli.keys import keys
 from whytree.service.cli.models import models
 from whytree.service.cli.offline import export, predict, train
 from whytree.service.cli.serving import serve, worker
+from whytree.service.cli.upkeep import backup, db, restore
 
 
 class _Commands(click.Group):
@@ -19,7 +21,10 @@ class _Commands(click.Group):
             raise click.ClickException(error.message) from None
 
 
-@click.group(cls=_Commands, commands=[serve, worker, train, predict, export, datasets, models])
+@click.group(
+    cls=_Commands,
+    commands=[serve, worker, train, predict, export, datasets, models, keys, db, backup, restore],
+)
 @click.version_option(package_name="whytree")
 def main() -> None:
     """Decision trees, trained fast and served with the reason for every answer."""

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, Self
 
-from whytree.service.client import releases, results
+from whytree.service.client import access, releases, results
 from whytree.service.client.connection import Connection, path_of
 from whytree.service.client.errors import ServiceError
 from whytree.service.client.results import Ref
@@ -236,6 +236,28 @@ class Client:
             return self._connection.send(
                 "POST", path, _written(options), files=files, headers=headers
             ).content
+
+    def create_key(self, name: str, roles: Iterable[str], **settings: Any) -> access.NewKey:
+        """Its secret, `key`, is in this answer alone."""
+        if isinstance(expiry := settings.get("expires_at"), date):
+            settings["expires_at"] = expiry.isoformat()
+        listed = [roles] if isinstance(roles, str) else list(roles)
+        return self._call("POST", "/keys", json={"name": name, "roles": listed, **settings})
+
+    def keys(self, **options: Any) -> Iterator[access.Key]:
+        return self._items("/keys", options)
+
+    def own_key(self) -> access.Key:
+        return self._call("GET", "/keys/me")
+
+    def revoke_key(self, key_id: int) -> None:
+        self._call("DELETE", path_of("keys", key_id))
+
+    def protect(self, model: str, protected: bool = True) -> access.Protection:
+        return self._call("PUT", path_of("models", model, "protection"), json={"protected": protected})
+
+    def audit_log(self, **options: Any) -> Iterator[access.AuditEntry]:
+        return self._items("/audit", _written(options))
 
 
 def _opened(file: File) -> IO[bytes]:

@@ -45,6 +45,7 @@ class Model(TypedDict):
     name: str
     versions: int
     latest: int
+    protected: bool
     aliases: dict[str, int]
     created_at: str
 

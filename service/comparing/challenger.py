@@ -7,6 +7,7 @@ import orjson
 import sqlalchemy as sa
 
 from whytree.core.problems import Caveat
+from whytree.service.access.audit_log import log_change
 from whytree.service.comparing.recent import recent_decisions
 from whytree.service.comparing.sources import RECENT, Sources, as_requests, in_child
 from whytree.service.comparing.tables import challengers
@@ -17,7 +18,7 @@ from whytree.service.registry.lookup import VersionRef, find_model, resolve
 from whytree.service.registry.tables import versions
 
 
-def set_challenger(db: Database, model: str, version: str) -> dict[str, Any]:
+def set_challenger(db: Database, key_id: int, model: str, version: str) -> dict[str, Any]:
     """Naming the same version again keeps its start."""
     with db.write() as connection:
         model_id = find_model(connection, model, lock=True).id
@@ -29,13 +30,15 @@ def set_challenger(db: Database, model: str, version: str) -> dict[str, Any]:
             connection.execute(
                 challengers.insert().values(model_id=model_id, version_id=target.id, since=since)
             )
+            log_change(connection, key_id, "challenger.set", model, version=target.number)
     return {"model": target.model, "version": target.number, "since": since}
 
 
-def remove_challenger(db: Database, model: str) -> None:
+def remove_challenger(db: Database, key_id: int, model: str) -> None:
     with db.write() as connection:
         version, _ = _find(connection, model)
         connection.execute(challengers.delete().where(challengers.c.version_id == version.id))
+        log_change(connection, key_id, "challenger.delete", model, version=version.number)
 
 
 def challenger_report(service: Service, model: str, recent: int = RECENT, **sizes: int) -> dict[str, Any]:

@@ -2,6 +2,8 @@ from typing import Any
 
 from flask import Response
 
+from whytree.service.access.guard import current_caller
+from whytree.service.access.reach import require_dataset
 from whytree.service.comparing import challenger, schemas
 from whytree.service.comparing.versions import compare_versions
 from whytree.service.context import current_service
@@ -12,22 +14,28 @@ routes = Blueprint("comparing", __name__, description="Who another version would
 
 
 @routes.route("/models/<model>/compare")
+@routes.needs("read")
 @routes.options(schemas.CompareOptions)
 @routes.response(200, schemas.ComparisonSchema)
 def compare(options: dict[str, Any], model: str) -> Response:
     """Two versions' rules, metrics and inputs, and the rows and regions where they disagree."""
+    require_dataset(current_service().db, current_caller(), options.get("dataset"), "dataset")
     return json_response(compare_versions(current_service(), model, **options))
 
 
 @routes.route("/models/<model>/challenger", methods=["PUT"])
+@routes.needs("promote")
 @routes.arguments(schemas.ChallengerRequestSchema)
 @routes.response(200, schemas.ChallengerSchema)
 def put_challenger(body: dict[str, Any], model: str) -> Response:
     """Try a version on the decisions from now on, without changing any."""
-    return json_response(challenger.set_challenger(current_service().db, model, **body))
+    return json_response(
+        challenger.set_challenger(current_service().db, current_caller().key_id, model, **body)
+    )
 
 
 @routes.route("/models/<model>/challenger")
+@routes.needs("read")
 @routes.options(schemas.ChallengerOptions)
 @routes.response(200, schemas.ChallengerReportSchema)
 def show_challenger(options: dict[str, Any], model: str) -> Response:
@@ -36,8 +44,9 @@ def show_challenger(options: dict[str, Any], model: str) -> Response:
 
 
 @routes.route("/models/<model>/challenger", methods=["DELETE"])
+@routes.needs("promote")
 @routes.response(204)
 def delete_challenger(model: str) -> Response:
     """End the challenge."""
-    challenger.remove_challenger(current_service().db, model)
+    challenger.remove_challenger(current_service().db, current_caller().key_id, model)
     return Response(status=204)

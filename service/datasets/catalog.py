@@ -5,6 +5,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from whytree.core.table.table import ColumnSummary
+from whytree.service.access.audit_log import log_change
+from whytree.service.access.caller import Caller
+from whytree.service.access.reach import datasets_seen, require_own_dataset
 from whytree.service.children import ChildPool
 from whytree.service.datasets.files import DatasetFiles
 from whytree.service.datasets.tables import datasets
@@ -47,9 +50,10 @@ def describe_dataset(dataset: Row) -> dict[str, Any]:
     }
 
 
-def list_datasets(db: Database, **paging: Any) -> dict[str, Any]:
+def list_datasets(db: Database, caller: Caller, **paging: Any) -> dict[str, Any]:
     with db.read() as connection:
-        return page(connection, _WITHOUT_PROFILE, datasets.c.serial, describe_dataset, **paging)
+        query = _WITHOUT_PROFILE.where(datasets_seen(caller))
+        return page(connection, query, datasets.c.serial, describe_dataset, **paging)
 
 
 def dataset_profile(db: Database, dataset_id: str) -> dict[str, Any]:
@@ -71,7 +75,10 @@ def list_rows(
     return {"items": items, "next": str(stop) if stop < n_rows else None}
 
 
-def delete_dataset(db: Database, files: DatasetFiles, dataset_id: str, *, force: bool) -> None:
+def delete_dataset(
+    db: Database, files: DatasetFiles, caller: Caller, dataset_id: str, *, force: bool
+) -> None:
+    require_own_dataset(db, caller, dataset_id)
     reading_it = (
         sa.select(trainings.c.id)
         .join(training_datasets)
@@ -90,4 +97,5 @@ def delete_dataset(db: Database, files: DatasetFiles, dataset_id: str, *, force:
                 "Add force=true to delete the rows anyway; the version goes on serving."
             )
         connection.execute(datasets.delete().where(datasets.c.id == dataset_id))
+        log_change(connection, caller.key_id, "dataset.delete", None, dataset=dataset_id, forced=force)
     files.remove(dataset_id)

@@ -24,6 +24,7 @@ routes = Blueprint("datasets", __name__, description="Tables to train on")
 
 
 @routes.route("/datasets", methods=["POST"])
+@routes.needs("train")
 @routes.doc(requestBody=FILE_BODY)
 @routes.options(UploadOptions)
 @routes.response(201, DatasetSchema)
@@ -37,14 +38,16 @@ def upload(options: dict[str, Any]) -> Response:
 
 
 @routes.route("/datasets")
+@routes.needs("read", "train")
 @routes.options(PageOptions)
 @routes.response(200, page_of(DatasetSchema))
 def list_datasets(paging: dict[str, Any]) -> Response:
     """List the datasets, oldest first."""
-    return json_response(catalog.list_datasets(current_service().db, **paging))
+    return json_response(catalog.list_datasets(current_service().db, current_caller(), **paging))
 
 
 @routes.route("/datasets/<dataset_id>")
+@routes.needs("read", "train")
 @routes.response(200, DatasetSchema)
 def show(dataset_id: str) -> Response:
     """A dataset's columns, and how its file was read."""
@@ -53,6 +56,7 @@ def show(dataset_id: str) -> Response:
 
 
 @routes.route("/datasets/<dataset_id>/profile")
+@routes.needs("read", "train")
 @routes.response(200, ProfileSchema)
 def profile(dataset_id: str) -> Response:
     """Each column's range and histogram, or its commonest values."""
@@ -60,6 +64,7 @@ def profile(dataset_id: str) -> Response:
 
 
 @routes.route("/datasets/<dataset_id>/rows")
+@routes.needs("read", "train")
 @routes.options(PageOptions)
 @routes.response(200, RowPage)
 def rows(paging: dict[str, Any], dataset_id: str) -> Response:
@@ -69,10 +74,11 @@ def rows(paging: dict[str, Any], dataset_id: str) -> Response:
 
 
 @routes.route("/datasets/<dataset_id>", methods=["DELETE"])
+@routes.needs("train")
 @routes.options(DeleteOptions)
 @routes.response(204)
 def delete(options: dict[str, Any], dataset_id: str) -> Response:
     """Delete a dataset."""
     service = current_service()
-    catalog.delete_dataset(service.db, service.files, dataset_id, **options)
+    catalog.delete_dataset(service.db, service.files, current_caller(), dataset_id, **options)
     return Response(status=204)

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from whytree.core.problems import InputError, unknown
 from whytree.core.table.numbers import format_number, parse_number
 from whytree.core.tree.schema import Feature
-from whytree.service.access.keys import Caller
+from whytree.service.access.audit_log import log_change
+from whytree.service.access.caller import Caller
 from whytree.service.db import Database, Row, now
 from whytree.service.decisions.record import Decision, find_decision, typed_outcome
 from whytree.service.decisions.tables import outcomes, reviews
@@ -73,6 +74,8 @@ def _append(
                 **columns,
             )
         )
+        action = "review.add" if table is reviews else "outcome.add"
+        log_change(connection, caller.key_id, action, decision.answer["model"], decision_id=decision.id)
         return describe(connection, [find_decision(connection, decision_id)])[0]
 
 

@@ -6,6 +6,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from whytree.core.problems import InputError
+from whytree.service.access.audit_log import log_change
+from whytree.service.access.caller import Caller
+from whytree.service.access.reach import require_decision
 from whytree.service.db import Database, Row, lock_table, now
 from whytree.service.decisions.record import find_decision, parse_id
 from whytree.service.decisions.tables import decisions, holds
@@ -14,10 +17,15 @@ from whytree.service.paging import page
 from whytree.service.registry.lookup import find_model
 from whytree.service.registry.tables import models, versions
 
-_HOLDS = sa.select(holds, decisions.c.id.label("decision_id"), models.c.name.label("model")).select_from(
-    holds.outerjoin(decisions, decisions.c.serial == holds.c.decision_serial).outerjoin(
-        models, models.c.id == holds.c.model_id
-    )
+_deciding = models.alias("deciding")
+_CONCERNS = sa.func.coalesce(models.c.name, _deciding.c.name)  # Null for a reference, which spans models.
+_HOLDS = sa.select(
+    holds, decisions.c.id.label("decision_id"), models.c.name.label("model"), _CONCERNS.label("concerns")
+).select_from(
+    holds.outerjoin(decisions, decisions.c.serial == holds.c.decision_serial)
+    .outerjoin(models, models.c.id == holds.c.model_id)
+    .outerjoin(versions, versions.c.id == decisions.c.version_id)
+    .outerjoin(_deciding, _deciding.c.id == versions.c.model_id)
 )
 
 # A condition on `decisions`.
@@ -30,7 +38,7 @@ IS_HELD = sa.or_(
 
 def place_hold(
     db: Database,
-    key_id: int,
+    caller: Caller,
     *,
     decision_id: str | None,
     reference: str | None,
@@ -39,6 +47,11 @@ def place_hold(
 ) -> dict[str, Any]:
     if [decision_id, reference, model].count(None) != 2:
         raise InputError("Say what to hold with exactly one of decision_id, reference and model.")
+    caller.require("review", model)
+    if decision_id is not None:
+        require_decision(db, caller, decision_id)
+    if reference is not None:
+        caller.require_every_model("Holding a reference")
     hold_id = uuid.uuid4()
     with db.write() as connection:
         lock_table(connection, holds)
@@ -50,24 +63,30 @@ def place_hold(
                 else find_decision(connection, decision_id).serial,
                 reference=reference,
                 model_id=None if model is None else find_model(connection, model).id,
-                key_id=key_id,
+                key_id=caller.key_id,
                 created_at=now(),
                 note=note,
             )
         )
-        return _describe(connection.execute(_HOLDS.where(holds.c.id == hold_id)).one())
+        hold = connection.execute(_HOLDS.where(holds.c.id == hold_id)).one()
+        log_change(connection, caller.key_id, "hold.place", hold.concerns, hold=hold_id)
+        return _describe(hold)
 
 
-def list_holds(db: Database, *, limit: int, cursor: int | None) -> dict[str, Any]:
+def list_holds(db: Database, caller: Caller, *, limit: int, cursor: int | None) -> dict[str, Any]:
     with db.read() as connection:
-        return page(connection, _HOLDS, holds.c.serial, _describe, limit=limit, cursor=cursor)
+        query = _HOLDS.where(caller.seen(_CONCERNS))
+        return page(connection, query, holds.c.serial, _describe, limit=limit, cursor=cursor)
 
 
-def release_hold(db: Database, hold_id: str) -> None:
-    """Nothing of it is kept, since its reference and note may be personal."""
+def release_hold(db: Database, caller: Caller, hold_id: str) -> None:
+    """Only its id is kept, since its reference and note may be personal."""
     with db.write() as connection:
-        if not connection.execute(holds.delete().where(holds.c.id == parse_id(hold_id))).rowcount:
+        wanted = holds.c.id == parse_id(hold_id)
+        hold = connection.execute(_HOLDS.where(wanted, caller.seen(_CONCERNS))).first()
+        if hold is None or not connection.execute(holds.delete().where(wanted)).rowcount:
             raise not_found(f"There is no hold {hold_id!r}. See GET /api/v1/holds for those in force.")
+        log_change(connection, caller.key_id, "hold.release", hold.concerns, hold=hold.id)
 
 
 def _describe(row: Row) -> dict[str, Any]:

@@ -47,6 +47,7 @@ class NoticeSchema(Schema):
 
 
 @routes.route("/decisions/<decision_id>/notice")
+@routes.needs("read", "review")
 @routes.options(PreviewOptions)
 @routes.response(200, {"type": "string"}, content_type="text/html")
 @routes.also_as("text/plain")
@@ -57,6 +58,7 @@ def preview(options: dict[str, Any], decision_id: str) -> Response:
 
 
 @routes.route("/decisions/<decision_id>/notices", methods=["POST"])
+@routes.needs("review")
 @routes.options(IssueOptions)
 @routes.response(201, NoticeSchema)
 def issue(options: dict[str, Any], decision_id: str) -> Response:
@@ -66,6 +68,7 @@ def issue(options: dict[str, Any], decision_id: str) -> Response:
 
 
 @routes.route("/decisions/<decision_id>/notices")
+@routes.needs("read", "review")
 @routes.options(PageOptions)
 @routes.response(200, page_of(NoticeSchema))
 def index(options: dict[str, Any], decision_id: str) -> Response:
@@ -74,6 +77,7 @@ def index(options: dict[str, Any], decision_id: str) -> Response:
 
 
 @routes.route("/decisions/<decision_id>/notices/<notice_id>")
+@routes.needs("read", "review")
 @routes.options(IssuedOptions)
 @routes.response(200, NoticeSchema)
 @routes.also_as("text/html", "text/plain")

@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from whytree.core.table.numbers import format_number
+from whytree.service.access.audit_log import log_change
 from whytree.service.context import Service
 from whytree.service.db import Database, Row, now
 from whytree.service.decisions.notice_content import notice_content, standing_outcome
@@ -41,6 +42,7 @@ def issue_notice(service: Service, key_id: int, decision_id: str, lang: str) -> 
             outcome=_outcome_as_kept(decision),
             **forms,
         )
+        log_change(connection, key_id, "notice.issue", decision.answer["model"], decision_id=decision.id)
         return _describe(connection.execute(insert.returning(notices)).one(), decision)
 
 

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from whytree.service.db import Append, Database, Row
 from whytree.service.decisions.packing import packer_of
 from whytree.service.decisions.tables import decisions, reviews
-from whytree.service.errors import not_found
+from whytree.service.errors import Problem, not_found
 from whytree.service.group_commit import GroupCommit
 
 # SQLite has one writer, and single predictions must get a turn during a large batch.
@@ -113,8 +113,12 @@ def find_decision(connection: sa.Connection, decision_id: str, *, lock: bool = F
     query = DECISIONS.where(decisions.c.id == parse_id(decision_id))
     row = connection.execute(query.with_for_update(key_share=True, of=decisions) if lock else query).first()
     if row is None:
-        raise not_found(f"There is no decision {decision_id!r}. Give the decision_id of a recorded answer.")
+        raise no_such_decision(decision_id)
     return decision_of(connection, row)
+
+
+def no_such_decision(decision_id: str) -> Problem:
+    return not_found(f"There is no decision {decision_id!r}. Give the decision_id of a recorded answer.")
 
 
 def decision_of(connection: sa.Connection, row: Row) -> Decision:

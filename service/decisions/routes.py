@@ -18,12 +18,15 @@ routes = Blueprint("decisions", __name__, description="The record of answers giv
 
 
 @routes.route("/decisions")
+@routes.needs("read", "review")
 @routes.options(schemas.SearchOptions)
 @routes.response(200, page_of(schemas.DecisionSchema))
 @routes.also_as("text/csv")
 def search(options: dict[str, Any]) -> Response:
     """Search the decisions, oldest first. As CSV, the answer is all of them and has no pages."""
-    db = current_service().db
+    db, caller = current_service().db, current_caller()
+    caller.require(("read", "review"), options.get("model"))
+    options["among"] = caller.models
     form, limit, cursor = (options.pop(name) for name in ("format", "limit", "cursor"))
     accepted = request.accept_mimetypes.best_match(
         ["application/json", "text/csv", "text/csv; charset=utf-8"]
@@ -38,6 +41,7 @@ def search(options: dict[str, Any]) -> Response:
 
 
 @routes.route("/decisions/<decision_id>")
+@routes.needs("predict", "read", "review")
 @routes.response(200, schemas.DecisionSchema)
 def show(decision_id: str) -> Response:
     """An answer as it was sent, with what was asked, its reviews and its true outcome."""
@@ -45,6 +49,7 @@ def show(decision_id: str) -> Response:
 
 
 @routes.route("/decisions/<decision_id>/replay", methods=["POST"])
+@routes.needs("read", "review")
 @routes.response(200, schemas.ReplaySchema)
 def replay_decision(decision_id: str) -> Response:
     """Ask the decision's version again, and compare."""
@@ -52,6 +57,7 @@ def replay_decision(decision_id: str) -> Response:
 
 
 @routes.route("/decisions/<decision_id>/reviews", methods=["POST"])
+@routes.needs("review")
 @routes.arguments(schemas.ReviewRequestSchema)
 @routes.response(201, schemas.DecisionSchema)
 def add_review(body: dict[str, Any], decision_id: str) -> Response:
@@ -62,6 +68,7 @@ def add_review(body: dict[str, Any], decision_id: str) -> Response:
 
 
 @routes.route("/decisions/<decision_id>/outcome", methods=["POST"])
+@routes.needs("review")
 @routes.arguments(schemas.OutcomeRequestSchema)
 @routes.response(201, schemas.DecisionSchema)
 def add_outcome(body: dict[str, Any], decision_id: str) -> Response:
@@ -72,6 +79,7 @@ def add_outcome(body: dict[str, Any], decision_id: str) -> Response:
 
 
 @routes.route("/models/<model>/audit")
+@routes.needs("read")
 @routes.options(schemas.AuditOptions)
 @routes.response(200, schemas.ServedAuditSchema)
 def audit(options: dict[str, Any], model: str) -> Response:
@@ -81,6 +89,7 @@ def audit(options: dict[str, Any], model: str) -> Response:
 
 
 @routes.route("/models/<model>/retention")
+@routes.needs("read", "review")
 @routes.response(200, schemas.RetentionSchema)
 def show_retention(model: str) -> Response:
     """How long a model's decisions are kept."""
@@ -88,14 +97,18 @@ def show_retention(model: str) -> Response:
 
 
 @routes.route("/models/<model>/retention", methods=["PUT"])
+@routes.needs("admin")
 @routes.arguments(schemas.RetentionRequestSchema)
 @routes.response(200, schemas.RetentionSchema)
 def set_retention(body: dict[str, Any], model: str) -> Response:
     """Set how long a model's decisions are kept. The worker purges older ones every hour."""
-    return json_response(removal.set_retention(current_service().db, model, body["days"]))
+    return json_response(
+        removal.set_retention(current_service().db, current_caller().key_id, model, body["days"])
+    )
 
 
 @routes.route("/models/<model>/purge", methods=["POST"])
+@routes.needs("admin")
 @routes.response(200, schemas.RemovalSchema)
 def purge(model: str) -> Response:
     """Remove now the decisions that are past the model's retention and not held."""
@@ -103,40 +116,45 @@ def purge(model: str) -> Response:
 
 
 @routes.route("/erasures", methods=["POST"])
+@routes.needs("admin")
 @routes.arguments(schemas.ErasureRequestSchema)
 @routes.response(200, schemas.RemovalSchema)
 def erase(body: dict[str, Any]) -> Response:
     """Erase every decision with a reference, with its reviews, outcomes and notices. 409 under a hold."""
-    return json_response(removal.erase(current_service().db, current_caller().key_id, body["reference"]))
+    return json_response(removal.erase(current_service().db, current_caller(), body["reference"]))
 
 
 @routes.route("/removals")
+@routes.needs("read", "review")
 @routes.options(PageOptions)
 @routes.response(200, page_of(schemas.RemovalSchema))
 def list_removals(paging: dict[str, Any]) -> Response:
     """The trace of each erasure and purge."""
-    return json_response(removal.list_removals(current_service().db, **paging))
+    return json_response(removal.list_removals(current_service().db, current_caller(), **paging))
 
 
 @routes.route("/holds", methods=["POST"])
+@routes.needs("review")
 @routes.arguments(schemas.HoldRequestSchema)
 @routes.response(201, schemas.HoldSchema)
 def place_hold(body: dict[str, Any]) -> Response:
     """Keep a decision, a reference's decisions or a model's from purge and erasure."""
-    return json_response(holds.place_hold(current_service().db, current_caller().key_id, **body), 201)
+    return json_response(holds.place_hold(current_service().db, current_caller(), **body), 201)
 
 
 @routes.route("/holds")
+@routes.needs("read", "review")
 @routes.options(PageOptions)
 @routes.response(200, page_of(schemas.HoldSchema))
 def list_holds(paging: dict[str, Any]) -> Response:
     """List the holds in force."""
-    return json_response(holds.list_holds(current_service().db, **paging))
+    return json_response(holds.list_holds(current_service().db, current_caller(), **paging))
 
 
 @routes.route("/holds/<hold_id>", methods=["DELETE"])
+@routes.needs("review")
 @routes.response(204)
 def release_hold(hold_id: str) -> Response:
     """Release a hold."""
-    holds.release_hold(current_service().db, hold_id)
+    holds.release_hold(current_service().db, current_caller(), hold_id)
     return Response(status=204)

@@ -18,7 +18,7 @@ class Moment(fields.Field[datetime]):
     def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> datetime:
         try:
             moment = datetime.fromisoformat(value)
-        except ValueError:
+        except (ValueError, TypeError):
             raise ValidationError(
                 "Must be a date or a time, such as 2026-03-01 or 2026-03-01T09:30:00Z. Send a + as %2B."
             ) from None

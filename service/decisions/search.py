@@ -16,7 +16,7 @@ from whytree.service.decisions.record import DECISIONS, FINAL_OUTCOME, decision_
 from whytree.service.decisions.tables import decisions, outcomes, reviews
 from whytree.service.paging import page
 from whytree.service.registry.lookup import find_model, resolve
-from whytree.service.registry.tables import versions
+from whytree.service.registry.tables import models, versions
 
 _ROWS_PER_READ = 200
 _START = uuid.UUID(int=0)
@@ -41,13 +41,17 @@ class Search:
     true_outcome: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+    among: frozenset[str] | None = None  # The models that are searched when none is named.
 
     def version_ids(self, connection: sa.Connection) -> list[int] | None:
         """None for every version of every model."""
         if self.model is None:
             if self.version is not None:
                 raise InputError("A version belongs to a model. Give `model` too.", "version")
-            return None
+            if self.among is None:
+                return None
+            of_these = sa.select(versions.c.id).join(models).where(models.c.name.in_(self.among))
+            return list(connection.scalars(of_these))
         if self.version is not None:
             return [resolve(connection, self.model, self.version).id]
         of_model = versions.c.model_id == find_model(connection, self.model).id

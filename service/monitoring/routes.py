@@ -2,6 +2,8 @@ from typing import Any
 
 from flask import Response
 
+from whytree.service.access.guard import current_caller
+from whytree.service.access.reach import require_dataset
 from whytree.service.context import current_service
 from whytree.service.monitoring import schemas
 from whytree.service.monitoring.drift import drift_report
@@ -13,6 +15,7 @@ routes = Blueprint("monitoring", __name__, description="How a version fares afte
 
 
 @routes.route("/models/<model>/versions/<ref>/drift")
+@routes.needs("read")
 @routes.options(schemas.DriftOptions)
 @routes.response(200, schemas.DriftSchema)
 def drift(options: dict[str, Any], model: str, ref: str) -> Response:
@@ -21,8 +24,10 @@ def drift(options: dict[str, Any], model: str, ref: str) -> Response:
 
 
 @routes.route("/models/<model>/versions/<ref>/evaluate", methods=["POST"])
+@routes.needs("read")
 @routes.arguments(schemas.EvaluationRequestSchema)
 @routes.response(200, schemas.EvaluationSchema)
 def evaluate(body: dict[str, Any], model: str, ref: str) -> Response:
     """Score a version, and each of its rules, on a dataset."""
+    require_dataset(current_service().db, current_caller(), body["dataset"], "dataset")
     return json_response(evaluate_version(current_service(), model, ref, **body))

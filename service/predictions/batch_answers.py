@@ -14,7 +14,7 @@ from marshmallow import ValidationError
 
 from whytree.core.problems import InputError
 from whytree.core.table.options import ReadOptions
-from whytree.service.access.keys import Caller
+from whytree.service.access.caller import Caller
 from whytree.service.context import Service
 from whytree.service.errors import Problem
 from whytree.service.predictions import batches

@@ -8,16 +8,17 @@ from sqlalchemy.exc import IntegrityError, NoResultFound
 
 from whytree.core.problems import InputError
 from whytree.core.tree.model import Model
-from whytree.service.access.keys import Caller
+from whytree.service.access.caller import Caller
 from whytree.service.context import Service
 from whytree.service.db import now
 from whytree.service.decisions.packing import prepare_packer
 from whytree.service.decisions.record import DECISIONS_PER_COMMIT, DecisionRow, new_decision_ids
 from whytree.service.errors import Problem, over_limit
+from whytree.service.metrics.counting import count_decisions
 from whytree.service.predictions.file_rows import FileRows
 from whytree.service.predictions.retries import KeyedRequest, Overtaken
 from whytree.service.registry.documents import VersionDeleted
-from whytree.service.registry.lookup import VersionRef, is_deleted, resolve_now
+from whytree.service.registry.lookup import VersionRef, has_alias, is_deleted, resolve_now
 from whytree.service.registry.names import PRODUCTION
 from whytree.service.web.schemas import is_one_line
 
@@ -63,6 +64,9 @@ class Decider:
         record: bool = True,
         idempotency_key: str | None = None,
     ) -> None:
+        caller.require("predict", model)
+        if not record and caller.only_predicts:
+            raise Problem(403, "Every answer to a key that may only predict is recorded. Drop record=false.")
         self._service = service
         self._caller = caller
         self._model = model
@@ -98,6 +102,7 @@ class Decider:
     def _serve(
         self, body: Any, questions_for: Callable[[Model], Questions], *, is_batch: bool
     ) -> tuple[Questions, list[Result]]:
+        is_paid = self._caller.rows_per_minute is None
         while True:
             results: list[Result] = []
             step = DECISIONS_PER_COMMIT if self._records else _UNRECORDED_PER_PART
@@ -105,6 +110,9 @@ class Decider:
                 self._begin(body)
                 questions = questions_for(self._explainer.model)
                 rows = range(len(questions))
+                if not is_paid:
+                    self._service.allowances.spend(self._caller, len(rows))
+                    is_paid = True
                 for start in rows[::step]:
                     results += self._serve_part(questions, rows[start : start + step], is_batch)
             except Overtaken:
@@ -121,9 +129,13 @@ class Decider:
         if self._key is not None:
             request = [self._ref, self._explain, self._lang, self._strict, self._records, body]
             with db.read() as connection:
-                self._keyed = KeyedRequest(connection, self._model, self._key, request)
+                self._keyed = KeyedRequest(connection, self._caller.key_id, self._model, self._key, request)
         first = self._keyed.version if self._keyed else None
         self.version = first or resolve_now(db, self._model, self._ref)
+        if first is None and self._caller.only_predicts and not has_alias(db, self.version, self._ref):
+            raise Problem(
+                403, "This version has no alias, and a key that may only predict needs one. Ask by an alias."
+            )
         self._explainer = self._service.versions.explainer(self.version.id)
         # What stands between an answer's id and the explainer's own fields.
         self._naming = b',"model":%b,"version":%d,' % (orjson.dumps(self.version.model), self.version.number)
@@ -172,8 +184,11 @@ class Decider:
                     recorder, connection, self.version.id, rows, unwritten
                 ).items():
                     results[row - rows.start] = orjson.Fragment(answer)
+                    unwritten.pop(row, None)
         else:
             recorder.record(list(unwritten.values()))
+        recorded = [row.predicted_class for row in unwritten.values()]
+        count_decisions(self.version.model, self.version.number, recorded)
         if len(rows) == DECISIONS_PER_COMMIT:
             db.checkpoint()
         return results

@@ -31,11 +31,12 @@ class Overtaken(Exception):
 class KeyedRequest:
     """One attempt. `version` is the one that an earlier attempt answered with, if there was one."""
 
-    def __init__(self, connection: sa.Connection, model: str, key: str, request: Any) -> None:
+    def __init__(self, connection: sa.Connection, key_id: int, model: str, key: str, request: Any) -> None:
         if not is_one_line(key):
             raise InputError(f"An {HEADER} takes 1 to 255 characters, with no control character.", HEADER)
         found = find_model(connection, model)
-        self._key_digest = _digest([found.id, key])
+        # Each caller has keys of its own, so none can fetch another's answer.
+        self._key_digest = _digest([found.id, key_id, key])
         self._digest = _digest([key, request])
         self._claim = keyed_requests.select().where(keyed_requests.c.key_digest == self._key_digest)
         self._serial: int | None = None

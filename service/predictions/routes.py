@@ -33,6 +33,7 @@ _RETRY_KEY = {
 
 
 @routes.route("/models/<model>/predict", methods=["POST"])
+@routes.needs("predict")
 @routes.doc(requestBody=_QUESTION_BODY, parameters=[_RETRY_KEY])
 @routes.options(schemas.PredictOptions)
 @routes.response(200, schemas.AnswerSchema)
@@ -46,6 +47,7 @@ def predict(options: dict[str, Any], model: str) -> Response:
 
 
 @routes.route("/models/<model>/predict/batch", methods=["POST"])
+@routes.needs("predict")
 @routes.doc(requestBody=_BATCH_BODY, parameters=[_RETRY_KEY])
 @routes.options(schemas.BatchOptions)
 @routes.response(200, schemas.BatchAnswerSchema)

@@ -3,6 +3,7 @@ from typing import Any
 from flask import Response
 
 from whytree.service.access.guard import current_caller
+from whytree.service.access.reach import require_dataset
 from whytree.service.context import current_service
 from whytree.service.registry import alias_schemas as schemas
 from whytree.service.registry import aliases, gates, history
@@ -15,6 +16,7 @@ routes = Blueprint("aliases", __name__, description="Promotions, rollbacks, thei
 
 
 @routes.route("/models/<model>/aliases/<alias>")
+@routes.needs("read", "promote")
 @routes.options(schemas.AliasOptions)
 @routes.response(200, schemas.AliasStateSchema)
 def show_alias(options: dict[str, Any], model: str, alias: str) -> Response:
@@ -23,6 +25,7 @@ def show_alias(options: dict[str, Any], model: str, alias: str) -> Response:
 
 
 @routes.route("/models/<model>/aliases/<alias>", methods=["PUT"])
+@routes.needs("promote")
 @routes.arguments(schemas.AliasRequestSchema)
 @routes.response(200, schemas.AliasSchema)
 def put_alias(body: dict[str, Any], model: str, alias: str) -> Response:
@@ -31,6 +34,7 @@ def put_alias(body: dict[str, Any], model: str, alias: str) -> Response:
 
 
 @routes.route("/models/<model>/aliases/<alias>", methods=["DELETE"])
+@routes.needs("promote")
 @routes.arguments(schemas.UndoRequestSchema, required=False)
 @routes.response(204)
 def delete_alias(body: dict[str, Any], model: str, alias: str) -> Response:
@@ -40,6 +44,7 @@ def delete_alias(body: dict[str, Any], model: str, alias: str) -> Response:
 
 
 @routes.route("/models/<model>/aliases/<alias>/rollback", methods=["POST"])
+@routes.needs("promote")
 @routes.arguments(schemas.UndoRequestSchema, required=False)
 @routes.response(200, schemas.AliasSchema)
 def roll_back(body: dict[str, Any], model: str, alias: str) -> Response:
@@ -49,6 +54,7 @@ def roll_back(body: dict[str, Any], model: str, alias: str) -> Response:
 
 
 @routes.route("/models/<model>/aliases/<alias>/history")
+@routes.needs("read", "promote")
 @routes.options(PageOptions)
 @routes.response(200, page_of(schemas.AliasMoveSchema))
 def list_moves(paging: dict[str, Any], model: str, alias: str) -> Response:
@@ -57,6 +63,7 @@ def list_moves(paging: dict[str, Any], model: str, alias: str) -> Response:
 
 
 @routes.route("/models/<model>/aliases/<alias>/gate")
+@routes.needs("read", "promote")
 @routes.response(200, schemas.GateSchema)
 def show_gate(model: str, alias: str) -> Response:
     """An alias's gate. Without one, every limit is null."""
@@ -64,17 +71,20 @@ def show_gate(model: str, alias: str) -> Response:
 
 
 @routes.route("/models/<model>/aliases/<alias>/gate", methods=["PUT"])
+@routes.needs("promote")
 @routes.arguments(schemas.GateRequestSchema)
 @routes.response(200, schemas.GateSchema)
 def put_gate(body: dict[str, Any], model: str, alias: str) -> Response:
     """Set what a version must meet to be promoted to an alias."""
     db, key_id = current_service().db, current_caller().key_id
+    require_dataset(db, current_caller(), body.get("dataset"), "dataset")
     return json_response(gates.set_gate(db, key_id, model, alias, gates.Gate(**body)))
 
 
 @routes.route("/models/<model>/aliases/<alias>/gate", methods=["DELETE"])
+@routes.needs("promote")
 @routes.response(204)
 def delete_gate(model: str, alias: str) -> Response:
     """Remove an alias's gate."""
-    gates.delete_gate(current_service().db, model, alias)
+    gates.delete_gate(current_service().db, current_caller().key_id, model, alias)
     return Response(status=204)

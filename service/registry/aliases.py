@@ -6,11 +6,12 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from whytree.core.problems import listing
+from whytree.service.access.audit_log import log_change
 from whytree.service.db import Database, Row, now, upsert
 from whytree.service.errors import conflict, not_found
 from whytree.service.registry.lookup import VersionRef, aliases_of, find_model
 from whytree.service.registry.names import normal
-from whytree.service.registry.tables import alias_moves, aliases, versions
+from whytree.service.registry.tables import alias_moves, aliases, models, versions
 
 
 class Expectation(Enum):
@@ -148,3 +149,10 @@ def _append(
 ) -> None:
     whose = {"model_id": model_id, "alias": alias, "key_id": key_id}
     connection.execute(alias_moves.insert().values(action=action, created_at=now(), **whose, **move))
+    model = connection.scalar(sa.select(models.c.name).where(models.c.id == model_id))
+    moved = {
+        "from_version": move["from_number"],
+        "to_version": move.get("to_number"),
+        "forced": move["forced"],
+    }
+    log_change(connection, key_id, f"alias.{action}", model, alias=alias, **moved)

@@ -4,6 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from whytree.service.access.caller import Caller
 from whytree.service.db import Database, Row
 from whytree.service.paging import page
 from whytree.service.registry.lookup import aliases_of, find_model, resolve
@@ -16,9 +17,10 @@ _DESCRIBED = sa.select(
 )
 
 
-def list_models(db: Database, **paging: Any) -> dict[str, Any]:
+def list_models(db: Database, caller: Caller, **paging: Any) -> dict[str, Any]:
     with db.read() as connection:
-        return page(connection, models.select(), models.c.id, lambda row: _model(connection, row), **paging)
+        query = models.select().where(caller.seen(models.c.name))
+        return page(connection, query, models.c.id, lambda row: _model(connection, row), **paging)
 
 
 def show_model(db: Database, name: str) -> dict[str, Any]:
@@ -68,6 +70,7 @@ def _model(connection: sa.Connection, model: Row) -> dict[str, Any]:
         "name": model.name,
         "versions": count,
         "latest": latest,
+        "protected": model.protected,
         "aliases": aliases_of(connection, model.id),
         "created_at": model.created_at,
     }

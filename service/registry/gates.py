@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from whytree.core.problems import InputError
+from whytree.service.access.audit_log import log_change
 from whytree.service.access.tables import api_keys
 from whytree.service.datasets.catalog import find_dataset
 from whytree.service.db import Database, now, upsert
@@ -61,13 +62,16 @@ def set_gate(db: Database, key_id: int, model: str, alias: str, gate: Gate) -> d
             .values(model_id=model_id, alias=alias, **values)
             .on_conflict_do_update(index_elements=["model_id", "alias"], set_=values)
         )
+        log_change(connection, key_id, "gate.set", model, alias=alias, **asdict(gate))
     return show_gate(db, model, alias)
 
 
-def delete_gate(db: Database, model: str, alias: str) -> None:
+def delete_gate(db: Database, key_id: int, model: str, alias: str) -> None:
     alias = check_alias(alias)
     with db.write() as connection:
-        connection.execute(gates.delete().where(_of(find_model(connection, model, lock=True).id, alias)))
+        model_id = find_model(connection, model, lock=True).id
+        if connection.execute(gates.delete().where(_of(model_id, alias))).rowcount:
+            log_change(connection, key_id, "gate.delete", model, alias=alias)
 
 
 def _of(model_id: int, alias: str) -> sa.ColumnElement[bool]:

@@ -23,6 +23,7 @@ _BY_ALIAS = Lookup(
         aliases.c.version_id == versions.c.id, aliases.c.name == sa.bindparam("ref")
     )
 )
+_AN_ALIAS = Lookup(sa.select(aliases.c.name).where(aliases.c.version_id == sa.bindparam("version")).limit(1))
 
 
 class VersionRef(NamedTuple):
@@ -67,6 +68,11 @@ def resolve_now(db: Database, model: str, ref: str) -> VersionRef:
 
 def is_deleted(db: Database, version: VersionRef) -> bool:
     return db.first(_BY_NUMBER, model=version.model, ref=version.number) is None
+
+
+def has_alias(db: Database, version: VersionRef, ref: str) -> bool:
+    """`ref` is what it was just found by, which often settles it."""
+    return _lookup(version.model, ref)[0] is _BY_ALIAS or db.first(_AN_ALIAS, version=version.id) is not None
 
 
 def _lookup(model: str, ref: str) -> tuple[Lookup, dict[str, str | int]]:

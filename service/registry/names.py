@@ -13,13 +13,13 @@ def normal(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def check_name(name: str, field: str) -> str:
+def check_name(name: str, kind: str, *, field: str | None = None) -> str:
     name = normal(name)
-    has_control = any(unicodedata.category(letter) == "Cc" for letter in name)
+    has_control = any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
     if not 1 <= len(name) <= 64 or has_control or name.startswith(".") or "/" in name or "\\" in name:
         raise InputError(
-            f"The {field}'s name takes 1 to 64 characters, with no slash, control character or leading dot.",
-            field,
+            f"The {kind}'s name takes 1 to 64 characters, with no slash, control character or leading dot.",
+            field or kind,
         )
     return name
 

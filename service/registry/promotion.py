@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from whytree.core.problems import InputError
+from whytree.service.access.protection import require_second_person
 from whytree.service.comparing.flips import flip_share
 from whytree.service.comparing.recent import recent_features
 from whytree.service.context import Service
@@ -47,6 +48,8 @@ def promote(
         current = aliases_of(connection, model_id).get(alias)
         check_expectation(alias, current, expected_version)
         check_can_take_alias(connection, target)
+        if current != target.number:
+            require_second_person(connection, key_id, target)
         return current, gate_of(connection, model_id, alias)
 
     while True:

@@ -5,6 +5,7 @@ import orjson
 from flask import Response, send_file
 
 from whytree.core.export import FORMATS
+from whytree.service.access.guard import current_caller
 from whytree.service.context import current_service
 from whytree.service.registry import catalog, rendering, retiring, schemas
 from whytree.service.registry.candidates import list_candidates
@@ -19,14 +20,16 @@ routes = Blueprint("models", __name__, description="Versions. A `ref` is a numbe
 
 
 @routes.route("/models")
+@routes.needs("read", "train", "promote")
 @routes.options(PageOptions)
 @routes.response(200, page_of(schemas.ModelSchema))
 def list_models(paging: dict[str, Any]) -> Response:
     """List the models, oldest first."""
-    return json_response(catalog.list_models(current_service().db, **paging))
+    return json_response(catalog.list_models(current_service().db, current_caller(), **paging))
 
 
 @routes.route("/models/<model>")
+@routes.needs("read", "train", "promote")
 @routes.response(200, schemas.ModelSchema)
 def show_model(model: str) -> Response:
     """A model, and where its aliases point."""
@@ -34,6 +37,7 @@ def show_model(model: str) -> Response:
 
 
 @routes.route("/models/<model>/versions")
+@routes.needs("read", "train", "promote")
 @routes.options(PageOptions)
 @routes.response(200, page_of(schemas.VersionSchema))
 def list_versions(paging: dict[str, Any], model: str) -> Response:
@@ -42,6 +46,7 @@ def list_versions(paging: dict[str, Any], model: str) -> Response:
 
 
 @routes.route("/models/<model>/versions/<ref>")
+@routes.needs("read", "train", "promote")
 @routes.response(200, schemas.VersionSchema)
 def show_version(model: str, ref: str) -> Response:
     """A version's settings, size, importances and metrics."""
@@ -49,6 +54,7 @@ def show_version(model: str, ref: str) -> Response:
 
 
 @routes.route("/models/<model>/versions/<ref>/tree")
+@routes.needs("read")
 @routes.options(schemas.TreeOptions)
 @routes.response(200, schemas.TreeSchema)
 def tree(options: dict[str, Any], model: str, ref: str) -> Response:
@@ -59,6 +65,7 @@ def tree(options: dict[str, Any], model: str, ref: str) -> Response:
 
 
 @routes.route("/models/<model>/versions/<ref>/rules")
+@routes.needs("read")
 @routes.options(schemas.TreePageOptions)
 @routes.response(200, page_of(schemas.RuleSchema))
 def rules(paging: dict[str, Any], model: str, ref: str) -> Response:
@@ -77,6 +84,7 @@ def rules(paging: dict[str, Any], model: str, ref: str) -> Response:
 
 
 @routes.route("/models/<model>/versions/<ref>/nodes/<node>/candidates")
+@routes.needs("read")
 @routes.options(schemas.TreePageOptions)
 @routes.response(200, page_of(schemas.CandidateSchema))
 def candidates(options: dict[str, Any], model: str, ref: str, node: str) -> Response:
@@ -85,6 +93,7 @@ def candidates(options: dict[str, Any], model: str, ref: str, node: str) -> Resp
 
 
 @routes.route("/models/<model>/versions/<ref>/export")
+@routes.needs("read")
 @routes.options(schemas.ExportOptions)
 @routes.response(200, {"type": "object"})
 @routes.also_as(*(form.media_type.partition(";")[0] for name, form in FORMATS.items() if name != "json"))
@@ -104,24 +113,29 @@ def export(options: dict[str, Any], model: str, ref: str) -> Response:
 
 
 @routes.route("/models/<model>/versions/<ref>/archive", methods=["POST"])
+@routes.needs("promote")
 @routes.response(200, schemas.VersionSchema)
 def archive_version(model: str, ref: str) -> Response:
     """Keep a version from taking an alias. Its decisions still replay."""
-    return json_response(retiring.archive_version(current_service().db, model, ref))
+    return json_response(retiring.archive_version(current_service().db, current_caller().key_id, model, ref))
 
 
 @routes.route("/models/<model>/versions/<ref>/archive", methods=["DELETE"])
+@routes.needs("promote")
 @routes.response(200, schemas.VersionSchema)
 def unarchive_version(model: str, ref: str) -> Response:
     """Bring an archived version back."""
-    return json_response(retiring.unarchive_version(current_service().db, model, ref))
+    return json_response(
+        retiring.unarchive_version(current_service().db, current_caller().key_id, model, ref)
+    )
 
 
 @routes.route("/models/<model>/versions/<ref>", methods=["DELETE"])
+@routes.needs("admin")
 @routes.response(204)
 def delete_version(model: str, ref: str) -> Response:
     """Delete a version. 409 while an alias or a kept decision points at it."""
-    retiring.delete_version(current_service().db, model, ref)
+    retiring.delete_version(current_service().db, current_caller().key_id, model, ref)
     return Response(status=204)
 
 

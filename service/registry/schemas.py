@@ -33,6 +33,7 @@ class ModelSchema(Schema):
     name = fields.String()
     versions = fields.Integer(metadata=about("How many there are."))
     latest = fields.Integer(allow_none=True)
+    protected = fields.Boolean()
     aliases = fields.Dict(keys=fields.String(), values=fields.Integer())
     created_at = fields.AwareDateTime()
 

@@ -8,6 +8,7 @@ models = sa.Table(
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("name", sa.Text, nullable=False, unique=True),
     sa.Column("last_number", sa.Integer, nullable=False),
+    sa.Column("protected", sa.Boolean, nullable=False, default=False),
     sa.Column("created_at", Timestamp, nullable=False),
 )
 
@@ -59,6 +60,7 @@ versions = sa.Table(
     sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
     sa.Column("created_at", Timestamp, nullable=False),
     sa.Column("archived_at", Timestamp),
+    sa.Column("makers", sa.JSON, nullable=False),  # Its key's id, and those of the versions it revises.
     # The large columns come last, because SQLite reads through a row to reach a column.
     sa.Column("settings", sa.JSON, nullable=False),
     sa.Column("facts", sa.JSON, nullable=False),

@@ -66,6 +66,7 @@ class CardSchema(Schema):
 
 
 @routes.route("/models/<model>/versions", methods=["POST"])
+@routes.needs("train")
 @routes.doc(requestBody=_DOCUMENT)
 @routes.response(201, VersionSchema)
 def import_document(model: str) -> Response:
@@ -75,6 +76,7 @@ def import_document(model: str) -> Response:
 
 
 @routes.route("/models/<model>/versions/<ref>/revise", methods=["POST"])
+@routes.needs("train")
 @routes.arguments(RevisionSchema)
 @routes.response(201, VersionSchema)
 def revise_version(changes: dict[str, Any], model: str, ref: str) -> Response:
@@ -83,6 +85,7 @@ def revise_version(changes: dict[str, Any], model: str, ref: str) -> Response:
 
 
 @routes.route("/models/<model>/versions/<ref>/card")
+@routes.needs("read")
 @routes.options(CardOptions)
 @routes.response(200, CardSchema)
 @routes.also_as("text/html")

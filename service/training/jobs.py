@@ -5,7 +5,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from whytree.service.access.audit_log import log_change
+from whytree.service.access.caller import Caller
 from whytree.service.db import Database, Row, now
+from whytree.service.draining import is_draining
 from whytree.service.errors import conflict, not_found
 from whytree.service.paging import page
 from whytree.service.training.tables import UNFINISHED, trainings
@@ -28,18 +31,19 @@ def describe_job(job: Row) -> dict[str, Any]:
     return {name: getattr(job, name) for name in (*shown, *times)}
 
 
-def list_jobs(db: Database, **paging: Any) -> dict[str, Any]:
+def list_jobs(db: Database, caller: Caller, **paging: Any) -> dict[str, Any]:
     with db.read() as connection:
-        return page(connection, trainings.select(), trainings.c.serial, describe_job, **paging)
+        query = trainings.select().where(caller.seen(trainings.c.model))
+        return page(connection, query, trainings.c.serial, describe_job, **paging)
 
 
 def wait_for_end(db: Database, training_id: str, seconds: float) -> Row:
-    """The job once it has ended, or as it stands when the time is up."""
+    """The job once it has ended, or as it stands when the time is up or the server is stopping."""
     deadline = time.monotonic() + seconds
     while True:
         with db.read() as connection:
             job = find_job(connection, training_id)
-        if job.state not in UNFINISHED or time.monotonic() >= deadline:
+        if job.state not in UNFINISHED or time.monotonic() >= deadline or is_draining():
             return job
         time.sleep(_WAIT_POLL_SECONDS)
 
@@ -50,10 +54,12 @@ def change(connection: sa.Connection, training_id: str, **values: Any) -> bool:
     return connection.execute(update.values(values)).rowcount == 1
 
 
-def cancel(db: Database, training_id: str) -> Row:
+def cancel(db: Database, key_id: int, training_id: str) -> Row:
     with db.write() as connection:
-        change(connection, training_id, state="cancelled", finished_at=now())
+        stopped = change(connection, training_id, state="cancelled", finished_at=now())
         job = find_job(connection, training_id)
+        if stopped:
+            log_change(connection, key_id, "training.cancel", job.model, training=training_id)
     if job.state != "cancelled":
         raise conflict(f"This training has already {job.state}, so there is nothing to cancel.")
     return job

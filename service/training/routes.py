@@ -15,6 +15,7 @@ routes = Blueprint("trainings", __name__, description="Jobs that make versions")
 
 
 @routes.route("/trainings", methods=["POST"])
+@routes.needs("train")
 @routes.options(WaitOptions)
 @routes.arguments(TrainingRequestSchema)
 @routes.response(202, TrainingSchema)
@@ -29,14 +30,16 @@ def start(options: dict[str, Any], body: dict[str, Any]) -> Response:
 
 
 @routes.route("/trainings")
+@routes.needs("read", "train")
 @routes.options(PageOptions)
 @routes.response(200, page_of(TrainingSchema))
 def list_trainings(paging: dict[str, Any]) -> Response:
     """List the trainings, oldest first."""
-    return json_response(jobs.list_jobs(current_service().db, **paging))
+    return json_response(jobs.list_jobs(current_service().db, current_caller(), **paging))
 
 
 @routes.route("/trainings/<training_id>")
+@routes.needs("read", "train")
 @routes.options(WaitOptions)
 @routes.response(200, TrainingSchema)
 def show(options: dict[str, Any], training_id: str) -> Response:
@@ -46,7 +49,10 @@ def show(options: dict[str, Any], training_id: str) -> Response:
 
 
 @routes.route("/trainings/<training_id>/cancel", methods=["POST"])
+@routes.needs("train")
 @routes.response(200, TrainingSchema)
 def cancel(training_id: str) -> Response:
     """Stop a training. It makes no version."""
-    return json_response(jobs.describe_job(jobs.cancel(current_service().db, training_id)))
+    return json_response(
+        jobs.describe_job(jobs.cancel(current_service().db, current_caller().key_id, training_id))
+    )

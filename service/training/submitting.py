@@ -9,12 +9,16 @@ import sqlalchemy as sa
 from whytree.core.learn.request import Plan, check_request
 from whytree.core.problems import InputError, listing
 from whytree.core.table.table import Column
-from whytree.service.access.keys import Caller
+from whytree.service.access.audit_log import log_change
+from whytree.service.access.caller import Caller
+from whytree.service.access.reach import require_dataset
 from whytree.service.context import Service
 from whytree.service.datasets.catalog import find_dataset, summaries_of
-from whytree.service.db import Row, now
+from whytree.service.db import Row, lock_table, now
+from whytree.service.errors import Problem
 from whytree.service.registry.catalog import latest_settings
 from whytree.service.registry.names import check_name
+from whytree.service.settings import variable_name
 from whytree.service.training.recipe import (
     Recipe,
     blame_inheritance,
@@ -31,9 +35,15 @@ from whytree.service.web.schemas import is_one_line
 def submit(service: Service, caller: Caller, model: str, asked: Recipe) -> str:
     """Returns the queued job's id."""
     model = check_name(model, "model")
+    caller.require("train", model)
+    require_dataset(service.db, caller, asked["dataset"], "dataset")
     training_id = str(uuid.uuid4())
     recipe, plan = _checked(service, model, asked)
+    require_dataset(service.db, caller, validation_dataset(recipe), "validation.dataset")
+    if is_one_line(prune_id := prune_dataset(recipe) or ""):
+        require_dataset(service.db, caller, prune_id, "params.prune_dataset")
     with service.db.write() as connection:
+        _claim_place(connection, service.settings.max_queued_trainings)
         dataset = find_dataset(connection, asked["dataset"], lock=True, field="dataset")
         used = [dataset.id, *_held_out(connection, recipe, (recipe["target"], *plan.features))]
         connection.execute(
@@ -51,8 +61,21 @@ def submit(service: Service, caller: Caller, model: str, asked: Recipe) -> str:
         )
         uses = [{"dataset_id": dataset_id, "training_id": training_id} for dataset_id in used]
         connection.execute(training_datasets.insert(), uses)
+        log_change(connection, caller.key_id, "training.submit", model, training=training_id, datasets=used)
         service.queue.add(connection, training_id)
     return training_id
+
+
+def _claim_place(connection: sa.Connection, most: int) -> None:
+    """Call it before locking a dataset: a job that ends takes the two locks in this order."""
+    lock_table(connection, trainings)
+    waiting = connection.execute(sa.select(sa.func.count()).where(trainings.c.state == "queued")).scalar_one()
+    if waiting >= most:
+        raise Problem(
+            503,
+            f"The queue is full: {waiting:,} waiting. Try again later, cancel a training, add a worker, "
+            f"or raise {variable_name('max_queued_trainings')}.",
+        )
 
 
 def _checked(service: Service, model: str, asked: Recipe) -> tuple[Recipe, Plan]:

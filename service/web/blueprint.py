@@ -1,5 +1,6 @@
 """flask-smorest's Blueprint, made strict: nothing that a request says is ignored."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -8,6 +9,7 @@ from flask import Request, current_app, request
 from marshmallow import RAISE, Schema, ValidationError
 from webargs.flaskparser import FlaskParser
 
+from whytree.service.access.caller import Role
 from whytree.service.errors import Problem
 from whytree.service.web.bodies import body_chunks, parse_json
 from whytree.service.web.schemas import OptionalBody
@@ -33,6 +35,18 @@ class Blueprint(flask_smorest.Blueprint):
     """Views answer with `json_response`. Their response schemas only document, and tests check them."""
 
     ARGUMENTS_PARSER = _Parser(unknown=RAISE)
+
+    def needs(self, *roles: Role) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+        """Declares the roles of which a caller needs one. A view that declares none is closed to all."""
+        enough = list(dict.fromkeys((*roles, "admin")))
+
+        def decorate(view: Callable[..., Any]) -> Callable[..., Any]:
+            guarded = self.doc(security=[{"key": [role]} for role in enough])(view)
+            guarded.__doc__ = f"{inspect.getdoc(view)}\n\nNeeds the role {' or '.join(enough)}."
+            guarded.roles = roles
+            return guarded
+
+        return decorate
 
     def options(self, schema: type[Schema]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
         """Declares a view's query options. A view that declares none takes none."""

@@ -24,6 +24,8 @@ def answer_error(error: Exception) -> Response:
         response.headers["WWW-Authenticate"] = "Bearer"
     if problem.status == 503:
         response.headers["Retry-After"] = "5"
+    if problem.retry_after is not None:
+        response.headers["Retry-After"] = str(problem.retry_after)
     return response
 
 
@@ -37,7 +39,7 @@ def _problem_of(error: Exception) -> Problem:
     if isinstance(error, HTTPException):
         return Problem(error.code or 500, error.description or error.name)
     log.error("%s %s failed", request.method, request.url_rule, exc_info=error)
-    if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError):
+    if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError | TimeoutError):
         return Problem(503, "The database cannot be reached or written to. Try again shortly.")
     if isinstance(error, OSError):
         return Problem(503, "The service cannot read or write its files. Try again shortly.")

@@ -1,0 +1,122 @@
+"""Making, listing and revoking keys. `by` is None for a command that works straight on the database."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from whytree.core.problems import InputError, unknown
+from whytree.service.access.audit_log import in_utc, log_change
+from whytree.service.access.caller import ROLES, Caller
+from whytree.service.access.keys import ADMIN, hash_of, new_secret
+from whytree.service.access.tables import api_keys
+from whytree.service.db import Database, Row, now, upsert
+from whytree.service.errors import conflict, not_found
+from whytree.service.paging import page
+from whytree.service.registry.names import check_name
+
+
+def create_key(
+    db: Database,
+    by: Caller | None,
+    *,
+    name: str,
+    roles: Sequence[str],
+    models: Sequence[str] | None = None,
+    expires_at: datetime | None = None,
+    rows_per_minute: int | None = None,
+) -> dict[str, Any]:
+    """The only answer that ever holds the secret, as `key`."""
+    maker = _manager(by)
+    name = check_name(name, "key", field="name")
+    for role in roles:
+        if role not in ROLES:
+            raise unknown("role", role[:80], ROLES, "roles")
+    if not roles:
+        raise InputError(f"Give one or more roles of {', '.join(ROLES)}.", "roles")
+    if models is not None and not models:
+        raise InputError("Name one or more models, or leave `models` out for all of them.", "models")
+    if expires_at is not None and (expires_at := in_utc(expires_at)) <= now():
+        raise InputError("The expiry is in the past. Give a later time, or none.", "expires_at")
+    if name == ADMIN:
+        raise conflict(f"The name {ADMIN!r} belongs to the installation's own key. Choose another.")
+    secret = new_secret()
+    values = {
+        "name": name,
+        "sha256": hash_of(secret),
+        "created_at": now(),
+        "roles": json.dumps([role for role in ROLES if role in roles]),
+        "models": models and json.dumps(sorted({check_name(m, "model", field="models") for m in models})),
+        "expires_at": expires_at,
+        "rows_per_minute": rows_per_minute,
+    }
+    with db.write() as connection:
+        insert = upsert(connection, api_keys).values(values).on_conflict_do_nothing()
+        row = connection.execute(insert.returning(api_keys)).first()
+        if row is None:
+            raise conflict(
+                f"A key has had the name {name!r}, and the record knows it by that. Choose another."
+            )
+        key = _describe(row)
+        granted = ("id", "name", "roles", "models", "expires_at", "rows_per_minute")
+        log_change(connection, maker, "key.create", None, **{each: key[each] for each in granted})
+    return {**key, "key": secret}
+
+
+def list_keys(db: Database, by: Caller | None, **paging: Any) -> dict[str, Any]:
+    _manager(by)
+    with db.read() as connection:
+        return page(connection, api_keys.select(), api_keys.c.id, _describe, **paging)
+
+
+def own_key(db: Database, caller: Caller) -> dict[str, Any]:
+    with db.read() as connection:
+        return _describe(_find(connection, str(caller.key_id)))
+
+
+def revoke_key(db: Database, by: Caller | None, key_id: str) -> dict[str, Any]:
+    """Revoking it again changes nothing."""
+    revoker = _manager(by)
+    with db.write() as connection:
+        key = _find(connection, key_id)
+        if key.name == ADMIN:
+            raise conflict(
+                "The installation's own key is replaced, not revoked: start with another WHYTREE_ADMIN_KEY."
+            )
+        in_force = api_keys.update().where(api_keys.c.id == key.id, api_keys.c.revoked_at.is_(None))
+        if connection.execute(in_force.values(revoked_at=now())).rowcount:
+            log_change(connection, revoker, "key.revoke", None, id=key.id, name=key.name)
+        return _describe(_find(connection, key_id))
+
+
+def _manager(by: Caller | None) -> int | None:
+    if by is None:
+        return None
+    by.require("admin")
+    by.require_every_model("Managing keys")
+    return by.key_id
+
+
+def _find(connection: sa.Connection, key_id: str) -> Row:
+    number = int(key_id) if key_id.isascii() and key_id.isdigit() and len(key_id) < 10 else 0
+    row = connection.execute(api_keys.select().where(api_keys.c.id == number)).first()
+    if row is None:
+        # What was given is not repeated: it may be a secret.
+        raise not_found("No key has this id. It is the number that the list of keys shows.")
+    return row
+
+
+def _describe(row: Row) -> dict[str, Any]:
+    has_expired = row.expires_at is not None and row.expires_at <= now()
+    return {
+        "id": row.id,
+        "name": row.name,
+        "roles": json.loads(row.roles),
+        "models": row.models and json.loads(row.models),
+        "state": "revoked" if row.revoked_at else "expired" if has_expired else "active",
+        **{
+            each: row._mapping[each] for each in ("rows_per_minute", "created_at", "expires_at", "revoked_at")
+        },
+    }

@@ -1,0 +1,116 @@
+"""`whytree keys`. It works straight on the database, so it needs neither a server nor a key."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from whytree.service.cli.terminal import moment, plain, report, table
+
+if TYPE_CHECKING:
+    from whytree.service.db import Database
+
+_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, as the API gives it.")
+
+
+@click.group()
+def keys() -> None:
+    """Make, list and revoke API keys, with or without a running server."""
+
+
+def _expiry(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        given = datetime.fromisoformat(text)
+    except ValueError:
+        raise click.BadParameter("Give a date or a time, such as 2030-03-01 or 2030-03-01T09:30Z.") from None
+    return given if given.tzinfo else given.replace(tzinfo=UTC)
+
+
+@keys.command()
+@click.argument("name")
+@click.option(
+    "--role", "roles", multiple=True, required=True, help="predict, read, train, promote, review or admin."
+)
+@click.option("--model", "models", multiple=True, help="A model that it is for.  [default: all]")
+@click.option("--expires", "expires_at", callback=_expiry, help="A date or time, in UTC by default.")
+@click.option("--rows-per-minute", type=click.IntRange(1, 2**31 - 1), help="Its rate limit.")
+@_json_option
+def create(models: tuple[str, ...], as_json: bool, **settings: Any) -> None:
+    """Make a key for NAME, and print its secret this once. --role and --model are repeatable."""
+    from whytree.service.access.issuing import create_key
+
+    with _database() as db:
+        key = create_key(db, None, models=models or None, **settings)
+    click.echo(plain(f"Made key {key['id']}, {key['name']}. Its secret is not shown again."), err=True)
+    report(_as_sent(key), as_json, lambda made: [made["key"]])
+
+
+@keys.command("list")
+@_json_option
+def list_keys(as_json: bool) -> None:
+    """List the keys, oldest first."""
+    from whytree.service.access import issuing
+    from whytree.service.db import MAX_INTEGER
+
+    with _database() as db:
+        found = issuing.list_keys(db, None, limit=MAX_INTEGER - 1, cursor=None)["items"]
+    report(_as_sent(found), as_json, _keys)
+
+
+@keys.command()
+@click.argument("key_id", metavar="ID")
+@_json_option
+def revoke(key_id: str, as_json: bool) -> None:
+    """Revoke the key with this ID."""
+    from whytree.service.access.issuing import revoke_key
+
+    with _database() as db:
+        key = revoke_key(db, None, key_id)
+    report(_as_sent(key), as_json, lambda gone: [f"Revoked key {gone['id']}, {gone['name']}."])
+
+
+@contextmanager
+def _database() -> Iterator["Database"]:
+    from sqlalchemy.exc import OperationalError
+
+    from whytree.service.db import Database
+    from whytree.service.errors import Problem
+    from whytree.service.settings import Settings
+    from whytree.service.startup import prepare_storage
+
+    settings = Settings.from_environment()
+    prepare_storage(settings)
+    db = Database(settings.database)
+    try:
+        yield db
+    except Problem as error:
+        raise click.ClickException(plain(error.detail)) from None
+    except OperationalError as error:
+        raise click.ClickException(f"Cannot use the database. {error.orig}") from None
+    finally:
+        db.engine.dispose()
+
+
+def _as_sent(answer: Any) -> Any:
+    return json.loads(json.dumps(answer, default=datetime.isoformat))
+
+
+def _keys(found: list[dict[str, Any]]) -> list[str]:
+    rows = [
+        (
+            key["id"],
+            key["name"],
+            ",".join(key["roles"]),
+            ",".join(key["models"] or ["(all)"]),
+            key["rows_per_minute"],
+            key["expires_at"] and moment(key["expires_at"]),
+            key["state"],
+        )
+        for key in found
+    ]
+    return table(("id", "name", "roles", "models", "rows/minute", "expires", "state"), rows)

@@ -124,7 +124,7 @@ def check_request(
             cell.get("monotone"), types, by_name.keys() - {target.name}, lacks_adverse=lacks_adverse
         )
     validation = _validation(request.validation, labelled_rows)
-    if request.algorithm == "auto" and labelled_rows < _FEWEST_VALIDATED:
+    if request.algorithm == "auto" and labelled_rows < _FEWEST_VALIDATED and target.distinct > 1:
         message = (
             f"{labelled_rows} rows are too few to check the tree's size against rows that it never saw, "
             f"so it may only repeat them. Add rows: it takes {_FEWEST_VALIDATED}."

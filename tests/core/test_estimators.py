@@ -75,8 +75,9 @@ def test_a_frame_with_text_is_explained_in_its_own_words(loan):
 def test_it_works_in_a_pipeline_under_a_grid_search(loan, estimator):
     X, y = pd.concat([loan[0]] * 8), pd.concat([loan[1]] * 8)
     y = y if estimator._task == "classification" else (y == "reject") * 1.0
-    search = GridSearchCV(Pipeline([("tree", estimator)]), {"tree__max_depth": [1, 4]}, cv=3).fit(X, y)
-    assert search.best_params_ == {"tree__max_depth": 4}
+    size, least = ("tree__max_leaf_nodes", 2) if estimator._algorithm == "auto" else ("tree__max_depth", 1)
+    search = GridSearchCV(Pipeline([("tree", estimator)]), {size: [least, 4]}, cv=3).fit(X, y)
+    assert search.best_params_ == {size: 4}
 
 
 @pytest.mark.parametrize("text_type", ["object", "string", "category"])

@@ -8,7 +8,7 @@ from whytree.core.table.table import Array
 from whytree.core.tree.tree import Tree
 
 # Leaves that add less than this share of the gain, together, are not worth reading.
-_NEGLIGIBLE = 1e-3
+_NEGLIGIBLE = 1e-4
 
 
 def best_subtrees(tree: Tree, gain: Array, most_leaves: int) -> Callable[[int], Array]:

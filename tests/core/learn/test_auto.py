@@ -110,7 +110,7 @@ def test_each_size_gets_its_best_subtree(seed):
         chosen = tree.cut(best_subtrees(tree, tree.gain, 12)(limit))
         assert chosen.n_leaves <= limit
         assert chosen.gain.sum() == pytest.approx(
-            max(gain for size, gain in subtrees(0) if size <= limit), rel=1e-3
+            max(gain for size, gain in subtrees(0) if size <= limit), rel=1e-4
         )
 
 

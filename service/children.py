@@ -18,6 +18,8 @@ from sqlalchemy.exc import OperationalError
 from whytree.core.problems import InputError
 from whytree.service.cores import CORES, confine
 from whytree.service.errors import Problem
+from whytree.service.logs import configure_logging, request_id
+from whytree.service.metering import Meter, Usage
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -25,7 +27,7 @@ log = logging.getLogger(__name__)
 _WATCH_SECONDS = 0.2
 _NICENESS = 10  # Predictions go first. Any lower, and a child could stall while it has the turn to write.
 _SPAWN = multiprocessing.get_context("spawn")  # The parents have threads, so forking is unsafe.
-_progress: Any = None  # In a child: the number that it shares with its parent.
+_meter: Meter  # In a child: what it shares with its parent.
 
 
 class ChildDied(Exception):
@@ -42,9 +44,9 @@ class Child:
     def start(self) -> None:
         if self._process is not None and self._process.is_alive():
             return
-        self._progress = _SPAWN.RawValue("d")
+        self._meter = Meter()
         self._pipe, far_end = _SPAWN.Pipe()
-        arguments = (far_end, self._progress, self._warm_up)
+        arguments = (far_end, self._meter, self._warm_up)
         self._process = _SPAWN.Process(target=_serve, args=arguments, daemon=True)
         self._process.start()
         far_end.close()
@@ -57,15 +59,20 @@ class Child:
             process.kill()
             process.join()
 
-    def call(self, function: Callable[..., T], *args: Any, watch: Callable[[float], None] | None = None) -> T:
-        """Run `function(*args)` there. `watch` gets its progress often, and ends it by raising."""
+    def held_bytes(self) -> int:
+        """Its resident memory, apart from what it took to get ready."""
+        process = self._process
+        return 0 if process is None or process.pid is None else self._meter.held_bytes(process.pid)
+
+    def call(self, function: Callable[..., T], *args: Any, watch: Callable[[Usage], None] | None = None) -> T:
+        """Run `function(*args)` there. `watch` hears often how it is going, and ends it by raising."""
         self.start()
-        self._progress.value = 0.0
+        self._meter.restart()
         try:
-            self._pipe.send((function, args))
+            self._pipe.send((function, args, request_id.get()))
             while not self._pipe.poll(_WATCH_SECONDS):
                 if watch is not None:
-                    watch(self._progress.value)
+                    watch(Usage(self._meter.progress, self._meter.seconds(), self.held_bytes()))
             result, error = self._pipe.recv()
         except (EOFError, ConnectionError) as lost:
             self.stop()
@@ -116,17 +123,24 @@ def _step_back(child_id: int) -> None:
 
 def report_progress(fraction: float) -> None:
     """For a function that runs in a child."""
-    _progress.value = fraction
+    _meter.progress = fraction
 
 
-def _serve(pipe: Connection, progress: Any, warm_up: Callable[[], None] | None) -> None:
-    global _progress
-    _progress = progress
+def own_meter() -> Meter:
+    """For a function that runs in a child."""
+    return _meter
+
+
+def _serve(pipe: Connection, meter: Meter, warm_up: Callable[[], None] | None) -> None:
+    global _meter
+    _meter = meter
+    configure_logging()
     # Ctrl-C reaches the whole process group, but it is the parent that decides when this one ends.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     if warm_up is not None:
         warm_up()
+        meter.resume()
     try:
         while True:
             pipe.send(_attempt(*pipe.recv()))
@@ -134,7 +148,10 @@ def _serve(pipe: Connection, progress: Any, warm_up: Callable[[], None] | None) 
         return
 
 
-def _attempt(function: Callable[..., Any], args: tuple[Any, ...]) -> tuple[Any, Exception | None]:
+def _attempt(
+    function: Callable[..., Any], args: tuple[Any, ...], request: str | None
+) -> tuple[Any, Exception | None]:
+    request_id.set(request)
     try:
         return function(*args), None
     except (InputError, Problem, OSError, OperationalError) as error:

@@ -1,7 +1,9 @@
-"""Where the compiled engine is kept between runs."""
+"""The compiled engine: where it is kept, and `python -m whytree.service.kernels`, which compiles it all."""
 
 import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import whytree.core
 from whytree.service.settings import Settings
@@ -11,3 +13,64 @@ def place_kernel_cache(settings: Settings) -> None:
     """An installed package's folder may be read-only. Call this before Numba is imported."""
     if not os.access(Path(whytree.core.__file__).parent, os.W_OK):
         os.environ.setdefault("NUMBA_CACHE_DIR", str(settings.folder("kernels")))
+
+
+def around_compiling(before: Callable[[], None], after: Callable[[], None]) -> Callable[[], None]:
+    """Calls these whenever a thread compiles a kernel, loads one, or waits for another thread that does.
+
+    Returns a function that ends this.
+    """
+    from numba.core import event
+
+    class Listener(event.Listener):
+        def on_start(self, _: object) -> None:
+            before()
+
+        def on_end(self, _: object) -> None:
+            after()
+
+    listener = Listener()
+    event.register("numba:compiler_lock", listener)
+    return lambda: event.unregister("numba:compiler_lock", listener)
+
+
+def compile_kernels() -> None:
+    """A kernel is compiled for the types that it meets, so this trains in every way that differs in them."""
+    import numpy as np
+
+    from whytree.core.learn.request import TrainingRequest
+    from whytree.core.learn.training import train
+    from whytree.core.table.table import Column, Table
+
+    chance = np.random.default_rng(0)
+    many, few, group = chance.random(5000), chance.integers(0, 9, 5000), chance.integers(0, 4, 5000)
+    amount = many * 9 + few + group + chance.random(5000) * 4
+    gaps = np.where(chance.random(5000) < 0.1, np.nan, many)
+    features = {"many": many, "few": few, "group": group, "gaps": gaps}
+    targets = {"classification": amount > 12, "regression": amount}
+    for task, algorithm, params in _ways_to_train():
+        columns = {**features, "target": targets[task]}
+        table = Table([Column.of_numbers(name, each.astype(np.float64)) for name, each in columns.items()])
+        train(table, TrainingRequest("target", algorithm=algorithm, params=params, categorical=["group"]))
+    # Many columns of small whole numbers are laid out another way.
+    counts = chance.integers(0, 9, (80, 200)).astype(np.float64)
+    wide = Table([Column.of_numbers(str(name), each) for name, each in enumerate(counts)])
+    train(wide, TrainingRequest("0", algorithm="cart"))
+
+
+def _ways_to_train() -> Iterator[tuple[str, str, dict[str, Any]]]:
+    from whytree.core.learn.params import ALGORITHMS, ONLY_TASK
+
+    for task in ("classification", "regression"):
+        for algorithm in ALGORITHMS:
+            if ONLY_TASK.get(algorithm, task) == task:
+                yield task, algorithm, {"n_estimators": 3} if algorithm == "forest" else {}
+        for prune in ("pre", "reduced_error", "cost_complexity", "pessimistic"):
+            yield task, "cart", {"prune": prune, "max_depth": 4}
+    for criterion in ("absolute_error", "poisson"):
+        yield "regression", "cart", {"criterion": criterion, "max_depth": 4}
+    yield "classification", "id3", {"binarize": 0.5}
+
+
+if __name__ == "__main__":
+    compile_kernels()

@@ -3,13 +3,17 @@
 import threading
 from functools import partial
 
-from whytree.core.problems import InputError
+from whytree.core.problems import InputError, LimitError
 from whytree.service.children import Child
 from whytree.service.db import Database
 from whytree.service.errors import Problem
+from whytree.service.metering import Usage
 from whytree.service.registry.saving import discard_unused
-from whytree.service.settings import Settings
+from whytree.service.settings import Settings, variable_name
 from whytree.service.training import fitting, jobs
+
+# A child that still holds this share of the memory limit is replaced: the next job would answer for it.
+_MOST_LEFT_OVER = 0.25
 
 
 class _Cancelled(Exception):
@@ -60,10 +64,14 @@ class Runner:
             if self._stopping.is_set():
                 jobs.put_back(self._db, training_id)
             else:
+                if self._child.held_bytes() > _MOST_LEFT_OVER * self._settings.max_training_bytes:
+                    self._child.stop()
                 self._child.start()  # After a cancel or a death, a new one warms up for the next job.
             discard_unused(self._db, training_id)
 
-    def _watch(self, training_id: str, progress: float) -> None:
+    def _watch(self, training_id: str, usage: Usage) -> None:
+        _check_limits(self._settings, usage)
+        progress = usage.progress
         with self._db.read() as connection:
             job = jobs.find_job(connection, training_id)
         if job.state == "cancelled" or self._stopping.is_set():
@@ -71,3 +79,15 @@ class Runner:
         if progress >= job.progress + 0.01:
             with self._db.write() as connection:
                 jobs.change(connection, training_id, progress=round(progress, 3))
+
+
+def _check_limits(settings: Settings, usage: Usage) -> None:
+    for used, unit, setting in (
+        (usage.held_bytes, "bytes of memory", "max_training_bytes"),
+        (usage.seconds, "seconds", "max_training_seconds"),
+    ):
+        if used > (limit := getattr(settings, setting)):
+            raise LimitError(
+                f"The training was stopped at the limit of {limit:,} {unit}. Use a smaller table, fewer "
+                f"trees or folds, or a smaller `search`; or raise {variable_name(setting)} for the worker."
+            )

@@ -69,4 +69,5 @@ def in_utc(moment: datetime) -> datetime:
 
 
 def _describe(row: Row) -> dict[str, Any]:
-    return dict(row._mapping)
+    shown = ("id", "created_at", "key_id", "who", "action", "model", "details")
+    return {name: row._mapping[name] for name in shown}

@@ -12,7 +12,10 @@ from whytree.service.registry.tables import models, versions
 from whytree.service.training.tables import training_datasets, trainings
 
 _USES = (
-    sa.select(trainings.c.id).join(training_datasets).where(training_datasets.c.dataset_id == datasets.c.id)
+    sa.select(trainings.c.id)
+    .join_from(trainings, training_datasets)
+    .where(training_datasets.c.dataset_id == datasets.c.id)
+    .correlate(datasets)
 )
 
 

@@ -298,7 +298,7 @@ def test_every_change_is_logged_with_no_secret_and_no_applicants_data(server, lo
         ("DELETE", f"/holds/{hold}"),
         ("POST", "/erasures", {"reference": person}),
         ("POST", f"{of}/predict", ASKED),
-        ("PUT", f"{of}/retention", {"days": 0}),
+        ("PUT", f"{of}/retention", {"days": 0, "force": True}),
         ("POST", f"{of}/purge"),
         ("DELETE", f"/datasets/{dataset}?force=true"),
         ("DELETE", f"/keys/{key['id']}"),

@@ -40,6 +40,13 @@ _LOCK_WAIT_SECONDS = 30
 _SCRUB_ATTEMPTS = 20
 _SCRUB_WAIT_SECONDS = 0.1
 _MOST_KEPT_CONNECTIONS = 8
+# Without these, a PostgreSQL machine that vanishes is waited for from minutes to hours.
+_NETWORK_LIMITS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "tcp_user_timeout": 15_000,
+}
 
 
 class Timestamp(sa.TypeDecorator[datetime]):
@@ -135,7 +142,8 @@ class _Turn:
         return descriptor
 
     def __enter__(self) -> None:
-        self._threads.acquire()
+        if not self._threads.acquire(timeout=_LOCK_WAIT_SECONDS):
+            raise TimeoutError("Another writer has the database.")
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX)
         except BaseException:
@@ -160,7 +168,7 @@ class Database:
             json_deserializer=orjson.loads,
             hide_parameters=True,  # Errors are logged, and parameters hold applicants' data.
             pool_pre_ping=not self.is_sqlite,
-            connect_args={"timeout": _LOCK_WAIT_SECONDS} if self.is_sqlite else {},
+            connect_args={"timeout": _LOCK_WAIT_SECONDS} if self.is_sqlite else _network_limits(url),
         )
         self._dialect = _POSITIONAL[self.engine.dialect.name]
         self._kept: deque[Any] = deque()
@@ -271,6 +279,10 @@ def lock_table(connection: sa.Connection, table: sa.Table) -> None:
 def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that has `on_conflict_do_update`."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def _network_limits(url: str) -> dict[str, int]:
+    return {name: value for name, value in _NETWORK_LIMITS.items() if name not in sa.make_url(url).query}
 
 
 def _configure_sqlite(connection: Any, _record: Any) -> None:

@@ -6,10 +6,13 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
+PATIENCE_SECONDS = 30
+
 
 class _Writer(Generic[T]):
     def __init__(self, rows: Sequence[T]) -> None:
         self.rows = rows
+        self.is_taken = False
         self.is_done = False
         self.error: BaseException | None = None
         self.asleep = threading.Lock()  # Far cheaper than an Event.
@@ -31,21 +34,31 @@ class GroupCommit(Generic[T]):
         with self._lock:
             self._line.append(writer)
             is_first = len(self._line) == 1
-        if not is_first:
+        if not is_first and not writer.asleep.acquire(timeout=PATIENCE_SECONDS):
+            self._leave(writer)
             writer.asleep.acquire()
         if not writer.is_done:
             self._lead()
         if writer.error is not None:
             raise writer.error
 
+    def _leave(self, writer: _Writer[T]) -> None:
+        """Behind a stuck commit, gives up; unless its rows are in that commit, or its turn has just come."""
+        with self._lock:
+            if not writer.is_taken and writer is not self._line[0]:
+                self._line.remove(writer)
+                raise TimeoutError("An earlier commit has not ended.")
+
     def _lead(self) -> None:
         group: list[_Writer[T]] = []
         rows: list[T] = []
-        for writer in self._line.copy():
-            if group and len(rows) + len(writer.rows) > self._most_rows:
-                break
-            group.append(writer)
-            rows += writer.rows
+        with self._lock:
+            for writer in self._line:
+                if group and len(rows) + len(writer.rows) > self._most_rows:
+                    break
+                writer.is_taken = True
+                group.append(writer)
+                rows += writer.rows
         error = None
         try:
             self._commit(rows)

@@ -1,11 +1,14 @@
-"""Routes for load balancers and orchestrators. They need no key."""
+"""Routes for load balancers, orchestrators and Prometheus."""
 
-import sqlalchemy as sa
 from flask import Response
 from marshmallow import Schema, fields
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from whytree.service.access.tables import api_keys
+from whytree.service.access.guard import current_caller, require_key, require_rights
 from whytree.service.context import current_service
+from whytree.service.draining import is_draining
+from whytree.service.errors import Problem
+from whytree.service.metrics.report import report
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import json_response
 
@@ -28,7 +31,20 @@ def alive() -> Response:
 @routes.doc(security=[])
 @routes.response(200, HealthSchema)
 def ready() -> Response:
-    """The process can reach its database."""
-    with current_service().db.read() as connection:
-        connection.execute(sa.select(api_keys.c.id).limit(1)).all()
+    """The process can reach its database, and has not been told to stop."""
+    if is_draining():
+        raise Problem(503, "This server is stopping. Send requests to another.")
+    current_service().probe.check()
     return json_response({"status": "ok"})
+
+
+@routes.route("/metrics")
+@routes.needs("read")
+@routes.also_as("text/plain")
+@routes.response(200, description="Prometheus's text format")
+def metrics() -> Response:
+    """Counts of requests, decisions and trainings."""
+    require_key()
+    require_rights()
+    current_caller().require_every_model("Reading the metrics")
+    return Response(report(current_service().db), content_type=CONTENT_TYPE_PLAIN_0_0_4)

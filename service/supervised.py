@@ -6,8 +6,10 @@ Their children import this module again, so it loads nothing heavy until it know
 import signal
 import sys
 
+from whytree.service.logs import configure_logging
+from whytree.service.metrics.folder import open_folder
 from whytree.service.settings import Settings
-from whytree.service.supervisor import configure_logging, stop_with_supervisor
+from whytree.service.supervisor import stop_with_supervisor
 
 
 def main(role: str, *arguments: str) -> None:
@@ -20,6 +22,7 @@ def main(role: str, *arguments: str) -> None:
 
         run_worker(settings)
     else:
+        open_folder()
         from whytree.service.web.server import WebServer
 
         descriptor, workers = map(int, arguments)

@@ -10,8 +10,10 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 
 from whytree.core.problems import InputError
+from whytree.service.draining import begin_draining
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +74,12 @@ class Supervisor:
         while self._keep_running():
             pass
 
-    def shut_down(self) -> None:
+    def shut_down(self, drain_seconds: int) -> None:
+        """For `drain_seconds`, the web processes still answer, but say that they are not ready."""
+        assert self._web.stdin is not None
+        with suppress(BrokenPipeError, subprocess.TimeoutExpired):
+            os.write(self._web.stdin.fileno(), b"!")
+            self._web.wait(drain_seconds)
         processes = [process for process in (self._web, self._worker) if process is not None]
         for process in processes:
             process.terminate()
@@ -111,15 +118,15 @@ def listen(host: str, port: int) -> socket.socket:
         ) from error
 
 
-def configure_logging() -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-
-
 def stop_with_supervisor() -> None:
-    """For a supervised process: its standard input closes when the supervisor dies, however it dies."""
+    """For a supervised process: its standard input closes when the supervisor dies, however it dies.
+
+    A byte that comes before then is a notice to drain.
+    """
 
     def watch() -> None:
-        os.read(0, 1)
+        while os.read(0, 1):
+            begin_draining()
         os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=watch, daemon=True).start()

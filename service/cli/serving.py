@@ -18,9 +18,10 @@ from whytree.core.problems import InputError
 @click.option("--demo", is_flag=True, help="Train the loan example and show one refusal.")
 def serve(host: str, port: int, workers: int | None, no_worker: bool, demo: bool) -> None:
     """Run the service: the HTTP API and a training worker."""
+    from whytree.service.logs import configure_logging
     from whytree.service.settings import Settings
     from whytree.service.startup import prepare_to_serve
-    from whytree.service.supervisor import Supervisor, configure_logging, listen
+    from whytree.service.supervisor import Supervisor, listen
 
     if demo and no_worker:
         raise click.UsageError("--demo trains a model, so it cannot go with --no-worker.")
@@ -42,15 +43,15 @@ def serve(host: str, port: int, workers: int | None, no_worker: bool, demo: bool
                     threading.Thread(target=_run_demo, args=(supervisor.url, key.secret), daemon=True).start()
                 supervisor.run()
         finally:
-            supervisor.shut_down()
+            supervisor.shut_down(settings.drain_seconds)
 
 
 @click.command()
 def worker() -> None:
     """Run trainings, beside `whytree serve --no-worker`."""
+    from whytree.service.logs import configure_logging
     from whytree.service.settings import Settings
     from whytree.service.startup import prepare_storage
-    from whytree.service.supervisor import configure_logging
     from whytree.service.training.worker import run_worker
 
     configure_logging()

@@ -20,6 +20,7 @@ from whytree.service.context import Service
 from whytree.service.predictions.deciding import Decider
 from whytree.service.predictions.schemas import PredictOptions
 from whytree.service.web.bodies import parse_json, whole_body
+from whytree.service.web.observing import ROUTE
 from whytree.service.web.refusals import answer_error
 from whytree.service.web.schemas import has_control_character
 
@@ -34,6 +35,7 @@ class PredictShortcut:
         self._flask = app.wsgi_app
         self._service = service
         self._path = re.compile(f"{re.escape(prefix)}/models/([^/]+)/predict")
+        self._route = f"{prefix}/models/<model>/predict"
         self._call_of = lru_cache(256)(self._parse)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -48,6 +50,7 @@ class PredictShortcut:
         call = self._call_of(environ["PATH_INFO"], environ.get("QUERY_STRING", "")) if is_plain else None
         if call is None:
             return self._flask(environ, start_response)
+        environ[ROUTE] = self._route
         try:
             body = self._answer(environ, int(length), *call)
         except Exception as error:

@@ -12,6 +12,7 @@ from whytree.service.errors import Problem
 from whytree.service.web.bodies import json_response
 
 PROBLEM_JSON = "application/problem+json"
+_READ_ONLY = "25006"  # PostgreSQL's code.
 log = logging.getLogger(__name__)
 
 
@@ -41,6 +42,8 @@ def _problem_of(error: Exception) -> Problem:
     log.error("%s %s failed", request.method, request.url_rule, exc_info=error)
     if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError | TimeoutError):
         return Problem(503, "The database cannot be reached or written to. Try again shortly.")
+    if isinstance(error, exc.InternalError) and getattr(error.orig, "sqlstate", None) == _READ_ONLY:
+        return Problem(503, "The database is read-only, as during a failover. Try again shortly.")
     if isinstance(error, OSError):
         return Problem(503, "The service cannot read or write its files. Try again shortly.")
     if isinstance(error, ChildDied):

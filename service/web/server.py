@@ -1,6 +1,7 @@
 """gunicorn, set up for this service."""
 
 import gc
+import logging
 import mmap
 import select
 import signal
@@ -11,10 +12,12 @@ from typing import Any
 
 from flask import Flask
 from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
 from gunicorn.workers.gthread import TConn, ThreadWorker
 
 from whytree.service.app import create_app
 from whytree.service.cores import CORES, confine
+from whytree.service.metrics.folder import close_folder
 from whytree.service.settings import Settings
 from whytree.service.supervisor import GRACE_SECONDS
 
@@ -97,6 +100,12 @@ def _ignore_further_interrupts(worker: object) -> None:
         signal.signal(number, lambda *_: None)  # Under SIG_IGN, Python reports one that was already pending.
 
 
+class _SharedLog(Logger):
+    def setup(self, cfg: Any) -> None:
+        super().setup(cfg)
+        self.error_log.handlers = logging.getLogger().handlers.copy()
+
+
 class WebServer(BaseApplication):
     def __init__(self, settings: Settings, listener_descriptor: int, workers: int) -> None:
         self._settings = settings
@@ -111,6 +120,8 @@ class WebServer(BaseApplication):
             "timeout": 120,
             "pre_fork": lambda arbiter, worker: _seat(arbiter, worker, loads),
             "worker_int": _ignore_further_interrupts,
+            "on_exit": lambda arbiter: close_folder(),
+            "logger_class": _SharedLog,
             "loglevel": "warning",
             "control_socket_disable": True,
         }

@@ -1,0 +1,46 @@
+"""`whytree db upgrade`, `backup` and `restore`. They work on the installation that the settings name."""
+
+from pathlib import Path
+
+import click
+
+
+@click.group()
+def db() -> None:
+    """Look after the database."""
+
+
+@db.command()
+def upgrade() -> None:
+    """Bring the database up to this release's tables."""
+    from whytree.service.logs import configure_logging
+    from whytree.service.settings import Settings
+    from whytree.service.startup import prepare_storage
+
+    configure_logging()
+    prepare_storage(Settings.from_environment())
+    click.echo("The database is up to date.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def backup(file: Path) -> None:
+    """Save an embedded installation, running or not, to a new FILE."""
+    from whytree.service.backup import back_up
+    from whytree.service.settings import Settings
+
+    for dataset in back_up(Settings.from_environment(), file):
+        click.echo(f"Warning: the file of dataset {dataset} is not in the storage, so is left out.", err=True)
+    click.echo(f"Backed up to {file}. It holds applicants' data, so keep it private.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def restore(file: Path) -> None:
+    """Unpack a backup into WHYTREE_HOME, which must be new or empty."""
+    from whytree.service import backup
+    from whytree.service.settings import Settings
+
+    settings = Settings.from_environment()
+    backup.restore(settings, file)
+    click.echo(f"Restored to {settings.home}. Start it with `whytree serve`.")

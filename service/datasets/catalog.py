@@ -76,9 +76,20 @@ def list_rows(
 
 
 def delete_dataset(
-    db: Database, files: DatasetFiles, caller: Caller, dataset_id: str, *, force: bool
+    db: Database, files: DatasetFiles, children: ChildPool, caller: Caller, dataset_id: str, *, force: bool
 ) -> None:
     require_own_dataset(db, caller, dataset_id)
+    with db.read() as connection:
+        find_dataset(connection, dataset_id)
+    with children.borrow() as child:
+        # A lost store refuses here, while the dataset can still be deleted again later.
+        has_file = child.call(files.holds, dataset_id)
+        _delete_row(db, caller, dataset_id, force)
+        if has_file:
+            child.call(files.remove, dataset_id)
+
+
+def _delete_row(db: Database, caller: Caller, dataset_id: str, force: bool) -> None:
     reading_it = (
         sa.select(trainings.c.id)
         .join(training_datasets)
@@ -98,4 +109,3 @@ def delete_dataset(
             )
         connection.execute(datasets.delete().where(datasets.c.id == dataset_id))
         log_change(connection, caller.key_id, "dataset.delete", None, dataset=dataset_id, forced=force)
-    files.remove(dataset_id)

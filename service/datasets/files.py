@@ -69,6 +69,10 @@ class DatasetFiles:
         with filesystem.open(path) as file:
             return read_parquet_rows(file, start, stop)
 
+    def holds(self, dataset_id: str) -> bool:
+        filesystem, path = self.locate(dataset_id)
+        return bool(filesystem.exists(path))
+
     def remove(self, dataset_id: str) -> None:
         filesystem, path = self.locate(dataset_id)
         if filesystem.exists(path):

@@ -80,5 +80,7 @@ def rows(paging: dict[str, Any], dataset_id: str) -> Response:
 def delete(options: dict[str, Any], dataset_id: str) -> Response:
     """Delete a dataset."""
     service = current_service()
-    catalog.delete_dataset(service.db, service.files, current_caller(), dataset_id, **options)
+    catalog.delete_dataset(
+        service.db, service.files, service.children, current_caller(), dataset_id, **options
+    )
     return Response(status=204)

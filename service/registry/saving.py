@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from whytree.core.explain.rules import rules as rules_of
 from whytree.core.explain.rules import with_layers
+from whytree.core.problems import InputError
 from whytree.core.tree.document import digest, dumps
 from whytree.core.tree.model import Model
 from whytree.service.access.audit_log import log_change
@@ -26,6 +27,7 @@ from whytree.service.training.tables import UNFINISHED, trainings
 _RULES_PER_COMMIT = 100
 _MOST_STORED_TESTS_PER_RULE = 200
 _MOST_LEAVES_WITH_LAYERS = 1000
+_MOST_CLASS_BYTES = 2000
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,13 @@ class NewVersion:
 
 
 def facts_of(model: Model) -> dict[str, Any]:
+    for name in model.classes:
+        # Decisions and reviews are looked up by class, and PostgreSQL can index no such text.
+        if "\0" in name or len(name.encode()) > _MOST_CLASS_BYTES:
+            raise InputError(
+                f"The class {name[:40]!r} has a NUL character or over {_MOST_CLASS_BYTES:,} bytes, so its "
+                "decisions could not be recorded. Rename it."
+            )
     return {
         "task": model.task,
         "classes": list(model.classes),

@@ -124,9 +124,10 @@ def test_the_operations_page_lists_exactly_the_settings_that_exist():
 def test_a_decision_that_cannot_be_recorded_is_not_given(server, loan):
     app = create_app(server.settings)
     service = app.extensions["whytree"]
-    event.listen(
-        service.db.engine, "connect", lambda connection, _: connection.execute("PRAGMA query_only=1")
+    read_only = (
+        "PRAGMA query_only=1" if service.db.is_sqlite else "SET default_transaction_read_only=1; COMMIT"
     )
+    event.listen(service.db.engine, "connect", lambda connection, _: connection.execute(read_only))
     path, headers = f"{API_PREFIX}/models/{loan}/predict", {"Authorization": f"Bearer {KEY}"}
     response = app.test_client().post(path, json={"features": REFUSED}, headers=headers)
     assert (response.status_code, response.headers["Retry-After"]) == (503, "5")

@@ -60,6 +60,7 @@ def test_after_kill_9_of_everything_the_job_makes_one_version_and_no_answer_is_l
         assert server.count("rule_sets") == server.count("versions") == 3
 
 
+@pytest.mark.once
 def test_a_job_that_keeps_killing_its_process_fails_and_the_worker_lives(
     tmp_path, loan_csv, noise_csv, slowly
 ):
@@ -74,6 +75,7 @@ def test_a_job_that_keeps_killing_its_process_fails_and_the_worker_lives(
         server.train(server.upload(loan_csv))
 
 
+@pytest.mark.once
 def test_ctrl_c_stops_everything_and_leaves_the_job_for_the_next_start(tmp_path, noise_csv):
     with Server(tmp_path / "home") as server:
         job = ok(server.submit(server.upload(noise_csv), **BRIEFLY), 202)
@@ -90,6 +92,7 @@ def test_ctrl_c_stops_everything_and_leaves_the_job_for_the_next_start(tmp_path,
         eventually(lambda: not server.members(), 10)
 
 
+@pytest.mark.once
 def test_a_dead_worker_is_replaced_and_nothing_outlives_the_supervisor(tmp_path):
     def workers():
         return {pid for pid, command in server.members().items() if "supervised worker" in command}

@@ -96,8 +96,8 @@ def test_a_replay_asks_the_version_that_decided(server, model, explain):
 def test_a_replay_notices_a_record_that_its_version_would_not_give(server, model):
     decision = ok(server.predict(model, REFUSED))["decision_id"]
     [(serial, packed, dictionary)] = server.sql(
-        "SELECT serial, packed, content FROM decisions JOIN dictionaries USING (version_id) WHERE id = ?",
-        bytes.fromhex(decision.replace("-", "")),
+        "SELECT serial, packed, content FROM decisions JOIN dictionaries USING (version_id) "
+        "ORDER BY serial DESC LIMIT 1"
     )
     packer = Packer(dictionary)
     altered = packer.pack(APPROVED, packer.unpack(packed)[1])

@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -78,6 +79,13 @@ def test_a_training_whose_file_is_gone_fails_with_the_reason(server, loan_csv):
     dataset = server.upload(loan_csv)
     DatasetFiles(server.settings).remove(dataset)
     assert "Upload it again" in server.finish(ok(server.submit(dataset), 202))["error"]
+
+
+@pytest.mark.parametrize("name", ["a\0b", "长" * 700], ids=["NUL", "long"])
+def test_a_class_that_could_not_be_recorded_fails_the_training(server, name):
+    rows = [{"x": 1, "decision": name}, {"x": 2, "decision": "b"}]
+    job = server.finish(ok(server.submit(server.upload(json.dumps(rows).encode())), 202))
+    assert "Rename it" in job["error"]
 
 
 def test_a_trainings_warnings_reach_the_job_and_the_version(server):

@@ -57,7 +57,7 @@ def require_training(db: Database, caller: Caller, training_id: str) -> None:
 
 def decisions_seen(caller: Caller) -> sa.ColumnElement[bool]:
     """Those of its models; and of those only its own, unless it may read or review."""
-    conditions = []
+    conditions: list[sa.ColumnElement[bool]] = []
     if caller.models is not None:
         of_its_models = sa.select(versions.c.id).join(models).where(caller.seen(models.c.name))
         conditions.append(decisions.c.version_id.in_(of_its_models.correlate(None)))

@@ -332,7 +332,7 @@ def test_the_client_manages_keys(server, document):
         with Client(server.url, made.pop("key")) as reader:
             assert reader.own_key() == made
         client.revoke_key(made["id"])
-        assert [key["state"] for key in client.keys() if key["id"] == made["id"]] == ["revoked"]
+        assert [key["state"] for key in list(client.keys()) if key["id"] == made["id"]] == ["revoked"]
         model = imported(server.api, document)["model"]
         assert client.protect(model)["protected"]
         assert [each["action"] for each in client.audit_log(model=model)][-1] == "protection.set"

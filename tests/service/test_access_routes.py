@@ -1,4 +1,4 @@
-"""Every route against every kind of key. The table here is the policy; the routes' declarations must match."""
+"""Every route against every kind of key. The table here is the policy, which the routes must match."""
 
 import re
 

@@ -32,6 +32,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.comparing
 	$(BIN)/python -m benchmarks.serving
 	$(BIN)/python -m benchmarks.chart
+	$(BIN)/python -m benchmarks.soak
 
 # The folders install under other names, and mypy and import-linter have to see those.
 lint: $(INSTALLED)

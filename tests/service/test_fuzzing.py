@@ -63,6 +63,7 @@ class Stock:
             "training_id": version["training"],
             "decision_id": decision,
             "notice_id": ok(api.post(f"/decisions/{decision}/notices"), 201)["id"],
+            "key_id": str(ok(api.post("/keys", json={"name": model, "roles": ["read"]}), 201)["id"]),
             "hold_id": ok(api.post("/holds", json={"decision_id": decision}), 201)["id"],
         }
         question = {"features": REFUSED}
@@ -89,6 +90,8 @@ class Stock:
             "/retention": {"days": 900},
             "/erasures": {"reference": "nobody"},
             "/holds": {"decision_id": decision},
+            "/keys": {"name": new_name(), "roles": ["read"]},
+            "/protection": {"protected": False},
             "/evaluate": {"dataset": dataset},
         }
 
@@ -183,7 +186,7 @@ def test_no_request_gets_a_5xx_or_an_undocumented_answer(own_server, loan_csv):
 
     stock = Stock(server, loan_csv)
     for operation in sorted(operations, key=lambda each: ["get", "post", "put", "delete"].index(each.method)):
-        if send(stock.sound_case(operation)) == 404:
+        if send(stock.sound_case(operation)) in (401, 404):
             stock = Stock(server, loan_csv)
             assert send(stock.sound_case(operation)) != 404, f"The stock lacks what {operation.label} needs."
         sound = stock.sound_case(operation)

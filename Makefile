@@ -4,6 +4,9 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 LINKED := build/typing
 
+# The tests start hundreds of processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo install test bench lint format lock
 
 demo: $(INSTALLED)

@@ -6,6 +6,7 @@ from whytree.service import health
 from whytree.service.access.guard import require_key, require_rights
 from whytree.service.access.routes import routes as access_routes
 from whytree.service.comparing.routes import routes as comparing_routes
+from whytree.service.console.site import add_console
 from whytree.service.context import Service
 from whytree.service.datasets.routes import routes as dataset_routes
 from whytree.service.decisions.notice_routes import routes as notice_routes
@@ -51,6 +52,8 @@ def create_app(settings: Settings) -> Flask:
         access_routes,
     ):
         api.register_blueprint(routes, url_prefix=API_PREFIX)
+
+    add_console(app)
 
     app.before_request(note_route)
     app.before_request(_admit)

@@ -384,3 +384,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("serial", name=op.f("pk_removals")),
         sa.UniqueConstraint("id", name=op.f("uq_removals_id")),
     )
+    op.create_table(
+        "console_sessions",
+        sa.Column("sha256", sa.String(length=64), nullable=False),
+        sa.Column("key_id", sa.Integer(), nullable=False),
+        sa.Column("fingerprint", sa.String(length=32), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["key_id"], ["api_keys.id"], name=op.f("fk_console_sessions_key_id")),
+        sa.PrimaryKeyConstraint("sha256", name=op.f("pk_console_sessions")),
+    )

@@ -38,9 +38,13 @@ def serve(host: str, port: int, workers: int | None, no_worker: bool, demo: bool
         supervisor = Supervisor(listener, web_workers=web_workers, with_worker=not no_worker)
         try:
             if supervisor.wait_until_ready():
-                click.echo(f"whytree is serving at {supervisor.url} (API docs: {supervisor.url}/docs)")
+                click.echo(
+                    f"whytree is serving at {supervisor.url} (the console; API docs: {supervisor.url}/docs)"
+                )
                 if demo:
-                    threading.Thread(target=_run_demo, args=(supervisor.url, key.secret), daemon=True).start()
+                    threading.Thread(
+                        target=_run_demo, args=(settings.database, supervisor.url, key.secret), daemon=True
+                    ).start()
                 supervisor.run()
         finally:
             supervisor.shut_down(settings.drain_seconds)
@@ -62,12 +66,13 @@ def worker() -> None:
     run_worker(settings)
 
 
-def _run_demo(url: str, key: str) -> None:
+def _run_demo(database_url: str, url: str, key: str) -> None:
     from whytree.service.client import ServiceError
+    from whytree.service.console.sign_in import sign_in_link
     from whytree.service.demo import run
 
     try:
-        run(url, key)
+        run(url, key, url + sign_in_link(database_url, key))
     except ServiceError as error:
         click.echo(f"The demo stopped. {error}", err=True)
 

@@ -14,11 +14,15 @@ from whytree.service.demo import applicants
 _APPLICANT = {"owns_house": "no", "monthly_income": 4200}
 
 
-def run(base_url: str, key: str) -> None:
+def run(base_url: str, key: str, console_link: str) -> None:
     """Train the two example models, unless an earlier run did, and print one refusal."""
     # The service is on this machine, whichever address it listens on.
     with Client(base_url, key, use_proxy=False) as client:
         _tour(client, key)
+    click.echo(
+        f"This link signs you in to the console, once:\n\n  {console_link}\n\n"
+        f"Every route is described at {client.url}/docs. Ctrl-C stops the service."
+    )
 
 
 def _tour(client: Client, key: str) -> None:
@@ -42,8 +46,7 @@ def _tour(client: Client, key: str) -> None:
         f"That is on record as decision {answer['decision_id']}. To ask for yourself:\n\n"
         f"  curl {shlex.quote(f'{client.url}/api/v1/models/loan/predict')}"
         f" -H {shlex.quote(f'Authorization: Bearer {key}')}"
-        f" -H 'Content-Type: application/json' -d {shlex.quote(json.dumps(request))}\n\n"
-        f"Every route is described at {client.url}/docs. Ctrl-C stops the service."
+        f" -H 'Content-Type: application/json' -d {shlex.quote(json.dumps(request))}\n"
     )
 
 

@@ -86,8 +86,8 @@ def begin_attempt(db: Database, training_id: str) -> bool:
     fail(
         db,
         training_id,
-        f"The training broke off {MAX_ATTEMPTS} times, most likely for lack of memory or disk. "
-        "See the worker's log, and give it more room or a smaller table.",
+        f"The training broke off {MAX_ATTEMPTS} times, for lack of memory or disk, or because the dataset "
+        "store was out of reach. See the worker's log, mend that, and train again.",
     )
     return False
 

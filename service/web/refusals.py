@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def answer_error(error: Exception) -> Response:
-    problem = _problem_of(error)
+    problem = problem_of(error)
     response = json_response(problem.to_json(), problem.status, PROBLEM_JSON)
     if isinstance(error, MethodNotAllowed):
         response.allow.update(error.valid_methods or ())
@@ -30,7 +30,7 @@ def answer_error(error: Exception) -> Response:
     return response
 
 
-def _problem_of(error: Exception) -> Problem:
+def problem_of(error: Exception) -> Problem:
     if isinstance(error, Problem):
         return error
     if isinstance(error, InputError):

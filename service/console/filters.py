@@ -1,0 +1,44 @@
+"""How pages spell figures. A threshold or an applicant's value is never rounded: it takes `exact`."""
+
+from datetime import datetime
+
+from jinja2 import Environment
+
+from whytree.core.table.numbers import format_number
+
+_NONE = "–"
+
+
+def amount(number: float | None) -> str:
+    return _NONE if number is None else f"{number:,.2f}".removesuffix(".00")
+
+
+def figure(number: float | None) -> str:
+    if number is None:
+        return _NONE
+    return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:#.3g}".rstrip(".")
+
+
+def percent(share: float | None) -> str:
+    return _NONE if share is None else f"{share:.1%}"
+
+
+def exact(value: object) -> str:
+    return _NONE if value is None else format_number(value) if isinstance(value, float) else str(value)
+
+
+def moment(when: datetime | str | None) -> str:
+    if when is None:
+        return _NONE
+    return f"{datetime.fromisoformat(when) if isinstance(when, str) else when:%Y-%m-%d %H:%M} UTC"
+
+
+def install(jinja: Environment) -> None:
+    jinja.trim_blocks = jinja.lstrip_blocks = True
+    jinja.filters |= {
+        "amount": amount,
+        "figure": figure,
+        "percent": percent,
+        "exact": exact,
+        "moment": moment,
+    }

@@ -1,0 +1,52 @@
+"""What was typed into a form, and what was wrong with it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from flask import request
+from marshmallow import ValidationError
+from werkzeug.datastructures import MultiDict
+
+from whytree.core.problems import InputError
+from whytree.service.errors import Problem
+
+
+class Form:
+    """A control is named as the API names its field, such as `params.max_depth`, so that errors find it."""
+
+    def __init__(self, defaults: Mapping[str, Any] | None = None) -> None:
+        self.values: MultiDict[str, Any] = request.form if request.method == "POST" else MultiDict(defaults)
+        self.errors: dict[str | None, list[str]] = {}
+        self.status = 200
+        self._shown: set[str | None] = set()
+
+    def refuse(self, field: str | None, message: str, status: int = 422) -> None:
+        self.errors.setdefault(field, []).append(message)
+        self.status = status
+
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        """A refusal ends the block, and goes beside its field. The view then shows the form again."""
+        try:
+            yield
+        except ValidationError as error:
+            self._note(Problem.from_messages(error.messages))
+        except InputError as error:
+            self._note(Problem.from_input_error(error))
+        except Problem as problem:
+            self._note(problem)
+
+    def errors_of(self, field: str) -> list[str]:
+        self._shown.add(field)
+        return self.errors.get(field, [])
+
+    def other_errors(self) -> list[str]:
+        """Those that no control has shown so far."""
+        return [
+            each for field, messages in self.errors.items() if field not in self._shown for each in messages
+        ]
+
+    def _note(self, problem: Problem) -> None:
+        for field, message in problem.errors or [(None, problem.detail)]:
+            self.refuse(field, message, problem.status)

@@ -1,0 +1,90 @@
+"""Who may open a page, and whether a form came from one."""
+
+import hmac
+import secrets
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from flask import Blueprint, Response, after_this_request, current_app, g, redirect, request, url_for
+from werkzeug.wrappers import Response as AnyResponse
+
+from whytree.service.access.caller import Role
+from whytree.service.access.guard import require_rights
+from whytree.service.access.keys import hash_of
+from whytree.service.console.sessions import caller_in_session
+from whytree.service.context import current_service
+from whytree.service.errors import Problem, not_found
+from whytree.service.web.schemas import has_control_character
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+COOKIE = "whytree_session"
+
+
+class Pages(Blueprint):
+    """As in the API, a view needs one of the roles that it declares, and reach to what its path names."""
+
+    def needs(self, *roles: Role) -> Callable[[View], View]:
+        return lambda view: _marked(view, "roles", roles)
+
+    def open(self, view: View) -> View:
+        """For a view that needs no session."""
+        return _marked(view, "is_open", True)
+
+
+def _marked(view: View, name: str, value: object) -> View:
+    setattr(view, name, value)
+    return view
+
+
+def admit() -> AnyResponse | None:
+    if request.endpoint == "console.static":
+        return None
+    g.token = request.cookies.get(COOKIE)
+    g.caller = g.token and caller_in_session(current_service().db, g.token)
+    is_open = hasattr(current_app.view_functions[request.endpoint or ""], "is_open")
+    if not (g.caller or is_open):
+        is_page = request.method == "GET" and "HX-Request" not in request.headers
+        return go_to(url_for("console.sign_in.form", next=request.full_path.rstrip("?") if is_page else None))
+    if request.method not in ("GET", "HEAD", "OPTIONS"):
+        _check_csrf_token()
+    if any(map(has_control_character, (request.path, *request.args.values()))):
+        raise not_found("No name or id has a control character in it.")
+    if not is_open:
+        require_rights()
+    return None
+
+
+def go_to(address: str) -> AnyResponse:
+    """A redirect of the whole page, also when htmx asked for a part of it."""
+    return (
+        Response(headers={"HX-Redirect": address})
+        if "HX-Request" in request.headers
+        else redirect(address, 303)
+    )
+
+
+def keep_token(token: str) -> None:
+    g.token = token
+
+    @after_this_request
+    def set_cookie(response: AnyResponse) -> AnyResponse:
+        response.set_cookie(COOKIE, token, secure=request.is_secure, httponly=True, samesite="Lax")
+        return response
+
+
+def csrf_token() -> str:
+    """Only a page of ours can know it. Before sign-in, the cookie that it comes from names no session."""
+    if not g.get("token"):
+        keep_token(request.cookies.get(COOKIE) or secrets.token_urlsafe(32))
+    return hash_of(f"form {g.token}")
+
+
+def _check_csrf_token() -> None:
+    # An upload is streamed under a limit of its own, and sends the header so that its body is not read here.
+    sent = request.headers.get("X-CSRF-Token")
+    if request.mimetype != "multipart/form-data" or sent is None:
+        request.max_content_length = request.max_form_memory_size = current_service().settings.max_body_bytes
+        request.max_form_parts = None
+    if not hmac.compare_digest((sent or request.form.get("csrf_token", "")).encode(), csrf_token().encode()):
+        raise Problem(403, "This form is from another session. Load its page again, and send it from there.")

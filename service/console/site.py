@@ -1,0 +1,61 @@
+"""Puts the console's pages together, under one guard and one set of headers."""
+
+from flask import Blueprint, Flask, Response, render_template, request
+
+from whytree.service.console import filters, home, language, sign_in
+from whytree.service.console.guard import admit, csrf_token
+from whytree.service.errors import not_found
+from whytree.service.web.refusals import problem_of
+
+_PAGES = (
+    sign_in.pages,
+    home.pages,
+)
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+)
+
+
+def add_console(app: Flask) -> None:
+    console = Blueprint(
+        "console",
+        __name__,
+        static_folder="static",
+        static_url_path="/console/static",
+        template_folder="templates",
+    )
+    for pages in _PAGES:
+        console.register_blueprint(pages)
+    console.before_request(admit)
+    console.after_request(_protect)
+    console.register_error_handler(Exception, _show_error)
+    app.register_blueprint(console)
+    app.before_request(_refuse_unknown_page)
+    language.install(app.jinja_env)
+    filters.install(app.jinja_env)
+    app.jinja_env.globals["csrf_token"] = csrf_token
+
+
+def _refuse_unknown_page() -> Response | None:
+    """No blueprint sees a request that matched no route."""
+    if request.routing_exception is None or not request.path.startswith("/console/"):
+        return None
+    return _show_error(not_found("There is no such page."))
+
+
+def _show_error(error: Exception) -> Response:
+    problem = problem_of(error)
+    page = render_template(
+        "part_error.html" if "HX-Request" in request.headers else "error.html", problem=problem
+    )
+    return _protect(Response(page, problem.status))
+
+
+def _protect(response: Response) -> Response:
+    response.headers.setdefault("Content-Security-Policy", _POLICY)
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    response.headers["Referrer-Policy"] = "same-origin"
+    if request.endpoint != "console.static":
+        response.headers["Cache-Control"] = "no-store"  # Pages show applicants' data.
+    return response

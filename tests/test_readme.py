@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import click
+import httpx
 import pytest
 
 from tests.support.console_blocks import PROGRAMS, blocks, check_console_blocks, shell_in
@@ -21,6 +22,10 @@ def test_the_shell_examples_print_what_is_shown(tmp_path):
     run = shell_in(tmp_path)
     with demo(PROGRAMS / "whytree", tmp_path) as (url, printed):
         assert blocks("text", README)[0] in printed
+        link = re.search(r"\S+ticket=\S+", printed)[0]
+        first, second = (httpx.get(link, follow_redirects=True, trust_env=False) for _ in range(2))
+        assert "made-up-credit" in first.text
+        assert second.url.path == "/console/sign-in"
         assert '"prediction":"reject"' in run(re.search(r"^  curl .*", printed, re.MULTILINE)[0])
         check_console_blocks(README.replace("http://127.0.0.1:8000", url), run)
 

@@ -25,6 +25,8 @@ def serve(host: str, port: int, workers: int | None, no_worker: bool, demo: bool
 
     if demo and no_worker:
         raise click.UsageError("--demo trains a model, so it cannot go with --no-worker.")
+    if demo:
+        os.environ.setdefault("WHYTREE_ACCESS_LOG", "false")  # Its lines would bury what the demo prints.
     configure_logging()
     with _plain_errors():
         settings = Settings.from_environment()

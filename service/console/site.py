@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Flask, Response, render_template, request
 
-from whytree.service.console import filters, home, language, sign_in
+from whytree.service.console import charts, filters, home, language, sign_in
 from whytree.service.console.guard import admit, csrf_token
 from whytree.service.errors import not_found
 from whytree.service.web.refusals import problem_of
@@ -34,6 +34,7 @@ def add_console(app: Flask) -> None:
     app.before_request(_refuse_unknown_page)
     language.install(app.jinja_env)
     filters.install(app.jinja_env)
+    charts.install(app.jinja_env)
     app.jinja_env.globals["csrf_token"] = csrf_token
 
 

@@ -34,7 +34,7 @@ def scores_of(answers: Answers, truth: Column | None, counted: Array) -> dict[st
         return None
     source, true = answers.source[counted], known.values[counted]
     if not model.classes:
-        return score(model, answers.values[source], true, np.ones(len(true)))
+        return _figures(score(model, answers.values[source], true, np.ones(len(true))))
     # Rows with one answer and one truth are scored as one heavy row. Code -1 is a class that the model lacks.
     width = len(model.classes) + 1
     counts = np.bincount(source * width + true + 1)
@@ -43,5 +43,9 @@ def scores_of(answers: Answers, truth: Column | None, counted: Array) -> dict[st
     scores = score(model, values, true, weight.astype(np.float64))
     confusion = np.zeros((width, width - 1), np.int64)
     np.add.at(confusion, (true, model.choose(values)), weight)
-    brief = {name: value for name, value in scores.items() if not isinstance(value, list)}
+    brief = _figures(scores)
     return brief | {"rows": len(source), "classes": list(model.classes), "confusion": confusion[:-1].tolist()}
+
+
+def _figures(scores: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in scores.items() if not isinstance(value, list | dict)}

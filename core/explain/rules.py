@@ -9,7 +9,7 @@ from whytree.core.explain.layers import Layers
 from whytree.core.explain.merging import Merged, merged_paths
 from whytree.core.explain.nodes import outcome, support, tree_of
 from whytree.core.explain.steps import step_into
-from whytree.core.explain.wording import ENGLISH, Also
+from whytree.core.explain.wording import ENGLISH, Also, Wording
 from whytree.core.tree.conditions import condition_into
 from whytree.core.tree.model import Model
 from whytree.core.tree.tree import Tree
@@ -24,11 +24,21 @@ def rules(model: Model, tree: int = 0) -> Iterator[dict[str, Any]]:
     return _rules(model, chosen, range(chosen.n_nodes))
 
 
-def rules_at(model: Model, leaves: Iterable[int]) -> dict[int, dict[str, Any]]:
+def rules_at(model: Model, leaves: Iterable[int], wording: Wording = ENGLISH) -> dict[int, dict[str, Any]]:
     """Some rules of a single tree, by id."""
     tree = model.trees[0]
     nodes = sorted({node for leaf in leaves for node in tree.path_to(leaf)})
-    return {rule["id"]: rule for rule in _rules(model, tree, nodes)}
+    return {rule["id"]: rule for rule in _rules(model, tree, nodes, wording)}
+
+
+def clauses_of(
+    model: Model, tree: Tree, nodes: Iterable[int], wording: Wording
+) -> Iterator[tuple[int, list[str]]]:
+    """Each leaf among `nodes`, with a text per feature. `nodes` ascend, and hold the ancestors of each."""
+    texts: dict[Merged, str] = {}
+    for leaf, path in merged_paths(tree, nodes, partial(condition_into, tree, model.schema)):
+        texts = {each: texts.get(each) or _worded(model, each, wording)[1] for each in path}
+        yield leaf, list(texts.values())
 
 
 def with_layers(model: Model, plain: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -45,11 +55,13 @@ def has_layers(model: Model) -> bool:
     return bool(model.classes) and len(model.trees) == 1
 
 
-def _rules(model: Model, tree: Tree, nodes: Iterable[int]) -> Iterator[dict[str, Any]]:
+def _rules(
+    model: Model, tree: Tree, nodes: Iterable[int], wording: Wording = ENGLISH
+) -> Iterator[dict[str, Any]]:
     worded: dict[Merged, _Worded] = {}
     for leaf, path in merged_paths(tree, nodes, partial(condition_into, tree, model.schema)):
         # Neighbouring leaves share most of their path, which is worded once.
-        worded = {each: worded.get(each) or _worded(model, each) for each in path}
+        worded = {each: worded.get(each) or _worded(model, each, wording) for each in path}
         answer = outcome(model, tree, leaf)
         conclusion = formula_of(model, tree, leaf) or answer["prediction"]
         yield {
@@ -57,13 +69,13 @@ def _rules(model: Model, tree: Tree, nodes: Iterable[int]) -> Iterator[dict[str,
             "conditions": [condition for conditions, _ in worded.values() for condition in conditions],
             **answer,
             "support": support(tree, leaf),
-            "text": ENGLISH.rule([text for _, text in worded.values()], conclusion),
+            "text": wording.rule([text for _, text in worded.values()], conclusion),
         }
 
 
-def _worded(model: Model, merged: Merged) -> _Worded:
+def _worded(model: Model, merged: Merged, wording: Wording) -> _Worded:
     feature = model.schema.features[merged.index]
     conditions = merged.allowed.conditions(feature.name)
     also: Also = "missing" if merged.saw_missing else None
-    text = ENGLISH.conjunction.join([ENGLISH.clause(each, feature, also) for each in conditions])
+    text = wording.conjunction.join([wording.clause(each, feature, also) for each in conditions])
     return [each.to_json() for each in conditions], text

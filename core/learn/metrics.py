@@ -14,6 +14,7 @@ from whytree.core.tree.scoring import predict_rows
 
 # A pure leaf answers 0, whose logarithm has no bound.
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
+_MOST_ROC_POINTS, _MOST_ROC_CLASSES, _RESIDUAL_BANDS = 40, 10, 20
 
 
 def score(model: Model, answers: Array, truth: Array, weight: Array) -> dict[str, Any]:
@@ -56,7 +57,27 @@ def _errors(answers: Array, truth: Array, weight: Array) -> dict[str, Any]:
         "rmse": float(np.sqrt(squared)),
         "mae": float(np.average(np.abs(answers - truth), weights=weight)),
         "r2": float(1 - squared / variance) if truth.min() < truth.max() and variance else None,
+        "residuals": _residuals(answers, truth - answers, weight),
     }
+
+
+def _residuals(answers: Array, errors: Array, weight: Array) -> list[dict[str, float]]:
+    """By equal bands of the answers."""
+    inner_edges = np.linspace(answers.min(), answers.max(), _RESIDUAL_BANDS + 1)[1:-1]
+    band = np.searchsorted(inner_edges, answers)
+    rows, totals = np.bincount(band), np.bincount(band, weight)
+    share = weight / totals[band]
+    predicted, mean = np.bincount(band, share * answers), np.bincount(band, share * errors)
+    deviation = np.sqrt(np.bincount(band, share * (errors - mean[band]) ** 2))
+    return [
+        {
+            "predicted": float(predicted[each]),
+            "rows": int(rows[each]),
+            "mean": float(mean[each]),
+            "deviation": float(deviation[each]),
+        }
+        for each in np.flatnonzero(rows)
+    ]
 
 
 def _class_scores(model: Model, answers: Array, truth: Array, weight: Array) -> dict[str, Any]:
@@ -64,15 +85,18 @@ def _class_scores(model: Model, answers: Array, truth: Array, weight: Array) -> 
     predicted, known = model.choose(answers), truth >= 0
     likelihood = np.where(known, answers[np.arange(len(truth)), truth], 0.0)
     cells = truth[known].astype(np.int64) * n_classes + predicted[known]
-    areas = [
-        _area_under_roc(answers[:, each], truth == each, weight) for each in range(n_classes == 2, n_classes)
-    ]
-    defined = [area for area in areas if area is not None]
+    areas, curves = [], {}
+    for each in range(n_classes == 2, n_classes):
+        if (levels := _by_level(answers[:, each], truth == each, weight)) is not None:
+            areas.append(_area_under_roc(*levels))
+            if n_classes <= _MOST_ROC_CLASSES:
+                curves[model.classes[each]] = _roc(*levels)
     return {
         "accuracy": float(np.average(predicted == truth, weights=weight)),
-        "auc": float(np.mean(defined)) if defined else None,
+        "auc": float(np.mean(areas)) if areas else None,
         "log_loss": float(np.average(-np.log(np.maximum(likelihood, _LEAST_PROBABILITY)), weights=weight)),
         "confusion": np.bincount(cells, minlength=n_classes**2).reshape(n_classes, n_classes).tolist(),
+        "roc": curves,
         **_lending(model, answers, truth, weight),
     }
 
@@ -84,10 +108,24 @@ def _lending(model: Model, answers: Array, truth: Array, weight: Array) -> dict[
     return lending_scores(answers[:, adverse], truth == adverse, model.choose(answers) != adverse, weight)
 
 
-def _area_under_roc(scores: Array, is_positive: Array, weight: Array) -> float | None:
-    # Not scikit-learn's: importing it takes longer than a small training does.
+def _by_level(scores: Array, is_positive: Array, weight: Array) -> tuple[Array, Array] | None:
+    """The weight of the positives and of the negatives at each score, ascending. None without both."""
     if is_positive.all() or not is_positive.any():
         return None
     level = np.searchsorted(np.unique(scores), scores)
-    positive, negative = np.bincount(level, weight * is_positive), np.bincount(level, weight * ~is_positive)
+    return np.bincount(level, weight * is_positive), np.bincount(level, weight * ~is_positive)
+
+
+def _area_under_roc(positive: Array, negative: Array) -> float:
+    # Not scikit-learn's: importing it takes longer than a small training does.
     return float(positive @ (np.cumsum(negative) - negative / 2) / (positive.sum() * negative.sum()))
+
+
+def _roc(positive: Array, negative: Array) -> list[list[float]]:
+    """Pairs of the false and the true positive rate. Too many are thinned evenly along the curve."""
+    points = np.vstack(([0.0, 0.0], np.column_stack((negative, positive))[::-1].cumsum(axis=0)))
+    points /= points[-1]
+    if len(points) > _MOST_ROC_POINTS:
+        points = points[np.unique(points.sum(axis=1).searchsorted(np.linspace(0, 2, _MOST_ROC_POINTS)))]
+    pairs: list[list[float]] = points.round(4).tolist()
+    return pairs

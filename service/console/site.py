@@ -2,18 +2,46 @@
 
 from flask import Blueprint, Flask, Response, render_template, request
 
-from whytree.service.console import charts, filters, home, language, sign_in
+from whytree.service.console import (
+    charts,
+    comparing,
+    data,
+    decisions,
+    drift,
+    filters,
+    home,
+    keys,
+    language,
+    notices,
+    releasing,
+    sign_in,
+    train,
+    tree,
+    try_it,
+)
 from whytree.service.console.guard import admit, csrf_token
+from whytree.service.console.version import routes as version_routes
 from whytree.service.errors import not_found
 from whytree.service.web.refusals import problem_of
 
 _PAGES = (
     sign_in.pages,
     home.pages,
+    data.pages,
+    train.pages,
+    tree.pages,
+    try_it.pages,
+    version_routes.pages,
+    releasing.pages,
+    comparing.pages,
+    drift.pages,
+    decisions.pages,
+    notices.pages,
+    keys.pages,
 )
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-    "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    "frame-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
 )
 
 

@@ -30,7 +30,7 @@ def _list_of(schema: type[Schema], *, required: bool = True) -> fields.List[Any]
 
 _COLUMN_TYPE = validate.OneOf(["number", "category", "date"])
 _FIGURES = ("rows", "accuracy", "auc", "log_loss", "rmse", "mae", "r2", "ks", "approval_rate", "bad_rate")
-_TABLES = ("calibration", "cutoffs")
+_TABLES = ("calibration", "cutoffs", "residuals")
 
 
 class _Open(Schema):
@@ -43,6 +43,7 @@ _Scores = _Open.from_dict(
         **{name: _Number(allow_none=True) for name in _FIGURES},
         **{name: fields.List(fields.Dict(values=_Number(allow_none=True))) for name in _TABLES},
         "confusion": fields.List(fields.List(_Number()), allow_none=True),
+        "roc": fields.Dict(values=fields.List(fields.List(_Number(), validate=validate.Length(equal=2)))),
     }
 )
 

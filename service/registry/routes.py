@@ -1,8 +1,7 @@
-from io import BytesIO
 from typing import Any
 
 import orjson
-from flask import Response, send_file
+from flask import Response
 
 from whytree.core.export import FORMATS
 from whytree.service.access.guard import current_caller
@@ -10,8 +9,8 @@ from whytree.service.context import current_service
 from whytree.service.registry import catalog, rendering, retiring, schemas
 from whytree.service.registry.candidates import list_candidates
 from whytree.service.registry.documents import read_document
+from whytree.service.registry.downloads import send_export
 from whytree.service.registry.lookup import VersionRef, resolve
-from whytree.service.registry.provenance import exported_provenance
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import json_response
 from whytree.service.web.schemas import PageOptions, page_of
@@ -99,17 +98,7 @@ def candidates(options: dict[str, Any], model: str, ref: str, node: str) -> Resp
 @routes.also_as(*(form.media_type.partition(";")[0] for name, form in FORMATS.items() if name != "json"))
 def export(options: dict[str, Any], model: str, ref: str) -> Response:
     """A version as a file."""
-    version, document = _stored(model, ref)
-    if options["format"] == "json":
-        options["version"] = exported_provenance(current_service().db, version)
-    file = rendering.render(current_service().children, rendering.as_export, document, options)
-    name = f"{version.model}-{version.number}.{file.extension.lstrip('.')}"
-    response = send_file(BytesIO(file.content), file.media_type, download_name=name, conditional=False)
-    response.content_type = file.media_type
-    response.headers["X-Content-Type-Options"] = "nosniff"
-    # A browser opens an SVG as a page of this origin.
-    response.headers["Content-Security-Policy"] = "default-src 'none'; sandbox"
-    return response
+    return send_export(current_service(), model, ref, options)
 
 
 @routes.route("/models/<model>/versions/<ref>/archive", methods=["POST"])

@@ -6,7 +6,7 @@ from marshmallow import Schema, fields, validate
 from whytree.core.explain.wording import LANGUAGES
 from whytree.service.access.guard import current_caller
 from whytree.service.context import current_service
-from whytree.service.registry.cards import model_card
+from whytree.service.registry.downloads import CARD_TYPES, send_card
 from whytree.service.registry.importing import import_version
 from whytree.service.registry.revising import revise
 from whytree.service.registry.schemas import RuleSchema, VersionSchema
@@ -17,7 +17,6 @@ from whytree.service.web.schemas import RequestSchema, WarningSchema, about
 
 routes = Blueprint("versions", __name__, description="Importing, revising and describing a version.")
 
-_MEDIA_TYPES = {"json": "application/json", "html": "text/html; charset=utf-8"}
 _DOCUMENT = {"required": True, "content": {"application/json": {"schema": {"type": "object"}}}}
 
 
@@ -27,7 +26,7 @@ class RevisionSchema(TrainingRequestSchema):
 
 
 class CardOptions(RequestSchema):
-    format = fields.String(load_default="json", validate=validate.OneOf(list(_MEDIA_TYPES)))
+    format = fields.String(load_default="json", validate=validate.OneOf(list(CARD_TYPES)))
     lang = fields.String(
         load_default="en", validate=validate.OneOf(list(LANGUAGES)), metadata=about("Of the reasons.")
     )
@@ -91,8 +90,4 @@ def revise_version(changes: dict[str, Any], model: str, ref: str) -> Response:
 @routes.also_as("text/html")
 def card(options: dict[str, Any], model: str, ref: str) -> Response:
     """A model card. With `format=html`, a page to print."""
-    content = model_card(current_service(), model, ref, **options)
-    response = Response(content, content_type=_MEDIA_TYPES[options["format"]])
-    response.headers["X-Content-Type-Options"] = "nosniff"
-    response.headers["Content-Security-Policy"] = "default-src 'none'; style-src 'unsafe-inline'"
-    return response
+    return send_card(current_service(), model, ref, options)

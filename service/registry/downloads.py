@@ -1,0 +1,40 @@
+"""A version as a file, for the API and the console alike."""
+
+from io import BytesIO
+from typing import Any
+
+from flask import Response, send_file
+
+from whytree.service.context import Service
+from whytree.service.registry.cards import model_card
+from whytree.service.registry.documents import read_document
+from whytree.service.registry.lookup import resolve_now
+from whytree.service.registry.provenance import exported_provenance
+from whytree.service.registry.rendering import as_export, render
+
+CARD_TYPES = {"json": "application/json", "html": "text/html; charset=utf-8"}
+
+
+def send_export(
+    service: Service, model: str, ref: str, options: dict[str, Any], *, as_attachment: bool = False
+) -> Response:
+    version = resolve_now(service.db, model, ref)
+    document = read_document(service.db, version.id)
+    if options["format"] == "json":
+        options = {**options, "version": exported_provenance(service.db, version)}
+    file = render(service.children, as_export, document, options)
+    name = f"{version.model}-{version.number}.{file.extension.lstrip('.')}"
+    response = send_file(BytesIO(file.content), file.media_type, as_attachment, name, conditional=False)
+    response.content_type = file.media_type
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    # A browser opens an SVG as a page of this origin.
+    response.headers["Content-Security-Policy"] = "default-src 'none'; sandbox"
+    return response
+
+
+def send_card(service: Service, model: str, ref: str, options: dict[str, Any]) -> Response:
+    content = model_card(service, model, ref, **options)
+    response = Response(content, content_type=CARD_TYPES[options["format"]])
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    response.headers["Content-Security-Policy"] = "default-src 'none'; style-src 'unsafe-inline'"
+    return response

@@ -1,0 +1,113 @@
+import csv
+import html
+import io
+import re
+
+import pytest
+
+from tests.service.console.visitors import MARKUP, Visitor
+from tests.service.servers import new_name, ok
+from whytree.core.export import FORMATS
+from whytree.service.console.version.pixels import pixel_grid
+
+QUICK = {"validation": {"folds": 2}}
+
+
+def home(version):
+    return f"/console/models/{version['model']}/versions/{version['version']}"
+
+
+def everything(visitor, version):
+    parts = ("", "/rules", "/scores", "/regions")
+    pages = [visitor.page(home(version) + part) for part in parts]
+    return "".join([*pages, visitor.page(home(version) + "/regions", y="")])
+
+
+@pytest.fixture(scope="module")
+def table(server):
+    file = io.StringIO()
+    rows = [
+        (n % 13, [MARKUP, "plain"][n % 2], MARKUP if n % 13 > 4 and n % 2 else "fine", n % 13 * 2 + n % 2 * 9)
+        for n in range(130)
+    ]
+    csv.writer(file).writerows([("size", MARKUP, "decision", "price"), *rows])
+    return server.upload(file.getvalue().encode())
+
+
+@pytest.fixture(scope="module")
+def version(server, table):
+    settings = {"params": {"prune": "cost_complexity"}, "search": {"max_depth": [1, 3]}}
+    return server.train(table, ignore=["price"], adverse=MARKUP, **settings, **QUICK)
+
+
+def test_every_panel_is_there_and_markup_stays_text(visitor, version):
+    shown = everything(visitor, version)
+    assert "<b>" not in shown
+    assert "&lt;b&gt;" in shown
+    for words in "Confusion matrix", "ROC curve", "Pruning curve", "Parameter search", "130 held-out rows":
+        assert words in shown
+
+
+def test_a_region_has_the_exact_conditions_of_its_rule(server, visitor, version):
+    rules = server.all_items(f"/models/{version['model']}/versions/1/rules")
+    [adverse] = [each for each in rules if each["prediction"] == MARKUP]
+    x, y = (each["feature"] for each in adverse["conditions"])
+    shown = visitor.page(home(version) + "/regions", x=x, y=y)
+    assert f"<title>{adverse['text']}</title>" in html.unescape(shown)
+
+
+def test_rules_are_sorted_searched_and_in_the_pages_language(server, visitor, version):
+    def listed(**options):
+        return [
+            int(each) for each in re.findall(r">#(\d+)<", visitor.page(home(version) + "/rules", **options))
+        ]
+
+    rules = server.all_items(f"/models/{version['model']}/versions/1/rules")
+    assert listed(sort="rows") == [each["id"] for each in sorted(rules, key=lambda each: each["support"])]
+    assert listed(sort="id", search="PLAIN", page=9) == [
+        each["id"] for each in rules if "plain" in each["text"]
+    ]
+    assert listed(search="nothing-like-it") == []
+    assert "no tree 5" in visitor.page(home(version) + "/rules", tree=5)
+    assert "且" in Visitor(server, "zh").sign_in().page(home(version) + "/rules")
+
+
+def test_downloads_are_the_apis(server, visitor, version):
+    shown = visitor.page(home(version))
+    for name in FORMATS:
+        assert f"/export?format={name}" in shown
+        ours = visitor.get(home(version) + "/export", params={"format": name})
+        theirs = server.api.get(f"/models/{version['model']}/versions/1/export", params={"format": name})
+        assert ours.status_code == theirs.status_code
+        assert not theirs.is_success or ours.content == theirs.content
+    assert version["sha256"] in visitor.page(home(version) + "/card")
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "model_tree"])
+def test_a_regression_has_residuals_and_steps(server, visitor, table, algorithm):
+    version = server.train(table, "price", algorithm=algorithm, ignore=["decision"], **QUICK)
+    assert "Residuals" in everything(visitor, version)
+    assert "<polyline" in visitor.page(home(version) + "/regions")
+    assert ("<rect x=" in visitor.page(home(version) + "/regions", x="size", y=MARKUP)) == (
+        algorithm == "cart"
+    )
+
+
+def test_an_import_opens_with_odd_facts_or_with_none(server, visitor, version):
+    document = ok(server.api.get(f"/models/{version['model']}/versions/1/export"))
+    document["version"]["facts"] |= {"search": {"cells": [1, {"score": "x"}]}, "pruning": {"curve": 3}}
+    odd = ok(server.api.post(f"/models/{new_name()}/versions", json=document), 201)
+    assert "ROC curve" in everything(visitor, odd)
+    del document["version"]
+    bare = ok(server.api.post(f"/models/{new_name()}/versions", json=document), 201)
+    assert "came without scores" in everything(visitor, bare)
+
+
+def test_images_are_told_by_the_count_and_the_names_of_columns():
+    assert pixel_grid(["label", *(f"pixel{n}" for n in range(16, 0, -1))])[1] == [
+        f"pixel{n}" for n in (5, 6, 7, 8)
+    ]
+    assert pixel_grid([f"{row}x{column}" for row in range(20) for column in range(30)])[2][29] == "2x29"
+    assert pixel_grid([f"q{n}" for n in range(64)]) is None
+    assert pixel_grid([f"pixel{n}" for n in range(65)]) is None
+    assert pixel_grid([f"pixel{n * 2}" for n in range(64)]) is None

@@ -25,6 +25,7 @@ _PROGRESS_BEFORE_SAVING = 0.95
 
 def warm_up() -> None:
     from whytree.core.learn import training
+    from whytree.core.table import parquet  # noqa: F401 (So that no job is charged for loading it.)
 
     around_compiling(own_meter().pause, own_meter().resume)
     training.warm_up()

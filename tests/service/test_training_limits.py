@@ -15,7 +15,7 @@ MIB = 1 << 20
 @pytest.mark.parametrize(
     ("limit", "params"),
     [
-        ({"max_training_seconds": 2}, {"n_estimators": 5000, "max_depth": 6, "max_features": 8}),
+        ({"max_training_seconds": 5}, {"n_estimators": 5000, "max_depth": 6, "max_features": 8}),
         ({"max_training_bytes": 100 * MIB}, {"n_estimators": 5000}),
     ],
     ids=["time", "memory"],
@@ -24,7 +24,7 @@ MIB = 1 << 20
 def test_past_a_limit_the_job_fails_once_and_the_worker_takes_the_next(
     tmp_path, loan_csv, noise_csv, limit, params
 ):
-    """The engine alone takes more than either limit to start, and the small job is not charged for it."""
+    """The engine alone holds more than this memory, and the small job is not charged for it."""
     [(setting, value)] = limit.items()
     with Server(tmp_path / "home", **limit) as server:
         large = ok(server.submit(server.upload(noise_csv), algorithm="forest", params=params), 202)

@@ -1,0 +1,148 @@
+"""`python -m tests.releases.freeze` records what this version stores and offers, for later ones to keep."""
+
+import csv
+import io
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import tomllib
+from pathlib import Path
+
+from tests.releases.release import EMBEDDED, HERE, ROOT, dump_home, migration_hashes, write
+from tests.releases.signatures import signatures
+from tests.service.servers import Process, Server, ok
+from whytree.core.explain.explainer import Explainer
+from whytree.core.learn.params import ALGORITHMS, ONLY_TASK
+from whytree.core.tree.document import loads
+from whytree.service.demo.applicants import ADVERSE, TARGET, made_up_applicants
+
+TABLE = made_up_applicants(300)
+LENDING = {
+    "adverse": ADVERSE,
+    "threshold": 0.3,
+    "audit": ["housing"],
+    "features": {"amount": {"label": {"en": "amount", "zh": "金额"}, "direction": "down", "code": "R01"}},
+}
+REGRESSION = {"target": "amount", "ignore": [TARGET]}
+SMALL = {"auto": {"max_leaf_nodes": 4}, "forest": {"max_depth": 2, "n_estimators": 3}}
+
+
+def applicants():
+    """Two ordinary ones, and one of whom nothing is known but a category that training never saw."""
+    first, second = list(csv.DictReader(io.StringIO(TABLE.decode())))[:2]
+    rows = [first, second | {"late_payments": 4, "amount": 90_000}, dict.fromkeys(first, "")]
+    rows[2]["employment"] = "astronaut"
+    return [{name: value or None for name, value in row.items() if name != TARGET} for row in rows]
+
+
+class Recording:
+    def __init__(self, server):
+        self.server = server
+        self.paths, self.decisions, self.retries = [], {}, {}
+
+    def send(self, method, path, **body):
+        response = self.server.api.request(method, path, json=body or None)
+        assert response.is_success, response.text
+        return response.json()
+
+    def train(self, dataset):
+        for name in ALGORITHMS:
+            fields = REGRESSION if ONLY_TASK.get(name) == "regression" else {"target": TARGET, **LENDING}
+            params = SMALL.get(name, {"max_depth": 1 if name == "id3" else 2})
+            self.server.train(dataset, model=name, algorithm=name, params=params, **fields)
+        self.server.train(dataset, model="regression", params={"max_depth": 2}, **REGRESSION)
+        return [*ALGORITHMS, "regression"]
+
+    def decide(self, model):
+        path = f"/models/{model}/predict"
+        for row, options in zip(applicants(), ({}, {"explain": "full", "lang": "zh"}, {}), strict=True):
+            response = self.server.predict(model, row, f"{model}-{len(self.decisions)}", **options)
+            self.decisions[ok(response)["decision_id"]] = response.text
+        self.paths += [f"/models/{model}/versions/1", f"/models/{model}/versions/1/rules"]
+        if model == "cart":
+            rows = [{"features": row} for row in applicants()]
+            self._keyed("one", path, rows[1])
+            self._keyed("batch", f"{path}/batch", {"rows": rows})
+
+    def _keyed(self, key, path, body):
+        response = self.server.api.post(path, json=body, headers={"Idempotency-Key": key})
+        self.retries[key] = {"path": path, "body": body, "answer": response.text}
+        self.paths += [
+            f"/decisions/{each['decision_id']}" for each in ok(response).get("results", [response.json()])
+        ]
+
+    def follow_up(self):
+        refusal = next(
+            id_ for id_, sent in self.decisions.items() if json.loads(sent)["prediction"] == ADVERSE
+        )
+        path = f"/decisions/{refusal}"
+        self.send("POST", f"{path}/notices", lang="zh")
+        self.send("POST", f"{path}/reviews", reviewer="officer", outcome="repaid", note="Payslips seen.")
+        self.send("POST", f"{path}/outcome", outcome="repaid")
+        self.send("POST", "/holds", decision_id=refusal, note="Disputed.")
+        ok(self.server.predict("cart", applicants()[0], "forgotten"))
+        self.send("POST", "/erasures", reference="forgotten")
+        self.paths += [f"{path}/notices", "/holds", "/removals"]
+
+    def promote(self):
+        alias = "/models/cart/aliases/production"
+        self.send("POST", "/models/cart/versions/1/revise", threshold=0.4)
+        self.send("PUT", alias, version=2, note="A higher cut-off.")
+        self.send("POST", f"{alias}/rollback")
+        self.send("PUT", "/models/cart/aliases/staging", version=2)
+        self.send("PUT", f"{alias}/gate", metric="accuracy", at_least=0.5)
+        self.paths += ["/models/cart", "/models/cart/versions/2", alias, f"{alias}/history", f"{alias}/gate"]
+
+
+def record(server, release):
+    recording = Recording(server)
+    dataset = server.upload(TABLE, name="made-up applicants")
+    with Process(server.home, "worker", **EMBEDDED) as worker:
+        models = recording.train(dataset)
+        worker.process.terminate()
+        worker.process.wait()
+    (release / "models").mkdir()
+    answers = {}
+    for model in models:
+        recording.decide(model)
+        document = server.api.get(f"/models/{model}/versions/1/export").content
+        (release / "models" / f"{model}.json").write_bytes(document)
+        explainer = Explainer(loads(document))
+        answers[model] = [[row, explainer.answer(row, explain="full")] for row in applicants()]
+    recording.follow_up()
+    recording.promote()
+    paths = [*recording.paths, *(f"/decisions/{each}" for each in recording.decisions)]
+    paths += [f"/datasets/{dataset}{part}" for part in ("", "/profile", "/rows?limit=5")]
+    paths += [f"/trainings/{job['id']}" for job in server.all_items("/trainings")]
+    write(release, "reads", {path: ok(server.api.get(path)) for path in paths})
+    write(release, "decisions", recording.decisions)
+    write(release, "retries", recording.retries)
+    write(release, "answers", answers)
+    write(release, "queued", ok(server.submit(dataset, TARGET, model="queued"), 202))
+    write(release, "openapi", ok(server.api.get(f"{server.url}/openapi.json")))
+
+
+def freeze(target):
+    with tempfile.TemporaryDirectory() as folder:
+        home, release = Path(folder, "home"), Path(folder, "release")
+        release.mkdir()
+        with Server(home, "--no-worker", **EMBEDDED) as server:
+            record(server, release)
+        dump_home(home, release)
+        write(release, "signatures", signatures())
+        write(release, "migrations", migration_hashes())
+        for file in filter(Path.is_file, release.rglob("*")):
+            for path in (folder, str(ROOT), sys.prefix):
+                assert path.encode() not in file.read_bytes(), f"{file.name} names {path}"
+        shutil.rmtree(target, ignore_errors=True)
+        shutil.copytree(release, target)
+
+
+if __name__ == "__main__":
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    if subprocess.check_output(["git", "tag", "--list", version, f"v{version}"], cwd=ROOT):
+        sys.exit(f"{version} is released, so its record stays as it is. Raise the version in pyproject.toml.")
+    freeze(HERE / version)
+    print(f"Wrote tests/releases/{version}.")

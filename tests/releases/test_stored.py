@@ -1,0 +1,93 @@
+"""What was stored with a release opens whole in every later one."""
+
+import json
+
+import orjson
+import pytest
+
+from tests.releases.release import EMBEDDED, RELEASES, migration_hashes, read, restore_home
+from tests.service.servers import Server, ok
+from whytree.core.explain.explainer import Explainer
+from whytree.core.tree.document import loads
+
+
+@pytest.fixture(scope="module", params=RELEASES, ids=lambda release: release.name)
+def release(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def upgraded(release, tmp_path_factory):
+    home = tmp_path_factory.mktemp("upgraded") / "home"
+    restore_home(release, home)
+    with Server(home, **EMBEDDED) as server:
+        yield server
+
+
+def known_part(now, then):
+    """`now` without the fields that have been added since `then`."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {name: known_part(value, then[name]) for name, value in now.items() if name in then}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(known_part, now, then))
+    return now
+
+
+def unworded(answer):
+    """A new answer may be worded anew. A stored one may not."""
+    if isinstance(answer, dict):
+        return {name: unworded(value) for name, value in answer.items() if name not in ("text", "message")}
+    return list(map(unworded, answer)) if isinstance(answer, list) else answer
+
+
+def test_a_released_migration_is_unedited(release):
+    assert read(release, "migrations").items() <= migration_hashes().items(), (
+        "Add a migration instead. If this version is not released yet, run `python -m tests.releases.freeze`."
+    )
+
+
+def test_everything_reads_as_it_did(release, upgraded):
+    for path, then in read(release, "reads").items():
+        assert known_part(ok(upgraded.api.get(path)), then) == then, path
+
+
+def test_every_decision_replays_identically(release, upgraded):
+    decisions = [each["decision_id"] for each in upgraded.all_items("/decisions")]
+    assert set(decisions) > set(read(release, "decisions"))
+    for decision in decisions:
+        assert ok(upgraded.api.post(f"/decisions/{decision}/replay"))["differences"] == []
+
+
+def test_every_answer_reads_back_byte_for_byte(release, upgraded):
+    for decision, sent in read(release, "decisions").items():
+        stored = ok(upgraded.api.get(f"/decisions/{decision}"))
+        answer = {name: stored[name] for name in json.loads(sent)}
+        assert orjson.dumps(answer, option=orjson.OPT_APPEND_NEWLINE).decode() == sent
+
+
+def test_a_retry_gets_its_first_answer(release, upgraded):
+    before = upgraded.count("decisions")
+    for key, first in read(release, "retries").items():
+        again = upgraded.api.post(first["path"], json=first["body"], headers={"Idempotency-Key": key})
+        assert again.text == first["answer"]
+    assert upgraded.count("decisions") == before
+
+
+def test_a_queued_job_runs_on_the_stored_dataset(release, upgraded):
+    job = read(release, "queued")
+    assert job["state"] == "queued"
+    assert upgraded.finish(job)["state"] == "succeeded"
+
+
+def test_models_answer_as_they_did_from_a_document_an_import_and_the_database(release, upgraded):
+    for model, cases in read(release, "answers").items():
+        document = (release / "models" / f"{model}.json").read_bytes()
+        explainer = Explainer(loads(document))
+        ok(upgraded.api.post(f"/models/imported-{model}/versions", content=document), 201)
+        for row, then in cases:
+            served = (
+                ok(upgraded.predict(name, row, version=1, explain="full", record=False))
+                for name in (model, f"imported-{model}")
+            )
+            for now in (orjson.loads(orjson.dumps(explainer.answer(row, explain="full"))), *served):
+                assert unworded(known_part(now, then)) == unworded(then), model

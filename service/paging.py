@@ -18,9 +18,14 @@ def page(
     *,
     limit: int,
     cursor: int | UUID | None,
+    newest_first: bool = False,
 ) -> dict[str, Any]:
     """`{items, next}` for a query that selects `key`. A cursor is the key of its page's first row."""
-    rows = connection.execute(query.where(key >= (cursor or 0)).order_by(key).limit(limit + 1)).all()
+    if newest_first:
+        query = (query if cursor is None else query.where(key <= cursor)).order_by(key.desc())
+    else:
+        query = query.where(key >= (cursor or 0)).order_by(key)
+    rows = connection.execute(query.limit(limit + 1)).all()
     following = str(rows[limit]._mapping[key]) if len(rows) > limit else None
     return {"items": [describe(row) for row in rows[:limit]], "next": following}
 

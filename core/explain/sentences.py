@@ -31,14 +31,14 @@ class _Topic:
         feature, declared = model.schema.features[index], model.declared_of(index)
         self.forms: dict[str, str] = catalogue["sentences"]
         self.categories = feature.categories
-        self._words = {name: _in_language(each, lang) for name, each in (declared.categories or {}).items()}
+        self._words = {name: in_language(each, lang) for name, each in (declared.categories or {}).items()}
         self.is_date = feature.type == "date"
         self.is_whole = feature.name in model.spreads and not model.spreads[feature.name].decimals
         self.required = declared.required
         # Rather than a reason in another language, the applicant gets the plain sentence.
         self.reason = declared.reason.get(lang) if isinstance(declared.reason, Mapping) else declared.reason
-        label, name = _in_language(declared.label, lang), _plain_name(feature.name)
-        language, unit = catalogue["language"], _in_language(declared.unit, lang)
+        label, name = in_language(declared.label, lang), _plain_name(feature.name)
+        language, unit = catalogue["language"], in_language(declared.unit, lang)
         is_plural = language["plural"] and re.search(language["plural"], label or name)
         if is_plural or (self.categories and all(each.casefold() in _ANSWERS for each in self.categories)):
             self.subject = self.forms["question"].format(label=label or name)
@@ -220,7 +220,7 @@ def _digits(value: float, marks: dict[int, str] | None) -> str:
     return text.translate(marks) if marks else text
 
 
-def _in_language(phrase: Phrase | None, lang: str) -> str:
+def in_language(phrase: Phrase | None, lang: str) -> str:
     if phrase is None or isinstance(phrase, str):
         return _one_line(phrase or "")
     return _one_line(phrase.get(lang, phrase.get("en", next(iter(phrase.values()), ""))))

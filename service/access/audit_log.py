@@ -47,6 +47,7 @@ def list_changes(
     who: str | None = None,
     since: datetime | None = None,
     until: datetime | None = None,
+    newest_first: bool = False,
 ) -> dict[str, Any]:
     caller.require("admin", model)
     query = sa.select(audit_log, api_keys.c.name.label("who")).outerjoin_from(audit_log, api_keys)
@@ -59,7 +60,15 @@ def list_changes(
     if until is not None:
         query = query.where(audit_log.c.created_at < in_utc(until))
     with db.read() as connection:
-        return page(connection, query, audit_log.c.id, _describe, limit=limit, cursor=cursor)
+        return page(
+            connection,
+            query,
+            audit_log.c.id,
+            _describe,
+            limit=limit,
+            cursor=cursor,
+            newest_first=newest_first,
+        )
 
 
 def in_utc(moment: datetime) -> datetime:

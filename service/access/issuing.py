@@ -13,7 +13,7 @@ from whytree.service.access.caller import ROLES, Caller
 from whytree.service.access.keys import ADMIN, hash_of, new_secret
 from whytree.service.access.tables import api_keys
 from whytree.service.db import Database, Row, now, upsert
-from whytree.service.errors import conflict, not_found
+from whytree.service.errors import Problem, conflict, not_found
 from whytree.service.paging import page
 from whytree.service.registry.names import check_name
 
@@ -41,7 +41,7 @@ def create_key(
     if expires_at is not None and (expires_at := in_utc(expires_at)) <= now():
         raise InputError("The expiry is in the past. Give a later time, or none.", "expires_at")
     if name == ADMIN:
-        raise conflict(f"The name {ADMIN!r} belongs to the installation's own key. Choose another.")
+        raise _name_taken(f"The name {ADMIN!r} belongs to the installation's own key.")
     secret = new_secret()
     values = {
         "name": name,
@@ -56,9 +56,7 @@ def create_key(
         insert = upsert(connection, api_keys).values(values).on_conflict_do_nothing()
         row = connection.execute(insert.returning(api_keys)).first()
         if row is None:
-            raise conflict(
-                f"A key has had the name {name!r}, and the record knows it by that. Choose another."
-            )
+            raise _name_taken(f"A key has had the name {name!r}, and the record knows it by that.")
         key = _describe(row)
         granted = ("id", "name", "roles", "models", "expires_at", "rows_per_minute")
         log_change(connection, maker, "key.create", None, **{each: key[each] for each in granted})
@@ -69,6 +67,12 @@ def list_keys(db: Database, by: Caller | None, **paging: Any) -> dict[str, Any]:
     _manager(by)
     with db.read() as connection:
         return page(connection, api_keys.select(), api_keys.c.id, _describe, **paging)
+
+
+def show_key(db: Database, by: Caller | None, key_id: str) -> dict[str, Any]:
+    _manager(by)
+    with db.read() as connection:
+        return _describe(_find(connection, key_id))
 
 
 def own_key(db: Database, caller: Caller) -> dict[str, Any]:
@@ -89,6 +93,11 @@ def revoke_key(db: Database, by: Caller | None, key_id: str) -> dict[str, Any]:
         if connection.execute(in_force.values(revoked_at=now())).rowcount:
             log_change(connection, revoker, "key.revoke", None, id=key.id, name=key.name)
         return _describe(_find(connection, key_id))
+
+
+def _name_taken(why: str) -> Problem:
+    detail = f"{why} Choose another."
+    return Problem(409, detail, [("name", detail)])
 
 
 def _manager(by: Caller | None) -> int | None:

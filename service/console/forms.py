@@ -15,11 +15,17 @@ from whytree.service.errors import Problem
 class Form:
     """A control is named as the API names its field, such as `params.max_depth`, so that errors find it."""
 
-    def __init__(self, defaults: Mapping[str, Any] | None = None) -> None:
-        self.values: MultiDict[str, Any] = request.form if request.method == "POST" else MultiDict(defaults)
+    def __init__(self, defaults: Mapping[str, Any] | None = None, *, reads_body: bool = True) -> None:
+        is_sent = reads_body and request.method == "POST"
+        self.values: MultiDict[str, Any] = request.form if is_sent else MultiDict(defaults)
         self.errors: dict[str | None, list[str]] = {}
         self.status = 200
         self._shown: set[str | None] = set()
+
+    def filled(self, *names: str) -> dict[str, str]:
+        """Those of the named controls that were not left blank."""
+        typed = {name: self.values.get(name, "").replace("\r\n", "\n") for name in names}
+        return {name: text for name, text in typed.items() if text.strip()}
 
     def refuse(self, field: str | None, message: str, status: int = 422) -> None:
         self.errors.setdefault(field, []).append(message)

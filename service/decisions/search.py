@@ -1,4 +1,4 @@
-"""Finding decisions, oldest first. Every read is short, so a long export holds up no writer."""
+"""Finding decisions. Every read is short, so a long export holds up no writer."""
 
 import uuid
 from collections.abc import Iterator
@@ -10,9 +10,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from whytree.core.problems import InputError, unknown
+from whytree.service.access.caller import Caller
+from whytree.service.access.reach import decisions_seen
 from whytree.service.db import Database, Select
 from whytree.service.decisions.followups import describe, stored_outcome
-from whytree.service.decisions.record import DECISIONS, FINAL_OUTCOME, decision_of, first_id_at
+from whytree.service.decisions.record import DECISIONS, FINAL_OUTCOME, decision_of, first_id_at, parse_id
 from whytree.service.decisions.tables import decisions, outcomes, reviews
 from whytree.service.paging import page
 from whytree.service.registry.lookup import find_model, resolve
@@ -111,6 +113,20 @@ def list_decisions(db: Database, search: Search, *, limit: int, cursor: uuid.UUI
         return _page(connection, search.query(connection), limit, max(search.start, cursor or _START))
 
 
+def latest_decisions(db: Database, search: Search, *, limit: int, cursor: uuid.UUID | None) -> dict[str, Any]:
+    with db.read() as connection:
+        query = search.query(connection).where(decisions.c.id >= search.start)
+        return _page(connection, query, limit, cursor, newest_first=True)
+
+
+def has_decision(db: Database, caller: Caller, decision_id: str) -> bool:
+    query = sa.select(decisions.c.serial).where(
+        decisions.c.id == parse_id(decision_id), decisions_seen(caller)
+    )
+    with db.read() as connection:
+        return connection.scalar(query) is not None
+
+
 def all_decisions(db: Database, search: Search) -> Iterator[list[dict[str, Any]]]:
     """In pages. A bad search is refused by the call itself, and an alias is resolved once."""
     with db.read() as connection:
@@ -127,7 +143,9 @@ def all_decisions(db: Database, search: Search) -> Iterator[list[dict[str, Any]]
     return pages()
 
 
-def _page(connection: sa.Connection, query: Select, limit: int, cursor: uuid.UUID) -> dict[str, Any]:
+def _page(
+    connection: sa.Connection, query: Select, limit: int, cursor: uuid.UUID | None, newest_first: bool = False
+) -> dict[str, Any]:
     found = page(
         connection,
         query,
@@ -135,5 +153,6 @@ def _page(connection: sa.Connection, query: Select, limit: int, cursor: uuid.UUI
         lambda row: decision_of(connection, row),
         limit=limit,
         cursor=cursor,
+        newest_first=newest_first,
     )
     return found | {"items": describe(connection, found["items"])}

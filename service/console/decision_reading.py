@@ -1,0 +1,55 @@
+"""A recorded decision, laid out for a person to read."""
+
+import json
+from typing import Any
+
+from whytree.core.explain.sentences import in_language
+from whytree.core.explain.wording import Also, wording_for
+from whytree.core.tree.conditions import Condition
+from whytree.core.tree.model import Model
+from whytree.service.context import Service
+from whytree.service.decisions.followups import describe
+from whytree.service.decisions.notice_content import standing_outcome
+from whytree.service.decisions.record import find_decision
+from whytree.service.decisions.replay import replay
+
+
+def read_decision(service: Service, decision_id: str, lang: str) -> dict[str, Any]:
+    with service.db.read() as connection:
+        decision = find_decision(connection, decision_id)
+        [described] = describe(connection, [decision])
+    explainer, replayed = service.versions.explainer(decision.version_id), replay(service, decision_id)
+    model = explainer.model
+    # The record may be in another language, or have no explanation. Only a faithful replay can stand in.
+    answer = explainer.answer(decision.features, lang=lang) if replayed["identical"] else decision.answer
+    explanation = answer["explanation"] or {}
+    return {
+        "decision": described,
+        "outcome": standing_outcome(decision),
+        "classes": model.classes,
+        "adverse": model.adverse,
+        "replay": replayed,
+        "warnings": answer["warnings"],
+        "explanation": explanation,
+        "steps": [_step(model, step, lang) for step in explanation.get("path", ())],
+        "sent": [_sent(model, name, value, lang) for name, value in decision.features.items()],
+    }
+
+
+def _step(model: Model, step: dict[str, Any], lang: str) -> dict[str, Any]:
+    value = tuple(step["value"]) if isinstance(step["value"], list) else step["value"]
+    condition = Condition(
+        step["feature"], step["op"], value, step["or_missing"], step.get("missing_share", 0)
+    )
+    also: Also = "unseen" if step.get("unseen") else "missing" if step["actual"] is None else None
+    feature = model.schema.features[model.schema.index_of[step["feature"]]]
+    return {"test": wording_for(lang).clause(condition, feature, also), "actual": step["actual"]}
+
+
+def _sent(model: Model, name: str, value: object, lang: str) -> dict[str, Any]:
+    declared = model.declared.get(name)
+    return {
+        "name": name,
+        "label": declared and in_language(declared.label, lang),
+        "value": json.dumps(value, ensure_ascii=False) if isinstance(value, bool | list | dict) else value,
+    }

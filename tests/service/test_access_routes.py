@@ -84,7 +84,8 @@ ROUTES = {
     f"{method} {re.sub(r'<[^>]+>', '*', rule.rule.removeprefix(API_PREFIX))}": (method, rule.rule)
     for rule in RULES
     for method in rule.methods - {"HEAD", "OPTIONS"}
-    if rule.rule not in OPEN
+    # The console's pages take a session, and its own tests walk them.
+    if rule.rule not in OPEN and not rule.endpoint.startswith("console.")
 }
 
 

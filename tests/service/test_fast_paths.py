@@ -30,7 +30,7 @@ def without_ids(content):
 
 def test_the_shortcut_answers_and_refuses_as_the_route_does(server, loan):
     app = create_app(server.settings)
-    clients = Client(app), Client(app.wsgi_app._flask)
+    clients = Client(app), Client(app.wsgi_app._app._flask)
     queries = ["explain=none", "explain=full&lang=zh", "record=0&strict=true", "version=1", "version=9", "&"]
     queries += ["version=", "version=%FF", "version=%E8%B4%B7", "explain=all", "lang=en&lang=zh", "other=1"]
     bodies = ["", "{", "[]", '{"features": {}}', '{"features": {"owns_house": "no", "monthly_income": NaN}}']

@@ -22,7 +22,8 @@ SECRET = "Zhang-Wei-1987"
 
 
 def total(server, name, **labels):
-    text = server.api.get(f"{server.url}/metrics").text
+    # A new connection, since a kept one may lead to a process that was killed.
+    text = httpx.get(f"{server.url}/metrics", headers=server.api.headers, timeout=120, trust_env=False).text
     samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
     return sum(each.value for each in samples if each.name == name and each.labels.items() >= labels.items())
 

@@ -62,8 +62,8 @@ class Answers:
         leaves[position] = leaf
         return np.where(np.bincount(position, minlength=len(rows)) == 1, leaves, BLEND)
 
-    def explained(self, row: int) -> dict[str, Any]:
-        return self._explainer.answer(features_of(self._rows, row, self.model.inputs))
+    def explained(self, row: int, lang: str = "en") -> dict[str, Any]:
+        return self._explainer.answer(features_of(self._rows, row, self.model.inputs), lang=lang)
 
     @cached_property
     def _explainer(self) -> Explainer:

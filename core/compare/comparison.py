@@ -10,6 +10,7 @@ from whytree.core.compare.metrics import scores_of, truth_in
 from whytree.core.compare.regions import disagreements
 from whytree.core.compare.rules import rule_changes
 from whytree.core.compare.space import Space
+from whytree.core.explain.wording import wording_for
 from whytree.core.problems import Caveat, InputError, listing
 from whytree.core.table.table import Array, Table
 from whytree.core.tree.model import Model
@@ -20,14 +21,14 @@ EXAMPLES = 4
 
 
 def compare(
-    old: Model, new: Model, rows: Rows, *, limit: int = LISTED, examples: int = EXAMPLES
+    old: Model, new: Model, rows: Rows, *, limit: int = LISTED, examples: int = EXAMPLES, lang: str = "en"
 ) -> dict[str, Any]:
     before, after = Answers(old, rows), Answers(new, rows)
     counted = ~(before.refused | after.refused)
     space = Space(old, new) if len(old.trees) == len(new.trees) == 1 else None
     limits = [*refusals(before, "`from`"), *refusals(after, "`to`")]
     result: dict[str, Any] = {
-        "rules": rule_changes(space, limit) if space else None,
+        "rules": rule_changes(space, limit, wording_for(lang)) if space else None,
         "metrics": _metrics(before, after, rows, counted, limits),
         "inputs": input_changes(old, new),
         "flips": None,
@@ -41,8 +42,8 @@ def compare(
         limits.append(mismatch)
     else:
         limits += different_classes(old.classes, new.classes)
-        result["flips"] = _flips(before, after, rows, counted, examples)
-        result["regions"] = _regions(space, before, after, counted, limit, limits) if space else None
+        result["flips"] = _flips(before, after, rows, counted, examples, lang)
+        result["regions"] = _regions(space, before, after, counted, limit, limits, lang) if space else None
     for part in ("rules", "regions"):
         if result[part] and not result[part]["complete"]:
             message = f"Not all the {part} are listed. A higher `limit` may give more."
@@ -123,14 +124,16 @@ def _metrics(
     return metrics
 
 
-def _flips(before: Answers, after: Answers, rows: Rows, counted: Array, examples: int) -> dict[str, Any]:
+def _flips(
+    before: Answers, after: Answers, rows: Rows, counted: Array, examples: int, lang: str
+) -> dict[str, Any]:
     names = list(dict.fromkeys(before.model.inputs + after.model.inputs))
 
     def example(row: int) -> dict[str, Any]:
         where: dict[str, Any] = (
             {"row": row + 1} if isinstance(rows, Table) else {"decision_id": rows.ids[row]}
         )
-        sides = {"from": before.explained(row), "to": after.explained(row)}
+        sides = {"from": before.explained(row, lang), "to": after.explained(row, lang)}
         return where | {"features": features_of(rows, row, names)} | sides
 
     flips = describe_flips(outcomes_of(before), outcomes_of(after), counted, example, examples)
@@ -138,7 +141,7 @@ def _flips(before: Answers, after: Answers, rows: Rows, counted: Array, examples
 
 
 def _regions(
-    space: Space, before: Answers, after: Answers, counted: Array, limit: int, limits: list[Caveat]
+    space: Space, before: Answers, after: Answers, counted: Array, limit: int, limits: list[Caveat], lang: str
 ) -> dict[str, Any] | None:
     if not before.model.classes:
         limits.append(Caveat("regression", None, "A regression has differences, and no regions."))
@@ -154,4 +157,4 @@ def _regions(
     rows = flipped(outcomes_of(before), outcomes_of(after), counted)
     leaves = np.stack((before.leaves(rows), after.leaves(rows)))
     old_leaves, new_leaves = leaves[:, (leaves != BLEND).all(axis=0)]
-    return disagreements(space, old_leaves, new_leaves, limit)
+    return disagreements(space, old_leaves, new_leaves, limit, wording=wording_for(lang))

@@ -13,7 +13,7 @@ import numpy as np
 
 from whytree.core.compare.space import Box, Side, Space, is_empty
 from whytree.core.explain.merging import Allowed
-from whytree.core.explain.wording import ENGLISH, outcome_text
+from whytree.core.explain.wording import ENGLISH, Wording, outcome_text
 from whytree.core.table.table import Array
 from whytree.core.tree.regions import ANYTHING, MIXED
 
@@ -27,7 +27,12 @@ class _OutOfSteps(Exception):
 
 
 def disagreements(
-    space: Space, old_leaves: Array, new_leaves: Array, limit: int, most_steps: int = MOST_STEPS
+    space: Space,
+    old_leaves: Array,
+    new_leaves: Array,
+    limit: int,
+    most_steps: int = MOST_STEPS,
+    wording: Wording = ENGLISH,
 ) -> dict[str, Any]:
     """The leaves are those of the rows that flip. The regions that hold most of them come first; then
     those that hold none, by the lesser of their two nodes' shares of the training rows."""
@@ -46,7 +51,7 @@ def disagreements(
                 break
     except _OutOfSteps:
         is_searched = False
-    items = [_described(space, pair, held) for pair, held in list(rows.items())[:limit]]
+    items = [_described(space, pair, held, wording) for pair, held in list(rows.items())[:limit]]
     return {"items": items, "complete": is_searched and len(rows) <= limit}
 
 
@@ -83,7 +88,7 @@ def _search(space: Space, most_steps: int) -> Iterator[_Pair]:
         raise _OutOfSteps
 
 
-def _described(space: Space, pair: _Pair, rows: int) -> dict[str, Any]:
+def _described(space: Space, pair: _Pair, rows: int, wording: Wording) -> dict[str, Any]:
     box: Box = {}
     for side, node in zip((space.old, space.new), pair, strict=True):
         for index, region in reversed(side.box(node).items()):
@@ -97,11 +102,11 @@ def _described(space: Space, pair: _Pair, rows: int) -> dict[str, Any]:
     ]
     before = space.old.model.classes[space.old.regions.outcome[pair[0]]]
     after = space.new.model.classes[space.new.regions.outcome[pair[1]]]
-    clauses = [ENGLISH.clause(condition, feature, "missing") for condition, feature in conditions]
+    clauses = [wording.clause(condition, feature, "missing") for condition, feature in conditions]
     return {
         "conditions": [condition.to_json() for condition, _ in conditions],
         "from": before,
         "to": after,
         "rows": rows,
-        "text": f"{ENGLISH.rule(clauses, before)} → {outcome_text(after)}",
+        "text": f"{wording.rule(clauses, before)} → {outcome_text(after)}",
     }

@@ -10,10 +10,10 @@ import numpy as np
 from whytree.core.compare.space import Box, Side, Space
 from whytree.core.explain.formulas import formula_of
 from whytree.core.explain.rules import rules_at
-from whytree.core.explain.wording import formula_text
+from whytree.core.explain.wording import Wording, formula_text
 
 
-def rule_changes(space: Space, limit: int) -> dict[str, Any]:
+def rule_changes(space: Space, limit: int, wording: Wording) -> dict[str, Any]:
     """Each list has its best supported rules first."""
     old, new = space.old, space.new
     old_boxes, new_boxes = _candidates(old, new), _candidates(new, old)
@@ -23,8 +23,8 @@ def rule_changes(space: Space, limit: int) -> dict[str, Any]:
     changed.sort(key=lambda pair: (-new.tree.samples[pair[1]], pair[1]))
     removed = _others(old, [leaf for leaf, _ in alike + moved])
     added = _others(new, [leaf for _, leaf in alike + moved])
-    before = rules_at(old.model, removed[:limit] + [leaf for leaf, _ in changed[:limit]])
-    after = rules_at(new.model, added[:limit] + [leaf for _, leaf in changed[:limit]])
+    before = rules_at(old.model, removed[:limit] + [leaf for leaf, _ in changed[:limit]], wording)
+    after = rules_at(new.model, added[:limit] + [leaf for _, leaf in changed[:limit]], wording)
     return {
         "counts": {
             "added": len(added),

@@ -18,11 +18,11 @@ def compare_versions(
     to_ref: str,
     dataset: str | None = None,
     recent: int = RECENT,
-    **sizes: int,
+    **shown: Any,
 ) -> dict[str, Any]:
-    """`sizes` are the `limit` of each list, and the number of `examples`."""
+    """`shown` has the `limit` of each list, the number of `examples`, and the `lang` of the rules."""
     old, new = resolve_pair(service.db, model, from_ref, to_ref, dataset)
-    found = in_child(service, _compare, old, new, dataset, recent, sizes)
+    found = in_child(service, _compare, old, new, dataset, recent, shown)
     weights = (show_version(service.db, each.model, str(each.number))["weight"] for each in (old, new))
     for weight in filter(None, dict.fromkeys(weights)):
         message = (
@@ -49,12 +49,12 @@ def _compare(
     new: VersionRef,
     dataset: str | None,
     recent: int,
-    sizes: dict[str, int],
+    shown: dict[str, Any],
 ) -> dict[str, Any]:
     from whytree.core.compare.comparison import compare
 
     rows = sources.rows(old.model, dataset, recent)
-    found = compare(sources.model(old.id), sources.model(new.id), rows, **sizes)
+    found = compare(sources.model(old.id), sources.model(new.id), rows, **shown)
     if dataset is None and not rows.ids:
         message = "The model has no recorded decision to try the versions on. Give a `dataset`."
         found["limits"].append(Caveat("no_rows", None, message).to_json())

@@ -56,6 +56,14 @@ def list_datasets(db: Database, caller: Caller, **paging: Any) -> dict[str, Any]
         return page(connection, query, datasets.c.serial, describe_dataset, **paging)
 
 
+def dataset_names(db: Database, caller: Caller, most: int = 200) -> dict[str, str]:
+    """The newest, by id, for choosing among."""
+    query = sa.select(*datasets.c["id", "name"]).where(datasets_seen(caller))
+    with db.read() as connection:
+        rows = connection.execute(query.order_by(datasets.c.serial.desc()).limit(most))
+        return {row.id: row.name or row.id for row in rows}
+
+
 def dataset_profile(db: Database, dataset_id: str) -> dict[str, Any]:
     with db.read() as connection:
         dataset = find_dataset(connection, dataset_id)

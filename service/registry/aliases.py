@@ -38,7 +38,7 @@ def roll_back(
         found = find_model(connection, model, lock=True)
         current = current_number(connection, found, alias)
         check_expectation(alias, current, expected_version)
-        promotion = _latest_standing_promotion(connection, found.id, alias)
+        promotion = latest_standing_promotion(connection, found.id, alias)
         number = promotion.from_number
         if number is None:
             raise conflict(
@@ -132,7 +132,7 @@ def describe_move(target: VersionRef, alias: str, previous: int | None) -> dict[
     return {"model": target.model, "alias": alias, "version": target.number, "previous_version": previous}
 
 
-def _latest_standing_promotion(connection: sa.Connection, model_id: int, alias: str) -> Row:
+def latest_standing_promotion(connection: sa.Connection, model_id: int, alias: str) -> Row:
     """An alias that exists has one, because the promotion that made it cannot be undone."""
     rollbacks = alias_moves.alias("rollbacks")
     query = alias_moves.select().where(

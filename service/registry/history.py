@@ -19,7 +19,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)  # The first hours of the year 1 overf
 def list_moves(db: Database, model: str, alias: str, **paging: Any) -> dict[str, Any]:
     with db.read() as connection:
         moves = _moves(connection, find_model(connection, model), alias)
-        return page(connection, moves, alias_moves.c.id, _describe, **paging)
+        return page(connection, moves, alias_moves.c.id, describe_past_move, **paging)
 
 
 def show_alias(db: Database, model: str, alias: str, *, at: datetime | None = None) -> dict[str, Any]:
@@ -39,7 +39,12 @@ def show_alias(db: Database, model: str, alias: str, *, at: datetime | None = No
             f"The alias {alias!r} was deleted at {move.created_at.isoformat()}. "
             "Ask for an earlier time with `at`, or see its history."
         )
-    return {"model": found.name, "alias": move.alias, "version": move.to_number, "move": _describe(move)}
+    return {
+        "model": found.name,
+        "alias": move.alias,
+        "version": move.to_number,
+        "move": describe_past_move(move),
+    }
 
 
 def _moves(connection: sa.Connection, model: Row, alias: str) -> Select:
@@ -52,7 +57,7 @@ def _moves(connection: sa.Connection, model: Row, alias: str) -> Select:
     return sa.select(alias_moves, api_keys.c.name.label("who")).join(api_keys).where(*of_alias)
 
 
-def _describe(move: Row) -> dict[str, Any]:
+def describe_past_move(move: Row) -> dict[str, Any]:
     return {
         "id": move.id,
         "action": move.action,

@@ -1,0 +1,55 @@
+"""How a version's recent decisions differ from its training rows."""
+
+from datetime import timedelta
+from typing import Any
+
+from flask import render_template, request
+from flask.typing import ResponseReturnValue
+
+from whytree.core.learn.stability import DRIFT_PSI, LEAST_ROWS
+from whytree.service.console.forms import Form
+from whytree.service.console.guard import Pages
+from whytree.service.context import current_service
+from whytree.service.db import now
+from whytree.service.monitoring.accuracy import LEAST_OUTCOMES
+from whytree.service.monitoring.drift import drift_report
+from whytree.service.monitoring.schemas import DriftOptions
+from whytree.service.registry.catalog import show_version
+
+_MOST_DRAWN = 12
+_WINDOWS = (7, 30, 90)
+
+pages = Pages("drift", __name__)
+
+
+@pages.get("/console/models/<model>/versions/<ref>/drift")
+@pages.needs("read")
+def drift(model: str, ref: str) -> ResponseReturnValue:
+    service = current_service()
+    version = show_version(service.db, model, ref)
+    asked = {name: value for name, value in request.args.items() if value}
+    form, report = Form(asked), None
+    with form.catching():
+        options = DriftOptions().load(asked, unknown="exclude")
+        report = drift_report(service, model, str(version["version"]), **options)
+    features = sorted(report["features"], key=_furthest_first) if report else []
+    drawn = [
+        each
+        for place, each in enumerate(features)
+        if each["bins"] and (place < _MOST_DRAWN or each["feature"] == asked.get("feature"))
+    ]
+    page = render_template(
+        "releasing/drift.html",
+        version=version,
+        form=form,
+        report=report,
+        features=features,
+        drawn=drawn,
+        windows={days: (now().date() - timedelta(days - 1)).isoformat() for days in _WINDOWS},
+        least={"decisions": LEAST_ROWS, "outcomes": LEAST_OUTCOMES, "psi": DRIFT_PSI},
+    )
+    return page, form.status
+
+
+def _furthest_first(feature: dict[str, Any]) -> tuple[bool, bool, float]:
+    return feature["status"] != "drift", feature["psi"] is None, -(feature["psi"] or 0)

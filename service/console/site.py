@@ -1,6 +1,7 @@
 """Puts the console's pages together, under one guard and one set of headers."""
 
 from flask import Blueprint, Flask, Response, render_template, request
+from marshmallow import ValidationError
 
 from whytree.service.console import (
     charts,
@@ -21,7 +22,7 @@ from whytree.service.console import (
 )
 from whytree.service.console.guard import admit, csrf_token
 from whytree.service.console.version import routes as version_routes
-from whytree.service.errors import not_found
+from whytree.service.errors import Problem, not_found
 from whytree.service.web.refusals import problem_of
 
 _PAGES = (
@@ -74,7 +75,7 @@ def _refuse_unknown_page() -> Response | None:
 
 
 def _show_error(error: Exception) -> Response:
-    problem = problem_of(error)
+    problem = Problem.from_messages(error.messages) if isinstance(error, ValidationError) else problem_of(error)
     page = render_template(
         "part_error.html" if "HX-Request" in request.headers else "error.html", problem=problem
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from whytree.core.explain.formulas import Formula, formula_of
 from whytree.core.explain.nodes import tree_of
-from whytree.core.explain.wording import ENGLISH, Also, formula_text, name_text, outcome_text
+from whytree.core.explain.wording import ENGLISH, Also, Wording, formula_text, name_text, outcome_text
 from whytree.core.export.drawing import palette
 from whytree.core.export.drawing.lettering import wrapped
 from whytree.core.problems import InputError
@@ -65,7 +65,7 @@ def drawing_of(model: Model, tree: int = 0, max_depth: int | None = None) -> Dra
         raise InputError("`max_depth` must be 0 or more.", "max_depth")
     chosen = tree_of(model, tree)
     deepest = chosen.max_depth if max_depth is None else min(max_depth, chosen.max_depth)
-    writer = _CardWriter(model, chosen, deepest)
+    writer = CardWriter(model, chosen, deepest)
     facts = [_count(chosen.samples[0], "training row"), _count(chosen.n_leaves, "rule")]
     facts.append(f"depth {chosen.max_depth:,}")
     if deepest < chosen.max_depth:
@@ -77,7 +77,7 @@ def drawing_of(model: Model, tree: int = 0, max_depth: int | None = None) -> Dra
     return Drawing(_lines(name_text(model.target)), " · ".join(facts), keys, caption, cards)
 
 
-class _CardWriter:
+class CardWriter:
     def __init__(self, model: Model, tree: Tree, deepest: int) -> None:
         self.model, self.tree, self.deepest = model, tree, deepest
         self.shown: list[int] = np.flatnonzero(tree.depth <= deepest).tolist()
@@ -89,7 +89,7 @@ class _CardWriter:
         tree = self.tree
         is_leaf, is_empty = bool(tree.is_leaf[node]), bool(tree.weight[node] == 0)
         is_cut_off = not is_leaf and bool(tree.depth[node] == self.deepest)
-        condition = self._condition(node)
+        condition = self.condition(node)
         answer, exact = self._answer(node)
         notes = self._notes(node, is_cut_off)
         return Card(
@@ -99,20 +99,20 @@ class _CardWriter:
             answer=answer,
             notes=notes,
             tooltip="\n".join([condition, exact, *notes]),
-            fill=palette.PAPER if is_empty else self._fill(node),
-            mix=self._mix(node) if self.model.classes and not is_empty else [],
+            fill=palette.PAPER if is_empty else self.fill(node),
+            mix=self.mix(node) if self.model.classes and not is_empty else [],
             share=float(tree.weight[node] / tree.weight[0]),
             is_leaf=is_leaf,
             is_empty=is_empty,
             is_cut_off=is_cut_off,
         )
 
-    def _condition(self, node: int) -> str:
+    def condition(self, node: int, wording: Wording = ENGLISH) -> str:
         if not node:
             return "All rows"
         tree, schema, parent = self.tree, self.model.schema, self.tree.parent[node]
         also: Also = "missing" if tree.saw_missing[parent] else None
-        return ENGLISH.clause(condition_into(tree, schema, node), schema.features[tree.feature[parent]], also)
+        return wording.clause(condition_into(tree, schema, node), schema.features[tree.feature[parent]], also)
 
     def _answer(self, node: int) -> tuple[list[str], str]:
         """For the card, and for its tooltip."""
@@ -123,8 +123,8 @@ class _CardWriter:
         text = outcome_text(prediction)
         if isinstance(prediction, str):
             chance = float(value[self.model.choose(value)])
-            return _lines(f"{text} · {_percent(chance)}"), f"{text}, with probability {format_number(chance)}"
-        return [_rounded(prediction)], text
+            return _lines(f"{text} · {percent_text(chance)}"), f"{text}, with probability {format_number(chance)}"
+        return [rounded_text(prediction)], text
 
     def _notes(self, node: int, is_cut_off: bool) -> list[str]:
         tree, parent = self.tree, self.tree.parent[node]
@@ -132,13 +132,13 @@ class _CardWriter:
         if tree.is_leaf[node]:
             notes[0] += f" · rule {node}"
         if node and tree.missing_branch[parent] == BLEND and tree.saw_missing[parent] and tree.share[node]:
-            notes.append(f"takes {_percent(tree.share[node])} of a missing value")
+            notes.append(f"takes {percent_text(tree.share[node])} of a missing value")
         if is_cut_off:
             hidden = _count(tree.end[node] - node - 1, "node")
             notes.append(f"hidden: {hidden}, {_count(self.leaves_below[node], 'rule')}")
         return notes
 
-    def _fill(self, node: int) -> str:
+    def fill(self, node: int) -> str:
         value = self.tree.value[node]
         if not self.model.classes:
             spread = self.high / 2 - self.low / 2  # Halves cannot overflow.
@@ -146,7 +146,7 @@ class _CardWriter:
         best, even = int(self.model.choose(value)), 1 / len(value)
         return palette.class_fill(best, (float(value[best]) - even) / (1 - even) if even < 1 else 1.0)
 
-    def _mix(self, node: int) -> list[tuple[str, float]]:
+    def mix(self, node: int) -> list[tuple[str, float]]:
         shares = self.tree.in_training[node]
         seen = np.flatnonzero(shares >= _THINNEST_SHARE).tolist()
         return [(palette.class_colour(index), float(shares[index])) for index in seen]
@@ -167,9 +167,9 @@ def _class_legend(model: Model) -> tuple[list[Key], str]:
 
 def _value_legend(low: float, high: float) -> tuple[list[Key], str]:
     if low == high:
-        key = Key([palette.value_fill(0.5)], [_rounded(low)])
+        key = Key([palette.value_fill(0.5)], [rounded_text(low)])
     else:
-        key = Key([palette.value_fill(step) for step in _RAMP], [f"{_rounded(low)} to {_rounded(high)}"])
+        key = Key([palette.value_fill(step) for step in _RAMP], [f"{rounded_text(low)} to {rounded_text(high)}"])
     return [key], "The deeper the colour, the higher the node's value."
 
 
@@ -188,13 +188,13 @@ def _lines(text: str) -> list[str]:
     return wrapped(text, TEXT_SIZE, _TEXT_WIDTH, _MOST_LINES)
 
 
-def _rounded(value: float) -> str:
+def rounded_text(value: float) -> str:
     """Five digits, or all those before the point, marked if that is not the number itself."""
     short = float(round(value)) if 1e5 <= abs(value) < 1e15 else float(f"{value:.5g}")
     return format_number(value) if short == value else f"≈ {format_number(short)}"
 
 
-def _percent(share: float) -> str:
+def percent_text(share: float) -> str:
     """Only all is 100%, and only none is 0%."""
     if 0.999 < share < 1:
         return ">99.9%"

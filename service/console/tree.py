@@ -1,0 +1,114 @@
+"""The interactive tree: its cards, one node in full, and why that node's split won."""
+
+import math
+import sys
+from typing import Any
+
+from flask import Response, jsonify, render_template, request
+from marshmallow import fields, validate
+
+from whytree.core.explain.wording import wording_for
+from whytree.core.tree.conditions import Condition
+from whytree.core.tree.model import Model
+from whytree.service.console.guard import Pages
+from whytree.service.console.language import _, current_language
+from whytree.service.console.tree_cards import TreeCards
+from whytree.service.context import current_service
+from whytree.service.errors import Problem
+from whytree.service.registry.candidates import list_candidates
+from whytree.service.registry.catalog import show_version
+from whytree.service.registry.lookup import resolve_now
+from whytree.service.registry.schemas import TreeOptions
+
+_NODES = "/console/models/<model>/versions/<ref>/nodes"
+_MOST_RIVALS = 8
+
+pages = Pages("tree", __name__)
+
+
+class _CardOptions(TreeOptions):
+    around = fields.List(fields.Integer(), validate=validate.Length(max=16))
+
+
+def loaded_model(model: str, ref: str) -> Model:
+    service = current_service()
+    return service.versions.explainer(resolve_now(service.db, model, ref).id).model
+
+
+@pages.get(_NODES)
+@pages.needs("read")
+def cards(model: str, ref: str) -> Response:
+    asked = {**request.args.to_dict(), "around": request.args.getlist("around") or [0]}
+    options = _CardOptions().load(asked, unknown="exclude")
+    return jsonify(TreeCards(loaded_model(model, ref), options["tree"]).around(options["around"]))
+
+
+@pages.get(f"{_NODES}/<int:node>")
+@pages.needs("read")
+def details(model: str, ref: str, node: int) -> str:
+    shown = TreeCards(loaded_model(model, ref), _chosen_tree())
+    path = [shown.condition(each) for each in shown.path_to(node)[1:]]
+    return render_template(
+        "tree/node.html",
+        path=path,
+        card=shown.card(node),
+        counts=shown.class_counts(node),
+        tree=_chosen_tree(),
+    )
+
+
+@pages.get(f"{_NODES}/<int:node>/why")
+@pages.needs("read")
+def why(model: str, ref: str, node: int) -> str:
+    service = current_service()
+    version, tree = show_version(service.db, model, ref), _chosen_tree()
+    number = str(version["version"])
+    try:
+        found = list_candidates(service, model, number, str(node), tree=tree, limit=sys.maxsize - 1, cursor=0)
+    except Problem as problem:
+        if problem.status != 410:
+            raise
+        return render_template("tree/why.html", rivals=None)
+    by_ratio = version["algorithm"] == "c45" or version["params"].get("criterion") == "gain_ratio"
+    score = "gain_ratio" if by_ratio else "impurity_decrease"
+    ranked = sorted(
+        (each for each in found["items"] if each["branches"]),
+        key=lambda each: (-float(f"{each[score]:.9g}"), not each["chosen"]),
+    )
+    trained = loaded_model(model, number)
+    rivals = [
+        {**each, "score": each[score], "test": _test_text(trained, each["branches"][0])}
+        for place, each in enumerate(ranked)
+        if place < _MOST_RIVALS or each["chosen"]
+    ]
+    return render_template(
+        "tree/why.html",
+        rivals=rivals,
+        others=len(ranked) - len(rivals),
+        verdict=_verdict(rivals),
+        measure=_("Gain ratio") if by_ratio else _("Fall in impurity"),
+    )
+
+
+def _chosen_tree() -> int:
+    return int(TreeOptions().load(request.args, unknown="exclude")["tree"])
+
+
+def _test_text(model: Model, branch: dict[str, Any]) -> str:
+    value = branch["value"]
+    value = tuple(value) if isinstance(value, list) else float(value) if isinstance(value, int) else value
+    feature = model.schema.features[model.schema.index_of[branch["feature"]]]
+    return wording_for(current_language()).clause(Condition(**{**branch, "value": value}), feature)
+
+
+def _verdict(rivals: list[dict[str, Any]]) -> str:
+    if not any(each["chosen"] for each in rivals):
+        return _("The tree does not split here.")
+    if not rivals[0]["chosen"]:
+        return _(
+            "The chosen split is not the best single step here. A tree may pass that over when it looks "
+            "ahead, draws features at random, or must meet another requirement."
+        )
+    if len(rivals) > 1 and math.isclose(rivals[0]["score"], rivals[1]["score"], rel_tol=1e-9):
+        return _("%(feature)s tied for the best score.", feature=rivals[0]["feature"])
+    return _("%(feature)s separates these rows better than any other feature.", feature=rivals[0]["feature"])

@@ -1,0 +1,83 @@
+"""Try it: a version answers made-up values, and nothing is recorded."""
+
+from typing import Any
+
+import orjson
+from flask import render_template, request
+
+from whytree.core.export.drawing import palette
+from whytree.core.export.drawing.cards import percent_text
+from whytree.core.problems import InputError
+from whytree.core.tree.model import Model
+from whytree.service.access.guard import current_caller
+from whytree.service.console.forms import Form
+from whytree.service.console.guard import Pages
+from whytree.service.console.language import current_language
+from whytree.service.console.tree import loaded_model
+from whytree.service.console.try_inputs import Input, inputs_of
+from whytree.service.context import current_service
+from whytree.service.predictions.deciding import Decider
+from whytree.service.registry.catalog import show_version
+
+_MOST_LISTED = 4
+
+pages = Pages("try_it", __name__)
+
+
+@pages.route("/console/models/<model>/versions/<ref>/try", methods=["GET", "POST"])
+@pages.needs("read")
+def page(model: str, ref: str) -> str:
+    version = show_version(current_service().db, model, ref)
+    if request.method == "GET" and not current_caller().may("predict"):
+        return render_template("tree/try.html", version=version, form=None)
+    number = str(version["version"])
+    decider = Decider(
+        current_service(),
+        current_caller(),
+        model,
+        version=number,
+        explain="full",
+        lang=current_language(),
+        record=False,
+    )
+    trained = loaded_model(model, number)
+    inputs = {each.feature.name: each for each in inputs_of(trained, current_language())}
+    form, outcome = Form({each.control: each.start for each in inputs.values()}), None
+    features = {name: each.read(form.values.get(each.control, "")) for name, each in inputs.items()}
+    with form.catching():
+        try:
+            answer = orjson.loads(orjson.dumps(decider.decide({"features": features})))
+        except InputError as error:
+            form.refuse(inputs[error.field].control if error.field in inputs else None, str(error))
+        else:
+            outcome = _outcome(trained, inputs, answer)
+    template = "tree/outcome.html" if "HX-Request" in request.headers else "tree/try.html"
+    return render_template(template, version=version, form=form, inputs=inputs, outcome=outcome)
+
+
+def _outcome(model: Model, inputs: dict[str, Input], answer: dict[str, Any]) -> dict[str, Any]:
+    explanation = answer["explanation"]
+    lit: dict[int, dict[int, float]] = {}
+    for rule in explanation.get("blend") or [{"tree": 0, "rule_id": explanation["rule_id"], "weight": 1}]:
+        lit.setdefault(rule["tree"], {})[rule["rule_id"]] = rule["weight"] * len(model.trees)
+    chances = [
+        {"name": name, "share": share, "text": percent_text(share), "colour": palette.class_colour(index)}
+        for index, (name, share) in enumerate((answer["probabilities"] or {}).items())
+        if share
+    ]
+    pushes = explanation.get("contributions", {}).get("values", {}).items()
+    return {
+        **answer,
+        "lit": lit,
+        "adverse": model.adverse,
+        "threshold": model.threshold,
+        "chances": sorted(chances, key=lambda each: -each["share"])[:_MOST_LISTED],
+        "pushes": sorted((each for each in pushes if each[1]), key=lambda each: -abs(each[1]))[:_MOST_LISTED],
+        "changes": [
+            (
+                each["text"],
+                {inputs[name].control: inputs[name].typed(new) for name, new in each["set"].items()},
+            )
+            for each in explanation.get("changes", ())
+        ],
+    }

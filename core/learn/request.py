@@ -91,7 +91,7 @@ def check_request(
     if request.weight is not None:
         _check_weight(by_name[request.weight], request.target)
     features, warnings = _features(request, columns, n_rows)
-    task = _task(request, target)
+    task = task_of(request, target)
     grid = _grid(request, task)
     params = grid[0] if grid else check_params(request.algorithm, task, request.params)
     if any(cell.get("criterion") == "poisson" for cell in grid or [params]):
@@ -218,7 +218,7 @@ def _check_weight(column: ColumnSummary, target: str) -> None:
         )
 
 
-def _task(request: TrainingRequest, target: ColumnSummary) -> Task:
+def task_of(request: TrainingRequest, target: ColumnSummary) -> Task:
     is_number = target.type == "number" and target.name not in request.categorical
     measures = is_number and (not target.whole or target.distinct > _MOST_CLASSES_GUESSED)
     task = request.task or ("regression" if measures else "classification")

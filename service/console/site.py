@@ -75,7 +75,9 @@ def _refuse_unknown_page() -> Response | None:
 
 
 def _show_error(error: Exception) -> Response:
-    problem = Problem.from_messages(error.messages) if isinstance(error, ValidationError) else problem_of(error)
+    problem = (
+        Problem.from_messages(error.messages) if isinstance(error, ValidationError) else problem_of(error)
+    )
     page = render_template(
         "part_error.html" if "HX-Request" in request.headers else "error.html", problem=problem
     )

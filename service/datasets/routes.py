@@ -13,12 +13,10 @@ from whytree.service.datasets.schemas import (
     RowPage,
     UploadOptions,
 )
-from whytree.service.datasets.upload import create_dataset
-from whytree.service.read_options import take_read_options
+from whytree.service.datasets.upload import receive_dataset
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import json_response
-from whytree.service.web.schemas import PageOptions, is_one_line, page_of
-from whytree.service.web.uploads import uploaded_file
+from whytree.service.web.schemas import PageOptions, page_of
 
 routes = Blueprint("datasets", __name__, description="Tables to train on")
 
@@ -30,10 +28,7 @@ routes = Blueprint("datasets", __name__, description="Tables to train on")
 @routes.response(201, DatasetSchema)
 def upload(options: dict[str, Any]) -> Response:
     """Upload a table."""
-    read_options = take_read_options(options)
-    filename, chunks = uploaded_file("max_upload_bytes")
-    name = options.pop("name", filename if filename and is_one_line(filename) else "unnamed")
-    dataset = create_dataset(current_service(), current_caller(), name, chunks, read_options)
+    dataset = receive_dataset(current_service(), current_caller(), options)
     return json_response(catalog.describe_dataset(dataset), 201)
 
 

@@ -14,10 +14,20 @@ from whytree.service.context import Service
 from whytree.service.datasets.ingest import ingest
 from whytree.service.datasets.tables import datasets
 from whytree.service.db import Row, now
-from whytree.service.web.uploads import spooled
+from whytree.service.read_options import take_read_options
+from whytree.service.web.schemas import is_one_line
+from whytree.service.web.uploads import spooled, uploaded_file
 
 # A child keeps the memory that a large table took, so it is not kept after one.
 _LARGE_CELLS = 5_000_000
+
+
+def receive_dataset(service: Service, caller: Caller, options: dict[str, Any]) -> Row:
+    """From the file in the request's body. `options` are as `UploadOptions` loads them."""
+    read_options = take_read_options(options)
+    filename, chunks = uploaded_file("max_upload_bytes")
+    name = options.get("name", filename if filename and is_one_line(filename) else "unnamed")
+    return create_dataset(service, caller, name, chunks, read_options)
 
 
 def create_dataset(

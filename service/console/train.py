@@ -1,0 +1,122 @@
+"""Starting a training, and following it."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from flask import render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from whytree.core.learn.params import ALGORITHMS, MONOTONE_ALGORITHMS, ONLY_TASK
+from whytree.core.problems import InputError
+from whytree.service.access.guard import current_caller
+from whytree.service.console.forms import Form
+from whytree.service.console.guard import Pages, go_to
+from whytree.service.console.language import _
+from whytree.service.console.train_draft import Draft, draft_of, previous_settings
+from whytree.service.console.train_fields import parameters_of, training_body
+from whytree.service.context import current_service
+from whytree.service.datasets.catalog import describe_dataset, list_datasets
+from whytree.service.db import Row
+from whytree.service.errors import Problem
+from whytree.service.registry.catalog import list_models
+from whytree.service.training import jobs
+from whytree.service.training.recipe import inheritance_warnings
+from whytree.service.training.schemas import TrainingRequestSchema
+from whytree.service.training.submitting import submit
+from whytree.service.training.tables import UNFINISHED
+
+_MOST_CHOICES = 100
+_RECENT = 10
+
+pages = Pages("train", __name__)
+
+
+@pages.route("/console/train", methods=["GET", "POST"])
+@pages.needs("train")
+def set_up() -> ResponseReturnValue:
+    """htmx posts the form too, to have it drawn again after a choice that changes what it offers."""
+    service, caller = current_service(), current_caller()
+    datasets = list_datasets(service.db, caller, limit=_MOST_CHOICES, cursor=None, newest_first=True)["items"]
+    form = Form(_opening_values(datasets) if request.method != "POST" else None)
+    draft = draft_of(service, caller, form)
+    is_submitted = request.method == "POST" and "HX-Request" not in request.headers
+    if is_submitted and not form.errors and (training_id := _start(draft, form)):
+        return go_to(url_for(".training", training_id=training_id))
+    if draft.dataset and all(each["id"] != draft.dataset.id for each in datasets):
+        datasets.append(describe_dataset(draft.dataset))
+    algorithm = draft.fields.get("algorithm") or "auto"
+    page = render_template(
+        "train/form.html",
+        form=form,
+        draft=draft,
+        shown=json.dumps(draft.inherited),
+        datasets=datasets,
+        models=list_models(service.db, caller, limit=_MOST_CHOICES, cursor=None)["items"],
+        algorithms=[
+            name
+            for name in ALGORITHMS
+            if name == algorithm or draft.task is None or ONLY_TASK.get(name, draft.task) == draft.task
+        ],
+        parameters=parameters_of(algorithm, draft.task),
+        can_be_monotone=algorithm in MONOTONE_ALGORITHMS,
+        cautions=inheritance_warnings({**draft.recipe, "algorithm": algorithm}, draft.columns),
+        recent=jobs.list_jobs(service.db, caller, limit=_RECENT, cursor=None, newest_first=True)["items"],
+    )
+    return page, form.status if is_submitted else 200
+
+
+@pages.get("/console/trainings/<training_id>")
+@pages.needs("read", "train")
+def training(training_id: str) -> ResponseReturnValue:
+    job = _find(training_id)
+    if "HX-Request" in request.headers and job.state not in UNFINISHED:
+        return go_to(url_for(".training", training_id=training_id))
+    return _training_page(job, Form())
+
+
+@pages.post("/console/trainings/<training_id>/cancel")
+@pages.needs("train")
+def cancel(training_id: str) -> ResponseReturnValue:
+    form = Form()
+    with form.catching():
+        jobs.cancel(current_service().db, current_caller().key_id, training_id)
+        return go_to(url_for(".training", training_id=training_id))
+    return _training_page(_find(training_id), form), form.status
+
+
+def _opening_values(datasets: list[dict[str, Any]]) -> dict[str, str]:
+    values = {"algorithm": "auto", "dataset": datasets[0]["id"] if datasets else ""}
+    with suppress(InputError, Problem):  # The draft meets it again, and shows it.
+        if previous := previous_settings(current_service(), current_caller(), request.args.get("model", "")):
+            values["algorithm"] = previous.get("algorithm") or "auto"
+            if any(each["id"] == previous.get("dataset") for each in datasets):
+                values["dataset"] = previous["dataset"]
+    return values | {name: request.args[name] for name in ("dataset", "model") if request.args.get(name)}
+
+
+def _start(draft: Draft, form: Form) -> str | None:
+    for name in ("dataset", "model", "target"):
+        if not draft.fields.get(name):
+            form.refuse(name, _("A training needs this."))
+    if draft.is_news:
+        form.refuse(None, _("What this version inherits has changed. Look it over, then start again."), 409)
+    if form.errors:
+        return None
+    with form.catching():
+        body = TrainingRequestSchema().load(
+            training_body(draft.fields, draft.recipe, draft.columns, draft.task)
+        )
+        return submit(current_service(), current_caller(), body.pop("model"), body)
+    for name in [name for name in form.errors if name and name.startswith("search.")]:
+        form.errors[name.replace("search.", "params.", 1)] = form.errors.pop(name)
+    return None
+
+
+def _find(training_id: str) -> Row:
+    with current_service().db.read() as connection:
+        return jobs.find_job(connection, training_id)
+
+
+def _training_page(job: Row, form: Form) -> str:
+    return render_template("train/training.html", job=job, is_over=job.state not in UNFINISHED, form=form)

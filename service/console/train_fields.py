@@ -1,0 +1,141 @@
+"""Between the training form's flat texts and the body that the API takes."""
+
+import json
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from whytree.core.learn.params import ALGORITHMS, MONOTONE_ALGORITHMS, ONLY_TASK, Param
+from whytree.core.tree.model import Task
+from whytree.service.console.language import current_language
+from whytree.service.training.recipe import Recipe
+
+Fields = Mapping[str, str]
+
+_PLAIN = ("model", "dataset", "target", "algorithm", "task", "weight")
+_INHERITED_BY_COLUMN = ("use.", "categorical.", "monotone.", "features.")
+
+
+def inherited_fields(recipe: Recipe) -> dict[str, str]:
+    """What a new version inherits, as the form shows it."""
+    fields = {name: str(recipe[name]) for name in ("adverse", "threshold") if recipe[name] is not None}
+    fields |= {f"use.{name}": use for use in ("ignore", "audit") for name in recipe[use]}
+    fields |= {f"categorical.{name}": "yes" for name in recipe["categorical"]}
+    fields |= {f"monotone.{name}": way for name, way in recipe["monotone"].items()}
+    for name, declared in recipe["features"].items():
+        fields |= {f"features.{name}.{key}": text for key, text in _shown(declared).items() if text}
+    return fields
+
+
+def with_inherited(typed: Fields, shown: Fields, inherited: Fields) -> dict[str, str]:
+    """A field follows what is inherited now, unless it was changed from what the page had `shown`."""
+
+    def is_own(name: str, text: str) -> bool:
+        can_inherit = name in ("adverse", "threshold") or name.startswith(_INHERITED_BY_COLUMN)
+        return not can_inherit or text != shown.get(name, "")
+
+    return {**inherited, **{name: text for name, text in typed.items() if is_own(name, text)}}
+
+
+def column_fields(name: str) -> list[str]:
+    declared = [f"features.{name}.{key}" for key in ("label", "unit", "change")]
+    return [f"use.{name}", f"categorical.{name}", f"monotone.{name}", *declared]
+
+
+def parameters_of(algorithm: str, task: Task | None) -> dict[str, Param]:
+    if task is None or algorithm not in ALGORITHMS or ONLY_TASK.get(algorithm, task) != task:
+        return {}
+    return {name: param for name, param in ALGORITHMS[algorithm](task).items() if name != "monotone"}
+
+
+def training_body(
+    fields: Fields, recipe: Recipe, columns: Collection[str], task: Task | None
+) -> dict[str, Any]:
+    """A setting that is as `recipe` inherits it is left out, so the service carries it over whole."""
+    algorithm = fields.get("algorithm") or "auto"
+    body: dict[str, Any] = {name: fields[name] for name in _PLAIN if fields.get(name)}
+    body |= _parameters(fields, parameters_of(algorithm, task)) | _validation(fields)
+    body["keep"] = [name for name in columns if fields.get(f"use.{name}") == "keep"]
+    before = _inheritable(inherited_fields(recipe), recipe, columns)
+    body |= {
+        name: value for name, value in _inheritable(fields, recipe, columns).items() if value != before[name]
+    }
+    if "monotone" in body:
+        monotone = body.pop("monotone")
+        if algorithm in MONOTONE_ALGORITHMS:
+            body["params"]["monotone"] = monotone or None
+    if task == "regression":
+        body |= {"adverse": None, "threshold": None}
+    return body
+
+
+def parse_json(text: str, otherwise: Any) -> Any:
+    try:
+        value = json.loads(text)
+        json.dumps(value, ensure_ascii=False, allow_nan=False).encode()  # Refuses NaN and half a surrogate.
+    except (ValueError, RecursionError):
+        return otherwise
+    return value
+
+
+def _inheritable(fields: Fields, recipe: Recipe, columns: Collection[str]) -> dict[str, Any]:
+    features = {name: _declared(fields, name, recipe["features"].get(name, {})) for name in columns}
+    return {
+        "adverse": fields.get("adverse") or None,
+        "threshold": fields.get("threshold", "").strip() or None,
+        "ignore": [name for name in columns if fields.get(f"use.{name}") == "ignore"],
+        "audit": [name for name in columns if fields.get(f"use.{name}") == "audit"],
+        "categorical": [name for name in columns if fields.get(f"categorical.{name}")],
+        "monotone": {name: way for name in columns if (way := fields.get(f"monotone.{name}"))},
+        "features": {name: declared for name, declared in features.items() if declared},
+    }
+
+
+def _shown(declared: Mapping[str, Any]) -> dict[str, str]:
+    def text_of(phrase: str | Mapping[str, str] | None) -> str:
+        return phrase.get(current_language(), "") if isinstance(phrase, Mapping) else phrase or ""
+
+    locked = declared.get("locked")
+    change = "locked" if locked else declared.get("direction") or ("" if locked is None else "free")
+    return {"label": text_of(declared.get("label")), "unit": text_of(declared.get("unit")), "change": change}
+
+
+def _declared(fields: Fields, name: str, inherited: Mapping[str, Any]) -> dict[str, Any]:
+    """What the form has no control for stays: a reason, a code, a label in the other language."""
+    declared = dict(inherited)
+    for key, shown in _shown(inherited).items():
+        text = fields.get(f"features.{name}.{key}", "")
+        if text == shown:
+            continue
+        if key == "change":
+            declared["locked"] = {"locked": True, "free": False}.get(text)
+            declared["direction"] = None if text in ("", "locked", "free") else text
+        elif isinstance(phrase := inherited.get(key), Mapping):
+            by_language = {**phrase, current_language(): text.strip()}
+            declared[key] = {lang: words for lang, words in by_language.items() if words} or None
+        else:
+            declared[key] = text.strip() or None
+    return {key: value for key, value in declared.items() if value is not None}
+
+
+def _parameters(fields: Fields, names: Collection[str]) -> dict[str, Any]:
+    """Several values, with commas between them, are searched."""
+    params, search = {}, {}
+    for name in names:
+        if text := fields.get(f"params.{name}", "").strip():
+            parts = [part.strip() for part in text.replace("，", ",").split(",")]
+            values = parse_json(f"[{text}]", None) or [parse_json(part, part) for part in parts]
+            if len(values) > 1:
+                search[name] = values
+            else:
+                params[name] = values[0]
+    return {"params": params, "search": search or None}
+
+
+def _validation(fields: Fields) -> dict[str, Any]:
+    way = fields.get("validation")
+    if not way:
+        return {}
+    text = fields.get(f"validation.{way}", "")
+    return {
+        "validation": None if way == "none" else {way: text if way == "dataset" else parse_json(text, text)}
+    }

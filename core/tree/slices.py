@@ -8,13 +8,14 @@ import numpy as np
 
 from whytree.core.table.table import Array
 from whytree.core.tree.model import Model
+from whytree.core.tree.schema import Feature
 from whytree.core.tree.tree import BLEND, Tree
 
 
 @dataclass(frozen=True)
 class Slice:
     """`points` has a value in each cell of each free feature: a category's code, or the inclusive upper bound
-    of a number, of which the last is infinite. `answers` has an axis for each, then that of a tree's value."""
+    of a number, of which the last is infinite. `answers` has an axis for each, then a tree's value."""
 
     points: list[Array]
     answers: Array
@@ -22,16 +23,17 @@ class Slice:
 
 def typical_row(model: Model) -> list[float]:
     """The middle or the commonest training value, or where the model lacks that, the least or the first."""
-    row = []
-    for feature in model.schema.features:
-        spread = model.spreads.get(feature.name)
-        if feature.type == "category":
-            value = spread.commonest[0] if spread and spread.commonest else 0.0
-        else:
-            known = spread.quantiles if spread and spread.quantiles else (feature.low or 0.0,)
-            value = known[len(known) // 2]
-        row.append(float(math.floor(value) if feature.type == "date" else value))
-    return row
+    return [float(_typical(model, feature)) for feature in model.schema.features]
+
+
+def _typical(model: Model, feature: Feature) -> float:
+    baseline = model.baselines.get(feature.name)
+    if feature.type == "category":
+        return baseline.codes[0] if baseline and baseline.codes else 0
+    if not baseline or not baseline.edges:
+        return feature.low or 0.0
+    up_to = np.cumsum(baseline.counts[:-1])
+    return baseline.edges[min(int(up_to.searchsorted(up_to[-1] / 2)), len(baseline.edges) - 1)]
 
 
 def slice_of(model: Model, held: Sequence[float], free: Sequence[int], most_cells: int) -> Slice | None:
@@ -50,7 +52,7 @@ def slice_of(model: Model, held: Sequence[float], free: Sequence[int], most_cell
 def leaves_over(
     tree: Tree, held: Sequence[float], points: dict[int, Array]
 ) -> Iterator[tuple[int, float, dict[int, Array]]]:
-    """Each leaf, with its share in the answer and, by free feature, the positions of the points that reach it."""
+    """Each leaf, with its share and, by free feature, the positions of the points that reach it."""
     waiting = [(0, 1.0, {index: np.arange(len(each)) for index, each in points.items()})]
     while waiting:
         node, share, cells = waiting.pop()

@@ -32,7 +32,9 @@ def axis(values: Iterable[float], *, log: bool = False) -> Axis:
     """Holds the values, with round ticks. A `log` axis is for values of 1 or more."""
     known = [float(each) for each in values] or [1.0]
     low, high = min(known), max(known)
-    if log and low >= 1 and high > 20 * low:
+    if low == high:
+        low, high = low - (abs(low) / 10 or 1), high + (abs(high) / 10 or 1)
+    if log and low >= 1 and high > 100 * low:
         powers = range(math.ceil(math.log10(low)), math.floor(math.log10(high)) + 1)
         return Axis(low, high, [(10.0**power, _label(10.0**power)) for power in powers], log=True)
     rough = high / _STEPS - low / _STEPS

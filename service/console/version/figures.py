@@ -1,4 +1,4 @@
-"""What the charts draw, from a version's stored facts. An import may hold anything, so misfits are left out."""
+"""What the charts draw, from a version's stored facts. An import's misfits are left out."""
 
 from typing import Any
 

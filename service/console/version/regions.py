@@ -97,7 +97,8 @@ def draw_regions(document: bytes, lang: str, x: str | None, y: str | None) -> di
 def _areas(model: Model, found: Slice, across: _Side, down: _Side, wording: Wording) -> dict[str, Any]:
     answers = model.choose(found.answers) if model.classes else found.answers[..., 0]
     least, most = float(answers.min()), float(answers.max())
-    areas, keys = [], {}
+    areas: list[dict[str, Any]] = []
+    keys = {}
     for left, right, bottom, top, answer in _rectangles(answers.tolist()):
         if len(areas) == _MOST_SHAPES:
             return {}

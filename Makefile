@@ -33,6 +33,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.explanations
 	$(BIN)/python -m benchmarks.decisions
 	$(BIN)/python -m benchmarks.comparing
+	$(BIN)/python -m benchmarks.console
 	$(BIN)/python -m benchmarks.serving
 	$(BIN)/python -m benchmarks.chart
 	$(BIN)/python -m benchmarks.soak

@@ -20,7 +20,7 @@ from benchmarks.timing import best_time
 from whytree.service.client import Client
 
 _WHYTREE = str(Path(sys.executable).with_name("whytree"))
-_KEY = "benchmark"
+KEY = "benchmark"
 # What `whytree train --algorithm cart` does: grow a tree, print it, score it by five folds, and save it.
 _SCRIPT = """
 import sys
@@ -41,7 +41,7 @@ joblib.dump(tree, sys.argv[2])
 
 def over_http(n_rows: int = 60_000) -> Race:
     """From the first byte of the upload to the first answer, on a server that has trained once before."""
-    with tempfile.TemporaryDirectory() as name, _server(Path(name)) as client:
+    with tempfile.TemporaryDirectory() as name, running_service(Path(name)) as client:
         files = []
         for size in (500, n_rows):
             write_mnist(Path(name, "mnist.csv"), size)
@@ -50,7 +50,7 @@ def over_http(n_rows: int = 60_000) -> Race:
         _upload_train_ask(client, "warm", files[0], row)
         # Once only: the service would know the file a second time.
         seconds = best_time(partial(_upload_train_ask, client, "mnist", files[1], row), 1)
-        leaves = client.get("/models/mnist/versions/production")["leaves"]
+        leaves = client.version("mnist")["leaves"]
     peer = replace(scikit_learn_on_mnist(), program="scikit-learn, `fit` alone", score="", target=1)
     return Race("MNIST as CSV over HTTP, until it serves", Timing("whytree", seconds, leaves), None, [peer])
 
@@ -83,9 +83,9 @@ def _upload_train_ask(client: Client, model: str, content: bytes, row: dict[str,
 
 
 @contextmanager
-def _server(folder: Path) -> Iterator[Client]:
+def running_service(folder: Path) -> Iterator[Client]:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("WHYTREE_")}
-    settings = {"WHYTREE_HOME": str(folder / "home"), "WHYTREE_ADMIN_KEY": _KEY}
+    settings = {"WHYTREE_HOME": str(folder / "home"), "WHYTREE_ADMIN_KEY": KEY}
     log, command = folder / "server.log", [_WHYTREE, "serve", "--port", "0", "--workers", "2"]
     with (
         log.open("w") as output,
@@ -95,7 +95,7 @@ def _server(folder: Path) -> Iterator[Client]:
             while not (announced := re.search(r"serving at (\S+)", log.read_text())):
                 assert server.poll() is None, log.read_text()
                 time.sleep(0.05)
-            with Client(announced[1], _KEY) as client:
+            with Client(announced[1], KEY) as client:
                 yield client
         finally:
             server.terminate()

@@ -38,7 +38,7 @@ def loaded_model(model: str, ref: str) -> Model:
 @pages.get(_NODES)
 @pages.needs("read")
 def cards(model: str, ref: str) -> Response:
-    asked = {**request.args.to_dict(), "around": request.args.getlist("around") or [0]}
+    asked = {**request.args.to_dict(), "around": request.args.getlist("around") or ["0"]}
     options = _CardOptions().load(asked, unknown="exclude")
     return jsonify(TreeCards(loaded_model(model, ref), options["tree"]).around(options["around"]))
 
@@ -52,6 +52,7 @@ def details(model: str, ref: str, node: int) -> str:
         "tree/node.html",
         path=path,
         card=shown.card(node),
+        formula=shown.formula(node),
         counts=shown.class_counts(node),
         tree=_chosen_tree(),
     )

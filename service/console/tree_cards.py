@@ -31,7 +31,7 @@ class TreeCards:
         return self.tree.path_to(node)
 
     def around(self, nodes: list[int]) -> dict[str, Any]:
-        """The ways to these nodes, and the heaviest splits below them. A split comes with all its branches."""
+        """The ways to these nodes, and the heaviest splits below them. A split brings all its branches."""
         splits = {each for node in nodes for each in self.path_to(node)} | _heaviest_below(self.tree, nodes)
         shown = {0, *(child for split in splits for child in self.tree.children(split))}
         return {
@@ -44,12 +44,9 @@ class TreeCards:
         tree, model = self.tree, self.model
         value, is_empty = tree.value[node], tree.weight[node] == 0
         best = int(model.choose(value)) if model.classes else 0
-        if model.classes:
-            answer = outcome_text(model.classes[best])
-        elif tree.is_leaf[node] and formula_of(model, tree, node):
-            answer = self._wording.formula(model, tree, node)
-        else:
-            answer = rounded_text(float(value[0]))
+        answer = outcome_text(model.classes[best]) if model.classes else rounded_text(float(value[0]))
+        if tree.formulas is not None:
+            answer = _("%(value)s on average", value=answer)
         return {
             "id": node,
             "parent": int(tree.parent[node]),
@@ -67,6 +64,11 @@ class TreeCards:
 
     def condition(self, node: int) -> str:
         return self._writer.condition(node, self._wording) if node else _("All training rows")
+
+    def formula(self, node: int) -> str | None:
+        """Too long for a card, and misleading if cut short."""
+        has_one = self.tree.is_leaf[node] and formula_of(self.model, self.tree, node)
+        return self._wording.formula(self.model, self.tree, node) if has_one else None
 
     def class_counts(self, node: int) -> list[tuple[str, str, float, float]]:
         """The name, colour, rows and share of each class that reached the node, commonest first."""

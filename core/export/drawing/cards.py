@@ -123,7 +123,9 @@ class CardWriter:
         text = outcome_text(prediction)
         if isinstance(prediction, str):
             chance = float(value[self.model.choose(value)])
-            return _lines(f"{text} · {percent_text(chance)}"), f"{text}, with probability {format_number(chance)}"
+            return _lines(
+                f"{text} · {percent_text(chance)}"
+            ), f"{text}, with probability {format_number(chance)}"
         return [rounded_text(prediction)], text
 
     def _notes(self, node: int, is_cut_off: bool) -> list[str]:
@@ -169,7 +171,9 @@ def _value_legend(low: float, high: float) -> tuple[list[Key], str]:
     if low == high:
         key = Key([palette.value_fill(0.5)], [rounded_text(low)])
     else:
-        key = Key([palette.value_fill(step) for step in _RAMP], [f"{rounded_text(low)} to {rounded_text(high)}"])
+        key = Key(
+            [palette.value_fill(step) for step in _RAMP], [f"{rounded_text(low)} to {rounded_text(high)}"]
+        )
     return [key], "The deeper the colour, the higher the node's value."
 
 

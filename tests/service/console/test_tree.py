@@ -32,7 +32,9 @@ def bushy(server):
 
 def try_it(visitor, version, amount, category):
     headers = {"HX-Request": "true", "X-CSRF-Token": visitor.csrf_token()}
-    return visitor.post(f"{home(version)}/try", data={"input-0": amount, "input-1": category}, headers=headers)
+    return visitor.post(
+        f"{home(version)}/try", data={"input-0": amount, "input-1": category}, headers=headers
+    )
 
 
 def lit_in(page):
@@ -62,7 +64,7 @@ def test_a_split_is_explained_until_its_dataset_is_deleted(server, visitor):
     condition = ok(visitor.get(f"{home(version)}/nodes"))["cards"][1]["condition"]
     assert condition in html.unescape(re.search(r'class="chosen">(.*?)</tr>', why, re.DOTALL)[1])
     assert "<script>" not in why + visitor.page(f"{home(version)}/nodes/1")
-    assert server.api.delete(f"/datasets/{dataset}").is_success
+    assert server.api.delete(f"/datasets/{dataset}?force=true").is_success
     assert "was deleted" in visitor.page(f"{home(version)}/nodes/0/why")
 
 
@@ -100,3 +102,12 @@ def test_trying_needs_the_role_that_predicting_does(server, bushy):
     reader = Visitor(server).sign_in(new_key(server, "read")["key"])
     assert "may not ask for predictions" in reader.page(f"{home(bushy)}/try")
     assert try_it(reader, bushy, "1", "0").status_code == 403
+
+
+def test_a_regression_starts_from_the_middle_and_shows_its_formula(server, visitor):
+    table = "size,price\n" + "".join(f"{size},{3 * size + 5}\n" for size in range(101))
+    version = server.train(server.upload(table), "price", algorithm="model_tree", validation=None)
+    page = visitor.page(f"{home(version)}/try")
+    assert 40 <= float(re.search(r'type="text" value="(.*?)"', page)[1]) <= 60
+    (leaf,) = lit_in(page)["0"]
+    assert "× size" in visitor.page(f"{home(version)}/nodes/{leaf}")

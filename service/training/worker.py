@@ -23,7 +23,9 @@ from whytree.service.training.runner import Runner
 
 # Both are far above jobs.MAX_ATTEMPTS, which is the bound that leaves a reason in the job.
 _MAX_RECOVERIES = 100
-_MAX_RETRIES = 100
+# About a year's worth. While the database is lost, tries are spent here and not counted in the job, and a
+# job that the queue gave up would stay `running` for good.
+_MAX_RETRIES = 1_000_000
 _LEAVING_SECONDS = 3
 
 

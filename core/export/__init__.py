@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from whytree.core.export import dot, json, svg, text
+from whytree.core.export import dot, json, onnx, pmml, python, sql, svg, text
 from whytree.core.problems import InputError, unknown
 from whytree.core.tree.model import Model
 
@@ -21,11 +21,12 @@ class Export:
 
 @dataclass(frozen=True)
 class Format:
-    """`render` takes the model, and the format's options by keyword."""
+    """`render` takes the model, and the format's options by keyword. A heavy one loads a large library."""
 
     render: Callable[..., bytes]
     media_type: str
     extension: str
+    is_heavy: bool = False
 
 
 FORMATS = {
@@ -33,6 +34,10 @@ FORMATS = {
     "text": Format(text.render, "text/plain; charset=utf-8", "txt"),
     "svg": Format(svg.render, "image/svg+xml", "svg"),
     "dot": Format(dot.render, "text/vnd.graphviz; charset=utf-8", "dot"),
+    "sql": Format(sql.render, "application/sql; charset=utf-8", "sql"),
+    "python": Format(python.render, "text/x-python; charset=utf-8", "py"),
+    "pmml": Format(pmml.render, "application/xml", "pmml"),
+    "onnx": Format(onnx.render, "application/octet-stream", "onnx", is_heavy=True),
 }
 
 

@@ -160,10 +160,13 @@ def export_options(default: str) -> Callable[[Callable[..., None]], Callable[...
             [
                 click.option(
                     "--format",
-                    help=f"svg, dot, text or json.  [default: by the output's ending, or {default}]",
+                    help=f"json, text, svg, dot, sql, python, pmml or onnx.  [default: by the output's ending, or {default}]",
                 ),
                 click.option("--tree", type=int, help="Which tree of a forest.  [default: 0]"),
                 click.option("--max-depth", type=int, help="Show no node deeper than this."),
+                click.option("--dialect", help="For sql: sqlite or postgresql.  [default: sqlite]"),
+                click.option("--table", help="For sql: the table to score.  [default: input]"),
+                click.option("--blend", help="no_answer: leave a row that C4.5 would blend unanswered."),
                 click.option(
                     "-o",
                     "--output",

@@ -5,6 +5,7 @@ from typing import Any
 
 from flask import Response, send_file
 
+from whytree.core.export import FORMATS
 from whytree.service.context import Service
 from whytree.service.registry.cards import model_card
 from whytree.service.registry.documents import read_document
@@ -22,7 +23,8 @@ def send_export(
     document = read_document(service.db, version.id)
     if options["format"] == "json":
         options = {**options, "version": exported_provenance(service.db, version)}
-    file = render(service.children, as_export, document, options)
+    is_heavy = FORMATS[options["format"]].is_heavy
+    file = render(service.children, as_export, document, options, is_heavy=is_heavy)
     name = f"{version.model}-{version.number}.{file.extension.lstrip('.')}"
     response = send_file(BytesIO(file.content), file.media_type, as_attachment, name, conditional=False)
     response.content_type = file.media_type

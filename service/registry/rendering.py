@@ -18,9 +18,11 @@ T = TypeVar("T")
 _SMALL_DOCUMENT_BYTES = 100_000
 
 
-def render(children: ChildPool, function: Callable[..., T], document: bytes, *args: Any) -> T:
+def render(
+    children: ChildPool, function: Callable[..., T], document: bytes, *args: Any, is_heavy: bool = False
+) -> T:
     """A large tree takes seconds, which predictions in this process must not wait for."""
-    if len(document) <= _SMALL_DOCUMENT_BYTES:
+    if len(document) <= _SMALL_DOCUMENT_BYTES and not is_heavy:
         return function(document, *args)
     with children.borrow() as child:
         return child.call(function, document, *args)

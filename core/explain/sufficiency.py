@@ -2,26 +2,47 @@
 
 from whytree.core.tree.regions import ANYTHING, Region, Regions
 
+# A child that the box shuts out: the feature that does so, the child, and what its path allows of it.
+_Shut = tuple[int, int, Region]
+
 
 def needed_features(regions: Regions, leaf: int) -> dict[int, Region]:
-    """Each feature is dropped, in column order, if the rest still leave one outcome possible."""
-    box = regions.box(leaf)
+    """Each feature is dropped, in column order, if the rest still leave one outcome possible.
+
+    Dropping one opens only the branches that it had shut, so only those are searched.
+    """
+    box, outcome = regions.box(leaf), regions.outcome[leaf]
+    shut_by: dict[int, list[tuple[int, Region]]] = {feature: [] for feature in box}
+
+    def keeps_outcome(opened: list[int]) -> bool:
+        shut = _search(regions, box, outcome, opened)
+        for feature, child, region in shut or ():
+            shut_by[feature].append((child, region))
+        return shut is not None
+
+    if not keeps_outcome([0]):
+        return box
     for feature in sorted(box):
-        region = box.pop(feature)
-        if _reaches_another(regions, box, regions.outcome[leaf]):
-            box[feature] = region
+        allowed = box.pop(feature)
+        if not keeps_outcome([child for child, region in shut_by[feature] if region.overlaps(ANYTHING)]):
+            box[feature] = allowed
     return box
 
 
-def _reaches_another(regions: Regions, box: dict[int, Region], outcome: int) -> bool:
-    outcomes, pending = regions.outcome, [0]
+def _search(regions: Regions, box: dict[int, Region], outcome: int, pending: list[int]) -> list[_Shut] | None:
+    """What the box shuts out below these nodes, or None if it reaches another outcome there."""
+    outcomes, shut = regions.outcome, []
     while pending:
         node = pending.pop()
         if outcomes[node] == outcome:
             continue
         feature, children = regions.split(node)
         if not children:
-            return True
+            return None
         allowed = box.get(feature, ANYTHING)
-        pending += [child for child, region in children if region.overlaps(allowed)]
-    return False
+        for child, region in children:
+            if region.overlaps(allowed):
+                pending.append(child)
+            elif feature in box:
+                shut.append((feature, child, region))
+    return shut

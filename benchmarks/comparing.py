@@ -15,6 +15,7 @@ from whytree.core.tree.document import dumps, loads
 from whytree.core.tree.model import Model
 from whytree.core.tree.scoring import predict_table
 from whytree.service.datasets.files import DatasetFiles
+from whytree.service.settings import Settings
 
 ROWS = 100_000
 TRAINING_ROWS = 50_000
@@ -52,7 +53,7 @@ def main() -> None:
     columns = [Column.of_numbers(f"x{index}", np.ascontiguousarray(each)) for index, each in enumerate(X.T)]
     table = Table([*columns, Column.of_codes("y", y, ["no", "yes"])])
     with TemporaryDirectory() as folder:
-        files = DatasetFiles(folder)
+        files = DatasetFiles(Settings(storage_url=folder))
         files.write("rows", table.take(slice(ROWS)))
         for params in ({"max_leaf_nodes": 32}, {"max_depth": 10}, {}):
             race(table, files, params)

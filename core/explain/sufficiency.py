@@ -1,5 +1,7 @@
 """Which of a path's features settle its outcome."""
 
+from collections import defaultdict
+
 from whytree.core.tree.regions import ANYTHING, Region, Regions
 
 # A child that the box shuts out: the feature that does so, the child, and what its path allows of it.
@@ -12,20 +14,20 @@ def needed_features(regions: Regions, leaf: int) -> dict[int, Region]:
     Dropping one opens only the branches that it had shut, so only those are searched.
     """
     box, outcome = regions.box(leaf), regions.outcome[leaf]
-    shut_by: dict[int, list[tuple[int, Region]]] = {feature: [] for feature in box}
-
-    def keeps_outcome(opened: list[int]) -> bool:
-        shut = _search(regions, box, outcome, opened)
-        for feature, child, region in shut or ():
-            shut_by[feature].append((child, region))
-        return shut is not None
-
-    if not keeps_outcome([0]):
-        return box
+    shut_by: defaultdict[int, list[tuple[int, Region]]] | None = None  # Known from the first drop on.
     for feature in sorted(box):
         allowed = box.pop(feature)
-        if not keeps_outcome([child for child, region in shut_by[feature] if region.overlaps(ANYTHING)]):
+        if shut_by is None:
+            opened = [0]
+        else:
+            opened = [child for child, region in shut_by[feature] if region.overlaps(ANYTHING)]
+        shut = _search(regions, box, outcome, opened)
+        if shut is None:
             box[feature] = allowed
+            continue
+        shut_by = shut_by or defaultdict(list)
+        for other, child, region in shut:
+            shut_by[other].append((child, region))
     return box
 
 
@@ -43,6 +45,6 @@ def _search(regions: Regions, box: dict[int, Region], outcome: int, pending: lis
         for child, region in children:
             if region.overlaps(allowed):
                 pending.append(child)
-            elif feature in box:
+            else:
                 shut.append((feature, child, region))
     return shut

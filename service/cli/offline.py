@@ -135,8 +135,8 @@ def predict(model_file: Path, file: Path, explain: bool, lang: str, **options: A
 @click.command()
 @click.argument("model_file", metavar="MODEL.json", type=FILE)
 @export_options(default="text")
-def export(model_file: Path, format: str | None, output: Path | None, **options: int | None) -> None:
-    """Write a model's tree as a picture or as text."""
+def export(model_file: Path, format: str | None, output: Path | None, **options: object) -> None:
+    """Write a model as a picture, as text, or for another system to run."""
     from whytree.core import export as formats
     from whytree.core.tree import document
 

@@ -114,7 +114,7 @@ def show(client: "Client", model: str, version: str, as_json: bool) -> None:
 @options.export_options(default="json")
 @with_client
 def export(
-    client: "Client", model: str, version: str, format: str | None, output: Path | None, **asked: int | None
+    client: "Client", model: str, version: str, format: str | None, output: Path | None, **asked: object
 ) -> None:
     """Write a version as a file. VERSION is production unless given."""
     format = format or options.format_of(output, default="json")

@@ -73,7 +73,11 @@ class Layers:
         """For a row that one tree answers with `outcome`."""
         if changes := self._worded(self._finders[0].cheapest(row.values, outcome), row, lang):
             return {"changes": changes}
-        return {"changes": [], "changes_note": self._sentences(lang).note("no_changes")}
+        # An import may lack the ranges within which a change is sought.
+        tested = (self._model.schema.features[index] for index in self._model.tested)
+        is_sure = all(each.type == "category" or each.low is not None for each in tested)
+        note = self._sentences(lang).note("no_changes" if is_sure else "no_changes_found")
+        return {"changes": [], "changes_note": note}
 
     def for_blend(
         self, blend: Blend, answer: Callable[[Sequence[float]], Blend], row: BoundRow, full: bool, lang: str

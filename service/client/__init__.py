@@ -1,4 +1,4 @@
-"""A client for the HTTP API. It loads neither the service nor the engine."""
+"""A client for the HTTP API. Importing it loads neither the service nor the engine."""
 
 from whytree.service.client.calls import Client
 from whytree.service.client.errors import ServiceError

@@ -3,13 +3,14 @@
 import io
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from enum import Enum
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, Self
 
+from whytree.core.problems import InputError
 from whytree.service.client import access, releases, results
 from whytree.service.client.connection import Connection, path_of
 from whytree.service.client.errors import ServiceError
@@ -118,6 +119,26 @@ class Client:
         """Adds a `json` export, given by its path or its bytes, as the model's next version."""
         with _opened(file) as source:
             return self._call("POST", path_of("models", model, "versions"), **_streamed(source))
+
+    def import_sklearn(
+        self,
+        model: str,
+        estimator: Any,
+        X: Any = None,
+        *,
+        target: str = "y",
+        adverse: object = None,
+        feature_names: Sequence[str] | None = None,
+    ) -> results.Version:
+        """Converts a fitted scikit-learn tree or forest here, and adds it as the model's next version."""
+        from whytree.core.importing.models import from_sklearn
+        from whytree.core.tree.document import dumps
+
+        try:
+            made = from_sklearn(estimator, X, target=target, adverse=adverse, feature_names=feature_names)
+        except InputError as error:
+            raise ServiceError(error.message) from None
+        return self.import_version(model, dumps(made))
 
     def revise(self, model: str, version: Ref, **settings: Any) -> results.Version:
         return self.request("POST", "models", model, "versions", version, "revise", body=settings)

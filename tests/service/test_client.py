@@ -168,10 +168,10 @@ def test_nothing_heavy_is_imported(module, also):
     assert not loaded & {"flask", "sqlalchemy", "numpy", "numba", *also}
 
 
-def test_the_manuals_example_runs(server, monkeypatch, capsys):
+def test_the_manuals_examples_run(server, monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     monkeypatch.setenv("WHYTREE_URL", server.url)
     monkeypatch.setenv("WHYTREE_KEY", KEY)
-    [example] = blocks("python", (ROOT / "docs/client.md").read_text(encoding="utf-8"))
-    exec(example, {})
-    assert capsys.readouterr().out.endswith("THEN reject\n")
+    for example in blocks("python", (ROOT / "docs/client.md").read_text(encoding="utf-8")):
+        exec(example, {})
+    assert capsys.readouterr().out.endswith("THEN reject\nmalignant\n")

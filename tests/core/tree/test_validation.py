@@ -180,7 +180,8 @@ def use(model, chance):
         assert given == pytest.approx(expected)
     orjson.dumps([list(with_layers(model, rules(model))), possible_reasons(model), model.importances()])
     for format in FORMATS:
-        assert export(model, format).content
+        options = {"blend": "no_answer"} if format in ("sql", "pmml", "onnx") else {}
+        assert export(model, format, **options).content
 
 
 @pytest.mark.parametrize("which", range(4))

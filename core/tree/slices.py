@@ -22,18 +22,22 @@ class Slice:
 
 
 def typical_row(model: Model) -> list[float]:
-    """The middle or the commonest training value, or where the model lacks that, the least or the first."""
-    return [float(_typical(model, feature)) for feature in model.schema.features]
+    return [float(typical_value(model, feature) or 0) for feature in model.schema.features]
 
 
-def _typical(model: Model, feature: Feature) -> float:
-    baseline = model.baselines.get(feature.name)
-    if feature.type == "category":
-        return baseline.codes[0] if baseline and baseline.codes else 0
-    if not baseline or not baseline.edges:
-        return feature.low or 0.0
-    up_to = np.cumsum(baseline.counts[:-1])
-    return baseline.edges[min(int(up_to.searchsorted(up_to[-1] / 2)), len(baseline.edges) - 1)]
+def typical_value(model: Model, feature: Feature) -> float | None:
+    """The commonest category's code, or the median. A regression has only histograms to take them from."""
+    spread, baseline = model.spreads.get(feature.name), model.baselines.get(feature.name)
+    if spread and spread.commonest:
+        return spread.commonest[0]
+    if spread and spread.quantiles:
+        return spread.quantiles[len(spread.quantiles) // 2]
+    if baseline and baseline.codes:
+        return max(zip(baseline.counts, baseline.codes, strict=False))[1]
+    if baseline and baseline.edges:
+        up_to = np.cumsum(baseline.counts[:-1])
+        return (*baseline.edges, feature.high)[int(up_to.searchsorted(up_to[-1] / 2))]
+    return 0 if feature.categories else feature.low
 
 
 def slice_of(model: Model, held: Sequence[float], free: Sequence[int], most_cells: int) -> Slice | None:

@@ -18,6 +18,11 @@ class Axis:
     ticks: Sequence[tuple[float, str]]
     log: bool = False
 
+    @property
+    def has_long_labels(self) -> bool:
+        """Bytes stand in for width: a Chinese character is wider than a Latin one."""
+        return any(len(label.encode()) > 7 for _, label in self.ticks)
+
     def across(self, value: float) -> float:
         # Halved, so that the widest range of floats does not overflow.
         warp: Callable[[float], float] = math.log if self.log else lambda each: each / 2

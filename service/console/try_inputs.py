@@ -1,14 +1,12 @@
 """A model's inputs as the controls of a form."""
 
-from bisect import bisect_left
 from dataclasses import dataclass
-from itertools import accumulate
 
 from whytree.core.explain.sentences import in_language
-from whytree.core.tree.baselines import Baseline
 from whytree.core.tree.declarations import Spread
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature
+from whytree.core.tree.slices import typical_value
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,8 @@ def _input(model: Model, index: int, lang: str) -> Input:
     feature, declared = model.schema.features[index], model.declared_of(index)
     spread, words = model.spreads.get(feature.name, Spread()), declared.categories or {}
     label, unit = in_language(declared.label, lang) or feature.name, in_language(declared.unit, lang)
-    start = _typical(feature, spread, model.baselines.get(feature.name))
+    typical = typical_value(model, feature)
+    start = "" if typical is None else str(typical if feature.categories else feature.to_json(typical))
     return Input(
         control=f"input-{index}",
         feature=feature,
@@ -52,23 +51,6 @@ def _input(model: Model, index: int, lang: str) -> Input:
         start=start,
         step=f"1e-{spread.decimals if spread.quantiles else _decimals(feature, start)}",
     )
-
-
-def _typical(feature: Feature, spread: Spread, baseline: Baseline | None) -> str:
-    """The commonest category, or the median. A regression has no spreads, so its histogram stands in."""
-    value: float | None
-    if spread.commonest:
-        value = spread.commonest[0]
-    elif spread.quantiles:
-        value = spread.quantiles[len(spread.quantiles) // 2]
-    elif baseline and baseline.codes:
-        value = max(zip(baseline.counts, baseline.codes, strict=False))[1]
-    elif baseline and baseline.edges:
-        running = list(accumulate(baseline.counts[:-1]))
-        value = (*baseline.edges, feature.high)[bisect_left(running, running[-1] / 2)]
-    else:
-        value = 0 if feature.categories else feature.low
-    return "" if value is None else str(value if feature.categories else feature.to_json(value))
 
 
 def _decimals(feature: Feature, start: str) -> int:

@@ -103,6 +103,21 @@ def test_an_import_opens_with_odd_facts_or_with_none(server, visitor, version):
     assert "came without scores" in everything(visitor, bare)
 
 
+def test_long_labels_get_room_beside_the_regions(visitor, version):
+    assert "long-labels" in visitor.page(home(version) + "/regions", x="size", y=MARKUP)
+    assert "long-labels" not in visitor.page(home(version) + "/regions", x=MARKUP, y="size")
+
+
+def test_the_regions_hold_an_input_where_a_trial_starts_it(visitor, version):
+    held = re.search(r">size = (\d+)<", visitor.page(home(version) + "/regions", x=MARKUP, y=""))[1]
+    assert re.search(rf'<input[^>]* value="{held}"', visitor.page(home(version) + "/try"))
+
+
+def test_a_versions_pages_have_one_heading(visitor, version):
+    pages = [visitor.page(home(version) + part) for part in ("", "/try", "/drift")]
+    assert len({re.search("<h1>.*?</h1>", page, re.DOTALL)[0] for page in pages}) == 1
+
+
 def test_images_are_told_by_the_count_and_the_names_of_columns():
     assert pixel_grid(["label", *(f"pixel{n}" for n in range(16, 0, -1))])[1] == [
         f"pixel{n}" for n in (5, 6, 7, 8)

@@ -18,7 +18,7 @@ from benchmarks.data import public_table
 from benchmarks.timing import best_time
 from whytree.service.app import create_app
 from whytree.service.db import now
-from whytree.service.decisions.record import new_decision_id
+from whytree.service.decisions.record import new_decision_ids
 from whytree.service.settings import Settings
 from whytree.service.startup import prepare_to_serve
 from whytree.service.training.runner import Runner
@@ -75,7 +75,7 @@ def fill(database: sqlite3.Connection, total: int) -> None:
 
     def rows() -> Iterator[tuple[Any, ...]]:
         for number in range(FEW, total):
-            decision_id = new_decision_id(start + timedelta(microseconds=number))
+            [decision_id] = new_decision_ids(start + timedelta(microseconds=number), 1)
             yield decision_id.bytes, reference(number), *real[number % FEW]
 
     for pragma in ("journal_mode=OFF", "synchronous=OFF", "cache_size=-200000"):

@@ -14,7 +14,7 @@ import orjson
 import sqlalchemy as sa
 
 from whytree.core.problems import InputError
-from whytree.service.datasets.files import DatasetFiles
+from whytree.service.datasets.files import DatasetFiles, flush_to_disk
 from whytree.service.migrate import refuse_newer
 from whytree.service.settings import Settings
 
@@ -138,16 +138,8 @@ def _members(archive: zipfile.ZipFile) -> list[str]:
 def _settle(draft: Path, target: Path) -> None:
     """Puts a file in its place: private, and on the disk."""
     draft.chmod(0o600)
-    _flush(draft)
+    flush_to_disk(draft)
     if os.path.lexists(target):
         raise FileExistsError(f"{target} has appeared meanwhile")
     draft.rename(target)
-    _flush(target.parent)
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    flush_to_disk(target.parent)

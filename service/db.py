@@ -49,6 +49,10 @@ _NETWORK_LIMITS = {
 }
 
 
+# Earlier moments are raised to this one: the first hours of the year 1 overflow when moved to UTC.
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
 class Timestamp(sa.TypeDecorator[datetime]):
     """A moment in UTC. SQLite forgets the zone, and PostgreSQL answers in the session's."""
 

@@ -1,10 +1,21 @@
 """CSV that is safe to open in a spreadsheet."""
 
 from collections.abc import Iterable
+from datetime import datetime
+
+import orjson
 
 from whytree.core.table.numbers import parse_number
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def cell_text(value: object) -> str:
+    """A text as it is, None as a blank, and anything else as JSON spells it."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    text = orjson.dumps(value, option=orjson.OPT_UTC_Z).decode()
+    return text.strip('"') if isinstance(value, datetime) else text
 
 
 def inert(row: Iterable[str], decimal: str = ".") -> list[str]:

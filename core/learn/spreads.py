@@ -4,12 +4,11 @@ import numpy as np
 
 from whytree.core.learn.ranking import RankedFeatures
 from whytree.core.table.table import Array
-from whytree.core.tree.declarations import Spread
+from whytree.core.tree.declarations import MOST_DECIMALS, Spread
 
 _QUANTILES = np.linspace(0, 1, 21)
 _SAMPLED_ROWS = 2000
 _LISTED_CATEGORIES = 100
-_MOST_DECIMALS = 15
 
 
 def spread_of(features: RankedFeatures, column: int) -> Spread:
@@ -25,8 +24,8 @@ def spread_of(features: RankedFeatures, column: int) -> Spread:
 
 def _decimals(levels: Array) -> int:
     fractions = levels[levels != np.floor(levels)]
-    for decimals in range(1, _MOST_DECIMALS):
+    for decimals in range(1, MOST_DECIMALS):
         # A few values rule most counts out.
         if all((part.round(decimals) == part).all() for part in (fractions[:16], fractions)):
             return decimals
-    return _MOST_DECIMALS
+    return MOST_DECIMALS

@@ -7,6 +7,8 @@ from typing import Literal
 # One text for every language, or a text per language.
 Phrase = str | Mapping[str, str]
 
+MOST_DECIMALS = 15
+
 
 @dataclass(frozen=True)
 class Declared:

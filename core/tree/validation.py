@@ -6,6 +6,7 @@ from dataclasses import fields
 from typing import Any
 
 from whytree.core.problems import InputError
+from whytree.core.tree.declarations import MOST_DECIMALS
 from whytree.core.tree.declaring import declare
 from whytree.core.tree.faults import check_keys, fault, is_day, is_number, numbers_at
 from whytree.core.tree.schema import Feature
@@ -14,7 +15,6 @@ from whytree.core.tree.tree_validation import check_tree
 _CONTENT = ("target", "classes", "adverse", "threshold", "features", "other_columns", "trees")
 _FEATURE = tuple(each.name for each in fields(Feature))
 _BASELINE: dict[str, type] = {"counts": int, "edges": float, "codes": int}
-_MOST_DECIMALS = 15
 
 
 def check_document(document: dict[str, Any], optional: Collection[str]) -> None:
@@ -103,8 +103,8 @@ def _check_declarations(document: dict[str, Any], features: dict[str, Feature]) 
 
 def _check_spread(spread: Any, where: str, feature: Feature) -> None:
     check_keys(spread, where, ("decimals", "quantiles", "commonest"))
-    if type(spread["decimals"]) is not int or not 0 <= spread["decimals"] <= _MOST_DECIMALS:
-        raise fault(f"{where}.decimals", f"must be a whole number from 0 to {_MOST_DECIMALS}")
+    if type(spread["decimals"]) is not int or not 0 <= spread["decimals"] <= MOST_DECIMALS:
+        raise fault(f"{where}.decimals", f"must be a whole number from 0 to {MOST_DECIMALS}")
     quantiles = numbers_at(spread, "quantiles", where)
     if len(quantiles) == 1 or (quantiles[1:] < quantiles[:-1]).any():
         raise fault(f"{where}.quantiles", "must be two or more numbers in ascending order, or none")

@@ -45,8 +45,8 @@ class DatasetFiles:
         with filesystem.open(path, "wb") as file:
             write_parquet(table, file)
         if isinstance(filesystem, LocalFileSystem):
-            _flush_to_disk(path)
-            _flush_to_disk(folder)
+            flush_to_disk(path)
+            flush_to_disk(folder)
 
     def read(self, dataset_id: str) -> Table:
         from whytree.core.table.parquet import read_parquet
@@ -120,7 +120,7 @@ def _connect_to_s3(settings: Settings) -> fsspec.AbstractFileSystem:
     return ArrowFSWrapper(store, skip_instance_cache=True)
 
 
-def _flush_to_disk(path: str) -> None:
+def flush_to_disk(path: str | os.PathLike[str]) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

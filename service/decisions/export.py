@@ -4,16 +4,14 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import datetime
 from typing import Any
 
-import orjson
 import sqlalchemy as sa
 
 from whytree.service.db import Database, now
 from whytree.service.decisions.search import Search, all_decisions
 from whytree.service.registry.tables import versions
-from whytree.service.spreadsheets import inert
+from whytree.service.spreadsheets import cell_text, inert
 
 _FIELDS = (
     *("decision_id", "created_at", "model", "version", "reference"),
@@ -61,12 +59,5 @@ def _row(decision: dict[str, Any], inputs: list[str]) -> list[Any]:
 
 def _lines(rows: Iterable[list[Any]]) -> str:
     output = io.StringIO()
-    csv.writer(output).writerows(inert(map(_cell, row)) for row in rows)
+    csv.writer(output).writerows(inert(map(cell_text, row)) for row in rows)
     return output.getvalue()
-
-
-def _cell(value: Any) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    text = orjson.dumps(value, option=orjson.OPT_UTC_Z).decode()
-    return text.strip('"') if isinstance(value, datetime) else text

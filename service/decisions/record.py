@@ -5,13 +5,13 @@ import struct
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import orjson
 import sqlalchemy as sa
 
-from whytree.service.db import Append, Database, Row
+from whytree.service.db import EPOCH, Append, Database, Row
 from whytree.service.decisions.packing import packer_of
 from whytree.service.decisions.tables import decisions, reviews
 from whytree.service.errors import Problem, not_found
@@ -33,7 +33,6 @@ class DecisionRow(NamedTuple):
     packed: bytes
 
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _INSERT = Append(decisions, DecisionRow._fields)
 
@@ -67,7 +66,7 @@ def first_id_at(moment: datetime) -> uuid.UUID:
 
 
 def _time_bits(moment: datetime) -> int:
-    milliseconds, microseconds = divmod(max(0, (moment - _EPOCH) // _MICROSECOND), 1000)
+    milliseconds, microseconds = divmod(max(0, (moment - EPOCH) // _MICROSECOND), 1000)
     return milliseconds << 80 | 0x7 << 76 | microseconds * 4096 // 1000 << 64 | 0x2 << 62
 
 
@@ -75,10 +74,6 @@ def new_decision_ids(moment: datetime, count: int) -> list[uuid.UUID]:
     """Rising version 7 UUIDs that start with the time to the microsecond, so they sort as decisions do."""
     start, tails = _time_bits(moment), struct.unpack(f"{count}Q", os.urandom(8 * count))
     return [uuid.UUID(int=start | tail >> 2) for tail in sorted(tails)]
-
-
-def new_decision_id(moment: datetime) -> uuid.UUID:
-    return new_decision_ids(moment, 1)[0]
 
 
 class Recorder:

@@ -10,7 +10,7 @@ from whytree.core.learn.stability import LEAST_ROWS, measure_drift
 from whytree.core.problems import InputError
 from whytree.core.tree.document import loads
 from whytree.service.context import Service
-from whytree.service.db import Database, Row, now
+from whytree.service.db import EPOCH, Database, Row, now
 from whytree.service.decisions.packing import Packer, packer_of
 from whytree.service.monitoring.accuracy import Observed, accuracy_over_time
 from whytree.service.monitoring.sampling import Window
@@ -22,7 +22,6 @@ _MOST_DECISIONS = 20_000
 # A wide model's sample is smaller.
 _MOST_CELLS = 2_000_000
 _LEAST_SAMPLE = 500
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def drift_report(
@@ -37,9 +36,7 @@ def drift_report(
     if since and until and since >= until:
         raise InputError("The window is empty. Give a `since` that is before `until`.", "since")
     version, moment = resolve_now(service.db, model, ref), now()
-    start, end = (
-        min(max(each, _EPOCH), moment).astimezone(UTC) for each in (since or _EPOCH, until or moment)
-    )
+    start, end = (min(max(each, EPOCH), moment).astimezone(UTC) for each in (since or EPOCH, until or moment))
     with service.engine_children.borrow() as child:
         report = child.call(_work_out, service.settings, version.id, start, end, period)
     return {

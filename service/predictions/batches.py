@@ -15,6 +15,7 @@ from whytree.service.predictions.deciding import Decider, Result
 from whytree.service.predictions.file_rows import FileRows, Wanted
 from whytree.service.predictions.scored_csv import ScoreWriter
 from whytree.service.settings import Settings
+from whytree.service.spreadsheets import cell_text
 from whytree.service.web.bodies import parse_json
 from whytree.service.web.uploads import Spooled
 
@@ -58,14 +59,10 @@ def score_json(decider: Decider, questions: Any, *, with_cells: bool) -> Scored:
     ]
     names = list(dict.fromkeys(name for features in sent for name in features))
     cells = (
-        map(_cell, [row.get("reference"), *map(features.get, names)])
+        map(cell_text, [row.get("reference"), *map(features.get, names)])
         for row, features in zip(rows, sent, strict=True)
     )
     return Scored(results, ["whytree_reference" if "reference" in names else "reference", *names], cells)
-
-
-def _cell(value: Any) -> str:
-    return value or "" if value is None or isinstance(value, str) else orjson.dumps(value).decode()
 
 
 def score_file(

@@ -6,14 +6,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from whytree.service.access.tables import api_keys
-from whytree.service.db import Database, Row, Select, now
+from whytree.service.db import EPOCH, Database, Row, Select, now
 from whytree.service.errors import not_found
 from whytree.service.paging import page
 from whytree.service.registry.lookup import find_model
 from whytree.service.registry.names import normal
 from whytree.service.registry.tables import alias_moves
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)  # The first hours of the year 1 overflow when moved to UTC.
 
 
 def list_moves(db: Database, model: str, alias: str, **paging: Any) -> dict[str, Any]:
@@ -28,7 +26,7 @@ def show_alias(db: Database, model: str, alias: str, *, at: datetime | None = No
         found = find_model(connection, model)
         moves = _moves(connection, found, alias)
         if at is not None and at < now():
-            moves = moves.where(alias_moves.c.created_at <= max(at, _EPOCH).astimezone(UTC))
+            moves = moves.where(alias_moves.c.created_at <= max(at, EPOCH).astimezone(UTC))
         move = connection.execute(moves.order_by(alias_moves.c.id.desc()).limit(1)).first()
     if move is None:
         raise not_found(

@@ -23,7 +23,7 @@ def graph_of(model: Model) -> Graph:
         for index in sorted({*model.tested, *model.required})
     }
     # A model that needs no input answers as for one row.
-    matrix = graph.apply("Concat", *(list(columns.values()) or [np.zeros((1, 1))]), axis=1)
+    matrix = graph.apply("Concat", *(list(columns.values()) or [graph.constant(np.zeros((1, 1)))]), axis=1)
     column_of = {index: place for place, index in enumerate(columns)}
     leaves = [_leaf(graph, tree, matrix, column_of) for tree in model.trees]
     values = (_value(graph, tree, leaf, columns) for tree, leaf in zip(model.trees, leaves, strict=True))

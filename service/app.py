@@ -14,7 +14,10 @@ from whytree.service.decisions.routes import routes as decision_routes
 from whytree.service.errors import not_found
 from whytree.service.monitoring.routes import routes as monitoring_routes
 from whytree.service.predictions.routes import routes as prediction_routes
-from whytree.service.predictions.shortcut import PredictShortcut
+from whytree.service.predictions.shortcut import PredictShortcut, single_prediction
+from whytree.service.protocols.errors import error_shape_at
+from whytree.service.protocols.routes import OPEN_PATHS, SHORTCUTS
+from whytree.service.protocols.routes import routes as protocol_routes
 from whytree.service.registry.alias_routes import routes as alias_routes
 from whytree.service.registry.routes import routes as registry_routes
 from whytree.service.registry.version_routes import routes as version_routes
@@ -52,20 +55,23 @@ def create_app(settings: Settings) -> Flask:
         access_routes,
     ):
         api.register_blueprint(routes, url_prefix=API_PREFIX)
+    api.register_blueprint(protocol_routes)
 
     add_console(app)
 
     app.before_request(note_route)
     app.before_request(_admit)
     app.register_error_handler(Exception, answer_error)
-    shortcut = PredictShortcut(app, service, API_PREFIX)
+    shortcuts = {f"{API_PREFIX}/models/<model>/predict": single_prediction, **SHORTCUTS}
+    shortcut = PredictShortcut(app, service, shortcuts)
     app.wsgi_app = Observer(shortcut, access_log=settings.access_log)  # type: ignore[method-assign]
     return app
 
 
 def _admit() -> None:
-    """Goes by the path, so that a new route under the prefix cannot be left open by mistake."""
-    if not request.path.startswith(API_PREFIX):
+    """Goes by the path, so that a new route under a prefix cannot be left open by mistake."""
+    is_guarded = request.path.startswith(API_PREFIX) or error_shape_at(request.path) is not None
+    if not is_guarded or request.path.removesuffix("/") in OPEN_PATHS:
         return
     require_key()
     if has_control_character(request.path):

@@ -32,10 +32,14 @@ def alive() -> Response:
 @routes.response(200, HealthSchema)
 def ready() -> Response:
     """The process can reach its database, and has not been told to stop."""
+    check_ready()
+    return json_response({"status": "ok"})
+
+
+def check_ready() -> None:
     if is_draining():
         raise Problem(503, "This server is stopping. Send requests to another.")
     current_service().probe.check()
-    return json_response({"status": "ok"})
 
 
 @routes.route("/metrics")

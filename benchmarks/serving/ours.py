@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.data import PUBLIC_DATA, table_index
+from benchmarks.serving.peers import dataframe_split, tensors
 from benchmarks.serving.processes import family, free_port, resident_megabytes, run, serving
 from benchmarks.serving.target import (
     BATCH,
@@ -114,6 +115,16 @@ def decided(answer: Any) -> str:
     return str(answer["prediction"])
 
 
+def inferred(answer: Any) -> list[str]:
+    return [decided({each["name"]: each["data"][0] for each in answer["outputs"]})]
+
+
+def invoked(answer: Any) -> list[str]:
+    if answer["predictions"] != list(map(decided, answer["decisions"])):
+        raise Failure(f"The predictions are not those of the decisions: {answer}")
+    return list(answer["predictions"])
+
+
 def batch(rows: Rows) -> dict[str, Any]:
     return {"rows": [{"features": row} for row in rows]}
 
@@ -129,5 +140,11 @@ PLAIN = Form(
 RECORDED = Form("rows", f"{PREDICT}/batch", batch, lambda answer: list(map(decided, answer["results"])))
 
 WHYTREE = Target("whytree", "ours", whytree, {SINGLE: [ONE], BATCH: [PLAIN], BATCH_RECORDED: [RECORDED]})
-# Another protocol is one more Target here, with the same `serve` and its own forms.
-OURS = [WHYTREE]
+# Each protocol is sent what the peer that speaks it is sent.
+INFER = Form("tensors", "/v2/models/credit/infer", tensors, inferred)
+INVOKE = Form("dataframe_split", "/mlflow/credit/invocations", dataframe_split, invoked)
+PROTOCOLS = [
+    Target("whytree-v2", "ours", whytree, {SINGLE: [INFER]}),
+    Target("whytree-mlflow", "ours", whytree, {SINGLE: [INVOKE]}),
+]
+OURS = [WHYTREE, *PROTOCOLS]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from benchmarks.serving.measuring import ALONE, Figures
-from benchmarks.serving.ours import HEAVY_WORK, WHYTREE
+from benchmarks.serving.ours import HEAVY_WORK, PROTOCOLS, WHYTREE
 from benchmarks.serving.peers import BARE_INSERT
 from benchmarks.serving.target import BATCH, BATCH_RECORDED, SINGLE, SINGLE_BATCHED
 
@@ -36,18 +36,18 @@ def _pairs(measured: Sequence[Figures]) -> Iterator[tuple[str, float, float, flo
         return max(peers, key=lambda peer: peer.rate(*works), default=nobody)
 
     fastest = best(SINGLE, SINGLE_BATCHED)
-    for ours in (each for each in measured if each.role == "ours"):
-        route, single = "" if ours.name == WHYTREE.name else f"{ours.name}: ", ours.rate(SINGLE)
-        yield f"{route}single rows, against {best(SINGLE).name}", single, best(SINGLE).rate(SINGLE), 8
-        batching = best(SINGLE_BATCHED)
-        against = f"{batching.name} with adaptive batching"
-        yield f"{route}single rows, against {against}", single, batching.rate(SINGLE_BATCHED), 8
-        bare = named.get(BARE_INSERT.name, nobody)
-        yield f"{route}single rows, against a bare insert", single, bare.rate(SINGLE), 0.5
-        yield f"{route}{BATCH}, against {best(BATCH).name}", ours.rate(BATCH), best(BATCH).rate(BATCH), 3
-        yield f"{route}{BATCH_RECORDED}, against our single rows", ours.rate(BATCH_RECORDED), single, 10
+    ours, bare = named.get(WHYTREE.name, nobody), named.get(BARE_INSERT.name, nobody)
+    single, batching = ours.rate(SINGLE), best(SINGLE_BATCHED)
+    yield f"single rows, against {best(SINGLE).name}", single, best(SINGLE).rate(SINGLE), 8
+    against = f"{batching.name} with adaptive batching"
+    yield f"single rows, against {against}", single, batching.rate(SINGLE_BATCHED), 8
+    yield "single rows, against a bare insert", single, bare.rate(SINGLE), 0.5
+    yield f"{BATCH}, against {best(BATCH).name}", ours.rate(BATCH), best(BATCH).rate(BATCH), 3
+    yield f"{BATCH_RECORDED}, against our single rows", ours.rate(BATCH_RECORDED), single, 10
+    for protocol in PROTOCOLS:
+        rate = named.get(protocol.name, nobody).rate(SINGLE)
+        yield f"{protocol.name}: single rows, against the API's", rate, single, 0.8
 
-    ours = named.get(WHYTREE.name, nobody)
     if theirs := fastest.latencies.get(ALONE):
         if alone := ours.latencies.get(ALONE):
             yield f"p99, against the median of {fastest.name}", theirs.median_ms, alone.p99_ms, 1

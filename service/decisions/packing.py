@@ -52,9 +52,13 @@ class Packer:
 
 
 def _plain(features: dict[str, Any], answer: bytes) -> bytes:
+    # Compact JSON has no line break, so this one marks the answer's end.
+    return b'{"answer":%b,\n"features":%b}' % (answer, features_json(features))
+
+
+def features_json(features: dict[str, Any]) -> bytes:
     try:
-        # Compact JSON has no line break, so this one marks the answer's end.
-        return b'{"answer":%b,\n"features":%b}' % (answer, orjson.dumps(features))
+        return orjson.dumps(features)
     except orjson.JSONEncodeError:
         raise InputError("A feature is nested too deeply. Send a number, text or null.", "features") from None
 

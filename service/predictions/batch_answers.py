@@ -5,9 +5,9 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import orjson
 from marshmallow import ValidationError
@@ -32,6 +32,7 @@ _LARGE_CELLS = 200_000
 _BATCH = BatchSchema()
 _PATIENCE_SECONDS = 0.5
 _one_at_a_time = threading.Lock()
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Batch:
         return isinstance(self.body, Spooled) and self.body.path.stat().st_size > LARGE_BYTES
 
 
-class _ProvedLargeError(Exception):
+class ProvedLargeError(Exception):
     """Raised before any row is decided."""
 
 
@@ -61,7 +62,7 @@ def answer_here(service: Service, batch: Batch) -> Iterable[bytes] | None:
         with service.children.borrow() as child:
             rows = child.call(_read_unless_large, *arguments)
         if rows is None:
-            raise _ProvedLargeError
+            raise ProvedLargeError
         return rows
 
     if batch.is_large:
@@ -69,7 +70,7 @@ def answer_here(service: Service, batch: Batch) -> Iterable[bytes] | None:
     try:
         with _in_turn():
             return _answer(service, batch, read_in_child, LARGE_ROWS)
-    except _ProvedLargeError:
+    except ProvedLargeError:
         return None
 
 
@@ -90,16 +91,24 @@ def _in_turn() -> Iterator[None]:
 
 
 def answer_in_child(service: Service, batch: Batch) -> IO[bytes]:
-    """A nameless file, for the caller to close."""
+    return written_in_child(service, partial(_write_answer, batch))[0]
+
+
+def written_in_child(service: Service, write: Callable[[Service, IO[bytes]], T]) -> tuple[IO[bytes], T]:
+    """A nameless file, for the caller to close, and what `write` returned."""
     with tempfile.NamedTemporaryFile(dir=service.settings.folder("uploads")) as spool:
         with service.batch_children.borrow() as child:
-            child.call(_write_answer, service.settings, batch, Path(spool.name))
-        return Path(spool.name).open("rb")
+            returned = child.call(_write_to, Path(spool.name), service.settings, write)
+        return Path(spool.name).open("rb"), returned
 
 
-def _write_answer(settings: Settings, batch: Batch, path: Path) -> None:
+def _write_to(path: Path, settings: Settings, write: Callable[[Service, IO[bytes]], T]) -> T:
     with path.open("wb") as file:
-        file.writelines(_answer(_child_service(settings), batch, read_rows))
+        return write(_child_service(settings), file)
+
+
+def _write_answer(batch: Batch, service: Service, file: IO[bytes]) -> None:
+    file.writelines(_answer(service, batch, read_rows))
 
 
 @cache
@@ -123,7 +132,7 @@ def _answer(
     else:
         questions = _rows_of(rows)
         if most_rows and isinstance(questions, list) and len(questions) > most_rows:
-            raise _ProvedLargeError
+            raise ProvedLargeError
         scored = batches.score_json(decider, questions, with_cells=batch.as_csv)
     if batch.as_csv:
         return batches.csv_chunks(scored, decider.classes, explain=batch.options["explain"] != "none")

@@ -10,8 +10,8 @@ from whytree.core.problems import InputError
 from whytree.core.tree.model import Model
 from whytree.service.access.caller import Caller
 from whytree.service.context import Service
-from whytree.service.db import now
-from whytree.service.decisions.packing import prepare_packer
+from whytree.service.db import Database, now
+from whytree.service.decisions.packing import features_json, prepare_packer
 from whytree.service.decisions.record import DECISIONS_PER_COMMIT, DecisionRow, new_decision_ids
 from whytree.service.errors import Problem, over_limit
 from whytree.service.metrics.counting import count_decisions
@@ -44,6 +44,15 @@ def check_question(question: Any) -> tuple[dict[str, Any], str | None]:
             "A reference must be text of 1 to 255 characters, with no control character.", "reference"
         )
     return question["features"], reference
+
+
+def version_for(db: Database, caller: Caller, model: str, ref: str) -> VersionRef:
+    version = resolve_now(db, model, ref)
+    if caller.only_predicts and not has_alias(db, version, ref):
+        raise Problem(
+            403, "This version has no alias, and a key that may only predict needs one. Ask by an alias."
+        )
+    return version
 
 
 class Decider:
@@ -95,6 +104,10 @@ class Decider:
         """The same for a file, which is read once the version is known. A retry is told by `file`."""
         return self._serve(["file", file], read, is_batch=True)
 
+    def decide_whole(self, body: Any, read: Callable[[Model], list[Any]]) -> list[Result]:
+        """An answer for every row, or a refusal and none on record. A retry is told by `body`."""
+        return self._serve(["whole", body], read, is_batch=False)[1]
+
     @property
     def classes(self) -> tuple[str, ...]:
         return self._explainer.model.classes
@@ -113,6 +126,8 @@ class Decider:
                 if not is_paid:
                     self._service.allowances.spend(self._caller, len(rows))
                     is_paid = True
+                if not is_batch and len(rows) > 1:
+                    self._refuse_any_bad_row(questions)
                 for start in rows[::step]:
                     results += self._serve_part(questions, rows[start : start + step], is_batch)
             except Overtaken:
@@ -131,14 +146,26 @@ class Decider:
             with db.read() as connection:
                 self._keyed = KeyedRequest(connection, self._caller.key_id, self._model, self._key, request)
         first = self._keyed.version if self._keyed else None
-        self.version = first or resolve_now(db, self._model, self._ref)
-        if first is None and self._caller.only_predicts and not has_alias(db, self.version, self._ref):
-            raise Problem(
-                403, "This version has no alias, and a key that may only predict needs one. Ask by an alias."
-            )
+        self.version = first or version_for(db, self._caller, self._model, self._ref)
         self._explainer = self._service.versions.explainer(self.version.id)
         # What stands between an answer's id and the explainer's own fields.
         self._naming = b',"model":%b,"version":%d,' % (orjson.dumps(self.version.model), self.version.number)
+
+    def _refuse_any_bad_row(self, questions: Questions) -> None:
+        """A rehearsal, since the parts of a batch are committed one by one."""
+        rows = range(len(questions))
+        results: list[Any] = [None] * len(rows)
+        asked, _ = self._checked(questions, rows, results, True)
+        for places, _, _ in self._outcomes(asked, results, "none", True):
+            for place in places:
+                try:
+                    features_json(asked[place])
+                    results[place] = results[place] or {}
+                except InputError as error:
+                    results[place] = _refusal(error, True)
+        for number, result in enumerate(results, 1):
+            if result:
+                raise Problem(422, f"Row {number}: {result['error']['detail']} No row was decided.")
 
     def _serve_part(self, questions: Questions, rows: range, is_batch: bool) -> list[Result]:
         db, recorder, keyed = self._service.db, self._service.recorder, self._keyed
@@ -148,7 +175,7 @@ class Decider:
             with db.read() as connection:
                 for row, answer in keyed.answers(connection, rows).items():
                     results[row - rows.start] = orjson.Fragment(answer)
-        outcomes = self._outcomes(asked, results, is_batch)
+        outcomes = self._outcomes(asked, results, self._explain, is_batch)
         if not self._records:
             for places, _, outcome in outcomes:
                 shared = orjson.Fragment(b'{"decision_id":null%b%b' % (self._naming, outcome[1:]))
@@ -211,16 +238,14 @@ class Decider:
         return asked, references
 
     def _outcomes(
-        self, asked: list[dict[str, Any]], results: list[Any], is_batch: bool
+        self, asked: list[dict[str, Any]], results: list[Any], explain: str, is_batch: bool
     ) -> Iterator[_Outcome]:
         """The caller gives each a result before taking the next. A row that is refused gets its own here."""
         if len(asked) >= _FEWEST_TOGETHER:
-            yield from self._explainer.encoded_together(asked, self._explain, self._lang)
+            yield from self._explainer.encoded_together(asked, explain, self._lang)
         for place in [place for place, result in enumerate(results) if result is None]:
             try:
-                prediction, warnings, outcome = self._explainer.encoded(
-                    asked[place], self._explain, self._lang
-                )
+                prediction, warnings, outcome = self._explainer.encoded(asked[place], explain, self._lang)
                 if self._strict and warnings:
                     errors = [(warning.feature, warning.message) for warning in warnings]
                     raise Problem(

@@ -1,9 +1,7 @@
-import os
 from contextlib import nullcontext
 from typing import Any
 
 from flask import Response, request
-from werkzeug.wsgi import wrap_file
 
 from whytree.service.access.guard import current_caller
 from whytree.service.context import current_service
@@ -14,7 +12,7 @@ from whytree.service.predictions.deciding import Decider
 from whytree.service.predictions.retries import HEADER
 from whytree.service.read_options import take_read_options
 from whytree.service.web.blueprint import Blueprint
-from whytree.service.web.bodies import json_body, json_response
+from whytree.service.web.bodies import Reply, json_body, json_response
 from whytree.service.web.uploads import spooled, uploaded_file
 
 routes = Blueprint("predictions", __name__, description="Answers, each with its reason")
@@ -24,7 +22,7 @@ _BATCH_BODY = {
     "required": True,
     "content": {"application/json": {"schema": schemas.BatchSchema}, **FILE_BODY["content"]},
 }
-_RETRY_KEY = {
+RETRY_KEY = {
     "in": "header",
     "name": HEADER,
     "schema": {"type": "string"},
@@ -34,7 +32,7 @@ _RETRY_KEY = {
 
 @routes.route("/models/<model>/predict", methods=["POST"])
 @routes.needs("predict")
-@routes.doc(requestBody=_QUESTION_BODY, parameters=[_RETRY_KEY])
+@routes.doc(requestBody=_QUESTION_BODY, parameters=[RETRY_KEY])
 @routes.options(schemas.PredictOptions)
 @routes.response(200, schemas.AnswerSchema)
 def predict(options: dict[str, Any], model: str) -> Response:
@@ -48,7 +46,7 @@ def predict(options: dict[str, Any], model: str) -> Response:
 
 @routes.route("/models/<model>/predict/batch", methods=["POST"])
 @routes.needs("predict")
-@routes.doc(requestBody=_BATCH_BODY, parameters=[_RETRY_KEY])
+@routes.doc(requestBody=_BATCH_BODY, parameters=[RETRY_KEY])
 @routes.options(schemas.BatchOptions)
 @routes.response(200, schemas.BatchAnswerSchema)
 @routes.also_as("text/csv")
@@ -74,7 +72,6 @@ def predict_batch(options: dict[str, Any], model: str) -> Response:
         if (answered := answer_here(service, batch)) is not None:
             return Response(answered, mimetype=mimetype)
         answer = answer_in_child(service, batch)
-    length = {"Content-Length": str(os.fstat(answer.fileno()).st_size)}
-    return Response(
-        wrap_file(request.environ, answer), headers=length, mimetype=mimetype, direct_passthrough=True
-    )
+    response = Reply(answer).response(request.environ)
+    response.mimetype = mimetype
+    return response

@@ -1,13 +1,12 @@
-"""Single predictions, taken ahead of Flask, whose routing and contexts cost more than the answer does.
+"""Small predictions, taken ahead of Flask, whose routing and contexts cost more than the answer does.
 
 This only unwraps the request. Who may ask is settled by `caller_of` and what is answered by `Decider`, as
 they are for the route, which documents the call and gets every request that is at all unusual.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from typing import Any
 from urllib.parse import parse_qsl
 from wsgiref.types import StartResponse, WSGIEnvironment
 
@@ -15,27 +14,43 @@ import orjson
 from flask import Flask
 from marshmallow import ValidationError
 
+from whytree.service.access.caller import Caller
 from whytree.service.access.guard import caller_of
 from whytree.service.context import Service
 from whytree.service.predictions.deciding import Decider
 from whytree.service.predictions.schemas import PredictOptions
-from whytree.service.web.bodies import parse_json, whole_body
+from whytree.service.web.bodies import Reply, parse_json, whole_body
 from whytree.service.web.observing import ROUTE
 from whytree.service.web.refusals import answer_error
 from whytree.service.web.schemas import has_control_character
 
-_Call = tuple[str, dict[str, Any]]
+Answering = Callable[[Service, Caller, WSGIEnvironment, bytes], Reply]
+# Takes the query's options and then the path's names, and raises ValidationError if the options are wrong.
+Preparing = Callable[..., Answering]
+
+
+def single_prediction(query: dict[str, str], model: str) -> Answering:
+    options = PredictOptions().load(query)
+
+    def answer(service: Service, caller: Caller, environ: WSGIEnvironment, body: bytes) -> Reply:
+        question, key = parse_json(body), environ.get("HTTP_IDEMPOTENCY_KEY")
+        result = Decider(service, caller, model, idempotency_key=key, **options).decide(question)
+        return Reply(orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE))
+
+    return answer
 
 
 class PredictShortcut:
-    """WSGI middleware."""
+    """WSGI middleware. `routes` go by their rules, as Flask spells them."""
 
-    def __init__(self, app: Flask, service: Service, prefix: str) -> None:
+    def __init__(self, app: Flask, service: Service, routes: Mapping[str, Preparing]) -> None:
         self._app = app
         self._flask = app.wsgi_app
         self._service = service
-        self._path = re.compile(f"{re.escape(prefix)}/models/([^/]+)/predict")
-        self._route = f"{prefix}/models/<model>/predict"
+        self._routes = [
+            (re.compile(re.sub(r"<\w+>", "([^/]+)", re.escape(rule))), rule, prepare)
+            for rule, prepare in routes.items()
+        ]
         self._call_of = lru_cache(256)(self._parse)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -50,30 +65,27 @@ class PredictShortcut:
         call = self._call_of(environ["PATH_INFO"], environ.get("QUERY_STRING", "")) if is_plain else None
         if call is None:
             return self._flask(environ, start_response)
-        environ[ROUTE] = self._route
+        environ[ROUTE], answer = call
         try:
-            body = self._answer(environ, int(length), *call)
+            caller = caller_of(self._service, environ.get("HTTP_AUTHORIZATION", ""))
+            reply = answer(self._service, caller, environ, whole_body(environ["wsgi.input"], int(length)))
         except Exception as error:
             with self._app.request_context(environ):
                 return answer_error(error)(environ, start_response)
-        start_response("200 OK", [("Content-Type", "application/json"), ("Content-Length", str(len(body)))])
-        return [body]
+        if not isinstance(reply.content, bytes):
+            return reply.response(environ)(environ, start_response)
+        start_response("200 OK", [*reply.headers, ("Content-Length", str(len(reply.content)))])
+        return [reply.content]
 
-    def _answer(self, environ: WSGIEnvironment, length: int, model: str, options: dict[str, Any]) -> bytes:
-        caller = caller_of(self._service, environ.get("HTTP_AUTHORIZATION", ""))
-        question = parse_json(whole_body(environ["wsgi.input"], length))
-        key = environ.get("HTTP_IDEMPOTENCY_KEY")
-        answer = Decider(self._service, caller, model, idempotency_key=key, **options).decide(question)
-        return orjson.dumps(answer, option=orjson.OPT_APPEND_NEWLINE)
-
-    def _parse(self, path: str, query: str) -> _Call | None:
-        """The model and the options, if this is a prediction with nothing wrong in its address."""
+    def _parse(self, path: str, query: str) -> tuple[str, Answering] | None:
+        """The rule and what answers it, if this is a prediction with nothing wrong in its address."""
         try:
-            found = self._path.fullmatch(path.encode("latin-1").decode())
-            if found is None or has_control_character(found[1]) or not query.isascii():
-                return None
-            pairs = parse_qsl(query, keep_blank_values=True, errors="strict")
-            options = dict(pairs)
-            return (found[1], PredictOptions().load(options)) if len(options) == len(pairs) else None
+            path = path.encode("latin-1").decode()
+            for pattern, rule, prepare in self._routes:
+                if (found := pattern.fullmatch(path)) and not has_control_character(path) and query.isascii():
+                    pairs = parse_qsl(query, keep_blank_values=True, errors="strict")
+                    options = dict(pairs)
+                    return (rule, prepare(options, *found.groups())) if len(options) == len(pairs) else None
         except (UnicodeError, ValidationError):
-            return None
+            pass
+        return None

@@ -1,17 +1,35 @@
 """Request bodies, read within their limits, and JSON in both directions."""
 
 import json
-from collections.abc import Iterator
-from typing import IO, Any
+import os
+from collections.abc import Iterator, Sequence
+from typing import IO, Any, NamedTuple
+from wsgiref.types import WSGIEnvironment
 
 import orjson
 from flask import Response, request
+from werkzeug.wsgi import wrap_file
 
 from whytree.service.context import current_service
 from whytree.service.errors import Problem, over_limit
 
 _CHUNK_BYTES = 1 << 20
 _BROKE_OFF = "The body broke off before its end. Send it again."
+
+Headers = Sequence[tuple[str, str]]
+
+
+class Reply(NamedTuple):
+    """A 200 that needs no Flask to be sent. A file is closed once it has been."""
+
+    content: bytes | IO[bytes]
+    headers: Headers = (("Content-Type", "application/json"),)
+
+    def response(self, environ: WSGIEnvironment) -> Response:
+        if isinstance(self.content, bytes):
+            return Response(self.content, headers=self.headers)
+        headers = [*self.headers, ("Content-Length", str(os.fstat(self.content.fileno()).st_size))]
+        return Response(wrap_file(environ, self.content), headers=headers, direct_passthrough=True)
 
 
 def body_chunks(setting: str) -> Iterator[bytes]:

@@ -7,6 +7,7 @@ import flask_smorest
 from flask import Flask
 from flask_swagger_ui import get_swaggerui_blueprint
 
+from whytree.service.protocols.errors import ErrorShape, error_shape_at, protocol_status
 from whytree.service.web.refusals import PROBLEM_JSON, answer_error
 from whytree.service.web.schemas import ProblemSchema
 
@@ -52,18 +53,31 @@ class Api(flask_smorest.Api):
 
     def register_blueprint(self, routes: flask_smorest.Blueprint, **options: Any) -> None:
         super().register_blueprint(routes, **options)
-        for path in self.spec.to_dict()["paths"].values():
+        for address, path in self.spec.to_dict()["paths"].items():
+            shape = error_shape_at(address)
             for operation in (part for name, part in path.items() if name != "parameters"):
                 for status in _WITHOUT_A_KEY if operation.get("security") == [] else _REFUSALS:
-                    reference = {"$ref": f"#/components/responses/Refusal{status}"}
-                    operation.setdefault("responses", {})[str(status)] = reference
+                    responses = operation.setdefault("responses", {})
+                    if shape is None:
+                        responses[str(status)] = {"$ref": f"#/components/responses/Refusal{status}"}
+                    elif protocol_status(status) == status:
+                        responses[str(status)] = _refusal(status, "application/json", _schema_of(shape))
+                    else:
+                        responses.pop(str(status), None)
 
     def handle_http_exception(self, error: Exception) -> object:
         return answer_error(error)
 
     def _register_responses(self) -> None:
-        for status, description in _REFUSALS.items():
-            refusal = {"description": description, "content": {PROBLEM_JSON: {"schema": ProblemSchema}}}
-            if status in _HEADERS:
-                refusal["headers"] = _HEADERS[status]
-            self.spec.components.response(f"Refusal{status}", refusal)
+        for status in _REFUSALS:
+            self.spec.components.response(f"Refusal{status}", _refusal(status, PROBLEM_JSON, ProblemSchema))
+
+
+def _refusal(status: int, media_type: str, schema: Any) -> dict[str, Any]:
+    refusal = {"description": _REFUSALS[status], "content": {media_type: {"schema": schema}}}
+    return {**refusal, "headers": _HEADERS[status]} if status in _HEADERS else refusal
+
+
+def _schema_of(shape: ErrorShape) -> dict[str, Any]:
+    properties = {name: {"type": "string"} for name in shape.fields}
+    return {"type": "object", "properties": properties, "required": list(properties)}

@@ -1,4 +1,4 @@
-"""Turns whatever a request raised into problem JSON."""
+"""Turns whatever a request raised into problem JSON, or into its protocol's own shape."""
 
 import logging
 
@@ -9,6 +9,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 from whytree.core.problems import InputError
 from whytree.service.children import ChildDied
 from whytree.service.errors import Problem
+from whytree.service.protocols.errors import error_shape_at, protocol_status
 from whytree.service.web.bodies import json_response
 
 PROBLEM_JSON = "application/problem+json"
@@ -18,7 +19,10 @@ log = logging.getLogger(__name__)
 
 def answer_error(error: Exception) -> Response:
     problem = problem_of(error)
-    response = json_response(problem.to_json(), problem.status, PROBLEM_JSON)
+    if shape := error_shape_at(request.path):
+        response = json_response(shape.body(problem), protocol_status(problem.status))
+    else:
+        response = json_response(problem.to_json(), problem.status, PROBLEM_JSON)
     if isinstance(error, MethodNotAllowed):
         response.allow.update(error.valid_methods or ())
     if problem.status == 401:

@@ -56,6 +56,16 @@ def problem(response, status):
     return body["detail"]
 
 
+def refusal(response, status):
+    """The same at any path: a protocol's refusal must have that protocol's shape."""
+    fields = {"v2": ["error"], "mlflow": ["error_code", "message"]}.get(response.url.path.split("/")[1])
+    if fields is None:
+        return problem(response, status)
+    assert response.status_code == status, response.text
+    assert (response.headers["Content-Type"], list(response.json())) == ("application/json", fields)
+    return response.json()[fields[-1]]
+
+
 def ok(response, status=200):
     assert response.status_code == status, response.text
     return response.json()

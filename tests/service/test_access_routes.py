@@ -5,12 +5,13 @@ import re
 import httpx
 import pytest
 
-from tests.service.servers import KEY, new_name, ok, problem
+from tests.service.servers import KEY, new_name, ok, refusal
 from whytree.service.app import API_PREFIX, create_app
 from whytree.service.settings import Settings
 
 ROLES = ("predict", "read", "train", "promote", "review", "admin")
 OPEN = {"/healthz", "/readyz", "/openapi.json", "/docs/", "/docs/<path:path>"}
+OPEN |= {"/v2/health/live", "/v2/health/ready"}
 # Who may call, besides an admin.
 EXPECTED = {
     "POST /datasets": "train",
@@ -78,6 +79,14 @@ EXPECTED = {
     "DELETE /keys/*": "",
     "GET /audit": "",
     "GET /metrics": "read",
+    "GET /v2": "predict read train promote review",
+    "GET /v2/models/*": "predict read",
+    "GET /v2/models/*/versions/*": "predict read",
+    "GET /v2/models/*/ready": "predict read",
+    "GET /v2/models/*/versions/*/ready": "predict read",
+    "POST /v2/models/*/infer": "predict",
+    "POST /v2/models/*/versions/*/infer": "predict",
+    "POST /mlflow/*/invocations": "predict",
 }
 RULES = list(create_app(Settings()).url_map.iter_rules())
 ROUTES = {
@@ -113,29 +122,39 @@ def test_a_route_refuses_every_key_that_it_should_and_no_other(server, keys, rou
         # The unknown option stops an admitted call before it does anything.
         return server.api.request(method, f"{path}?colour=red", headers={"Authorization": keys[kind]})
 
-    problem(call("nobody"), 401)
-    problem(call("revoked"), 401)
+    admitted = (404, 422) if rule.startswith(API_PREFIX) else (200, 422) if rule == "/metrics" else (400,)
+    refusal(call("nobody"), 401)
+    refusal(call("revoked"), 401)
     for role in ROLES:
         if role in ("admin", *EXPECTED[route].split()):
-            assert call(role).status_code in ((200, 422) if rule == "/metrics" else (404, 422)), role
+            assert call(role).status_code in admitted, role
         else:
-            assert "needs the role" in problem(call(role), 403)
+            assert "needs the role" in refusal(call(role), 403)
     if "<model>" in rule or rule == "/metrics":
-        assert "model" in problem(call("elsewhere"), 403)
+        assert "model" in refusal(call("elsewhere"), 403)
 
 
-def test_a_prediction_that_bypasses_flask_is_refused_alike(server, keys, loan):
+@pytest.mark.parametrize(
+    ("path", "admitted"),
+    [
+        (API_PREFIX + "/models/{}/predict", 422),
+        ("/v2/models/{}/infer", 400),
+        ("/v2/models/{}/versions/1/infer", 400),
+        ("/mlflow/{}/invocations", 400),
+    ],
+)
+def test_a_prediction_that_bypasses_flask_is_refused_alike(server, keys, loan, path, admitted):
     statuses = {
         kind: server.api.post(
-            f"/models/{loan}/predict", json={"features": {}}, headers={"Authorization": key}
+            server.url + path.format(loan), json={"features": {}}, headers={"Authorization": key}
         ).status_code
         for kind, key in keys.items()
     }
     assert statuses == dict.fromkeys(keys, 403) | {
         "nobody": 401,
         "revoked": 401,
-        "predict": 422,
-        "admin": 422,
+        "predict": admitted,
+        "admin": admitted,
     }
 
 

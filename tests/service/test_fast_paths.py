@@ -28,21 +28,38 @@ def without_ids(content):
     return re.sub(rb"[0-9a-f]{8}-[0-9a-f-]{27}", b"", content)
 
 
-def test_the_shortcut_answers_and_refuses_as_the_route_does(server, loan):
+TENSORS = [
+    {"name": "owns_house", "shape": [1], "datatype": "BYTES", "data": ["no"]},
+    {"name": "monthly_income", "shape": [1], "datatype": "INT64", "data": [4200]},
+]
+
+
+@pytest.mark.parametrize(
+    ("route", "sound"),
+    [
+        (API_PREFIX + "/models/{}/predict", QUESTION),
+        ("/v2/models/{}/infer", json.dumps({"inputs": TENSORS})),
+        ("/v2/models/{}/versions/1/infer", json.dumps({"inputs": TENSORS, "parameters": {"lang": "en"}})),
+        ("/mlflow/{}/invocations", json.dumps({"inputs": REFUSED})),
+    ],
+    ids=["api", "v2", "v2-version", "mlflow"],
+)
+def test_the_shortcut_answers_and_refuses_as_the_route_does(server, loan, route, sound):
     app = create_app(server.settings)
-    clients = Client(app), Client(app.wsgi_app._app._flask)
+    shortcut = app.wsgi_app._app  # Inside the observer, which gives each request an id of its own.
+    clients = Client(shortcut), Client(shortcut._flask)
     queries = ["explain=none", "explain=full&lang=zh", "record=0&strict=true", "version=1", "version=9", "&"]
     queries += ["version=", "version=%FF", "version=%E8%B4%B7", "explain=all", "lang=en&lang=zh", "other=1"]
     bodies = ["", "{", "[]", '{"features": {}}', '{"features": {"owns_house": "no", "monthly_income": NaN}}']
-    requests = [(loan, query, QUESTION, BEARER) for query in ["", *queries]]
+    requests = [(loan, query, sound, BEARER) for query in ["", *queries]]
     requests += [(loan, "", body, BEARER) for body in bodies]
-    requests += [(model, "", QUESTION, BEARER) for model in ("absent", "%E8%B4%B7", "%FF", "a%00", "a%2Fb")]
+    requests += [(model, "", sound, BEARER) for model in ("absent", "%E8%B4%B7", "%FF", "a%00", "a%2Fb")]
     requests += [
         (loan, query, "{", key) for query in ("", "a=1") for key in ({}, {"Authorization": "Bearer x"})
     ]
-    requests += [(loan, "", QUESTION, BEARER | {"Idempotency-Key": key}) for key in ("once", "", "x" * 256)]
+    requests += [(loan, "", sound, BEARER | {"Idempotency-Key": key}) for key in (route, "", "x" * 256)]
     for model, query, body, headers in requests:
-        path = f"{API_PREFIX}/models/{model}/predict"
+        path = route.format(model)
         quick, plain = (each.post(path, query_string=query, data=body, headers=headers) for each in clients)
         assert quick.status_code < 500
         assert (quick.status, quick.headers, without_ids(quick.data)) == (

@@ -85,6 +85,13 @@ class Stock:
             "/challenger": {"version": 1},
             "/predict": question,
             "/batch": {"rows": [question, {}]},
+            "/infer": {
+                "inputs": [
+                    {"name": name, "shape": [1], "datatype": "BYTES", "data": [str(value)]}
+                    for name, value in REFUSED.items()
+                ]
+            },
+            "/invocations": {"inputs": REFUSED},
             "/reviews": {"outcome": "approve"},
             "/outcome": {"outcome": "approve"},
             "/retention": {"days": 900},

@@ -1,0 +1,111 @@
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+from flask import Response, request
+
+from whytree.service.access.caller import ROLES
+from whytree.service.access.guard import current_caller
+from whytree.service.context import current_service
+from whytree.service.health import check_ready
+from whytree.service.predictions.deciding import version_for
+from whytree.service.predictions.routes import RETRY_KEY
+from whytree.service.predictions.shortcut import Preparing
+from whytree.service.protocols import schemas
+from whytree.service.protocols.answering import ProtocolOptions, answering
+from whytree.service.protocols.inquiry import Inquiry
+from whytree.service.protocols.mlflow_scoring import Invocation
+from whytree.service.protocols.open_inference import Inference, metadata
+from whytree.service.registry.names import PRODUCTION
+from whytree.service.web.blueprint import Blueprint
+from whytree.service.web.bodies import body_chunks, json_response
+
+routes = Blueprint(
+    "protocols", __name__, description="The Open Inference Protocol and MLflow's scoring protocol"
+)
+
+_LIVE, _READY = "/v2/health/live", "/v2/health/ready"
+_MODEL, _VERSION = "/v2/models/<model>", "/v2/models/<model>/versions/<ref>"
+_INVOCATIONS = "/mlflow/<model>/invocations"
+OPEN_PATHS = (_LIVE, _READY)
+SHORTCUTS: dict[str, Preparing] = {
+    f"{_MODEL}/infer": partial(answering, Inference),
+    f"{_VERSION}/infer": partial(answering, Inference),
+    _INVOCATIONS: partial(answering, Invocation),
+}
+
+
+@routes.route(_LIVE)
+@routes.doc(security=[])
+@routes.response(200, schemas.LiveSchema)
+def live() -> Response:
+    """The process answers."""
+    return json_response({"live": True})
+
+
+@routes.route(_READY)
+@routes.doc(security=[])
+@routes.response(200, schemas.ReadySchema)
+def ready() -> Response:
+    """As /readyz."""
+    check_ready()
+    return json_response({"ready": True})
+
+
+@routes.route("/v2")
+@routes.needs(*ROLES)
+@routes.response(200, schemas.ServerMetadataSchema)
+def server_metadata() -> Response:
+    """The server's name, version and extensions."""
+    return json_response(
+        {"name": "whytree", "version": version("whytree"), "extensions": ["binary_tensor_data"]}
+    )
+
+
+@routes.route(_MODEL)
+@routes.route(_VERSION)
+@routes.needs("predict", "read")
+@routes.response(200, schemas.ModelMetadataSchema)
+def model_metadata(model: str, ref: str = PRODUCTION) -> Response:
+    """A version's input and output tensors."""
+    return json_response(metadata(current_service(), current_caller(), model, ref))
+
+
+@routes.route(f"{_MODEL}/ready")
+@routes.route(f"{_VERSION}/ready")
+@routes.needs("predict", "read")
+@routes.response(200, schemas.ReadySchema)
+def model_ready(model: str, ref: str = PRODUCTION) -> Response:
+    """The version exists, and can answer."""
+    service = current_service()
+    found = version_for(service.db, current_caller(), model, ref)
+    service.versions.explainer(found.id)
+    return json_response({"name": found.model, "ready": True})
+
+
+@routes.route(f"{_MODEL}/infer", methods=["POST"])
+@routes.route(f"{_VERSION}/infer", methods=["POST"])
+@routes.needs("predict")
+@routes.doc(requestBody=schemas.INFERENCE_BODY, parameters=[RETRY_KEY])
+@routes.options(ProtocolOptions)
+@routes.response(200, schemas.InferenceReplySchema)
+@routes.also_as("application/octet-stream")
+def infer(_: dict[str, Any], model: str, ref: str | None = None) -> Response:
+    """Answer rows that are sent as one tensor for each feature. One bad row refuses them all."""
+    return _answer(Inference, model, ref)
+
+
+@routes.route(_INVOCATIONS, methods=["POST"])
+@routes.needs("predict")
+@routes.doc(requestBody=schemas.INVOCATION_BODY, parameters=[RETRY_KEY])
+@routes.options(ProtocolOptions)
+@routes.response(200, schemas.InvocationReplySchema)
+def invoke(_: dict[str, Any], model: str) -> Response:
+    """Answer rows that are sent as to an MLflow scoring server. One bad row refuses them all."""
+    return _answer(Invocation, model)
+
+
+def _answer(protocol: type[Inquiry], model: str, ref: str | None = None) -> Response:
+    answer = answering(protocol, request.args.to_dict(), model, ref)
+    body = b"".join(body_chunks("max_batch_bytes"))
+    return answer(current_service(), current_caller(), request.environ, body).response(request.environ)

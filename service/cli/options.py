@@ -160,7 +160,8 @@ def export_options(default: str) -> Callable[[Callable[..., None]], Callable[...
             [
                 click.option(
                     "--format",
-                    help=f"json, text, svg, dot, sql, python, pmml or onnx.  [default: by the output's ending, or {default}]",
+                    help="json, text, svg, dot, sql, python, pmml or onnx.  "
+                    f"[default: by the output's ending, or {default}]",
                 ),
                 click.option("--tree", type=int, help="Which tree of a forest.  [default: 0]"),
                 click.option("--max-depth", type=int, help="Show no node deeper than this."),

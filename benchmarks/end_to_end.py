@@ -56,7 +56,7 @@ def over_http(n_rows: int = 60_000) -> Race:
 
 
 def command_line() -> list[Race]:
-    """The default algorithm does more than the script: it also prunes by cross-validation in every fold."""
+    """The default algorithm does far more than the script: it trains boosted models in every fold."""
     file = str(PUBLIC_DATA / "tables" / "credit_g.csv")
     with tempfile.TemporaryDirectory() as folder:
         train = [_WHYTREE, "train", file, "--target", "class", "-o", f"{folder}/model.json"]

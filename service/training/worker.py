@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from dbos import DBOS, DBOSPortableJSONSerializer
+from sqlalchemy.exc import OperationalError
 
 from whytree.service.db import Database
 from whytree.service.decisions.removal import keep_purging
@@ -26,6 +27,7 @@ _MAX_RECOVERIES = 100
 # About a year's worth. While the database is lost, tries are spent here and not counted in the job, and a
 # job that the queue gave up would stay `running` for good.
 _MAX_RETRIES = 1_000_000
+_JOINING_PAUSE_SECONDS = 1
 _LEAVING_SECONDS = 3
 
 
@@ -35,17 +37,6 @@ def run_worker(settings: Settings) -> NoReturn:
     runner, db, identity = Runner(settings), Database(settings.database), _claim_identity(settings)
     running: list[str] = []
     heartbeat = Heartbeat(db, identity, running)
-    DBOS(
-        config={
-            "name": queue.APPLICATION,
-            "application_version": queue.APPLICATION_VERSION,
-            "executor_id": identity,
-            "system_database_url": settings.database,
-            "serializer": DBOSPortableJSONSerializer(),
-            "run_migrations": False,
-            "log_level": "WARNING",
-        }
-    )
 
     @DBOS.step(name="attempt", retries_allowed=True, max_attempts=_MAX_RETRIES, max_interval_seconds=30)
     def attempt(training_id: str) -> None:
@@ -59,8 +50,8 @@ def run_worker(settings: Settings) -> NoReturn:
         finally:
             running.remove(training_id)
 
-    DBOS.launch()
-    DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=0.1)
+    while not (_join_queue(settings, identity) or stop.wait(_JOINING_PAUSE_SECONDS)):
+        pass
     _in_background(heartbeat.keep_watch, settings.worker_timeout_seconds)
     _in_background(keep_purging, db)
     stop.wait()
@@ -70,6 +61,28 @@ def run_worker(settings: Settings) -> NoReturn:
     # An interrupted job's thread never returns, so that the queue hands the job out again.
     sys.stderr.flush()
     os._exit(0)
+
+
+def _join_queue(settings: Settings, identity: str) -> bool:
+    """False if the database was lost meanwhile. Once it has been joined, the queue waits for that itself."""
+    DBOS(
+        config={
+            "name": queue.APPLICATION,
+            "application_version": queue.APPLICATION_VERSION,
+            "executor_id": identity,
+            "system_database_url": settings.database,
+            "serializer": DBOSPortableJSONSerializer(),
+            "run_migrations": False,
+            "log_level": "WARNING",
+        }
+    )
+    try:
+        DBOS.launch()
+        DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=0.1)
+    except OperationalError:
+        DBOS.destroy()
+        return False
+    return True
 
 
 def _in_background(chore: Callable[..., None], *arguments: object) -> threading.Thread:

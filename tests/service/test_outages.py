@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.service.servers import REFUSED, Server, eventually, ok, problem
+from tests.service.servers import REFUSED, Process, Server, eventually, ok, problem
 from tests.support.postgres import Postgres
 from whytree.service import group_commit
 
@@ -65,6 +65,20 @@ def test_a_full_disk_is_503_and_all_goes_on_once_there_is_room(tmp_path, loan_cs
         assert (server.count("decisions"), server.count("trainings")) == (1, 3)
         assert serving_processes(server) == processes
         assert "Traceback" not in server.output
+
+
+@pytest.mark.once
+def test_a_worker_that_loses_the_database_while_it_starts_waits_for_it(tmp_path, loan_csv):
+    with Postgres() as postgres:
+        url = postgres.new_database()
+        with Process(tmp_path / "home", "worker", database_url=url) as worker:
+            eventually(lambda: "waiting for trainings" in worker.output)
+            postgres.stop("immediate")
+            eventually(lambda: "connection" in worker.output)
+            postgres.start()
+            with Server(tmp_path / "home", "--no-worker", database_url=url) as server:
+                assert worker.process.poll() is None, worker.output
+                server.train(server.upload(loan_csv))
 
 
 @pytest.mark.once

@@ -36,14 +36,14 @@ def render(model: Model, *, dialect: str = "sqlite", table: str = "input", blend
         raise unknown("dialect", dialect, DIALECTS, "dialect")
     if not table or not table.isprintable():
         raise InputError("`table` must be a table's name, with no control character.", "table")
-    check_blending(model, "SQL", blend)
+    blends = check_blending(model, "SQL", blend)
     chosen = DIALECTS[dialect]
     _check_size(model)
     _check_names(model, chosen)
     query = _Query(model, chosen)
     columns = [_named(query.prediction(), "prediction"), _named(query.rule_id(), "rule_id"), ["t.*"]]
     lines = [
-        *(f"-- {line}".rstrip() for line in _header(model, chosen)),
+        *(f"-- {line}".rstrip() for line in _header(model, chosen, blends)),
         "SELECT",
         *indented(_joined(columns, ",")),
         f"FROM {quoted_name(table)} AS t",
@@ -80,7 +80,7 @@ def _check_names(model: Model, dialect: Dialect) -> None:
             )
 
 
-def _header(model: Model, dialect: Dialect) -> Iterator[str]:
+def _header(model: Model, dialect: Dialect, blends: bool) -> Iterator[str]:
     yield f"Predicts {model.target!r} for each row of a table, in {dialect.title}. Exported by whytree."
     yield f"Model SHA-256: {document.digest(model)}"
     yield ""
@@ -88,7 +88,7 @@ def _header(model: Model, dialect: Dialect) -> Iterator[str]:
     yield from dialect.notes
     if len(model.trees) > 1:
         yield "A forest answers from many rules at once, so rule_id is NULL."
-    if any(tree.blends for tree in model.trees):
+    if blends:
         yield "UNLIKE THE SERVICE, this gives NULL for a row that the model would blend: one whose path tests"
         yield "  a missing value or a category that has no branch there."
     if model.trees[0].formulas is not None:

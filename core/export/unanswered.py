@@ -1,12 +1,15 @@
-"""The rows that PMML and ONNX leave without an answer, because the service blends several leaves for them."""
+"""The rows that SQL, PMML and ONNX leave without an answer, because the service blends leaves for them."""
 
 import numpy as np
 
 from whytree.core.problems import InputError, unknown
 from whytree.core.tree.model import Model
-from whytree.core.tree.tree import BLEND
+from whytree.core.tree.tree import BLEND, Tree
 
 NO_ANSWER = "no_answer"
+BLEND_TERMS = (
+    " Nor does a row that meets a test of a value that it lacks, where whytree would blend the branches."
+)
 
 
 def check_blending(model: Model, format: str, blend: str | None) -> bool:
@@ -14,7 +17,9 @@ def check_blending(model: Model, format: str, blend: str | None) -> bool:
     if blend not in (None, NO_ANSWER):
         raise unknown("choice for `blend`", blend, [NO_ANSWER], "blend")
     blends = any(
-        not np.isin(tree.feature[tree.missing_branch == BLEND], model.required).all() for tree in model.trees
+        _can_blend(model, tree, node)
+        for tree in model.trees
+        for node in np.flatnonzero(tree.missing_branch == BLEND).tolist()
     )
     if blends and blend is None:
         raise InputError(
@@ -23,3 +28,10 @@ def check_blending(model: Model, format: str, blend: str | None) -> bool:
             "blend",
         )
     return blends
+
+
+def _can_blend(model: Model, tree: Tree, node: int) -> bool:
+    """A required value is never missing, but it may be a category that has no branch here."""
+    index = int(tree.feature[node])
+    categories = model.schema.features[index].categories
+    return index not in model.required or len(tree.routes(node)) < len(categories)

@@ -1,6 +1,6 @@
 """The model as ONNX. The library is large, so only an export in this format loads it."""
 
-from whytree.core.export.unanswered import check_blending
+from whytree.core.export.unanswered import BLEND_TERMS, check_blending
 from whytree.core.problems import InputError, LimitError
 from whytree.core.tree.model import Model
 
@@ -10,16 +10,13 @@ _TERMS = (
     "No answer is an empty class, NaN and the rule -1. A row with an infinity, or without a required value, "
     "gets none."
 )
-_NO_BLEND = (
-    " Nor does a row that meets a test of a value that it lacks, where whytree would blend the branches."
-)
 # The most that a protocol buffer holds, less room for names.
 _MOST_BYTES = 1_900_000_000
 _BYTES_PER_NODE = 40
 
 
 def render(model: Model, *, blend: str | None = None) -> bytes:
-    terms = _TERMS + (_NO_BLEND if check_blending(model, "ONNX", blend) else "")
+    terms = _TERMS + (BLEND_TERMS if check_blending(model, "ONNX", blend) else "")
     _check_inputs(model)
     if sum(tree.value.nbytes + tree.n_nodes * _BYTES_PER_NODE for tree in model.trees) > _MOST_BYTES:
         raise LimitError(

@@ -3,20 +3,17 @@
 from whytree.core.export.pmml.fields import Fields
 from whytree.core.export.pmml.models import ModelWriter
 from whytree.core.export.pmml.writer import Writer
-from whytree.core.export.unanswered import check_blending
+from whytree.core.export.unanswered import BLEND_TERMS, check_blending
 from whytree.core.tree.model import Model
 
 _TERMS = (
     "Spell each category exactly as in training: any other spelling counts as missing. "
     "A date is text such as 2024-03-31. A row that lacks a required value gets no answer."
 )
-_NO_BLEND = (
-    " Nor does a row that meets a test of a value that it lacks, where whytree would blend the branches."
-)
 
 
 def render(model: Model, *, blend: str | None = None) -> bytes:
-    terms = _TERMS + (_NO_BLEND if check_blending(model, "PMML", blend) else "")
+    terms = _TERMS + (BLEND_TERMS if check_blending(model, "PMML", blend) else "")
     xml, fields = Writer(), Fields(model)
     with xml.within("PMML", xmlns="http://www.dmg.org/PMML-4_4", version="4.4"):
         with xml.within("Header", description=terms):

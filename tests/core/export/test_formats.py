@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from tests.support.handmade_models import chain, model_of, node, random_model, random_rows
@@ -5,7 +7,9 @@ from whytree.core.explain.explainer import Explainer
 from whytree.core.export import FORMATS, export
 from whytree.core.problems import InputError
 from whytree.core.tree import document
+from whytree.core.tree.declarations import Declared
 from whytree.core.tree.schema import Feature
+from whytree.core.tree.tree import BLEND
 
 MODEL = model_of(
     [
@@ -78,3 +82,16 @@ def test_a_single_leaf_exports(format):
 def test_a_wrong_format_or_option_is_named(format, options, message):
     with pytest.raises(InputError, match=message):
         export(MODEL, format, **options)
+
+
+@pytest.mark.parametrize("format", ["sql", "pmml", "onnx"])
+def test_a_required_category_is_blended_only_where_it_has_no_branch(format):
+    def model_with(*categories):
+        nodes = [node(-1, 0, routes={0: 0, 1: 1}, missing=BLEND), node(0), node(0)]
+        model = model_of(nodes, [Feature("home", "category", categories)])
+        return replace(model, declared={"home": Declared(required=True)})
+
+    assert b"would blend" not in export(model_with("own", "rent"), format).content
+    with pytest.raises(InputError, match="blend=no_answer"):
+        export(model_with("own", "rent", "boat"), format)
+    assert b"would blend" in export(model_with("own", "rent", "boat"), format, blend="no_answer").content

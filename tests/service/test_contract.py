@@ -107,11 +107,11 @@ def test_the_api_page_lists_exactly_the_routes_that_exist():
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
-def test_the_api_pages_example_runs(server, worked):
+def test_the_api_pages_example_runs_in_a_clone(server):
     [script] = re.findall(r"```sh\n(.*?)```", (DOCS / "api.md").read_text(), re.DOTALL)
     variables = environment(server.home) | {"URL": server.url, "KEY": KEY, "no_proxy": "*"}
     printed = subprocess.check_output(
-        ["sh", "-ec", script], cwd=worked, env=variables, text=True, timeout=120
+        ["sh", "-ec", script], cwd=DOCS.parent, env=variables, text=True, timeout=120
     )
     assert '"prediction":"reject"' in printed.splitlines()[-1]
 

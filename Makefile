@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 LINKED := build/typing
 
-# The tests start hundreds of processes, and each would compile the source again.
+# Modules are compiled on first use. The tests start hundreds of processes, and each would do it again.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo install test bench lint format lock
@@ -17,7 +17,7 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("whytree needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --disable-pip-version-check --progress-bar off --constraint requirements.lock --editable '.[dev]'
+	$(BIN)/pip install --disable-pip-version-check --progress-bar off --no-compile --constraint requirements.lock --editable '.[dev]'
 	touch $@
 
 test: $(INSTALLED)

@@ -65,6 +65,8 @@ def _message(record: logging.LogRecord) -> str:
         message = record.getMessage()
     except (TypeError, ValueError):
         return str(record.msg)
+    # DBOS pastes whole tracebacks into its messages, with the errors' own words.
+    message = message.partition("Traceback (most recent call last)")[0]
     return next(filter(message.startswith, _QUOTING), message)
 
 

@@ -13,7 +13,7 @@ class KeyRequestSchema(RequestSchema):
     models = fields.List(
         fields.String(), allow_none=True, validate=validate.Length(max=1000), metadata=about("Default: all.")
     )
-    expires_at = Moment(allow_none=True, metadata={"type": ["string", "null"], **about("A date or time.")})
+    expires_at = Moment(allow_none=True, metadata={"type": "string", **about("A date or time.")})
     rows_per_minute = fields.Integer(strict=True, allow_none=True, validate=validate.Range(1, MAX_INTEGER))
 
 

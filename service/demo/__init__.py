@@ -28,7 +28,7 @@ def run(base_url: str, key: str, console_link: str) -> None:
 def _tour(client: Client, key: str) -> None:
     loans = resources.files(__name__).joinpath("loan.csv").read_bytes()
 
-    click.echo("\nGetting two example models ready. A machine's first training takes some tens of seconds.")
+    click.echo("\nGetting two example models ready. The first time, that takes a minute or two.")
     _provide(client, "loan", loans, {"target": "decision", "algorithm": "cart", "adverse": "reject"})
     credit = {"target": applicants.TARGET, "adverse": applicants.ADVERSE, "threshold": 0.3}
     _provide(client, "made-up-credit", applicants.made_up_applicants(), credit)

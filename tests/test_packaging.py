@@ -47,7 +47,9 @@ def lend_compiled_kernels(installed):
     """Saves minutes. Numba trusts its cache for a source of the same time and size, and compiles the rest."""
     for cache in (ROOT / "core").rglob("__pycache__"):
         folder = installed / cache.parent.relative_to(ROOT)
-        shutil.copytree(cache, folder / cache.name, ignore=shutil.ignore_patterns("*.pyc"), dirs_exist_ok=True)
+        shutil.copytree(
+            cache, folder / cache.name, ignore=shutil.ignore_patterns("*.pyc*", "*.tmp.*"), dirs_exist_ok=True
+        )
         for source in cache.parent.glob("*.py"):
             shutil.copystat(source, folder / source.name)
 

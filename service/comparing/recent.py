@@ -8,17 +8,10 @@ import sqlalchemy as sa
 from whytree.service.db import Database
 from whytree.service.decisions.packing import packer_of
 from whytree.service.decisions.record import first_id_at
-from whytree.service.decisions.tables import decisions, outcomes
+from whytree.service.decisions.search import TRUE_OUTCOME
+from whytree.service.decisions.tables import decisions
 from whytree.service.registry.lookup import find_model
 from whytree.service.registry.tables import versions
-
-_LATEST_OUTCOME = (
-    sa.select(outcomes.c.outcome)
-    .where(outcomes.c.decision_serial == decisions.c.serial)
-    .order_by(outcomes.c.serial.desc())
-    .limit(1)
-    .scalar_subquery()
-)
 
 
 class Recorded(NamedTuple):
@@ -38,7 +31,7 @@ def recent_decisions(
         answering = sa.select(versions.c.id).where(versions.c.model_id == model_id)
         if not_by is not None:
             answering = answering.where(versions.c.id != not_by)
-        query = sa.select(*decisions.c["id", "version_id", "packed"], _LATEST_OUTCOME.label("outcome"))
+        query = sa.select(*decisions.c["id", "version_id", "packed"], TRUE_OUTCOME.label("outcome"))
         query = query.where(decisions.c.version_id.in_(answering))
         if since is not None:
             query = query.where(decisions.c.id >= first_id_at(since))

@@ -31,7 +31,7 @@ class Settings:
     max_training_seconds: int = 3600
     max_training_bytes: int = 8192 * MIB
     max_queued_trainings: int = 1000
-    model_cache_bytes: int = 64 * MIB
+    model_cache_bytes: int = 128 * MIB
     access_log: bool = True
     drain_seconds: int = 0
     notice_contact: str = ""

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
 from typing import Any
 
 from whytree.core.explain.blend_changes import blend_changes
 from whytree.core.explain.blending import Blend
 from whytree.core.explain.changes import Change, ChangeFinder
 from whytree.core.explain.contributions import shapley_values
+from whytree.core.explain.memo import held_by
 from whytree.core.explain.merging import Allowed
 from whytree.core.explain.reasons import Reason, main_reasons
 from whytree.core.explain.sentences import Sentences
@@ -44,7 +44,11 @@ class Layers:
         self._model, self._step_into = model, step_into
         self._regions = [Regions(model, tree) for tree in model.trees]
         self._finders = [ChangeFinder(model, regions) for regions in self._regions]
-        self._sentences = cache(partial(Sentences, model))
+        self._languages: dict[str, Sentences] = {}
+
+    @property
+    def held_bytes(self) -> int:
+        return held_by(*self._regions, *self._finders, *self._languages.values())
 
     def of_leaf(self, leaf: int, lang: str) -> LeafLayers:
         """For a classification by one tree."""
@@ -107,6 +111,9 @@ class Layers:
         values = {model.schema.features[index].name: float(parts[index]) + 0.0 for index in model.tested}
         of_class = model.classes[output] if model.classes else None
         return {"class": of_class, "base": base, "output": float(value[output]), "values": values}
+
+    def _sentences(self, lang: str) -> Sentences:
+        return self._languages.get(lang) or self._languages.setdefault(lang, Sentences(self._model, lang))
 
     def _tests(
         self, index: int, shares: dict[int, float], lang: str

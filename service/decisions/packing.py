@@ -25,7 +25,11 @@ from whytree.service.registry.lookup import VersionRef
 _DICTIONARY_BYTES = 128 << 10
 _SAMPLE_ROWS = 400
 _SAMPLE_SECONDS = 0.25  # A version's first recorded prediction waits for this.
-_MOST_CACHED = 32
+_MOST_CACHED = 64
+# With the level's own tables, a packer takes twice the memory (750 KB) for a record 1% shorter.
+_COMPRESSION = zstandard.ZstdCompressionParameters(
+    compression_level=3, hash_log=14, chain_log=14, write_checksum=True
+)
 
 
 class Packer:
@@ -33,7 +37,7 @@ class Packer:
 
     def __init__(self, content: bytes) -> None:
         dictionary = zstandard.ZstdCompressionDict(content, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
-        self._compressor = zstandard.ZstdCompressor(dict_data=dictionary, write_checksum=True)
+        self._compressor = zstandard.ZstdCompressor(dict_data=dictionary, compression_params=_COMPRESSION)
         self._decompressor = zstandard.ZstdDecompressor(dict_data=dictionary)
         self._lock = threading.Lock()
 

@@ -46,6 +46,11 @@ def count_decisions(model: str, version: int, outcomes: list[str | None]) -> Non
             _count_outcome(model, version, outcome, rows)
 
 
+def count_version_load() -> None:
+    with suppress(OSError):
+        _version_loads().inc()
+
+
 def _count_outcome(model: str, version: int, outcome: str | None, rows: int) -> None:
     with suppress(OSError):
         series = _decision_series.get((model, version, outcome))
@@ -60,3 +65,9 @@ def _count_outcome(model: str, version: int, outcome: str | None, rows: int) -> 
 @cache
 def _request_series(method: str, route: str, status: str) -> tuple[Counter, Histogram]:
     return _requests.labels(method, route, status), _seconds.labels(method, route)
+
+
+@cache
+def _version_loads() -> Counter:
+    """A counter without labels opens its file when it is made, which no import should do."""
+    return Counter("whytree_version_loads", "Versions read into memory.", registry=THIS_PROCESS)

@@ -1,24 +1,32 @@
 """Versions made ready to answer, kept in memory within a bound."""
 
 import threading
+import time
 from collections import OrderedDict
 
 from whytree.core.explain.explainer import Explainer
+from whytree.core.explain.memo import held_by
 from whytree.core.tree.document import loads
 from whytree.service.db import Database
+from whytree.service.metrics.counting import count_version_load
 from whytree.service.registry.documents import read_document
+
+_WEIGHING_SECONDS = 0.5
 
 
 class VersionCache:
-    """Drops the least recently used once their documents add up to more than `max_bytes`.
+    """Drops the least recently used once all hold more than `max_bytes`, but never the last.
 
-    A version never changes, so nothing here goes stale.
+    A version never changes, so nothing here goes stale. It does grow, up to a hundredfold, as it keeps what
+    it works out for each leaf, so all are weighed again and again.
     """
 
     def __init__(self, db: Database, max_bytes: int) -> None:
         self._db = db
         self._max_bytes = max_bytes
-        self._loaded: OrderedDict[int, tuple[Explainer, int]] = OrderedDict()
+        self._loaded: OrderedDict[int, Explainer] = OrderedDict()
+        self._held_bytes = 0
+        self._weighing_due = 0.0
         self._order_lock = threading.Lock()
         # Many requests for one large version load it once, and hold up none that is loaded already.
         self._loading_lock = threading.Lock()
@@ -34,15 +42,21 @@ class VersionCache:
             if version_id not in self._loaded:
                 return None
             self._loaded.move_to_end(version_id)
-            return self._loaded[version_id][0]
+            self._make_room()
+            return self._loaded[version_id]
 
     def _load(self, version_id: int) -> Explainer:
-        document = read_document(self._db, version_id)
-        explainer = Explainer(loads(document, trusted=True))
+        explainer = Explainer(loads(read_document(self._db, version_id), trusted=True))
+        count_version_load()
         with self._order_lock:
-            self._loaded[version_id] = (explainer, len(document))
-            held = sum(size for _, size in self._loaded.values())
-            while held > self._max_bytes and len(self._loaded) > 1:
-                _, (_, size) = self._loaded.popitem(last=False)
-                held -= size
+            self._loaded[version_id] = explainer
+            self._held_bytes += explainer.held_bytes
+            self._make_room()
         return explainer
+
+    def _make_room(self) -> None:
+        if time.monotonic() >= self._weighing_due:
+            self._held_bytes = held_by(*self._loaded.values())
+            self._weighing_due = time.monotonic() + _WEIGHING_SECONDS
+        while self._held_bytes > self._max_bytes and len(self._loaded) > 1:
+            self._held_bytes -= self._loaded.popitem(last=False)[1].held_bytes

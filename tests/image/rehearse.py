@@ -107,7 +107,8 @@ def train_in_every_way(url):
         dataset = client.upload(applicants.made_up_applicants())["id"]
         for number, (target, algorithm, params) in enumerate(TRAININGS):
             began = time.monotonic()
-            client.train(f"m{number}", dataset, target, algorithm=algorithm, params=params)
+            adverse = {"adverse": applicants.ADVERSE} if target == applicants.TARGET else {}
+            client.train(f"m{number}", dataset, target, algorithm=algorithm, params=params, **adverse)
             print(f"{algorithm} on {target}: {time.monotonic() - began:.1f} s", flush=True)
         client.request("GET", "models", "m1", "versions", 1, "nodes", 0, "candidates")
         client.evaluate("m3", 1, dataset)

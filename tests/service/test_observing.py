@@ -51,6 +51,7 @@ def test_counts_add_up_across_processes_and_outlive_them(tmp_path, server, loan)
             os.kill(pid, signal.SIGKILL)
         eventually(lambda: not web & set(own.members()))
         assert total(own, "whytree_decisions_total", model="loan", version="1", outcome="reject") == 2660
+        assert 1 <= total(own, "whytree_version_loads_total") <= 4
         assert own.count("decisions") == 2660
         assert total(own, "whytree_requests_total", route=PREDICT, status="200") == 61
         assert total(own, "whytree_request_seconds_count", route=PREDICT) == 61

@@ -1,11 +1,13 @@
 import unicodedata
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.service.servers import REFUSED, ok, problem
-from whytree.core.tree.document import digest, dumps, loads
+from whytree.core.tree.document import digest, loads
 from whytree.service.db import Database
+from whytree.service.registry import loading
 from whytree.service.registry.loading import VersionCache
 
 
@@ -95,10 +97,23 @@ def test_the_cache_drops_the_least_recently_used_version(server, loans):
     jobs = [server.train(loans)["training"] for _ in range(3)]
     a, b, c = (server.sql("SELECT id FROM versions WHERE training_id = ?", job)[0][0] for job in jobs)
     db = Database(server.settings.database)
-    cache = VersionCache(db, max_bytes=2 * len(dumps(VersionCache(db, 1).explainer(a).model)))
+    cache = VersionCache(db, max_bytes=2 * VersionCache(db, 1).explainer(a).held_bytes)
     first, second = cache.explainer(a), cache.explainer(b)
     assert cache.explainer(a) is first
     cache.explainer(c)
     assert cache.explainer(a) is first
     assert cache.explainer(b) is not second
+    db.engine.dispose()
+
+
+def test_a_version_that_grows_by_answering_pushes_another_out(server, loans, monkeypatch):
+    monkeypatch.setattr(loading, "_WEIGHING_SECONDS", 0)
+    jobs = [server.train(loans)["training"] for _ in range(2)]
+    a, b = (server.sql("SELECT id FROM versions WHERE training_id = ?", job)[0][0] for job in jobs)
+    db = Database(server.settings.database)
+    cache = VersionCache(db, max_bytes=2 * VersionCache(db, 1).explainer(a).held_bytes)
+    idle, busy = weakref.ref(cache.explainer(a)), cache.explainer(b)
+    assert cache.explainer(b) is busy and idle() is not None
+    busy.encoded(REFUSED)
+    assert cache.explainer(b) is busy and idle() is None
     db.engine.dispose()

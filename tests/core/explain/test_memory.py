@@ -1,0 +1,58 @@
+"""The service bounds its memory by what explainers say that they hold, and by dropping them."""
+
+import gc
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from tests.support.fitting import table_of, trained
+from whytree.core.explain.explainer import Explainer
+from whytree.core.tree.document import dumps, loads
+
+ROWS = 400
+KINDS = {
+    "small": ("cart", "class", 5, {"max_leaf_nodes": 8}),
+    "full": ("cart", "class", 5, {}),
+    "many categories": ("cart", "class", 120, {"max_leaf_nodes": 40}),
+    "multiway": ("c45", "class", 12, {}),
+    "regression": ("cart", "number", 5, {}),
+    "forest": ("forest", "class", 5, {"n_estimators": 4, "max_depth": 5}),
+}
+
+
+@pytest.fixture
+def uncollected():
+    gc.collect()
+    gc.disable()
+    yield
+    gc.enable()
+    tracemalloc.stop()
+
+
+def answer_all(explainer, rows):
+    for row in rows:
+        for lang in ("en", "zh"):
+            explainer.encoded(row, lang=lang)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_explainer_knows_its_size_and_is_freed_as_soon_as_it_is_dropped(kind, request):
+    algorithm, target, categories, params = KINDS[kind]
+    chance = np.random.default_rng(0)
+    columns = {name: chance.integers(0, 500, ROWS).tolist() for name in ("income", "debt", "months")}
+    columns["town"] = [f"town {code}" for code in chance.integers(0, categories, ROWS)]
+    risk = np.subtract(columns["debt"], columns["income"]) + chance.normal(0, 200, ROWS)
+    y = risk if target == "number" else np.where(risk > 0, "bad", "good")
+    fields = {"keep": ["town"]} | ({"adverse": "bad"} if target == "class" else {})
+    document = dumps(trained(table_of(**columns, y=y.tolist()), algorithm, request=fields, **params).model)
+    rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)][:120]
+    answer_all(Explainer(loads(document)), rows)  # What all explainers share is not theirs to count.
+
+    request.getfixturevalue("uncollected")
+    tracemalloc.start()
+    explainer = Explainer(loads(document, trusted=True))
+    answer_all(explainer, rows)
+    assert 0.5 < explainer.held_bytes / tracemalloc.get_traced_memory()[0] < 2
+    del explainer
+    assert gc.collect() == 0

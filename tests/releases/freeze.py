@@ -10,12 +10,13 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-from tests.releases.release import EMBEDDED, HERE, ROOT, dump_home, migration_hashes, write
+from tests.releases.release import EMBEDDED, HERE, ROOT, dump_home, migration_hashes, rights, write
 from tests.releases.signatures import signatures
 from tests.service.servers import Process, Server, ok
 from whytree.core.explain.explainer import Explainer
 from whytree.core.learn.params import ALGORITHMS, ONLY_TASK
 from whytree.core.tree.document import loads
+from whytree.service.access.keys import hash_of
 from whytree.service.demo.applicants import ADVERSE, TARGET, made_up_applicants
 
 TABLE = made_up_applicants(300)
@@ -45,7 +46,7 @@ class Recording:
     def send(self, method, path, **body):
         response = self.server.api.request(method, path, json=body or None)
         assert response.is_success, response.text
-        return response.json()
+        return response.json() if response.content else None
 
     def train(self, dataset):
         for name in ALGORITHMS:
@@ -95,6 +96,25 @@ class Recording:
         self.send("PUT", f"{alias}/gate", metric="accuracy", at_least=0.5)
         self.paths += ["/models/cart", "/models/cart/versions/2", alias, f"{alias}/history", f"{alias}/gate"]
 
+    def grant(self):
+        wanted = {
+            "shop": {"roles": ["predict"], "models": ["cart"], "rows_per_minute": 600},
+            "analyst": {"roles": ["read", "train"], "expires_at": "2999-01-01"},
+            "former": {"roles": ["promote", "review"]},
+        }
+        keys = {name: self.send("POST", "/keys", name=name, **fields) for name, fields in wanted.items()}
+        for name, key in keys.items():  # So that nothing committed looks like a real secret.
+            key["key"] = f"{name}-key-for-tests"
+            self.server.sql("UPDATE api_keys SET sha256 = ? WHERE id = ?", hash_of(key["key"]), key["id"])
+        shop = {"Authorization": f"Bearer {keys['shop']['key']}"}
+        asked = self.server.api.post("/models/cart/predict", json={"features": applicants()[0]}, headers=shop)
+        self.decisions[ok(asked)["decision_id"]] = asked.text
+        self.send("DELETE", f"/keys/{keys['former']['id']}")
+        self.send("PUT", "/models/cart/protection", protected=True)
+        self.send("PUT", "/models/c45/retention", days=36_500)
+        self.paths += ["/keys", "/models/c45/retention", "/audit?model=cart"]
+        return {key["key"]: rights(self.server, key["key"]) for key in keys.values()}
+
 
 def record(server, release):
     recording = Recording(server)
@@ -113,6 +133,7 @@ def record(server, release):
         answers[model] = [[row, explainer.answer(row, explain="full")] for row in applicants()]
     recording.follow_up()
     recording.promote()
+    write(release, "keys", recording.grant())
     paths = [*recording.paths, *(f"/decisions/{each}" for each in recording.decisions)]
     paths += [f"/datasets/{dataset}{part}" for part in ("", "/profile", "/rows?limit=5")]
     paths += [f"/trainings/{job['id']}" for job in server.all_items("/trainings")]

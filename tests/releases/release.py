@@ -29,6 +29,15 @@ def write(release, name, content):
     (release / f"{name}.json").write_bytes(("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
 
+def rights(server, secret):
+    """The status that a key gets from a few routes."""
+    paths = ("/keys/me", "/datasets", "/models/cart", "/audit")
+    return {
+        path: server.api.get(path, headers={"Authorization": f"Bearer {secret}"}).status_code
+        for path in paths
+    }
+
+
 def migration_hashes():
     files = sorted((ROOT / "migrations/versions").glob("[0-9]*.py"))
     return {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files}

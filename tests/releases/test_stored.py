@@ -5,7 +5,7 @@ import json
 import orjson
 import pytest
 
-from tests.releases.release import EMBEDDED, RELEASES, migration_hashes, read, restore_home
+from tests.releases.release import EMBEDDED, RELEASES, migration_hashes, read, restore_home, rights
 from tests.service.servers import Server, ok
 from whytree.core.explain.explainer import Explainer
 from whytree.core.tree.document import loads
@@ -49,6 +49,11 @@ def test_a_released_migration_is_unedited(release):
 def test_everything_reads_as_it_did(release, upgraded):
     for path, then in read(release, "reads").items():
         assert known_part(ok(upgraded.api.get(path)), then) == then, path
+
+
+def test_every_key_may_do_what_it_could(release, upgraded):
+    for secret, then in read(release, "keys").items():
+        assert rights(upgraded, secret).items() >= then.items()
 
 
 def test_every_decision_replays_identically(release, upgraded):

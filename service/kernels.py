@@ -52,10 +52,11 @@ def compile_kernels() -> None:
         columns = {**features, "target": targets[task]}
         table = Table([Column.of_numbers(name, each.astype(np.float64)) for name, each in columns.items()])
         train(table, TrainingRequest("target", algorithm=algorithm, params=params, categorical=["group"]))
-    # Many columns of small whole numbers are laid out another way.
-    counts = chance.integers(0, 9, (80, 200)).astype(np.float64)
+    # Small whole numbers are kept as bytes, and many columns of them are laid out another way.
+    counts = chance.integers(0, 9, (80, 200), np.uint8)
     wide = Table([Column.of_numbers(str(name), each) for name, each in enumerate(counts)])
-    train(wide, TrainingRequest("0", algorithm="cart"))
+    for algorithm in ("cart", "c45"):
+        train(wide, TrainingRequest("0", algorithm=algorithm, task="classification"))
 
 
 def _ways_to_train() -> Iterator[tuple[str, str, dict[str, Any]]]:

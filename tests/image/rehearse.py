@@ -16,6 +16,9 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from tests.service.servers import KEY, eventually
 from whytree.service.client import Client
 from whytree.service.demo import applicants
@@ -112,6 +115,10 @@ def train_in_every_way(url):
             print(f"{algorithm} on {target}: {time.monotonic() - began:.1f} s", flush=True)
         client.request("GET", "models", "m1", "versions", 1, "nodes", 0, "candidates")
         client.evaluate("m3", 1, dataset)
+        counts = pd.DataFrame(np.random.default_rng(0).integers(0, 9, (300, 100))).add_prefix("c")
+        dataset = client.upload(counts.to_csv(index=False).encode())["id"]
+        for algorithm in ("cart", "c45"):
+            client.train(algorithm, dataset, "c0", algorithm=algorithm, task="classification")
 
 
 def rehearse(top):

@@ -1,6 +1,9 @@
 # Set WHYTREE_ADMIN_KEY and POSTGRES_PASSWORD first: neither has a default.
 x-whytree: &whytree
   build: .
+  env_file:
+    - path: whytree.env # Any other settings.
+      required: false
   init: true
   restart: unless-stopped
   stop_grace_period: 1m

@@ -165,6 +165,13 @@ class Database:
     def __init__(self, url: str) -> None:
         if not url.startswith(("sqlite:///", "postgresql://", "postgresql+psycopg://")):
             raise InputError("WHYTREE_DATABASE_URL must start with sqlite:/// or postgresql://.")
+        try:
+            sa.make_url(url)
+        except (ValueError, sa.exc.ArgumentError):  # Its message may quote the password.
+            raise InputError(
+                "WHYTREE_DATABASE_URL is not of the form postgresql://USER:PASSWORD@HOST:PORT/NAME. The port "
+                "is a number, and an @ in the password is written %40."
+            ) from None
         self.is_sqlite = url.startswith("sqlite")
         self.engine = sa.create_engine(
             url,

@@ -62,7 +62,12 @@ class Settings:
 
     @property
     def database(self) -> str:
-        return self.database_url or f"sqlite:///{self.home / 'whytree.db'}"
+        return self.database_url or f"sqlite:///{self.database_file}"
+
+    @property
+    def database_file(self) -> Path:
+        """Where the database is if no URL says otherwise."""
+        return self.home / "whytree.db"
 
     @property
     def storage(self) -> str:

@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError
 
 from whytree.core.problems import InputError
 from whytree.service.access.keys import AdminKey, install_admin_key
@@ -24,7 +24,7 @@ def prepare_storage(settings: Settings) -> None:
     DatasetFiles(settings).check_settings()
     try:
         upgrade(settings.database)
-    except OperationalError as error:
+    except DBAPIError as error:
         raise InputError(f"Cannot open the database; check WHYTREE_DATABASE_URL. {error.orig}") from error
     except OSError as error:
         raise InputError(f"Cannot open the database; check WHYTREE_DATABASE_URL. {error}") from error

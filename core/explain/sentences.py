@@ -205,9 +205,10 @@ class Sentences:
         return self._notes[key]
 
     def _topic(self, index: int) -> _Topic:
-        if index not in self._topics:
-            self._topics[index] = _Topic(self._model, index, self._lang)
-        return self._topics[index]
+        # One that is replaced would be freed while another thread is in its `move`.
+        return self._topics.get(index) or self._topics.setdefault(
+            index, _Topic(self._model, index, self._lang)
+        )
 
 
 def _is_number(bound: Bound | None) -> TypeGuard[float]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from whytree.core.tree.regions import ANYTHING, Region, Regions
+from whytree.core.tree.regions import ANYTHING, MIXED, Region, Regions
 
 # A child that the box shuts out: the feature that does so, the child, and what its path allows of it.
 _Shut = tuple[int, int, Region]
@@ -34,8 +34,9 @@ def needed_features(regions: Regions, leaf: int) -> dict[int, Region]:
 def _search(regions: Regions, box: dict[int, Region], outcome: int, pending: list[int]) -> list[_Shut] | None:
     """What the box shuts out below these nodes, or None if it reaches another outcome there."""
     outcomes, shut = regions.outcome, []
-    while pending:
-        node = pending.pop()
+    settled: list[int] = []  # Subtrees of one outcome go first, since any of them may end the search.
+    while settled or pending:
+        node = (settled or pending).pop()
         if outcomes[node] == outcome:
             continue
         feature, children = regions.split(node)
@@ -44,7 +45,7 @@ def _search(regions: Regions, box: dict[int, Region], outcome: int, pending: lis
         allowed = box.get(feature, ANYTHING)
         for child, region in children:
             if region.overlaps(allowed):
-                pending.append(child)
+                (pending if outcomes[child] == MIXED else settled).append(child)
             else:
                 shut.append((feature, child, region))
     return shut

@@ -31,6 +31,12 @@ def create_key(
     """The only answer that ever holds the secret, as `key`."""
     maker = _manager(by)
     name = check_name(name, "key", field="name")
+    if name != " ".join(name.split()) or not name.isprintable():
+        raise InputError(
+            "The key's name has a stray space or an invisible character, so the audit log could not tell "
+            "it from another. Leave that out.",
+            "name",
+        )
     for role in roles:
         if role not in ROLES:
             raise unknown("role", role[:80], ROLES, "roles")
@@ -40,7 +46,7 @@ def create_key(
         raise InputError("Name one or more models, or leave `models` out for all of them.", "models")
     if expires_at is not None and (expires_at := in_utc(expires_at)) <= now():
         raise InputError("The expiry is in the past. Give a later time, or none.", "expires_at")
-    if name == ADMIN:
+    if name.casefold() == ADMIN:
         raise _name_taken(f"The name {ADMIN!r} belongs to the installation's own key.")
     secret = new_secret()
     values = {

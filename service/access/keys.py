@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import logging
 import os
 import secrets
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -20,7 +22,10 @@ from whytree.service.access.tables import api_keys
 from whytree.service.db import Database, Lookup, now, upsert
 from whytree.service.settings import Settings
 
+log = logging.getLogger(__name__)
+
 ADMIN = "admin"  # The name of the installation's own key.
+_SHORTEST_SAFE_KEY = 12
 
 _UNREVOKED = sa.select(
     *api_keys.c["id", "name", "roles", "models", "rows_per_minute", "expires_at", "sha256"]
@@ -96,7 +101,18 @@ def install_admin_key(db: Database, settings: Settings) -> AdminKey:
         )
         if changed is not None:
             log_change(connection, None, "key.install", None, id=changed, name=ADMIN)
+    if key.file is None:
+        _forget_other_key(settings.admin_key_file, key.secret)
+    if len(key.secret) < _SHORTEST_SAFE_KEY:
+        log.warning("The admin key is short enough to guess. Give it 20 random characters or more.")
     return key
+
+
+def _forget_other_key(file: Path, secret: str) -> None:
+    """Otherwise a start without the variable, or a restored backup, would bring a replaced key back."""
+    with suppress(FileNotFoundError):
+        if file.read_bytes().strip() != secret.encode():
+            file.unlink()
 
 
 def _key_from_file(settings: Settings) -> AdminKey:

@@ -84,6 +84,11 @@ def _database() -> Iterator["Database"]:
     from whytree.service.startup import prepare_storage
 
     settings = Settings.from_environment()
+    if not (settings.database_url or settings.database_file.exists()):
+        warning = (
+            f"Warning: this starts a new installation in {settings.home}. For another, set WHYTREE_HOME."
+        )
+        click.echo(plain(warning), err=True)
     prepare_storage(settings)
     db = Database(settings.database)
     try:

@@ -29,8 +29,11 @@ def backup(file: Path) -> None:
     from whytree.service.backup import back_up
     from whytree.service.settings import Settings
 
-    for dataset in back_up(Settings.from_environment(), file):
-        click.echo(f"Warning: the file of dataset {dataset} is not in the storage, so is left out.", err=True)
+    if lost := back_up(Settings.from_environment(), file):
+        raise click.ClickException(
+            f"{file} holds everything but the rows of these datasets, whose files are not in the storage: "
+            f"{', '.join(lost)}. Check WHYTREE_STORAGE_URL; if they are lost for good, delete those datasets."
+        )
     click.echo(f"Backed up to {file}. It holds applicants' data, so keep it private.")
 
 

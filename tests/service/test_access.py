@@ -80,6 +80,8 @@ def test_revocation_and_expiry_hold_at_once_for_requests_and_sessions(server, db
         {"models": []},
         {"models": ["a/b"]},
         {"name": "a\0"},
+        {"name": "admin "},
+        {"name": "ad\u200bmin"},
         {"expires_at": "0001-01-01T00:00+09:00"},
         {"expires_at": 5},
         {"rows_per_minute": 0},
@@ -93,7 +95,7 @@ def test_a_bad_key_is_refused(server, wrong):
 
 
 def test_names_are_not_reused_and_the_installations_key_stays(server):
-    for name in ("admin", Holder(server, "read").key["name"]):
+    for name in ("admin", "Admin", Holder(server, "read").key["name"]):
         problem(server.api.post("/keys", json={"name": name, "roles": ["read"]}), 409)
     assert "WHYTREE_ADMIN_KEY" in problem(
         server.api.delete(f"/keys/{ok(server.api.get('/keys/me'))['id']}"), 409
@@ -321,6 +323,7 @@ def test_the_commands_need_no_server(tmp_path):
 
     made = keys("create", "shop", "--role", "predict", "--model", "loan", "--expires", "2999-01-01")
     assert made.stdout.startswith("wt_"), made.stderr
+    assert ("new installation" in made.stderr) != ("WHYTREE_DATABASE_URL" in environment(tmp_path / "home"))
     assert keys("revoke", "1").stdout == "Revoked key 1, shop.\n"
     listed = keys("list").stdout.splitlines()[1].split()
     assert listed == ["1", "shop", "predict", "loan", "-", "2999-01-01T00:00:00Z", "revoked"]

@@ -41,6 +41,23 @@ def test_a_new_admin_key_ends_the_old_one(tmp_path):
     assert identify(db, "new") is not None
 
 
+def test_a_generated_key_that_was_replaced_never_comes_back(tmp_path):
+    plain = Settings(home=tmp_path)
+    generated = prepare_to_serve(plain)
+    prepare_to_serve(Settings(home=tmp_path, admin_key=generated.secret))
+    assert generated.file.exists()
+    prepare_to_serve(Settings(home=tmp_path, admin_key="a-replacement"))
+    assert prepare_to_serve(plain).is_new
+    assert identify(Database(plain.database), generated.secret) is None
+
+
+def test_a_short_admin_key_gets_a_warning(tmp_path, caplog):
+    prepare_to_serve(Settings(home=tmp_path))
+    assert "guess" not in caplog.text
+    prepare_to_serve(Settings(home=tmp_path, admin_key="1234"))
+    assert "guess" in caplog.text and "1234" not in caplog.messages[-1]
+
+
 def test_only_old_leftovers_of_uploads_are_cleared(tmp_path):
     settings = Settings(home=tmp_path)
     old, arriving = settings.folder("uploads") / "old", settings.folder("uploads") / "arriving"
@@ -60,12 +77,14 @@ def test_only_old_leftovers_of_uploads_are_cleared(tmp_path):
         ("WHYTREE_DATABASE_URL", "mysql://db"),
         ("WHYTREE_DATABASE_URL", "sqlite"),
         ("WHYTREE_DATABASE_URL", "sqlite:///{tmp}/no/such/folder/db"),
+        ("WHYTREE_DATABASE_URL", "sqlite:///{tmp}/a-file"),
+        ("WHYTREE_DATABASE_URL", "postgresql://me:secret@127.0.0.1:port/db"),
         ("WHYTREE_STORAGE_URL", "pigeon://loft"),
         ("WHYTREE_HOME", "{tmp}/a-file/home"),
     ],
 )
 def test_a_bad_setting_is_named(tmp_path, variable, value):
-    (tmp_path / "a-file").touch()
+    (tmp_path / "a-file").write_text("Neither a folder nor a database.")
     variables = {"WHYTREE_HOME": str(tmp_path), variable: value.format(tmp=tmp_path)}
     with pytest.raises(InputError, match=variable):
         prepare_to_serve(Settings.from_environment(variables))

@@ -82,7 +82,9 @@ def test_a_backup_under_load_restores_every_earlier_answer(tmp_path, server, loa
         assert "exists already" in whytree(live.home, "backup", file).output
         assert "not empty" in whytree(live.home, "restore", file).output
         next(live.home.glob("files/datasets/*")).unlink()
-        assert dataset in whytree(live.home, "backup", tmp_path / "lacking.zip").stderr
+        lacking = whytree(live.home, "backup", tmp_path / "lacking.zip")
+        assert lacking.exit_code == 1 and dataset in lacking.stderr
+        assert "whytree.db" in zipfile.ZipFile(tmp_path / "lacking.zip").namelist()
     assert whytree(tmp_path / "new", "restore", file).exit_code == 0
     assert {path.stat().st_mode & 0o777 for path in (file, tmp_path / "new" / "whytree.db")} == {0o600}
     with Server(tmp_path / "new", "--no-worker", **EMBEDDED) as restored:
@@ -127,7 +129,7 @@ def test_the_documented_procedure_for_postgresql_works(tmp_path, postgres, serve
     def run(script, home, settings):
         path = os.pathsep.join([str(postgres.programs), str(Path(WHYTREE).parent), os.environ["PATH"]])
         variables = environment(home, **settings) | {"PATH": path, "BACKUP": str(tmp_path / "backup")}
-        subprocess.run(["sh", "-ec", script], env=variables, check=True, timeout=120)
+        subprocess.run(["sh", "-c", script], env=variables, check=True, timeout=120)
 
     with Server(tmp_path / "live", "--no-worker", **old) as live:
         dataset = fill(live, server, loan, loan_csv)
@@ -136,3 +138,15 @@ def test_the_documented_procedure_for_postgresql_works(tmp_path, postgres, serve
     run(load, tmp_path / "new", new)
     with Server(tmp_path / "new", "--no-worker", **new) as restored:
         check_restored(restored, dataset, [answer])
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("unset", [{}, {"WHYTREE_STORAGE_URL": ""}])
+def test_the_documented_dump_copies_nothing_without_a_folder_of_datasets(tmp_path, unset):
+    section = OPERATIONS.read_text().partition("\n## Backup\n")[2]
+    dump = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)[0]
+    harmless = "cp() { echo copied; }; pg_dump() { :; }\n"
+    variables = {"PATH": os.environ["PATH"], "BACKUP": str(tmp_path / "backup"), **unset}
+    result = subprocess.run(["sh", "-c", harmless + dump], env=variables, capture_output=True, text=True)
+    assert result.returncode and not result.stdout
+    assert "WHYTREE_STORAGE_URL" in result.stderr

@@ -1,12 +1,16 @@
 """The service bounds its memory by what explainers say that they hold, and by dropping them."""
 
 import gc
+import threading
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from tests.support.fitting import table_of, trained
+from tests.support.handmade_models import random_model
+from whytree.core.explain import sentences
 from whytree.core.explain.explainer import Explainer
 from whytree.core.tree.document import dumps, loads
 
@@ -56,3 +60,18 @@ def test_an_explainer_knows_its_size_and_is_freed_as_soon_as_it_is_dropped(kind,
     assert 0.5 < explainer.held_bytes / tracemalloc.get_traced_memory()[0] < 2
     del explainer
     assert gc.collect() == 0
+
+
+def test_threads_that_word_a_feature_at_once_keep_one_wording(monkeypatch):
+    """Its caches refer to it weakly, so one that was replaced would be freed while in use."""
+    shared, build = sentences.Sentences(random_model(0), "en"), sentences._Topic.__init__
+    both_missed = threading.Barrier(2, timeout=30)
+
+    def build_together(*arguments):
+        both_missed.wait()
+        build(*arguments)
+
+    monkeypatch.setattr(sentences._Topic, "__init__", build_together)
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(shared._topic, (0, 0))
+    assert first is second

@@ -3,6 +3,8 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALLED := .venv/installed
 LINKED := build/typing
+# One more than the cores, since many tests wait for a server.
+TOGETHER = --numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --maxprocesses 4 --dist loadfile
 
 # Modules are compiled on first use. The tests start hundreds of processes, and each would do it again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -21,8 +23,8 @@ $(INSTALLED): pyproject.toml requirements.lock
 	touch $@
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --postgres tests/service
+	$(BIN)/pytest $(TOGETHER)
+	$(BIN)/pytest $(TOGETHER) --postgres tests/service
 
 bench: $(INSTALLED)
 	$(BIN)/pip install --disable-pip-version-check --quiet --constraint requirements.lock --editable '.[bench]'

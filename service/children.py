@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 from sqlalchemy.exc import OperationalError
 
 from whytree.core.problems import InputError
+from whytree.service.collecting import collect_less_often
 from whytree.service.cores import CORES, confine
 from whytree.service.errors import Problem
 from whytree.service.logs import configure_logging, request_id
@@ -134,6 +135,7 @@ def own_meter() -> Meter:
 def _serve(pipe: Connection, meter: Meter, warm_up: Callable[[], None] | None) -> None:
     global _meter
     _meter = meter
+    collect_less_often()
     configure_logging()
     # Ctrl-C reaches the whole process group, but it is the parent that decides when this one ends.
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -6,6 +6,7 @@ Their children import this module again, so it loads nothing heavy until it know
 import signal
 import sys
 
+from whytree.service.collecting import collect_less_often
 from whytree.service.logs import configure_logging
 from whytree.service.metrics.folder import open_folder
 from whytree.service.settings import Settings
@@ -14,6 +15,7 @@ from whytree.service.supervisor import stop_with_supervisor
 
 def main(role: str, *arguments: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C during the imports needs no traceback.
+    collect_less_often()
     configure_logging()
     stop_with_supervisor()
     settings = Settings.from_environment()

@@ -1,10 +1,12 @@
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from tests.support.postgres import Postgres
 from tests.support.s3 import S3
+from whytree.service.collecting import collect_less_often
 
 TESTS = Path(__file__).resolve().parent
 
@@ -42,6 +44,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    collect_less_often()
     config.addinivalue_line("markers", "sqlite: about SQLite or the home folder, so --postgres leaves it out")
     config.addinivalue_line("markers", "once: the same with --postgres as without, so that leaves it out")
 
@@ -50,6 +53,9 @@ def pytest_collection_modifyitems(config, items):
     def is_left_out(item):
         return "postgres" in item.fixturenames or any(map(item.get_closest_marker, ("sqlite", "once")))
 
+    # The files with the fewest tests are the slow ones, and would otherwise leave cores idle at the end.
+    tests_in = Counter(item.path for item in items)
+    items.sort(key=lambda item: (tests_in[item.path], item.path))
     if config.getoption("postgres"):
         config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
         items[:] = [item for item in items if not is_left_out(item)]

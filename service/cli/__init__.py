@@ -11,6 +11,7 @@ from whytree.service.cli.models import models
 from whytree.service.cli.offline import export, predict, train
 from whytree.service.cli.serving import serve, worker
 from whytree.service.cli.upkeep import backup, db, restore
+from whytree.service.collecting import collect_less_often
 
 
 class _Commands(click.Group):
@@ -28,3 +29,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="whytree")
 def main() -> None:
     """Decision trees, trained fast and served with the reason for every answer."""
+    collect_less_often()

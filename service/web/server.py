@@ -27,8 +27,6 @@ _LINGER_MILLISECONDS = 50
 _GIVE_WAY_SECONDS = 0.002
 # A prediction gives up the GIL a dozen times, and beside a busy thread waits this long to get it back.
 _SWITCH_SECONDS = 0.001
-# A parsed batch is thousands of objects, none of them in a cycle.
-_OBJECTS_PER_COLLECTION = 20_000
 
 
 class LingeringWorker(ThreadWorker):
@@ -60,7 +58,6 @@ class LingeringWorker(ThreadWorker):
         sys.setswitchinterval(_SWITCH_SECONDS)
         # A full collection of what the imports made would stall every request for tens of milliseconds.
         gc.freeze()
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         super().init_process()
 
     def handle(self, conn: TConn) -> Any:

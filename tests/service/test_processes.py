@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -37,6 +38,7 @@ def test_after_kill_9_of_everything_the_job_makes_one_version_and_no_answer_is_l
         with suppress(httpx.TransportError):
             while True:
                 answers.append(ok(server.predict(loan, REFUSED)))
+                time.sleep(0.005)  # A training gives way to predictions, and would hardly start.
 
     with ThreadPoolExecutor(2) as pool, Server(tmp_path / "home") as server:
         loans = server.upload(loan_csv)

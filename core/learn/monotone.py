@@ -48,11 +48,8 @@ def made_monotone(problem: Problem, tree: Tree, monotone: Mapping[str, str] | No
         answers = answers / answers.sum(axis=1, keepdims=True) * (1 - ordered)[:, None]
     answers[:, output] = ordered
 
-    leaves = np.flatnonzero(tree.is_leaf)
-    turns = np.concatenate(([0], np.cumsum((answers[leaves[1:]] != answers[leaves[:-1]]).any(axis=1))))
-    first, last = np.searchsorted(leaves, np.arange(tree.n_nodes)), np.searchsorted(leaves, tree.end - 1)
-    is_uniform = turns[first] == turns[last]
-    return tree.cut(is_uniform).answering(replace(tree, value=answers[leaves[first]]).cut(is_uniform).value)
+    first, is_uniform = tree.shared_answers(answers)
+    return tree.cut(is_uniform).answering(replace(tree, value=first).cut(is_uniform).value)
 
 
 def _neighbours(model: Model, signs: Mapping[int, int]) -> Iterator[tuple[int, int]]:

@@ -85,12 +85,8 @@ class Regions:
     @cached_property
     def outcome(self) -> list[int]:
         """Per node, the class that every leaf below it answers, or MIXED."""
-        tree = self._tree
-        leaves = np.flatnonzero(tree.is_leaf)
-        answers = self._model.choose(tree.value[leaves])
-        turns = np.concatenate(([0], np.cumsum(answers[1:] != answers[:-1])))
-        first, last = np.searchsorted(leaves, np.arange(tree.n_nodes)), np.searchsorted(leaves, tree.end - 1)
-        outcomes: list[int] = np.where(turns[first] == turns[last], answers[first], MIXED).tolist()
+        first, is_uniform = self._tree.shared_answers(self._model.choose(self._tree.value))
+        outcomes: list[int] = np.where(is_uniform, first, MIXED).tolist()
         return outcomes
 
     def _own(self, node: int) -> Region:

@@ -143,6 +143,14 @@ class Tree:
         running = np.concatenate(([0], np.cumsum(np.where(self.is_leaf, amounts, 0))))
         return np.asarray(running[self.end] - running[:-1])
 
+    def shared_answers(self, answers: Array) -> tuple[Array, Array]:
+        """Per node, the answer of its first leaf, and whether all its leaves give that one."""
+        leaves = np.flatnonzero(self.is_leaf)
+        given = answers[leaves].reshape(len(leaves), -1)
+        turns = np.concatenate(([0], np.cumsum((given[1:] != given[:-1]).any(axis=1))))
+        first, last = np.searchsorted(leaves, np.arange(self.n_nodes)), np.searchsorted(leaves, self.end - 1)
+        return answers[leaves[first]], turns[first] == turns[last]
+
     def children(self, node: int) -> list[int]:
         ids: list[int] = self.child_ids[self.child_start[node] : self.child_start[node + 1]].tolist()
         return ids

@@ -3,13 +3,11 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALLED := .venv/installed
 LINKED := build/typing
-# One more than the cores, since many tests wait for a server.
-TOGETHER = --numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 # Modules are compiled on first use. The tests start hundreds of processes, and each would do it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install test bench lint format lock
+.PHONY: demo install test test-embedded test-postgres bench lint format lock
 
 demo: $(INSTALLED)
 	WHYTREE_HOME="$${WHYTREE_HOME:-.demo}" exec $(BIN)/whytree serve --demo --port $(PORT)
@@ -22,9 +20,16 @@ $(INSTALLED): pyproject.toml requirements.lock
 	$(BIN)/pip install --disable-pip-version-check --progress-bar off --no-compile --constraint requirements.lock --editable '.[dev]'
 	touch $@
 
+# Side by side, since many tests wait for a server.
 test: $(INSTALLED)
-	$(BIN)/pytest $(TOGETHER)
-	$(BIN)/pytest $(TOGETHER) --postgres tests/service
+	$(MAKE) --no-print-directory --jobs 2 --keep-going test-embedded test-postgres
+
+test-embedded: $(INSTALLED)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+
+# Its report is held back, so that the two do not mix.
+test-postgres: $(INSTALLED)
+	report=$$($(BIN)/pytest --postgres tests/service 2>&1); status=$$?; printf '\n%s\n' "$$report"; exit $$status
 
 bench: $(INSTALLED)
 	$(BIN)/pip install --disable-pip-version-check --quiet --constraint requirements.lock --editable '.[bench]'

@@ -155,6 +155,7 @@ print(sorted({"numba", "sklearn", "scipy", "pyarrow"} & set(sys.modules)))
 """
 
 
+@pytest.mark.once
 def test_a_web_process_loads_none_of_the_heavy_libraries(server, loan):
     command = [sys.executable, "-c", WEB_PROCESS, KEY, loan]
     result = subprocess.run(

@@ -155,6 +155,7 @@ def test_a_large_file_is_read_and_answered(server, loan):
     assert [each["prediction"] for each in results] == ["reject"] * (LARGE_BYTES // 1000)
 
 
+@pytest.mark.once
 def test_children_of_a_web_process_have_every_core_and_a_lower_priority(server, loans):
     children = [pid for pid, command in server.members().items() if "spawn_main" in command]
     assert children

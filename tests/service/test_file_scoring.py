@@ -4,13 +4,14 @@ import io
 import json
 import os
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
 
-from tests.service.servers import REFUSED, eventually, new_name, ok, problem
+from tests.service.servers import REFUSED, new_name, ok, problem
 
 CSV = {"Accept": "text/csv"}
 APPLICANTS = b"id,owns_house,monthly_income\na1,no,4200\na2,no,abc\na3,yes,4200\n"
@@ -144,6 +145,7 @@ def test_an_upload_takes_types_and_missing_markers_in_both_spellings(server):
         assert server.all_items(f"/datasets/{dataset}/rows") == [{"a": "1", "b": None}, {"a": "2", "b": 5}]
 
 
+@pytest.mark.once
 def test_predictions_are_answered_while_an_upload_is_being_parsed(server, loan, noise_csv):
     """The parser is frozen with the file open, so the upload cannot end first on any machine."""
     uploads = server.home / "uploads"
@@ -157,12 +159,16 @@ def test_predictions_are_answered_while_an_upload_is_being_parsed(server, loan, 
                         return pid
             except OSError:
                 continue
-        assert not upload.done(), "No child process was seen reading the file."
 
     with ThreadPoolExecutor(1) as pool:
         header, _, rows = noise_csv.partition(b"\n")
-        upload = pool.submit(server.upload, header + (b"\n" + rows) * 25)
-        frozen = eventually(parser)
+        for _ in range(8):  # On a busy machine, the file may be read between two looks.
+            upload = pool.submit(server.upload, header + (b"\n" + rows) * 25)
+            while not ((frozen := parser()) or upload.done()):
+                time.sleep(0.005)
+            if frozen:
+                break
+        assert frozen, "No child process was seen reading the file."
         os.kill(frozen, signal.SIGSTOP)
         try:
             assert all(ok(server.predict(loan, REFUSED))["prediction"] == "reject" for _ in range(10))

@@ -192,6 +192,7 @@ def test_a_regression_gives_its_number_and_grounds(server):
     assert "Your area" not in read(server, decision)
 
 
+@pytest.mark.once
 def test_the_operators_template(tmp_path, loan_csv):
     template = tmp_path / "notice.html.jinja"
     template.write_text("<p>Bank: {{ reference }}, {{ outcome }}, {{ reasons | length }}</p>")

@@ -29,6 +29,7 @@ _MAX_RECOVERIES = 100
 _MAX_RETRIES = 1_000_000
 _JOINING_PAUSE_SECONDS = 1
 _LEAVING_SECONDS = 3
+_POLL_SECONDS = 0.25  # Each look at the queue costs an idle worker about 4 ms.
 
 
 def run_worker(settings: Settings) -> NoReturn:
@@ -78,7 +79,7 @@ def _join_queue(settings: Settings, identity: str) -> bool:
     )
     try:
         DBOS.launch()
-        DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=0.1)
+        DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
     except OperationalError:
         DBOS.destroy()
         return False

@@ -9,6 +9,7 @@ from tests.service.test_aliases import Alias, grow
 from whytree.service.access.keys import identify
 from whytree.service.context import Service
 from whytree.service.predictions import deciding
+from whytree.service.registry.tables import documents, rule_sets
 
 
 def test_an_archived_version_takes_no_alias_and_still_replays(server, loans):
@@ -47,12 +48,16 @@ def test_a_deleted_version_leaves_only_its_number(server, loans):
     assert server.train(loans, model=model)["version"] == 4
 
 
-def test_what_two_versions_share_outlives_one(server, loans):
+def test_what_two_versions_share_outlives_one(server, service, loans):
     model = grow(server, loans, 2, 2)
     parts = "(rule_set_id, document_id)"
     numbered = "model_id = (SELECT id FROM models WHERE name = ?) AND number ="
-    first = f"SELECT rule_set_id, document_id FROM versions WHERE {numbered} 1"
-    server.sql(f"UPDATE versions SET {parts} = ({first}) WHERE {numbered} 2", model, model)
+    parts_of = f"SELECT rule_set_id, document_id FROM versions WHERE {numbered}"
+    [displaced] = server.sql(f"{parts_of} 2", model)
+    server.sql(f"UPDATE versions SET {parts} = ({parts_of} 1) WHERE {numbered} 2", model, model)
+    with service.db.write() as connection:  # Other tests expect no part without a version.
+        for table, part_id in zip((rule_sets, documents), displaced, strict=True):
+            connection.execute(table.delete().where(table.c.id == part_id))
     assert server.api.delete(f"/models/{model}/versions/2").status_code == 204
     assert len(server.all_items(f"/models/{model}/versions/1/rules")) == 3
     assert ok(server.predict(model, REFUSED))["prediction"] == "reject"

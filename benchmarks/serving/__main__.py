@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument(
         "--only", nargs="+", choices=names, default=names, metavar="NAME", help=", ".join(names)
     )
-    parser.add_argument("--seconds", type=int, default=2, help="the length of each measurement (default: 2)")
+    parser.add_argument("--seconds", type=int, default=4, help="the length of each measurement (default: 4)")
     options = parser.parse_args()
     if options.seconds < 1:
         parser.error("--seconds must be 1 or more.")

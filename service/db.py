@@ -166,7 +166,7 @@ class Database:
         if not url.startswith(("sqlite:///", "postgresql://", "postgresql+psycopg://")):
             raise InputError("WHYTREE_DATABASE_URL must start with sqlite:/// or postgresql://.")
         try:
-            sa.make_url(url)
+            parsed = sa.make_url(url)
         except (ValueError, sa.exc.ArgumentError):  # Its message may quote the password.
             raise InputError(
                 "WHYTREE_DATABASE_URL is not of the form postgresql://USER:PASSWORD@HOST:PORT/NAME. The port "
@@ -174,12 +174,12 @@ class Database:
             ) from None
         self.is_sqlite = url.startswith("sqlite")
         self.engine = sa.create_engine(
-            url,
+            parsed,
             json_serializer=lambda value: orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode(),
             json_deserializer=orjson.loads,
             hide_parameters=True,  # Errors are logged, and parameters hold applicants' data.
             pool_pre_ping=not self.is_sqlite,
-            connect_args={"timeout": _LOCK_WAIT_SECONDS} if self.is_sqlite else _network_limits(url),
+            connect_args={"timeout": _LOCK_WAIT_SECONDS} if self.is_sqlite else _network_limits(parsed),
         )
         self._dialect = _POSITIONAL[self.engine.dialect.name]
         self._kept: deque[Any] = deque()
@@ -292,8 +292,8 @@ def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgr
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
-def _network_limits(url: str) -> dict[str, int]:
-    return {name: value for name, value in _NETWORK_LIMITS.items() if name not in sa.make_url(url).query}
+def _network_limits(url: sa.URL) -> dict[str, int]:
+    return {name: value for name, value in _NETWORK_LIMITS.items() if name not in url.query}
 
 
 def _configure_sqlite(connection: Any, _record: Any) -> None:

@@ -121,9 +121,13 @@ def test_what_is_no_sound_backup_is_refused_and_leaves_nothing(tmp_path):
     assert "pg_dump" in whytree(tmp_path, "backup", tmp_path / "x", database_url="postgresql:///x").output
 
 
-def test_the_documented_procedure_for_postgresql_works(tmp_path, postgres, server, loan, loan_csv):
+def documented_procedure():
     section = OPERATIONS.read_text().partition("\n## Backup\n")[2].partition("\n## ")[0]
-    dump, load = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
+    return re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
+
+
+def test_the_documented_procedure_for_postgresql_works(tmp_path, postgres, server, loan, loan_csv):
+    dump, load = documented_procedure()
     old, new = ({"database_url": postgres.new_database(), "storage_url": tmp_path / name} for name in "ab")
 
     def run(script, home, settings):
@@ -143,8 +147,7 @@ def test_the_documented_procedure_for_postgresql_works(tmp_path, postgres, serve
 @pytest.mark.once
 @pytest.mark.parametrize("unset", [{}, {"WHYTREE_STORAGE_URL": ""}])
 def test_the_documented_dump_copies_nothing_without_a_folder_of_datasets(tmp_path, unset):
-    section = OPERATIONS.read_text().partition("\n## Backup\n")[2]
-    dump = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)[0]
+    dump, _ = documented_procedure()
     harmless = "cp() { echo copied; }; pg_dump() { :; }\n"
     variables = {"PATH": os.environ["PATH"], "BACKUP": str(tmp_path / "backup"), **unset}
     result = subprocess.run(["sh", "-c", harmless + dump], env=variables, capture_output=True, text=True)

@@ -10,6 +10,7 @@ import tempfile
 import tomllib
 from pathlib import Path
 
+from tests.releases.own_files import record_estimators, record_notices
 from tests.releases.release import EMBEDDED, HERE, ROOT, dump_home, migration_hashes, rights, write
 from tests.releases.signatures import signatures
 from tests.service.servers import Process, Server, ok
@@ -152,6 +153,8 @@ def freeze(target):
         with Server(home, "--no-worker", **EMBEDDED) as server:
             record(server, release)
         dump_home(home, release)
+        record_estimators(release)
+        record_notices(release, Path(folder, "customised"))
         write(release, "signatures", signatures())
         write(release, "migrations", migration_hashes())
         for file in filter(Path.is_file, release.rglob("*")):

@@ -29,6 +29,22 @@ def write(release, name, content):
     (release / f"{name}.json").write_bytes(("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
 
+def known_part(now, then):
+    """`now` without the fields that have been added since `then`."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {name: known_part(value, then[name]) for name, value in now.items() if name in then}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(known_part, now, then))
+    return now
+
+
+def unworded(answer):
+    """A new answer may be worded anew. A stored one may not."""
+    if isinstance(answer, dict):
+        return {name: unworded(value) for name, value in answer.items() if name not in ("text", "message")}
+    return list(map(unworded, answer)) if isinstance(answer, list) else answer
+
+
 def rights(server, secret):
     """The status that a key gets from a few routes."""
     paths = ("/keys/me", "/datasets", "/models/cart", "/audit")

@@ -5,7 +5,16 @@ import json
 import orjson
 import pytest
 
-from tests.releases.release import EMBEDDED, RELEASES, migration_hashes, read, restore_home, rights
+from tests.releases.release import (
+    EMBEDDED,
+    RELEASES,
+    known_part,
+    migration_hashes,
+    read,
+    restore_home,
+    rights,
+    unworded,
+)
 from tests.service.servers import Server, ok
 from whytree.core.explain.explainer import Explainer
 from whytree.core.tree.document import loads
@@ -22,22 +31,6 @@ def upgraded(release, tmp_path_factory):
     restore_home(release, home)
     with Server(home, **EMBEDDED) as server:
         yield server
-
-
-def known_part(now, then):
-    """`now` without the fields that have been added since `then`."""
-    if isinstance(now, dict) and isinstance(then, dict):
-        return {name: known_part(value, then[name]) for name, value in now.items() if name in then}
-    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
-        return list(map(known_part, now, then))
-    return now
-
-
-def unworded(answer):
-    """A new answer may be worded anew. A stored one may not."""
-    if isinstance(answer, dict):
-        return {name: unworded(value) for name, value in answer.items() if name not in ("text", "message")}
-    return list(map(unworded, answer)) if isinstance(answer, list) else answer
 
 
 def test_a_released_migration_is_unedited(release):

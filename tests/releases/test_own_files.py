@@ -1,0 +1,28 @@
+"""What a user kept outside the service goes on working."""
+
+import pickle
+
+import orjson
+import pytest
+
+from tests.releases.own_files import answers_of, customised
+from tests.releases.release import RELEASES, known_part, read, unworded
+
+PICKLES = [(release, name) for release in RELEASES for name in read(release, "estimators")]
+
+
+@pytest.mark.parametrize(("release", "name"), PICKLES, ids=lambda each: getattr(each, "name", each))
+def test_a_pickled_estimator_answers_as_it_did(release, name):
+    recorded = read(release, "estimators")[name]
+    estimator = pickle.loads((release / "estimators" / f"{name}.pickle").read_bytes())
+    for loaded in (estimator, pickle.loads(pickle.dumps(estimator))):
+        now = orjson.loads(orjson.dumps(answers_of(loaded, recorded["rows"])))
+        assert unworded(known_part(now, recorded["answers"])) == unworded(recorded["answers"])
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+def test_a_template_and_a_language_file_give_the_notices_that_they_did(release, tmp_path):
+    notices = read(release, "notices")
+    assert any("liegt" in text and "Made-up Bank" in text for text in notices.values())
+    with customised(release, tmp_path) as server:
+        assert {path: server.api.get(path).text for path in notices} == notices

@@ -14,8 +14,8 @@ from whytree.core.table.table import Column, Table
 from whytree.core.tree.document import dumps, loads
 from whytree.core.tree.model import Model
 from whytree.core.tree.scoring import predict_table
-from whytree.service.datasets.files import DatasetFiles
 from whytree.service.settings import Settings
+from whytree.service.storage.dataset_files import DatasetFiles
 
 ROWS = 100_000
 TRAINING_ROWS = 50_000

@@ -17,10 +17,11 @@ from flask.testing import FlaskClient
 from benchmarks.data import public_table
 from benchmarks.timing import best_time
 from whytree.service.app import create_app
-from whytree.service.db import now
+from whytree.service.context import Service
 from whytree.service.decisions.record import new_decision_ids
+from whytree.service.server.startup import prepare_to_serve
 from whytree.service.settings import Settings
-from whytree.service.startup import prepare_to_serve
+from whytree.service.storage.db import now
 from whytree.service.training.runner import Runner
 
 KEY = "benchmark"
@@ -59,7 +60,7 @@ def decide_credit_g(settings: Settings, client: FlaskClient) -> None:
         "adverse": "bad",
         "validation": None,
     }
-    runner = Runner(settings)
+    runner = Runner(Service(settings))
     runner.run(post(client, "/trainings", json=training)["id"])
     runner.stop()
     features = frame.drop(columns=target).to_dict("records")

@@ -20,9 +20,9 @@ from benchmarks.timing import steady_time
 from benchmarks.tree_peers import Work, other_peers
 from whytree.core.estimators import CARTClassifier, CARTRegressor, ForestClassifier, ID3Classifier
 from whytree.core.learn.params import check_grid
-from whytree.core.learn.problem import Problem
 from whytree.core.learn.ranking import rank_features
 from whytree.core.learn.search import fit_best
+from whytree.core.learn.training_data import TrainingData
 from whytree.core.table.arrays import matrix_columns
 from whytree.core.table.table import Column, Table
 from whytree.core.tree.model import Model
@@ -99,11 +99,9 @@ def digits_grid() -> Race:
     def ours(n_jobs: int) -> Model:
         classes, codes = np.unique(y, return_inverse=True)
         target = Column("digit", "category", codes, tuple(map(str, classes)))
-        problem = Problem(rank_features(matrix_columns(X, names, n_jobs), n_jobs), target, np.ones(len(y)))
+        data = TrainingData(rank_features(matrix_columns(X, names, n_jobs), n_jobs), target, np.ones(len(y)))
         grid = check_grid("cart", "classification", {}, search)
-        return problem.model_to_keep(
-            fit_best(problem, np.arange(len(y)), "cart", grid, list(search), n_jobs).trees
-        )
+        return data.model_to_keep(fit_best(data, np.arange(len(y)), "cart", grid, list(search), n_jobs).trees)
 
     # The run that warms it starts the pool of processes, which the timed ones reuse.
     peer = _scikit_learn(

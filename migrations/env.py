@@ -1,4 +1,4 @@
-"""Run by Alembic, on the connection that whytree.service.migrate hands it."""
+"""Run by Alembic, on the connection that whytree.service.storage.migrate hands it."""
 
 from alembic import context
 

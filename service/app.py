@@ -2,32 +2,32 @@
 
 from flask import Flask, request
 
-from whytree.service import health
 from whytree.service.access.guard import require_key, require_rights
 from whytree.service.access.routes import routes as access_routes
+from whytree.service.base.errors import not_found
+from whytree.service.base.names import has_control_character
 from whytree.service.comparing.routes import routes as comparing_routes
 from whytree.service.console.site import add_console
 from whytree.service.context import Service
 from whytree.service.datasets.routes import routes as dataset_routes
-from whytree.service.decisions.notice_routes import routes as notice_routes
 from whytree.service.decisions.routes import routes as decision_routes
-from whytree.service.errors import not_found
 from whytree.service.monitoring.routes import routes as monitoring_routes
+from whytree.service.notices.routes import routes as notice_routes
+from whytree.service.operations.routes import routes as operations_routes
 from whytree.service.predictions.routes import routes as prediction_routes
 from whytree.service.predictions.shortcut import PredictShortcut, single_prediction
-from whytree.service.protocols.errors import error_shape_at
 from whytree.service.protocols.routes import OPEN_PATHS, SHORTCUTS
 from whytree.service.protocols.routes import routes as protocol_routes
-from whytree.service.registry.alias_routes import routes as alias_routes
 from whytree.service.registry.routes import routes as registry_routes
 from whytree.service.registry.version_routes import routes as version_routes
+from whytree.service.releasing.routes import routes as releasing_routes
 from whytree.service.settings import Settings
 from whytree.service.training.routes import routes as training_routes
 from whytree.service.web.blueprint import refuse_undeclared_options
+from whytree.service.web.error_shapes import error_shape_at
 from whytree.service.web.observing import Observer, note_route
 from whytree.service.web.openapi import Api
 from whytree.service.web.refusals import answer_error
-from whytree.service.web.schemas import has_control_character
 
 API_PREFIX = "/api/v1"
 
@@ -40,12 +40,12 @@ def create_app(settings: Settings) -> Flask:
     app.extensions["whytree"] = service = Service(settings)
 
     api = Api(app)
-    api.register_blueprint(health.routes)
+    api.register_blueprint(operations_routes)
     for routes in (
         dataset_routes,
         training_routes,
         registry_routes,
-        alias_routes,
+        releasing_routes,
         version_routes,
         comparing_routes,
         prediction_routes,

@@ -1,41 +1,12 @@
-"""The compiled engine: where it is kept, and `python -m whytree.service.kernels`, which compiles it all."""
+"""`python -m whytree.service.kernels` compiles the whole engine, so that no training has to."""
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 from typing import Any
 
-import whytree.core
-from whytree.service.collecting import collect_less_often
-from whytree.service.settings import Settings
+from whytree.service.processes.garbage_collection import collect_less_often
 
 _TASKS = ("classification", "regression")
-
-
-def place_kernel_cache(settings: Settings) -> None:
-    """An installed package's folder may be read-only. Call this before Numba is imported."""
-    if not os.access(Path(whytree.core.__file__).parent, os.W_OK):
-        os.environ.setdefault("NUMBA_CACHE_DIR", str(settings.folder("kernels")))
-
-
-def around_compiling(before: Callable[[], None], after: Callable[[], None]) -> Callable[[], None]:
-    """Calls these whenever a thread compiles a kernel, loads one, or waits for another thread that does.
-
-    Returns a function that ends this.
-    """
-    from numba.core import event
-
-    class Listener(event.Listener):
-        def on_start(self, _: object) -> None:
-            before()
-
-        def on_end(self, _: object) -> None:
-            after()
-
-    listener = Listener()
-    event.register("numba:compiler_lock", listener)
-    return lambda: event.unregister("numba:compiler_lock", listener)
 
 
 def compile_kernels() -> None:

@@ -28,6 +28,7 @@ class Settings:
     max_batch_bytes: int = 64 * MIB
     max_model_bytes: int = 256 * MIB
     max_body_bytes: int = MIB
+    max_work_seconds: int = 3600
     max_training_seconds: int = 3600
     max_training_bytes: int = 8192 * MIB
     max_queued_trainings: int = 1000

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.postgres import Postgres
 from tests.support.s3 import S3
-from whytree.service.collecting import collect_less_often
+from whytree.service.processes.garbage_collection import collect_less_often
 
 TESTS = Path(__file__).resolve().parent
 

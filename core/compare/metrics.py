@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from whytree.core.compare.answers import Answers, Rows
-from whytree.core.learn.metrics import score
+from whytree.core.measure.metrics import score
 from whytree.core.problems import InputError
 from whytree.core.table.table import Array, Column, Table
 from whytree.core.tree.schema import Feature

@@ -20,14 +20,13 @@ from sklearn.utils.validation import (
 
 from whytree.core.explain.explainer import Explainer
 from whytree.core.learn.fitting import fit
-from whytree.core.learn.metrics import score_out_of_bag
+from whytree.core.learn.held_out_scores import score_out_of_bag
 from whytree.core.learn.params import Params, check_params
 from whytree.core.learn.preparation import held_out_rows
-from whytree.core.learn.problem import Problem
-from whytree.core.learn.pruning.held_out import HeldOut
 from whytree.core.learn.ranking import rank_features
 from whytree.core.learn.request import MOST_CLASSES
 from whytree.core.learn.training import answer_warnings
+from whytree.core.learn.training_data import HeldOut, TrainingData
 from whytree.core.problems import InputError, unknown
 from whytree.core.table.arrays import array_column, frame_columns, matrix_columns, spell
 from whytree.core.table.table import Array, Column, Table
@@ -97,7 +96,7 @@ class _TreeEstimator(BaseEstimator):
         )
         for caveat in declarations.warnings:
             warnings.warn(caveat.message, stacklevel=2)
-        problem = Problem(
+        data = TrainingData(
             rank_features(columns, self.n_jobs),
             target,
             np.require(weight, requirements=["C", "W"]),
@@ -107,20 +106,20 @@ class _TreeEstimator(BaseEstimator):
         )
         prune_rows = None
         if X_prune is not None or y_prune is not None:
-            prune_rows = self._pruning_rows(problem, params, X_prune, y_prune)
+            prune_rows = self._pruning_rows(data, params, X_prune, y_prune)
         fitted = fit(
-            problem, np.arange(table.n_rows), self._algorithm, params, self.n_jobs, prune_rows=prune_rows
+            data, np.arange(table.n_rows), self._algorithm, params, self.n_jobs, prune_rows=prune_rows
         )
-        self.model_ = problem.model_to_keep(fitted.trees)
+        self.model_ = data.model_to_keep(fitted.trees)
         for caveat in answer_warnings(self.model_) if self.adverse is not None else ():
             warnings.warn(caveat.message, stacklevel=2)
         self.report_ = fitted.report
         if fitted.out_of_bag is not None:
-            scores = score_out_of_bag(problem, self.model_, fitted.out_of_bag, self.n_jobs)
-            self.oob_score_ = scores and scores["accuracy" if problem.classes else "r2"]
+            scores = score_out_of_bag(data, self.model_, fitted.out_of_bag, self.n_jobs)
+            self.oob_score_ = scores and scores["accuracy" if data.classes else "r2"]
         return self
 
-    def _pruning_rows(self, problem: Problem, params: Params, X: Any, y: Any) -> HeldOut:
+    def _pruning_rows(self, data: TrainingData, params: Params, X: Any, y: Any) -> HeldOut:
         if X is None or y is None or "prune_fraction" not in params:
             raise InputError(
                 "`X_prune` and `y_prune` go together, and need `prune` to be 'pre' or 'reduced_error'.",
@@ -128,9 +127,9 @@ class _TreeEstimator(BaseEstimator):
             )
         columns, labels = self._table(X, reset=False).columns, column_or_1d(y)
         check_consistent_length(columns[0].values, labels)
-        if problem.classes:
+        if data.classes:
             labels = np.array([spell(each) for each in labels], object)
-        return held_out_rows(problem, Table([*columns, array_column(problem.target.name, labels)]), None)
+        return held_out_rows(data, Table([*columns, array_column(data.target.name, labels)]), None)
 
     def explain(self, row: Any, **options: str) -> dict[str, Any]:
         """The service's answer for one row: a mapping, a series, a one-row frame, or values in order."""

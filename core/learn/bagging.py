@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from whytree.core.learn.params import Params
-from whytree.core.learn.problem import Sample
+from whytree.core.learn.training_data import Sample
 
 
 def bag(sample: Sample, params: Params, tree: int) -> tuple[Sample, Params]:

@@ -15,9 +15,9 @@ from whytree.core.learn.growth.styles.c45 import C45
 from whytree.core.learn.growth.styles.id3 import Id3
 from whytree.core.learn.params import Params
 from whytree.core.learn.preparation import part_rows, prepare
-from whytree.core.learn.problem import Sample
 from whytree.core.learn.pruning import set_aside
 from whytree.core.learn.request import TrainingRequest, check_request
+from whytree.core.learn.training_data import Sample
 from whytree.core.problems import InputError
 from whytree.core.table.table import Array, Table
 from whytree.core.tree.conditions import condition_into
@@ -69,8 +69,8 @@ def _training_sample(
     plan = check_request(
         request, [column.summary() for column in table.columns], table.n_rows, table.__getitem__
     )
-    problem = prepare(table, request, plan, None)
-    sample = problem.sample(part_rows(problem, plan)[0], params.get("class_weight"))
+    data = prepare(table, request, plan, None)
+    sample = data.sample(part_rows(data, plan)[0], params.get("class_weight"))
     if request.algorithm == "forest":
         return bag(sample, params, tree)[0]
     if params.get("prune_dataset") or prune_table is not None:
@@ -85,7 +85,7 @@ def _at_node(blueprint: Blueprint, sample: Sample, tree: Tree, node: int) -> tup
     upper = tree.cut(~path)
     # Only the path and its siblings are left, in the same order.
     stands_for = int(path[tree.parent[1 : node + 1]].sum())
-    position, leaf, share = find_visits(upper, sample.problem.features.columns, blueprint.rows)
+    position, leaf, share = find_visits(upper, sample.data.features.columns, blueprint.rows)
     here = leaf == stands_for
     style = blueprint.style
     if isinstance(style, Binary):

@@ -1,4 +1,4 @@
-"""Runs one algorithm, with its pruning, on some rows of a problem."""
+"""Runs one algorithm, with its pruning, on some rows of the training data."""
 
 import hashlib
 from collections.abc import Callable
@@ -13,9 +13,8 @@ from whytree.core.learn.bagging import bag
 from whytree.core.learn.grower import grow
 from whytree.core.learn.monotone import made_monotone
 from whytree.core.learn.params import Params, check_params
-from whytree.core.learn.problem import Fitted, Problem, Sample
 from whytree.core.learn.pruning import grow_and_prune, trees_needed
-from whytree.core.learn.pruning.held_out import HeldOut
+from whytree.core.learn.training_data import Fitted, HeldOut, Sample, TrainingData
 from whytree.core.table.table import Array
 from whytree.core.threads import thread_count, thread_map
 from whytree.core.tree.model import Task
@@ -32,7 +31,7 @@ class DeepTrees:
 
 
 def fit(
-    problem: Problem,
+    data: TrainingData,
     rows: Array,
     algorithm: str,
     params: Params,
@@ -43,10 +42,10 @@ def fit(
     deep_trees: DeepTrees | None = None,
 ) -> Fitted:
     """`params` are complete and checked. `progress` hears what share of the work is done."""
-    sample = problem.sample(rows, params.get("class_weight"))
+    sample = data.sample(rows, params.get("class_weight"))
     if algorithm == "auto" and params["prune"] == "cost_complexity":
         return fit_auto(sample, params, n_jobs, progress)
-    builder, settings = builder_of(algorithm, problem.task, params)
+    builder, settings = builder_of(algorithm, data.task, params)
     grown, needed = count(1), params.get("n_estimators", 1) * trees_needed(settings)
 
     def fit_tree(own_sample: Sample, own: Params, threads: int | None) -> Fitted:
@@ -57,14 +56,14 @@ def fit(
 
         tree, pruning = grow_and_prune(own_sample, own, grow_on, prune_rows)
         return Fitted(
-            (sample.observing(made_monotone(problem, tree, own.get("monotone"))),),
+            (sample.observing(made_monotone(data, tree, own.get("monotone"))),),
             {"pruning": pruning},
             params,
         )
 
     if algorithm != "forest":
         return fit_tree(sample, settings, n_jobs)
-    out_of_bag = np.zeros((params["n_estimators"], len(problem.target)), bool)
+    out_of_bag = np.zeros((params["n_estimators"], len(data.target)), bool)
     out_of_bag[:, sample.rows] = True
 
     def fit_bag(index: int) -> Fitted:
@@ -72,7 +71,7 @@ def fit(
         out_of_bag[index, bagged.rows] = False
         return fit_tree(bagged, own, 1)
 
-    threads = thread_count(n_jobs, len(rows) * len(problem.features.columns))
+    threads = thread_count(n_jobs, len(rows) * len(data.features.columns))
     members = thread_map(fit_bag, range(len(out_of_bag)), threads)
     pruning = members[0].report["pruning"]
     if pruning:

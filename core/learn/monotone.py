@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from whytree.core.learn.problem import Problem
+from whytree.core.learn.training_data import TrainingData
 from whytree.core.table.table import Array
 from whytree.core.tree.model import Model
 from whytree.core.tree.regions import ANYTHING, Region, Regions
@@ -19,9 +19,9 @@ from whytree.core.tree.tree import Tree
 _UNBOUNDED = 2**30
 
 
-def signs_of(problem: Problem, monotone: Mapping[str, str] | None) -> dict[int, int]:
+def signs_of(data: TrainingData, monotone: Mapping[str, str] | None) -> dict[int, int]:
     """By index in the schema, 1 or -1. A column that was left out of the training has none."""
-    index_of = {column.name: index for index, column in enumerate(problem.features.columns)}
+    index_of = {column.name: index for index, column in enumerate(data.features.columns)}
     return {
         index_of[name]: 1 if way == "increasing" else -1
         for name, way in (monotone or {}).items()
@@ -29,12 +29,12 @@ def signs_of(problem: Problem, monotone: Mapping[str, str] | None) -> dict[int, 
     }
 
 
-def made_monotone(problem: Problem, tree: Tree, monotone: Mapping[str, str] | None) -> Tree:
+def made_monotone(data: TrainingData, tree: Tree, monotone: Mapping[str, str] | None) -> Tree:
     """A split goes if its leaves come to answer alike."""
     if not monotone:
         return tree
-    model = problem.model([tree])
-    pairs = np.array(list(_neighbours(model, signs_of(problem, monotone))), np.int64).reshape(-1, 2)
+    model = data.model([tree])
+    pairs = np.array(list(_neighbours(model, signs_of(data, monotone))), np.int64).reshape(-1, 2)
     output = model.adverse_index or 0
     given = tree.value[:, output]
     if (given[pairs[:, 0]] <= given[pairs[:, 1]]).all():

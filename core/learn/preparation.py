@@ -1,19 +1,18 @@
-"""Turns a table and a checked request into a problem, and parts its rows for validation."""
+"""Turns a table and a checked request into the training data, and parts its rows for validation."""
 
 import numpy as np
 
 from whytree.core.learn.folds import folds, holdout
-from whytree.core.learn.problem import Problem
-from whytree.core.learn.pruning.held_out import HeldOut
 from whytree.core.learn.ranking import rank_features
 from whytree.core.learn.request import Folds, Holdout, Plan, TrainingRequest
+from whytree.core.learn.training_data import HeldOut, TrainingData
 from whytree.core.problems import InputError
 from whytree.core.table.table import Array, Column, Table
 from whytree.core.tree.schema import Feature
 from whytree.core.tree.scoring import conform
 
 
-def prepare(table: Table, request: TrainingRequest, plan: Plan, n_jobs: int | None) -> Problem:
+def prepare(table: Table, request: TrainingRequest, plan: Plan, n_jobs: int | None) -> TrainingData:
     table = _with_target(table, request.target)
     columns = [
         column.as_category() if column.type == "category" or column.name in request.categorical else column
@@ -22,7 +21,7 @@ def prepare(table: Table, request: TrainingRequest, plan: Plan, n_jobs: int | No
     target = table[request.target]
     weight = np.ones(table.n_rows) if request.weight is None else table[request.weight].values
     offered = set(plan.features)
-    return Problem(
+    return TrainingData(
         rank_features(columns, n_jobs),
         target.as_category() if plan.task == "classification" else target,
         weight.astype(np.float64),
@@ -33,13 +32,13 @@ def prepare(table: Table, request: TrainingRequest, plan: Plan, n_jobs: int | No
     )
 
 
-def part_rows(problem: Problem, plan: Plan) -> tuple[Array, list[tuple[Array, Array]]]:
+def part_rows(data: TrainingData, plan: Plan) -> tuple[Array, list[tuple[Array, Array]]]:
     """The rows that the stored tree learns from, and the folds that score it, if any."""
-    rows = np.flatnonzero(problem.row_weight > 0)
+    rows = np.flatnonzero(data.row_weight > 0)
     if isinstance(plan.validation, Holdout) and len(rows) > 1:
-        return holdout(problem, rows, plan.validation.share)[0], []
+        return holdout(data, rows, plan.validation.share)[0], []
     if isinstance(plan.validation, Folds) and len(rows) > 1:
-        return rows, folds(problem, rows, min(plan.validation.count, len(rows)))
+        return rows, folds(data, rows, min(plan.validation.count, len(rows)))
     return rows, []
 
 
@@ -63,10 +62,10 @@ def labelled_rows(
 
 
 def held_out_rows(
-    problem: Problem, table: Table, weight: str | None, field: str = "params.prune_dataset"
+    data: TrainingData, table: Table, weight: str | None, field: str = "params.prune_dataset"
 ) -> HeldOut:
-    table, target, weights = labelled_rows(table, problem.target.name, problem.classes, weight, field)
-    columns = [conform(feature, table[feature.name]) for feature in problem.features.features]
+    table, target, weights = labelled_rows(table, data.target.name, data.classes, weight, field)
+    columns = [conform(feature, table[feature.name]) for feature in data.features.features]
     return HeldOut(columns, target, weights, np.arange(table.n_rows))
 
 

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from whytree.core.learn.metrics import score_held_out
-from whytree.core.learn.problem import Fitted, Rivals
-from whytree.core.learn.pruning.held_out import HeldOut
+from whytree.core.learn.held_out_scores import score_held_out
+from whytree.core.learn.training_data import Fitted, HeldOut, Rivals
 from whytree.core.table.table import Array
 from whytree.core.tree.model import Model
 from whytree.core.tree.scoring import predict_rows

@@ -9,8 +9,7 @@ import numpy as np
 from whytree.core.learn.fitting import DeepTrees, fit
 from whytree.core.learn.folds import folds
 from whytree.core.learn.params import PRUNING_PARAMS, Params
-from whytree.core.learn.problem import Fitted, Problem
-from whytree.core.learn.pruning.held_out import HeldOut
+from whytree.core.learn.training_data import Fitted, HeldOut, TrainingData
 from whytree.core.problems import InputError
 from whytree.core.table.table import Array
 from whytree.core.threads import thread_count, thread_map
@@ -23,7 +22,7 @@ _APPLIED_AFTER_GROWTH = {"max_depth", "n_estimators", "ccp_alpha", "prune", *PRU
 
 
 def fit_best(
-    problem: Problem,
+    data: TrainingData,
     rows: Array,
     algorithm: str,
     grid: Sequence[Params],
@@ -36,7 +35,7 @@ def fit_best(
     """Fits the cell with the best mean score, or the first of several, and reports every cell's."""
     if len(rows) < 2:
         raise InputError("A search needs rows to hold out. Add rows, or leave `search` out.", "search")
-    trials = folds(problem, rows, min(_FOLDS, len(rows)))
+    trials = folds(data, rows, min(_FOLDS, len(rows)))
     scores = np.empty((len(grid), len(trials)))
     tasks = list(product(_sharing_growth(grid), range(len(trials))))
     finished = count(1)
@@ -47,27 +46,27 @@ def fit_best(
         depths = [grid[cell].get("max_depth") for cell in cells]
         deepest = None if None in depths else max(filter(None, depths))
         if all(_is_left_as_grown(algorithm, grid[cell]) for cell in cells):
-            [tree] = fit(problem, kept, algorithm, {**grid[cells[0]], "max_depth": deepest}, 1).trees
-            scores[cells, fold] = _scores_by_depth(problem, tree, depths, held)
+            [tree] = fit(data, kept, algorithm, {**grid[cells[0]], "max_depth": deepest}, 1).trees
+            scores[cells, fold] = _scores_by_depth(data, tree, depths, held)
         else:
             deep = DeepTrees(deepest) if len(cells) > 1 else None
             for cell in cells:
                 trees = fit(
-                    problem, kept, algorithm, grid[cell], 1, prune_rows=prune_rows, deep_trees=deep
+                    data, kept, algorithm, grid[cell], 1, prune_rows=prune_rows, deep_trees=deep
                 ).trees
-                answers = predict_rows(trees, problem.features.columns, held, 1)
-                scores[cell, fold] = _score(problem, problem.model(trees), answers, held)
+                answers = predict_rows(trees, data.features.columns, held, 1)
+                scores[cell, fold] = _score(data, data.model(trees), answers, held)
         progress(next(finished) / (len(tasks) + 1))
 
     # Only growing releases the GIL. The more cells are cut from one tree and scored, the less threads gain.
-    work_per_cell = len(rows) * len(problem.features.columns) * len(tasks) // scores.size
+    work_per_cell = len(rows) * len(data.features.columns) * len(tasks) // scores.size
     thread_map(run, tasks, thread_count(n_jobs, work_per_cell))
     # Pooled over the rows, as validation is.
-    means = np.average(scores, axis=1, weights=[problem.row_weight[held].sum() for _, held in trials])
-    if not problem.classes:
+    means = np.average(scores, axis=1, weights=[data.row_weight[held].sum() for _, held in trials])
+    if not data.classes:
         means, scores = np.sqrt(means), np.sqrt(scores)
     spreads = scores.std(axis=1, ddof=1) / np.sqrt(len(trials))
-    merit = means if problem.classes else -means
+    merit = means if data.classes else -means
     best = int(np.argmax(merit >= merit.max() - abs(merit.max()) * TIE))
     cells = [
         {
@@ -77,9 +76,9 @@ def fit_best(
         }
         for cell, mean, spread in zip(grid, means, spreads, strict=True)
     ]
-    metric = "accuracy" if problem.classes else "rmse"
+    metric = "accuracy" if data.classes else "rmse"
     report = {"metric": metric, "folds": len(trials), "best": cells[best]["params"], "cells": cells}
-    fitted = fit(problem, rows, algorithm, grid[best], n_jobs, prune_rows=prune_rows)
+    fitted = fit(data, rows, algorithm, grid[best], n_jobs, prune_rows=prune_rows)
     return replace(fitted, report={**fitted.report, "search": report})
 
 
@@ -98,19 +97,21 @@ def _is_left_as_grown(algorithm: str, cell: Params) -> bool:
     return algorithm in ("cart", "id3") and cell["prune"] == "none" and not is_reworked
 
 
-def _scores_by_depth(problem: Problem, tree: Tree, depths: Sequence[int | None], rows: Array) -> list[float]:
+def _scores_by_depth(
+    data: TrainingData, tree: Tree, depths: Sequence[int | None], rows: Array
+) -> list[float]:
     """From one walk: cut at a depth, the tree answers a row with its leaf's ancestor there."""
-    model, nodes = problem.model([tree]), find_visits(tree, problem.features.columns, rows).leaf
+    model, nodes = data.model([tree]), find_visits(tree, data.features.columns, rows).leaf
     limits, scores = [depth or tree.max_depth for depth in depths], {}
     for limit in sorted(set(limits), reverse=True):
         while (is_below := tree.depth[nodes] > limit).any():
             nodes = np.where(is_below, tree.parent[nodes], nodes)
-        scores[limit] = _score(problem, model, tree.value[nodes], rows)
+        scores[limit] = _score(data, model, tree.value[nodes], rows)
     return [scores[limit] for limit in limits]
 
 
-def _score(problem: Problem, model: Model, answers: Array, rows: Array) -> float:
+def _score(data: TrainingData, model: Model, answers: Array, rows: Array) -> float:
     """The accuracy, or the mean squared error."""
-    truth, weight = problem.outcome[rows], problem.row_weight[rows]
-    by_row = model.choose(answers) == truth if problem.classes else (answers[:, 0] - truth) ** 2
+    truth, weight = data.outcome[rows], data.row_weight[rows]
+    by_row = model.choose(answers) == truth if data.classes else (answers[:, 0] - truth) ** 2
     return float((by_row * weight).sum() / weight.sum())

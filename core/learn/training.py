@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from whytree.core.learn.audit import Grouping, group_rates
 from whytree.core.learn.baselines import baselines_of
 from whytree.core.learn.fitting import fit
+from whytree.core.learn.held_out_scores import score_held_out, score_out_of_bag
 from whytree.core.learn.leaks import leak_warnings
-from whytree.core.learn.metrics import score, score_held_out, score_out_of_bag
 from whytree.core.learn.params import Params
 from whytree.core.learn.preparation import held_out_rows, labelled_rows, part_rows, prepare
-from whytree.core.learn.problem import Fitted
-from whytree.core.learn.pruning.held_out import HeldOut
 from whytree.core.learn.readability import readability_cost
 from whytree.core.learn.request import Holdout, OtherTable, TrainingRequest, check_request
 from whytree.core.learn.search import fit_best
+from whytree.core.learn.training_data import Fitted, HeldOut
+from whytree.core.measure.fairness import Grouping, group_rates
+from whytree.core.measure.metrics import score
 from whytree.core.problems import Caveat, InputError, listing
 from whytree.core.table.table import Array, Column, Table
 from whytree.core.tree.model import Model, Task
@@ -47,14 +47,14 @@ def train(
     plan = check_request(
         request, [column.summary() for column in table.columns], table.n_rows, table.__getitem__
     )
-    problem = prepare(table, request, plan, n_jobs)
-    rows = np.flatnonzero(problem.row_weight > 0)
-    kept, trials = part_rows(problem, plan)
+    data = prepare(table, request, plan, n_jobs)
+    rows = np.flatnonzero(data.row_weight > 0)
+    kept, trials = part_rows(data, plan)
     if prune_table is not None and not any("prune_fraction" in cell for cell in plan.grid or [plan.params]):
         raise InputError("Rows for pruning need `prune` to be 'pre' or 'reduced_error'.", "params.prune")
     if prune_table is None and plan.params.get("prune_dataset"):
         raise InputError("The request names a table for pruning, and none was given.", "params.prune_dataset")
-    prune_rows = None if prune_table is None else held_out_rows(problem, prune_table, request.weight)
+    prune_rows = None if prune_table is None else held_out_rows(data, prune_table, request.weight)
     finished = 0
 
     def tell(done: float) -> None:
@@ -63,7 +63,7 @@ def train(
 
     def fit_on(some_rows: Array) -> Fitted:
         nonlocal finished
-        task = problem, some_rows, request.algorithm
+        task = data, some_rows, request.algorithm
         # Each fold searches anew, so that no row scores the parameters that it chose.
         if plan.grid:
             fitted = fit_best(
@@ -75,8 +75,8 @@ def train(
         return fitted
 
     fitted = fit_on(kept)
-    model = replace(problem.model_to_keep(fitted.trees), baselines=baselines_of(problem.features, kept))
-    own = HeldOut(problem.features.columns, problem.target, problem.row_weight, np.setdiff1d(rows, kept))
+    model = replace(data.model_to_keep(fitted.trees), baselines=baselines_of(data.features, kept))
+    own = HeldOut(data.features.columns, data.target, data.row_weight, np.setdiff1d(rows, kept))
     scored: list[tuple[Fitted, HeldOut]] = []
     method: dict[str, Any] = {}
     if trials:
@@ -87,20 +87,20 @@ def train(
     elif isinstance(plan.validation, OtherTable):
         if validation_table is None:
             raise InputError("The request asks for a validation table, and none was given.", "validation")
-        scored = [(fitted, held_out_rows(problem, validation_table, request.weight, "validation"))]
+        scored = [(fitted, held_out_rows(data, validation_table, request.weight, "validation"))]
         method = {"method": "dataset"}
     validation = None
     if scored:
         answers = [predict_rows(each.trees, held.columns, held.rows, n_jobs) for each, held in scored]
         validation = method | score_held_out(model, answers, [held for _, held in scored])
-    on_kept = predict_rows(fitted.trees, problem.features.columns, kept, n_jobs)
+    on_kept = predict_rows(fitted.trees, data.features.columns, kept, n_jobs)
     metrics = {
         "training": score_held_out(model, [on_kept], [replace(own, rows=kept)]),
         "validation": validation,
     }
     if fitted.out_of_bag is not None:
-        metrics["out_of_bag"] = score_out_of_bag(problem, model, fitted.out_of_bag, n_jobs)
-    warnings = [*plan.warnings, *_warnings(model, fitted.params, table.n_rows - len(problem.target))]
+        metrics["out_of_bag"] = score_out_of_bag(data, model, fitted.out_of_bag, n_jobs)
+    warnings = [*plan.warnings, *_warnings(model, fitted.params, table.n_rows - len(data.target))]
     if len(plan.features) > 1:  # A lone column is the whole question, however well it answers it.
         suspects = [table[name] for name in plan.features if name not in request.keep]
         target = table[request.target]
@@ -111,7 +111,7 @@ def train(
     labelled = np.flatnonzero(~table[request.target].is_missing())
     audited = [table[name].take(labelled[kept]) for name in dict.fromkeys(request.audit)]
     audited = [each.as_category() if each.name in request.categorical else each for each in audited]
-    report |= audit_report(model, audited, on_kept, problem.target.values[kept])
+    report |= fairness_report(model, audited, on_kept, data.target.values[kept])
     return Trained(model, request.algorithm, plan.task, fitted.params, metrics, warnings, report)
 
 
@@ -130,7 +130,7 @@ def warm_up() -> None:
     train(table, TrainingRequest("y"))
 
 
-def audit_report(model: Model, columns: list[Column], answers: Array, truth: Array) -> dict[str, Any]:
+def fairness_report(model: Model, columns: list[Column], answers: Array, truth: Array) -> dict[str, Any]:
     groupings = [Grouping.of(column) for column in columns]
     rates = {}
     for grouping, column in zip(groupings, columns, strict=True):

@@ -14,8 +14,8 @@ import sqlalchemy as sa
 from whytree.core.problems import LimitError
 from whytree.service.access.caller import Caller
 from whytree.service.access.tables import api_keys
-from whytree.service.db import Database
-from whytree.service.errors import Problem
+from whytree.service.base.errors import Problem
+from whytree.service.context import Service
 
 _MINUTE = 60
 # A key that runs at its limit would otherwise lease each row as it drips in.
@@ -31,8 +31,8 @@ class _Lease:
 
 
 class Allowances:
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, service: Service) -> None:
+        self._db = service.db
         self._leases: dict[int, _Lease] = {}
 
     def spend(self, caller: Caller, rows: int) -> None:

@@ -7,9 +7,9 @@ import sqlalchemy as sa
 
 from whytree.service.access.caller import Caller
 from whytree.service.access.tables import api_keys, audit_log
-from whytree.service.db import Database, Row, now
-from whytree.service.paging import page
-from whytree.service.registry.names import normal
+from whytree.service.base.names import normal
+from whytree.service.storage.db import Database, Row, now
+from whytree.service.storage.paging import page
 
 ACTIONS = (
     "key.create", "key.revoke", "key.install",

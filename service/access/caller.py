@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal, get_args
+from typing import Any
 
 import sqlalchemy as sa
 
-from whytree.service.errors import Problem
-from whytree.service.registry.names import normal
+from whytree.service.base.errors import Problem
+from whytree.service.base.names import normal
+from whytree.service.base.roles import Role
 
-Role = Literal["predict", "read", "train", "promote", "review", "admin"]
-ROLES: tuple[Role, ...] = get_args(Role)
 _PREDICT_ALONE = frozenset({"predict"})
 
 

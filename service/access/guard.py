@@ -7,9 +7,10 @@ from flask import current_app, g, request
 from whytree.service.access.caller import Caller
 from whytree.service.access.keys import identify
 from whytree.service.access.reach import require_dataset, require_decision, require_training
-from whytree.service.context import Service, current_service
-from whytree.service.db import Database
-from whytree.service.errors import Problem
+from whytree.service.base.errors import Problem
+from whytree.service.context import Service
+from whytree.service.storage.db import Database
+from whytree.service.web.current import current_service
 
 _BY_ID: dict[str, Callable[[Database, Caller, str], None]] = {
     "dataset_id": require_dataset,
@@ -23,7 +24,10 @@ def require_key() -> None:
 
 
 def require_rights() -> None:
-    """The roles that the route declares, and reach to whatever its path names."""
+    """Refuse early, before a body is read or judged, and keep a route that declares no role closed.
+
+    Nothing else rests on this: each subject's logic checks its caller itself.
+    """
     roles = getattr(current_app.view_functions[request.endpoint or ""], "roles", None)
     if not roles:
         raise Problem(403, "This route declares no role, so it is closed to every key.")

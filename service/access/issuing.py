@@ -9,13 +9,14 @@ import sqlalchemy as sa
 
 from whytree.core.problems import InputError, unknown
 from whytree.service.access.audit_log import in_utc, log_change
-from whytree.service.access.caller import ROLES, Caller
+from whytree.service.access.caller import Caller
 from whytree.service.access.keys import ADMIN, hash_of, new_secret
 from whytree.service.access.tables import api_keys
-from whytree.service.db import Database, Row, now, upsert
-from whytree.service.errors import Problem, conflict, not_found
-from whytree.service.paging import page
-from whytree.service.registry.names import check_name
+from whytree.service.base.errors import Problem, conflict, not_found
+from whytree.service.base.names import check_name
+from whytree.service.base.roles import ROLES
+from whytree.service.storage.db import Database, Row, now, upsert
+from whytree.service.storage.paging import page
 
 
 def create_key(

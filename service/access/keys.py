@@ -17,10 +17,11 @@ import sqlalchemy as sa
 
 from whytree.core.problems import InputError
 from whytree.service.access.audit_log import log_change
-from whytree.service.access.caller import Caller, Role
+from whytree.service.access.caller import Caller
 from whytree.service.access.tables import api_keys
-from whytree.service.db import Database, Lookup, now, upsert
+from whytree.service.base.roles import Role
 from whytree.service.settings import Settings
+from whytree.service.storage.db import Database, Lookup, now, upsert
 
 log = logging.getLogger(__name__)
 

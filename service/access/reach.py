@@ -3,12 +3,13 @@
 import sqlalchemy as sa
 
 from whytree.service.access.caller import Caller
+from whytree.service.base.errors import Problem, not_found
+from whytree.service.base.names import parse_id
+from whytree.service.base.roles import Role
 from whytree.service.datasets.tables import datasets
-from whytree.service.db import Database
-from whytree.service.decisions.record import no_such_decision, parse_id
 from whytree.service.decisions.tables import decisions
-from whytree.service.errors import Problem, not_found
 from whytree.service.registry.tables import models, versions
+from whytree.service.storage.db import Database
 from whytree.service.training.tables import training_datasets, trainings
 
 _USES = (
@@ -39,10 +40,9 @@ def require_dataset(db: Database, caller: Caller, dataset_id: str | None, field:
 
 
 def require_own_dataset(db: Database, caller: Caller, dataset_id: str) -> None:
-    """For deleting it."""
+    """Check that the key may delete this dataset, which it sees."""
     if caller.models is None:
         return
-    require_dataset(db, caller, dataset_id)
     is_shared = _USES.where(~caller.seen(trainings.c.model)).exists()
     if not _exists(db, datasets.c.id == dataset_id, datasets.c.key_id == caller.key_id, ~is_shared):
         caller.require_every_model("Deleting a dataset that another key uploaded or another model used")
@@ -66,7 +66,10 @@ def decisions_seen(caller: Caller) -> sa.ColumnElement[bool]:
     return sa.and_(sa.true(), *conditions)
 
 
-def require_decision(db: Database, caller: Caller, decision_id: str) -> None:
+def require_decision(db: Database, caller: Caller, decision_id: str, *roles: Role) -> None:
+    """Check that the key has one of the roles, if any are given, and reaches this decision."""
+    if roles:
+        caller.require(roles)
     if caller.models is None and (caller.may("read") or caller.may("review")):
         return
     if not _exists(db, decisions.c.id == parse_id(decision_id), decisions_seen(caller)):
@@ -76,3 +79,7 @@ def require_decision(db: Database, caller: Caller, decision_id: str) -> None:
 def _exists(db: Database, *conditions: sa.ColumnElement[bool]) -> bool:
     with db.read() as connection:
         return connection.execute(sa.select(sa.literal(1)).where(*conditions).limit(1)).first() is not None
+
+
+def no_such_decision(decision_id: str) -> Problem:
+    return not_found(f"There is no decision {decision_id!r}. Give the decision_id of a recorded answer.")

@@ -4,15 +4,14 @@ from flask import Response
 
 from whytree.service.access import issuing, schemas
 from whytree.service.access.audit_log import list_changes
-from whytree.service.access.caller import ROLES
 from whytree.service.access.guard import current_caller
-from whytree.service.access.protection import set_protection
-from whytree.service.context import current_service
+from whytree.service.base.roles import ROLES
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import json_response
+from whytree.service.web.current import current_service
 from whytree.service.web.schemas import PageOptions, page_of
 
-routes = Blueprint("access", __name__, description="Keys, protected models and the audit log")
+routes = Blueprint("access", __name__, description="Keys and the audit log")
 
 
 @routes.route("/keys", methods=["POST"])
@@ -50,15 +49,6 @@ def revoke_key(key_id: str) -> Response:
     """Revoke a key. Every process refuses its next request."""
     issuing.revoke_key(current_service().db, current_caller(), key_id)
     return Response(status=204)
-
-
-@routes.route("/models/<model>/protection", methods=["PUT"])
-@routes.needs("admin")
-@routes.arguments(schemas.ProtectionRequestSchema)
-@routes.response(200, schemas.ProtectionSchema)
-def protect(body: dict[str, Any], model: str) -> Response:
-    """Say whether a version must be promoted by another key than the one that made it."""
-    return json_response(set_protection(current_service().db, current_caller().key_id, model, **body))
 
 
 @routes.route("/audit")

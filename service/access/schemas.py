@@ -1,10 +1,9 @@
 from marshmallow import Schema, fields, validate
 
 from whytree.service.access.audit_log import ACTIONS
-from whytree.service.access.caller import ROLES
-from whytree.service.db import MAX_INTEGER
-from whytree.service.decisions.schemas import Moment
-from whytree.service.web.schemas import PageOptions, RequestSchema, about, one_line
+from whytree.service.base.roles import ROLES
+from whytree.service.storage.db import MAX_INTEGER
+from whytree.service.web.schemas import Moment, PageOptions, RequestSchema, about, one_line
 
 
 class KeyRequestSchema(RequestSchema):
@@ -31,15 +30,6 @@ class KeySchema(Schema):
 
 class NewKeySchema(KeySchema):
     key = fields.String(metadata=about("The secret. It is shown this once."))
-
-
-class ProtectionRequestSchema(RequestSchema):
-    protected = fields.Boolean(required=True, truthy={True}, falsy={False})
-
-
-class ProtectionSchema(Schema):
-    model = fields.String()
-    protected = fields.Boolean()
 
 
 class AuditLogOptions(PageOptions):

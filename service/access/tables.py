@@ -1,6 +1,6 @@
 import sqlalchemy as sa
 
-from whytree.service.db import BigSerial, Timestamp, metadata
+from whytree.service.storage.db import BigSerial, Timestamp, metadata
 
 # A key is revoked, never deleted: the record goes on naming it.
 api_keys = sa.Table(

@@ -11,7 +11,7 @@ from whytree.service.cli.models import models
 from whytree.service.cli.offline import export, predict, train
 from whytree.service.cli.serving import serve, worker
 from whytree.service.cli.upkeep import backup, db, restore
-from whytree.service.collecting import collect_less_often
+from whytree.service.processes.garbage_collection import collect_less_often
 
 
 class _Commands(click.Group):

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from whytree.service.base.read_options import READ_OPTIONS
 from whytree.service.cli import options
 from whytree.service.cli.terminal import json_option, plain, report, warn, with_client
-from whytree.service.read_options import READ_OPTIONS
 
 if TYPE_CHECKING:
     from whytree.service.client import Client

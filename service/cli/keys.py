@@ -11,7 +11,7 @@ import click
 from whytree.service.cli.terminal import moment, plain, report, table
 
 if TYPE_CHECKING:
-    from whytree.service.db import Database
+    from whytree.service.storage.db import Database
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, as the API gives it.")
 
@@ -55,7 +55,7 @@ def create(models: tuple[str, ...], as_json: bool, **settings: Any) -> None:
 def list_keys(as_json: bool) -> None:
     """List the keys, oldest first."""
     from whytree.service.access import issuing
-    from whytree.service.db import MAX_INTEGER
+    from whytree.service.storage.db import MAX_INTEGER
 
     with _database() as db:
         found = issuing.list_keys(db, None, limit=MAX_INTEGER - 1, cursor=None)["items"]
@@ -78,10 +78,10 @@ def revoke(key_id: str, as_json: bool) -> None:
 def _database() -> Iterator["Database"]:
     from sqlalchemy.exc import OperationalError
 
-    from whytree.service.db import Database
-    from whytree.service.errors import Problem
+    from whytree.service.base.errors import Problem
+    from whytree.service.server.startup import prepare_storage
     from whytree.service.settings import Settings
-    from whytree.service.startup import prepare_storage
+    from whytree.service.storage.db import Database
 
     settings = Settings.from_environment()
     if not (settings.database_url or settings.database_file.exists()):

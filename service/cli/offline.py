@@ -12,6 +12,7 @@ import click
 
 from whytree.core.problems import Caveat
 from whytree.core.table.options import ReadLimits, ReadOptions
+from whytree.service.base.read_options import take_read_options
 from whytree.service.cli.options import (
     FILE,
     NEW_FILE,
@@ -26,7 +27,6 @@ from whytree.service.cli.options import (
     writable,
     write,
 )
-from whytree.service.read_options import take_read_options
 
 if TYPE_CHECKING:
     from whytree.core.table.table import Table

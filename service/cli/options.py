@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
+from whytree.service.base.read_options import READ_OPTIONS
 from whytree.service.cli.terminal import plain
-from whytree.service.read_options import READ_OPTIONS
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)

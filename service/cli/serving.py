@@ -18,10 +18,10 @@ from whytree.core.problems import InputError
 @click.option("--demo", is_flag=True, help="Train the loan example and show one refusal.")
 def serve(host: str, port: int, workers: int | None, no_worker: bool, demo: bool) -> None:
     """Run the service: the HTTP API and a training worker."""
-    from whytree.service.logs import configure_logging
+    from whytree.service.server.startup import prepare_to_serve
+    from whytree.service.server.supervisor import Supervisor, listen
     from whytree.service.settings import Settings
-    from whytree.service.startup import prepare_to_serve
-    from whytree.service.supervisor import Supervisor, listen
+    from whytree.service.telemetry.logs import configure_logging
 
     if demo and no_worker:
         raise click.UsageError("--demo trains a model, so it cannot go with --no-worker.")
@@ -55,10 +55,10 @@ def serve(host: str, port: int, workers: int | None, no_worker: bool, demo: bool
 @click.command()
 def worker() -> None:
     """Run trainings, beside `whytree serve --no-worker`."""
-    from whytree.service.logs import configure_logging
+    from whytree.service.server.startup import prepare_storage
+    from whytree.service.server.worker import run_worker
     from whytree.service.settings import Settings
-    from whytree.service.startup import prepare_storage
-    from whytree.service.training.worker import run_worker
+    from whytree.service.telemetry.logs import configure_logging
 
     configure_logging()
     with _plain_errors():

@@ -13,9 +13,9 @@ def db() -> None:
 @db.command()
 def upgrade() -> None:
     """Bring the database up to this release's tables."""
-    from whytree.service.logs import configure_logging
+    from whytree.service.server.startup import prepare_storage
     from whytree.service.settings import Settings
-    from whytree.service.startup import prepare_storage
+    from whytree.service.telemetry.logs import configure_logging
 
     configure_logging()
     prepare_storage(Settings.from_environment())
@@ -26,7 +26,7 @@ def upgrade() -> None:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
     """Save an embedded installation, running or not, to a new FILE."""
-    from whytree.service.backup import back_up
+    from whytree.service.server.backup import back_up
     from whytree.service.settings import Settings
 
     if lost := back_up(Settings.from_environment(), file):
@@ -41,7 +41,7 @@ def backup(file: Path) -> None:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def restore(file: Path) -> None:
     """Unpack a backup into WHYTREE_HOME, which must be new or empty."""
-    from whytree.service import backup
+    from whytree.service.server import backup
     from whytree.service.settings import Settings
 
     settings = Settings.from_environment()

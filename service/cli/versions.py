@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from whytree.service.base.read_options import READ_OPTIONS
 from whytree.service.cli import options
 from whytree.service.cli.datasets import dataset_id
 from whytree.service.cli.terminal import (
@@ -20,7 +21,6 @@ from whytree.service.cli.terminal import (
     warn,
     with_client,
 )
-from whytree.service.read_options import READ_OPTIONS
 
 if TYPE_CHECKING:
     from whytree.service.client import Client

@@ -8,18 +8,21 @@ import sqlalchemy as sa
 
 from whytree.core.problems import Caveat
 from whytree.service.access.audit_log import log_change
+from whytree.service.access.caller import Caller
+from whytree.service.base.errors import not_found
 from whytree.service.comparing.recent import recent_decisions
-from whytree.service.comparing.sources import RECENT, Sources, as_requests, in_child
+from whytree.service.comparing.sources import RECENT, as_requests
 from whytree.service.comparing.tables import challengers
 from whytree.service.context import Service
-from whytree.service.db import Database, now
-from whytree.service.errors import not_found
+from whytree.service.registry.documents import load_model
 from whytree.service.registry.lookup import VersionRef, find_model, resolve
 from whytree.service.registry.tables import versions
+from whytree.service.storage.db import Database, now
 
 
-def set_challenger(db: Database, key_id: int, model: str, version: str) -> dict[str, Any]:
+def set_challenger(db: Database, caller: Caller, model: str, version: str) -> dict[str, Any]:
     """Naming the same version again keeps its start."""
+    caller.require("promote", model)
     with db.write() as connection:
         model_id = find_model(connection, model, lock=True).id
         target, of_model = resolve(connection, model, version), challengers.c.model_id == model_id
@@ -30,21 +33,25 @@ def set_challenger(db: Database, key_id: int, model: str, version: str) -> dict[
             connection.execute(
                 challengers.insert().values(model_id=model_id, version_id=target.id, since=since)
             )
-            log_change(connection, key_id, "challenger.set", model, version=target.number)
+            log_change(connection, caller.key_id, "challenger.set", model, version=target.number)
     return {"model": target.model, "version": target.number, "since": since}
 
 
-def remove_challenger(db: Database, key_id: int, model: str) -> None:
+def remove_challenger(db: Database, caller: Caller, model: str) -> None:
+    caller.require("promote", model)
     with db.write() as connection:
         version, _ = _find(connection, model)
         connection.execute(challengers.delete().where(challengers.c.version_id == version.id))
-        log_change(connection, key_id, "challenger.delete", model, version=version.number)
+        log_change(connection, caller.key_id, "challenger.delete", model, version=version.number)
 
 
-def challenger_report(service: Service, model: str, recent: int = RECENT, **sizes: int) -> dict[str, Any]:
+def challenger_report(
+    service: Service, caller: Caller, model: str, recent: int = RECENT, **sizes: int
+) -> dict[str, Any]:
+    caller.require("read", model)
     with service.db.read() as connection:
         version, since = _find(connection, model)
-    report = in_child(service, _report, version, since, recent, sizes)
+    report = service.in_child(_report, version, since, recent, sizes, pool="engine")
     return {"model": version.model, "version": version.number, "since": since, **report}
 
 
@@ -58,19 +65,19 @@ def _find(connection: sa.Connection, model: str) -> tuple[VersionRef, datetime]:
 
 
 def _report(
-    sources: Sources, version: VersionRef, since: datetime, recent: int, sizes: dict[str, int]
+    service: Service, version: VersionRef, since: datetime, recent: int, sizes: dict[str, int]
 ) -> dict[str, Any]:
     from whytree.core.compare.challenge import challenge
     from whytree.core.compare.comparison import different_classes, different_question
 
-    model, limits = sources.model(version.id), []
-    recorded = recent_decisions(sources.db, version.model, recent + 1, since=since, not_by=version.id)
+    model, limits = load_model(service.db, version.id), []
+    recorded = recent_decisions(service.db, version.model, recent + 1, since=since, not_by=version.id)
     if len(recorded) > recent:
         message = f"Only the latest {recent:,} decisions were scored. A higher `recent` takes more."
         limits.append(Caveat("decisions_cut", None, message))
         del recorded[recent:]
     for version_id in sorted({each.version_id for each in recorded}):
-        answering = sources.model(version_id)
+        answering = load_model(service.db, version_id)
         if mismatch := different_question(answering, model):
             limits.append(mismatch)
             recorded = [each for each in recorded if each.version_id != version_id]

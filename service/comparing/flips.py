@@ -1,8 +1,9 @@
 """The one figure of a comparison that a gate needs."""
 
-from whytree.service.comparing.sources import RECENT, Sources, in_child
+from whytree.service.comparing.sources import RECENT, rows_to_try
 from whytree.service.comparing.versions import resolve_pair
 from whytree.service.context import Service
+from whytree.service.registry.documents import load_model
 from whytree.service.registry.lookup import VersionRef
 
 
@@ -14,10 +15,14 @@ def flip_share(
     Versions with different targets or tasks raise an InputError that says so.
     """
     old, new = resolve_pair(service.db, model, from_ref, to_ref, dataset)
-    return in_child(service, _count, old, new, dataset)
+    return service.in_child(_count, old, new, dataset, pool="engine")
 
 
-def _count(sources: Sources, old: VersionRef, new: VersionRef, dataset: str | None) -> tuple[int, int]:
+def _count(service: Service, old: VersionRef, new: VersionRef, dataset: str | None) -> tuple[int, int]:
     from whytree.core.compare.comparison import count_flips
 
-    return count_flips(sources.model(old.id), sources.model(new.id), sources.rows(old.model, dataset, RECENT))
+    return count_flips(
+        load_model(service.db, old.id),
+        load_model(service.db, new.id),
+        rows_to_try(service, old.model, dataset, RECENT),
+    )

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from whytree.service.db import Database
 from whytree.service.decisions.packing import packer_of
 from whytree.service.decisions.record import first_id_at
 from whytree.service.decisions.search import TRUE_OUTCOME
 from whytree.service.decisions.tables import decisions
 from whytree.service.registry.lookup import find_model
 from whytree.service.registry.tables import versions
+from whytree.service.storage.db import Database
 
 
 class Recorded(NamedTuple):

@@ -3,12 +3,11 @@ from typing import Any
 from flask import Response
 
 from whytree.service.access.guard import current_caller
-from whytree.service.access.reach import require_dataset
 from whytree.service.comparing import challenger, schemas
 from whytree.service.comparing.versions import compare_versions
-from whytree.service.context import current_service
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import json_response
+from whytree.service.web.current import current_service
 
 routes = Blueprint("comparing", __name__, description="Who another version would treat differently.")
 
@@ -19,8 +18,7 @@ routes = Blueprint("comparing", __name__, description="Who another version would
 @routes.response(200, schemas.ComparisonSchema)
 def compare(options: dict[str, Any], model: str) -> Response:
     """Two versions' rules, metrics and inputs, and the rows and regions where they disagree."""
-    require_dataset(current_service().db, current_caller(), options.get("dataset"), "dataset")
-    return json_response(compare_versions(current_service(), model, **options))
+    return json_response(compare_versions(current_service(), current_caller(), model, **options))
 
 
 @routes.route("/models/<model>/challenger", methods=["PUT"])
@@ -29,9 +27,7 @@ def compare(options: dict[str, Any], model: str) -> Response:
 @routes.response(200, schemas.ChallengerSchema)
 def put_challenger(body: dict[str, Any], model: str) -> Response:
     """Try a version on the decisions from now on, without changing any."""
-    return json_response(
-        challenger.set_challenger(current_service().db, current_caller().key_id, model, **body)
-    )
+    return json_response(challenger.set_challenger(current_service().db, current_caller(), model, **body))
 
 
 @routes.route("/models/<model>/challenger")
@@ -40,7 +36,7 @@ def put_challenger(body: dict[str, Any], model: str) -> Response:
 @routes.response(200, schemas.ChallengerReportSchema)
 def show_challenger(options: dict[str, Any], model: str) -> Response:
     """How the challenger differs from the answers given since it was set."""
-    return json_response(challenger.challenger_report(current_service(), model, **options))
+    return json_response(challenger.challenger_report(current_service(), current_caller(), model, **options))
 
 
 @routes.route("/models/<model>/challenger", methods=["DELETE"])
@@ -48,5 +44,5 @@ def show_challenger(options: dict[str, Any], model: str) -> Response:
 @routes.response(204)
 def delete_challenger(model: str) -> Response:
     """End the challenge."""
-    challenger.remove_challenger(current_service().db, current_caller().key_id, model)
+    challenger.remove_challenger(current_service().db, current_caller(), model)
     return Response(status=204)

@@ -2,8 +2,8 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
+from whytree.service.base.names import LATEST, PRODUCTION
 from whytree.service.comparing.sources import MOST_RECENT
-from whytree.service.registry.names import LATEST, PRODUCTION
 from whytree.service.registry.schemas import ConditionSchema, Ref, RuleSchema
 from whytree.service.web.schemas import RequestSchema, WarningSchema, about, one_line
 

@@ -1,6 +1,6 @@
 import sqlalchemy as sa
 
-from whytree.service.db import Timestamp, metadata
+from whytree.service.storage.db import Timestamp, metadata
 
 challengers = sa.Table(
     "challengers",

@@ -3,16 +3,20 @@
 from typing import Any
 
 from whytree.core.problems import Caveat
-from whytree.service.comparing.sources import RECENT, Sources, in_child
+from whytree.service.access.caller import Caller
+from whytree.service.access.reach import require_dataset
+from whytree.service.comparing.sources import RECENT, rows_to_try
 from whytree.service.context import Service
 from whytree.service.datasets.catalog import find_dataset
-from whytree.service.db import Database
-from whytree.service.registry.catalog import show_version
+from whytree.service.registry.documents import load_model
+from whytree.service.registry.facts import recipe_and_facts
 from whytree.service.registry.lookup import VersionRef, resolve
+from whytree.service.storage.db import Database
 
 
 def compare_versions(
     service: Service,
+    caller: Caller,
     model: str,
     from_ref: str,
     to_ref: str,
@@ -21,9 +25,11 @@ def compare_versions(
     **shown: Any,
 ) -> dict[str, Any]:
     """`shown` has the `limit` of each list, the number of `examples`, and the `lang` of the rules."""
+    caller.require("read", model)
+    require_dataset(service.db, caller, dataset, "dataset")
     old, new = resolve_pair(service.db, model, from_ref, to_ref, dataset)
-    found = in_child(service, _compare, old, new, dataset, recent, shown)
-    weights = (show_version(service.db, each.model, str(each.number))["weight"] for each in (old, new))
+    found = service.in_child(_compare, old, new, dataset, recent, shown, pool="engine")
+    weights = (recipe_and_facts(service.db, each)[0]["weight"] for each in (old, new))
     for weight in filter(None, dict.fromkeys(weights)):
         message = (
             f"Training weighed rows by {weight!r}, and here they count alike. "
@@ -44,7 +50,7 @@ def resolve_pair(
 
 
 def _compare(
-    sources: Sources,
+    service: Service,
     old: VersionRef,
     new: VersionRef,
     dataset: str | None,
@@ -53,8 +59,8 @@ def _compare(
 ) -> dict[str, Any]:
     from whytree.core.compare.comparison import compare
 
-    rows = sources.rows(old.model, dataset, recent)
-    found = compare(sources.model(old.id), sources.model(new.id), rows, **shown)
+    rows = rows_to_try(service, old.model, dataset, recent)
+    found = compare(load_model(service.db, old.id), load_model(service.db, new.id), rows, **shown)
     if dataset is None and not rows.ids:
         message = "The model has no recorded decision to try the versions on. Give a `dataset`."
         found["limits"].append(Caveat("no_rows", None, message).to_json())

@@ -11,17 +11,17 @@ from flask import redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from whytree.service.access.guard import current_caller
+from whytree.service.base.errors import Problem
+from whytree.service.base.read_options import READ_OPTIONS, take_read_options
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
 from whytree.service.console.language import _
-from whytree.service.context import current_service
 from whytree.service.datasets import catalog
 from whytree.service.datasets.schemas import DeleteOptions, UploadOptions
 from whytree.service.datasets.upload import receive_dataset
-from whytree.service.db import Row
-from whytree.service.errors import Problem
-from whytree.service.paging import page_in_memory
-from whytree.service.read_options import READ_OPTIONS, take_read_options
+from whytree.service.storage.db import Row
+from whytree.service.storage.paging import page_in_memory
+from whytree.service.web.current import current_service
 from whytree.service.web.schemas import PageOptions
 
 _COLUMNS_TO_A_PAGE = 24
@@ -81,15 +81,11 @@ def delete(dataset_id: str) -> ResponseReturnValue:
 
 
 def _find(dataset_id: str) -> Row:
-    with current_service().db.read() as connection:
-        return catalog.find_dataset(connection, dataset_id)
+    return catalog.show_dataset(current_service().db, current_caller(), dataset_id)
 
 
 def _delete(dataset_id: str, *, force: bool) -> None:
-    service = current_service()
-    catalog.delete_dataset(
-        service.db, service.files, service.children, current_caller(), dataset_id, force=force
-    )
+    catalog.delete_dataset(current_service(), current_caller(), dataset_id, force=force)
 
 
 def _given() -> dict[str, str]:
@@ -133,13 +129,11 @@ def _list_page(form: Form) -> str:
 def _dataset_page(found: Row, form: Form, deleting: Form | None = None) -> str:
     service = current_service()
     start = PageOptions().load(request.args, unknown="exclude")["cursor"] or 0
-    profile = catalog.dataset_profile(service.db, found.id)
+    profile = catalog.dataset_profile(service.db, current_caller(), found.id)
     columns = page_in_memory(enumerate(profile["columns"]), limit=_COLUMNS_TO_A_PAGE, cursor=start)
     rows, why_no_rows = [], None
     try:
-        rows = catalog.list_rows(
-            service.db, service.files, service.children, found.id, limit=_FIRST_ROWS, cursor=None
-        )["items"]
+        rows = catalog.list_rows(service, current_caller(), found.id, limit=_FIRST_ROWS, cursor=None)["items"]
     except Problem as problem:
         why_no_rows = problem.detail
     except OSError:

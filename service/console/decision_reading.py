@@ -7,18 +7,21 @@ from whytree.core.explain.sentences import in_language
 from whytree.core.explain.wording import Also, wording_for
 from whytree.core.tree.conditions import Condition
 from whytree.core.tree.model import Model
+from whytree.service.access.caller import Caller
 from whytree.service.context import Service
 from whytree.service.decisions.followups import describe
-from whytree.service.decisions.notice_content import standing_outcome
 from whytree.service.decisions.record import find_decision
 from whytree.service.decisions.replay import replay
+from whytree.service.notices.content import standing_outcome
+from whytree.service.registry.loading import explainer_of
 
 
-def read_decision(service: Service, decision_id: str, lang: str) -> dict[str, Any]:
+def read_decision(service: Service, caller: Caller, decision_id: str, lang: str) -> dict[str, Any]:
+    replayed = replay(service, caller, decision_id)
     with service.db.read() as connection:
         decision = find_decision(connection, decision_id)
         [described] = describe(connection, [decision])
-    explainer, replayed = service.versions.explainer(decision.version_id), replay(service, decision_id)
+    explainer = explainer_of(service, decision.version_id)
     model = explainer.model
     # The record may be in another language, or have no explanation. Only a faithful replay can stand in.
     answer = explainer.answer(decision.features, lang=lang) if replayed["identical"] else decision.answer

@@ -10,12 +10,12 @@ from whytree.service.console.decision_reading import read_decision
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
 from whytree.service.console.language import current_language
-from whytree.service.context import current_service
 from whytree.service.decisions.followups import add_review
-from whytree.service.decisions.notices import list_notices
 from whytree.service.decisions.schemas import ReviewRequestSchema, SearchOptions
 from whytree.service.decisions.search import Search, has_decision, latest_decisions
+from whytree.service.notices.issuing import list_notices
 from whytree.service.registry.catalog import list_models
+from whytree.service.web.current import current_service
 
 _FILTERS = ("model", "version", "prediction", "final_outcome", "since", "until")
 _PER_PAGE = 25
@@ -36,7 +36,11 @@ def search() -> ResponseReturnValue:
         found = _find(asked)
         if not found["items"] and pasted != asked.get("reference", ""):
             found = _find(asked | {"reference": pasted})
-    models = list_models(db, caller, limit=_MOST_LISTED, cursor=None)["items"] if caller.may("read") else []
+    models = (
+        list_models(db, current_caller(), limit=_MOST_LISTED, cursor=None)["items"]
+        if caller.may("read")
+        else []
+    )
     is_filtered = not asked.keys().isdisjoint(_FILTERS)
     return render_template(
         "decisions/search.html", form=form, found=found, models=models, asked=asked, is_filtered=is_filtered
@@ -61,15 +65,16 @@ def review(decision_id: str) -> ResponseReturnValue:
 
 
 def _find(asked: dict[str, str]) -> dict[str, Any]:
-    caller, options = current_caller(), SearchOptions(exclude=("format", "limit")).load(asked)
-    caller.require(("read", "review"), options["model"])
+    options = SearchOptions(exclude=("format", "limit")).load(asked)
     cursor = options.pop("cursor")
-    wanted = Search(**options, among=caller.models)
+    wanted = Search(current_caller(), **options)
     return latest_decisions(current_service().db, wanted, limit=_PER_PAGE, cursor=cursor)
 
 
 def _decision_page(decision_id: str, form: Form) -> ResponseReturnValue:
     service = current_service()
-    reading = read_decision(service, decision_id, current_language())
-    notices = list_notices(service.db, decision_id, limit=_MOST_LISTED, cursor=None)["items"]
+    reading = read_decision(service, current_caller(), decision_id, current_language())
+    notices = list_notices(service.db, current_caller(), decision_id, limit=_MOST_LISTED, cursor=None)[
+        "items"
+    ]
     return render_template("decisions/decision.html", form=form, notices=notices, **reading), form.status

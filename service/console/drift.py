@@ -6,15 +6,16 @@ from typing import Any
 from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
-from whytree.core.learn.stability import DRIFT_PSI, LEAST_ROWS
+from whytree.core.measure.stability import DRIFT_PSI, LEAST_ROWS
+from whytree.service.access.guard import current_caller
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages
-from whytree.service.context import current_service
-from whytree.service.db import now
 from whytree.service.monitoring.accuracy import LEAST_OUTCOMES
 from whytree.service.monitoring.drift import drift_report
 from whytree.service.monitoring.schemas import DriftOptions
 from whytree.service.registry.catalog import show_version
+from whytree.service.storage.db import now
+from whytree.service.web.current import current_service
 
 _MOST_DRAWN = 12
 _WINDOWS = (7, 30, 90)
@@ -26,12 +27,12 @@ pages = Pages("drift", __name__)
 @pages.needs("read")
 def drift(model: str, ref: str) -> ResponseReturnValue:
     service = current_service()
-    version = show_version(service.db, model, ref)
+    version = show_version(service.db, current_caller(), model, ref)
     asked = {name: value for name, value in request.args.items() if value}
     form, report = Form(asked), None
     with form.catching():
         options = DriftOptions().load(asked, unknown="exclude")
-        report = drift_report(service, model, str(version["version"]), **options)
+        report = drift_report(service, current_caller(), model, str(version["version"]), **options)
     features = sorted(report["features"], key=_furthest_first) if report else []
     drawn = [
         each

@@ -9,7 +9,7 @@ from marshmallow import ValidationError
 from werkzeug.datastructures import MultiDict
 
 from whytree.core.problems import InputError
-from whytree.service.errors import Problem
+from whytree.service.base.errors import Problem
 
 
 class Form:
@@ -38,10 +38,8 @@ class Form:
             yield
         except ValidationError as error:
             self._note(Problem.from_messages(error.messages))
-        except InputError as error:
-            self._note(Problem.from_input_error(error))
-        except Problem as problem:
-            self._note(problem)
+        except (InputError, Problem) as error:
+            self._note(Problem.of(error))
 
     def errors_of(self, field: str) -> list[str]:
         self._shown.add(field)

@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 from flask import Blueprint, Response, after_this_request, current_app, g, redirect, request, url_for
 from werkzeug.wrappers import Response as AnyResponse
 
-from whytree.service.access.caller import Role
 from whytree.service.access.guard import require_rights
 from whytree.service.access.keys import hash_of
+from whytree.service.base.errors import Problem, not_found
+from whytree.service.base.names import has_control_character
+from whytree.service.base.roles import Role
 from whytree.service.console.sessions import caller_in_session
-from whytree.service.context import current_service
-from whytree.service.errors import Problem, not_found
-from whytree.service.web.schemas import has_control_character
+from whytree.service.web.current import current_service
 
 View = TypeVar("View", bound=Callable[..., Any])
 

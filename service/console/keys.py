@@ -13,7 +13,7 @@ from whytree.service.access.keys import ADMIN
 from whytree.service.access.schemas import AuditLogOptions, KeyRequestSchema
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
-from whytree.service.context import current_service
+from whytree.service.web.current import current_service
 from whytree.service.web.schemas import PageOptions
 
 _ENTRIES_PER_PAGE = 50

@@ -8,12 +8,12 @@ from flask import Response, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from whytree.service.access.guard import current_caller
+from whytree.service.base.errors import Problem
 from whytree.service.console.guard import Pages, go_to
 from whytree.service.console.language import current_language
-from whytree.service.context import current_service
-from whytree.service.decisions.notice_routes import IssueOptions
-from whytree.service.decisions.notices import issue_notice, preview_notice, show_notice
-from whytree.service.errors import Problem
+from whytree.service.notices.issuing import issue_notice, preview_notice, show_notice
+from whytree.service.notices.schemas import IssueOptions
+from whytree.service.web.current import current_service
 
 pages = Pages("notices", __name__)
 
@@ -22,7 +22,9 @@ pages = Pages("notices", __name__)
 @pages.needs("read", "review")
 def preview(decision_id: str) -> str:
     lang = _lang()
-    preview_notice(current_service(), decision_id, lang, "html")  # A refusal belongs here, not in the frame.
+    preview_notice(
+        current_service(), current_caller(), decision_id, lang, "html"
+    )  # A refusal belongs here, not in the frame.
     letter = url_for(".draft_letter", decision_id=decision_id, lang=lang)
     return render_template("decisions/notice.html", decision_id=decision_id, lang=lang, letter=letter)
 
@@ -30,20 +32,20 @@ def preview(decision_id: str) -> str:
 @pages.get("/console/decisions/<decision_id>/notice/letter")
 @pages.needs("read", "review")
 def draft_letter(decision_id: str) -> Response:
-    return letter_response(preview_notice(current_service(), decision_id, _lang(), "html"))
+    return letter_response(preview_notice(current_service(), current_caller(), decision_id, _lang(), "html"))
 
 
 @pages.post("/console/decisions/<decision_id>/notices")
 @pages.needs("review")
 def issue(decision_id: str) -> ResponseReturnValue:
-    notice = issue_notice(current_service(), current_caller().key_id, decision_id, _lang())
+    notice = issue_notice(current_service(), current_caller(), decision_id, _lang())
     return go_to(url_for(".issued", decision_id=decision_id, notice_id=notice["id"]))
 
 
 @pages.get("/console/decisions/<decision_id>/notices/<notice_id>")
 @pages.needs("read", "review")
 def issued(decision_id: str, notice_id: str) -> str:
-    notice = show_notice(current_service().db, decision_id, notice_id)
+    notice = show_notice(current_service().db, current_caller(), decision_id, notice_id)
     letter = url_for(".issued_letter", decision_id=decision_id, notice_id=notice_id)
     return render_template("decisions/notice.html", decision_id=decision_id, notice=notice, letter=letter)
 
@@ -51,7 +53,9 @@ def issued(decision_id: str, notice_id: str) -> str:
 @pages.get("/console/decisions/<decision_id>/notices/<notice_id>/letter")
 @pages.needs("read", "review")
 def issued_letter(decision_id: str, notice_id: str) -> Response:
-    return letter_response(show_notice(current_service().db, decision_id, notice_id)["html"])
+    return letter_response(
+        show_notice(current_service().db, current_caller(), decision_id, notice_id)["html"]
+    )
 
 
 def letter_response(html: str) -> Response:

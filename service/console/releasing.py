@@ -8,19 +8,20 @@ from flask import render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from whytree.service.access.guard import current_caller
-from whytree.service.access.protection import require_second_person
+from whytree.service.base.errors import Problem
+from whytree.service.base.names import PRODUCTION, normal
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
 from whytree.service.console.language import _
-from whytree.service.context import current_service
-from whytree.service.errors import Problem
-from whytree.service.registry import aliases, promotion
-from whytree.service.registry.alias_schemas import AliasRequestSchema, UndoRequestSchema
+from whytree.service.registry import aliases
 from whytree.service.registry.catalog import show_model, show_version
-from whytree.service.registry.gates import show_gate
 from whytree.service.registry.lookup import resolve
-from whytree.service.registry.names import PRODUCTION, normal
-from whytree.service.registry.timeline import alias_standings, list_events
+from whytree.service.releasing import promotion
+from whytree.service.releasing.gates import show_gate
+from whytree.service.releasing.protection import require_second_person
+from whytree.service.releasing.schemas import AliasRequestSchema, UndoRequestSchema
+from whytree.service.releasing.timeline import alias_standings, list_events
+from whytree.service.web.current import current_service
 from whytree.service.web.schemas import PageOptions
 
 _EVENTS_PER_PAGE = 40
@@ -34,14 +35,14 @@ def timeline(model: str) -> str:
     db, caller = current_service().db, current_caller()
     paging = PageOptions().load({"limit": _EVENTS_PER_PAGE, **request.args.to_dict()}, unknown="exclude")
     with_moves = caller.may("read") or caller.may("promote")
-    standings = alias_standings(db, model) if with_moves else {}
+    standings = alias_standings(db, current_caller(), model) if with_moves else {}
     return render_template(
         "releasing/timeline.html",
-        model=show_model(db, model),
-        events=list_events(db, model, with_moves=with_moves, **paging),
+        model=show_model(db, current_caller(), model),
+        events=list_events(db, current_caller(), model, **paging),
         with_moves=with_moves,
         standings=standings,
-        gates={alias: show_gate(db, model, alias) for alias in standings},
+        gates={alias: show_gate(db, current_caller(), model, alias) for alias in standings},
     )
 
 
@@ -67,13 +68,13 @@ def roll_back(model: str) -> ResponseReturnValue:
         with form.catching():
             body = UndoRequestSchema().load(_move(form, alias))
             if _is_as_seen(form, model, alias, body["expected_version"]):
-                aliases.roll_back(db, current_caller().key_id, model, alias, **body)
+                aliases.roll_back(db, current_caller(), model, alias, **body)
                 return go_to(url_for(".timeline", model=model))
-    standing = alias_standings(db, model).get(alias)
+    standing = alias_standings(db, current_caller(), model).get(alias)
     return _show(
         "rollback",
         form.status,
-        model=show_model(db, model),
+        model=show_model(db, current_caller(), model),
         form=form,
         alias=alias,
         standing=standing,
@@ -89,10 +90,10 @@ def promotion_offer(model: str, ref: str) -> dict[str, Any]:
         with suppress(Problem):
             require_second_person(connection, current_caller().key_id, version)
             is_own = False
-    found = show_model(db, model)
+    found = show_model(db, current_caller(), model)
     return {
         "model": found,
-        "version": show_version(db, model, str(version.number)),
+        "version": show_version(db, current_caller(), model, str(version.number)),
         "needs_someone_else": is_own,
         "seen": urlencode(found["aliases"]),
         "form": Form({"alias": PRODUCTION}),
@@ -110,7 +111,7 @@ def _try_to_promote(form: Form, model: str, ref: str, alias: str) -> list[str]:
         form.refuse("note", _("Say why the objections are overruled."))
         body["force"] = False
     try:
-        promotion.promote(current_service(), current_caller().key_id, model, alias, **body)
+        promotion.promote(current_service(), current_caller(), model, alias, **body)
     except Problem as problem:
         if problem.status != 409 or not problem.errors:
             raise
@@ -129,7 +130,7 @@ def _move(form: Form, alias: str) -> dict[str, Any]:
 
 def _is_as_seen(form: Form, model: str, alias: str, expected: int | None) -> bool:
     """Only for the wording: the move itself checks again, under its lock."""
-    if show_model(current_service().db, model)["aliases"].get(alias) == expected:
+    if show_model(current_service().db, current_caller(), model)["aliases"].get(alias) == expected:
         return True
     message = _(
         "Nothing was changed: %(alias)s has moved since you opened this page. "

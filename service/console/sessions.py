@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from whytree.service.access.caller import Caller
 from whytree.service.access.keys import hash_of, identify_again
 from whytree.service.console.tables import console_sessions
-from whytree.service.db import Database, now
+from whytree.service.storage.db import Database, now
 
 _LIFE = timedelta(hours=12)
 

@@ -10,8 +10,8 @@ from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to, keep_token
 from whytree.service.console.language import _
 from whytree.service.console.sessions import begin_session, caller_in_session, end_session
-from whytree.service.context import current_service
-from whytree.service.db import Database
+from whytree.service.storage.db import Database
+from whytree.service.web.current import current_service
 
 _LINK_PATH = "/console/enter"
 _YEAR = 365 * 24 * 3600

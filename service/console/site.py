@@ -3,6 +3,7 @@
 from flask import Blueprint, Flask, Response, render_template, request
 from marshmallow import ValidationError
 
+from whytree.service.base.errors import Problem, not_found
 from whytree.service.console import (
     charts,
     comparing,
@@ -22,7 +23,6 @@ from whytree.service.console import (
 )
 from whytree.service.console.guard import admit, csrf_token
 from whytree.service.console.version import routes as version_routes
-from whytree.service.errors import Problem, not_found
 from whytree.service.web.refusals import problem_of
 
 _PAGES = (

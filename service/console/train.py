@@ -10,21 +10,21 @@ from flask.typing import ResponseReturnValue
 from whytree.core.learn.params import ALGORITHMS, MONOTONE_ALGORITHMS, ONLY_TASK
 from whytree.core.problems import InputError
 from whytree.service.access.guard import current_caller
+from whytree.service.base.errors import Problem
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
 from whytree.service.console.language import _
 from whytree.service.console.train_draft import Draft, draft_of, previous_settings
 from whytree.service.console.train_fields import parameters_of, training_body
-from whytree.service.context import current_service
 from whytree.service.datasets.catalog import describe_dataset, list_datasets
-from whytree.service.db import Row
-from whytree.service.errors import Problem
 from whytree.service.registry.catalog import list_models
+from whytree.service.registry.recipe import inheritance_warnings
+from whytree.service.registry.recipe_schemas import TrainingRequestSchema
+from whytree.service.storage.db import Row
 from whytree.service.training import jobs
-from whytree.service.training.recipe import inheritance_warnings
-from whytree.service.training.schemas import TrainingRequestSchema
 from whytree.service.training.submitting import submit
 from whytree.service.training.tables import UNFINISHED
+from whytree.service.web.current import current_service
 
 _MOST_CHOICES = 100
 _RECENT = 10
@@ -37,7 +37,9 @@ pages = Pages("train", __name__)
 def set_up() -> ResponseReturnValue:
     """htmx posts the form too, to have it drawn again after a choice that changes what it offers."""
     service, caller = current_service(), current_caller()
-    datasets = list_datasets(service.db, caller, limit=_MOST_CHOICES, cursor=None, newest_first=True)["items"]
+    datasets = list_datasets(
+        service.db, current_caller(), limit=_MOST_CHOICES, cursor=None, newest_first=True
+    )["items"]
     form = Form(_opening_values(datasets) if request.method != "POST" else None)
     draft = draft_of(service, caller, form)
     is_submitted = request.method == "POST" and "HX-Request" not in request.headers
@@ -52,7 +54,7 @@ def set_up() -> ResponseReturnValue:
         draft=draft,
         shown=json.dumps(draft.inherited),
         datasets=datasets,
-        models=list_models(service.db, caller, limit=_MOST_CHOICES, cursor=None)["items"],
+        models=list_models(service.db, current_caller(), limit=_MOST_CHOICES, cursor=None)["items"],
         algorithms=[
             name
             for name in ALGORITHMS
@@ -61,7 +63,9 @@ def set_up() -> ResponseReturnValue:
         parameters=parameters_of(algorithm, draft.task),
         can_be_monotone=algorithm in MONOTONE_ALGORITHMS,
         cautions=inheritance_warnings({**draft.recipe, "algorithm": algorithm}, draft.columns),
-        recent=jobs.list_jobs(service.db, caller, limit=_RECENT, cursor=None, newest_first=True)["items"],
+        recent=jobs.list_jobs(service.db, current_caller(), limit=_RECENT, cursor=None, newest_first=True)[
+            "items"
+        ],
     )
     return page, form.status if is_submitted else 200
 
@@ -80,7 +84,7 @@ def training(training_id: str) -> ResponseReturnValue:
 def cancel(training_id: str) -> ResponseReturnValue:
     form = Form()
     with form.catching():
-        jobs.cancel(current_service().db, current_caller().key_id, training_id)
+        jobs.cancel(current_service().db, current_caller(), training_id)
         return go_to(url_for(".training", training_id=training_id))
     return _training_page(_find(training_id), form), form.status
 
@@ -91,7 +95,7 @@ def _opening_values(datasets: list[dict[str, Any]]) -> dict[str, str]:
         if previous := previous_settings(current_service(), current_caller(), request.args.get("model", "")):
             values["algorithm"] = previous.get("algorithm") or "auto"
             if any(each["id"] == previous.get("dataset") for each in datasets):
-                values["dataset"] = previous["dataset"]
+                values["dataset"] = previous["dataset"] or ""
     return values | {name: request.args[name] for name in ("dataset", "model") if request.args.get(name)}
 
 
@@ -114,8 +118,7 @@ def _start(draft: Draft, form: Form) -> str | None:
 
 
 def _find(training_id: str) -> Row:
-    with current_service().db.read() as connection:
-        return jobs.find_job(connection, training_id)
+    return jobs.wait_for_end(current_service().db, current_caller(), training_id, 0)
 
 
 def _training_page(job: Row, form: Form) -> str:

@@ -11,18 +11,15 @@ from whytree.core.problems import InputError
 from whytree.core.table.table import ColumnSummary
 from whytree.core.tree.model import Task
 from whytree.service.access.caller import Caller
-from whytree.service.access.reach import require_dataset
+from whytree.service.base.names import check_name, is_one_line
 from whytree.service.console import train_fields
 from whytree.service.console.forms import Form
 from whytree.service.console.language import _
 from whytree.service.context import Service
-from whytree.service.datasets.catalog import find_dataset, summaries_of
-from whytree.service.datasets.files import DatasetFiles
-from whytree.service.db import Row
+from whytree.service.datasets.catalog import show_dataset, summaries_of
 from whytree.service.registry.catalog import latest_settings
-from whytree.service.registry.names import check_name
-from whytree.service.training.recipe import Recipe, inherit
-from whytree.service.web.schemas import is_one_line
+from whytree.service.registry.recipe import Recipe, inherit
+from whytree.service.storage.db import Row
 
 _MOST_COLUMNS_OFFERED = 60
 
@@ -33,7 +30,7 @@ class Draft:
     dataset: Row | None = None
     columns: dict[str, ColumnSummary] = field(default_factory=dict)
     previous: Recipe | None = None  # The settings of the model's latest version.
-    recipe: Recipe = field(default_factory=dict)  # What would be inherited from those.
+    recipe: Recipe = field(init=False)  # What would be inherited from those.
     inherited: dict[str, str] = field(default_factory=dict)  # The same, as fields.
     is_news: bool = False  # Whether the page that was sent had not shown that.
     task: Task | None = None
@@ -83,9 +80,7 @@ def _add_dataset(draft: Draft, service: Service, caller: Caller) -> None:
     dataset_id = draft.fields.get("dataset", "")
     if not is_one_line(dataset_id):
         return
-    require_dataset(service.db, caller, dataset_id, "dataset")
-    with service.db.read() as connection:
-        draft.dataset = find_dataset(connection, dataset_id, field="dataset")
+    draft.dataset = show_dataset(service.db, caller, dataset_id, "dataset")
     draft.columns = {column.name: column for column in summaries_of(draft.dataset)}
 
 
@@ -110,13 +105,12 @@ def _add_classes(draft: Draft, service: Service) -> None:
     draft.task = task_of(TrainingRequest(target, task=asked, categorical=categorical), draft.columns[target])
     if draft.task == "classification":
         try:
-            with service.children.borrow() as child:
-                draft.classes = child.call(_count_classes, service.files, draft.dataset.id, target)
+            draft.classes = service.in_child(_count_classes, draft.dataset.id, target)
         except OSError:
             raise InputError(_("The rows cannot be read from the storage just now."), "dataset") from None
 
 
-def _count_classes(files: DatasetFiles, dataset_id: str, target: str) -> dict[str, int]:
-    column = files.read_column(dataset_id, target).as_category()
+def _count_classes(service: Service, dataset_id: str, target: str) -> dict[str, int]:
+    column = service.files.read_column(dataset_id, target).as_category()
     counts = np.bincount(column.values[~column.is_missing()], minlength=len(column.categories))
     return dict(zip(column.categories, counts.tolist(), strict=True))

@@ -7,7 +7,7 @@ from typing import Any
 from whytree.core.learn.params import ALGORITHMS, MONOTONE_ALGORITHMS, ONLY_TASK, Param
 from whytree.core.tree.model import Task
 from whytree.service.console.language import current_language
-from whytree.service.training.recipe import Recipe
+from whytree.service.registry.recipe import Recipe
 
 Fields = Mapping[str, str]
 
@@ -17,8 +17,13 @@ _INHERITED_BY_COLUMN = ("use.", "categorical.", "monotone.", "features.")
 
 def inherited_fields(recipe: Recipe) -> dict[str, str]:
     """What a new version inherits, as the form shows it."""
-    fields = {name: str(recipe[name]) for name in ("adverse", "threshold") if recipe[name] is not None}
-    fields |= {f"use.{name}": use for use in ("ignore", "audit") for name in recipe[use]}
+    fields = {
+        name: str(value)
+        for name, value in recipe.items()
+        if name in ("adverse", "threshold") and value is not None
+    }
+    fields |= {f"use.{name}": "ignore" for name in recipe["ignore"]}
+    fields |= {f"use.{name}": "audit" for name in recipe["audit"]}
     fields |= {f"categorical.{name}": "yes" for name in recipe["categorical"]}
     fields |= {f"monotone.{name}": way for name, way in recipe["monotone"].items()}
     for name, declared in recipe["features"].items():

@@ -10,15 +10,17 @@ from marshmallow import fields, validate
 from whytree.core.explain.wording import wording_for
 from whytree.core.tree.conditions import Condition
 from whytree.core.tree.model import Model
+from whytree.service.access.guard import current_caller
+from whytree.service.base.errors import Problem
 from whytree.service.console.guard import Pages
 from whytree.service.console.language import _, current_language
 from whytree.service.console.tree_cards import TreeCards
-from whytree.service.context import current_service
-from whytree.service.errors import Problem
 from whytree.service.registry.candidates import list_candidates
 from whytree.service.registry.catalog import show_version
-from whytree.service.registry.lookup import resolve_now
+from whytree.service.registry.loading import explainer_of
+from whytree.service.registry.lookup import find_version
 from whytree.service.registry.schemas import TreeOptions
+from whytree.service.web.current import current_service
 
 _NODES = "/console/models/<model>/versions/<ref>/nodes"
 _MOST_RIVALS = 8
@@ -32,7 +34,7 @@ class _CardOptions(TreeOptions):
 
 def loaded_model(model: str, ref: str) -> Model:
     service = current_service()
-    return service.versions.explainer(resolve_now(service.db, model, ref).id).model
+    return explainer_of(service, find_version(service.db, current_caller(), "read", model, ref).id).model
 
 
 @pages.get(_NODES)
@@ -62,10 +64,12 @@ def details(model: str, ref: str, node: int) -> str:
 @pages.needs("read")
 def why(model: str, ref: str, node: int) -> str:
     service = current_service()
-    version, tree = show_version(service.db, model, ref), _chosen_tree()
+    version, tree = show_version(service.db, current_caller(), model, ref), _chosen_tree()
     number = str(version["version"])
     try:
-        found = list_candidates(service, model, number, str(node), tree=tree, limit=sys.maxsize - 1, cursor=0)
+        found = list_candidates(
+            service, current_caller(), model, number, str(node), tree=tree, limit=sys.maxsize - 1, cursor=0
+        )
     except Problem as problem:
         if problem.status != 410:
             raise

@@ -11,9 +11,9 @@ from whytree.core.export.drawing import palette
 from whytree.core.export.drawing.cards import CardWriter, percent_text, rounded_text
 from whytree.core.tree.model import Model
 from whytree.core.tree.tree import Tree
+from whytree.service.base.errors import not_found
 from whytree.service.console.filters import amount, figure
 from whytree.service.console.language import _, current_language
-from whytree.service.errors import not_found
 
 _CARDS_AHEAD = 48
 _MOST_KEYS = 20

@@ -15,9 +15,10 @@ from whytree.service.console.guard import Pages
 from whytree.service.console.language import current_language
 from whytree.service.console.tree import loaded_model
 from whytree.service.console.try_inputs import Input, inputs_of
-from whytree.service.context import current_service
 from whytree.service.predictions.deciding import Decider
+from whytree.service.predictions.questions import one_row
 from whytree.service.registry.catalog import show_version
+from whytree.service.web.current import current_service
 
 _MOST_LISTED = 4
 
@@ -27,7 +28,7 @@ pages = Pages("try_it", __name__)
 @pages.route("/console/models/<model>/versions/<ref>/try", methods=["GET", "POST"])
 @pages.needs("read")
 def page(model: str, ref: str) -> str:
-    version = show_version(current_service().db, model, ref)
+    version = show_version(current_service().db, current_caller(), model, ref)
     if request.method == "GET" and not current_caller().may("predict"):
         return render_template("tree/try.html", version=version, form=None)
     number = str(version["version"])
@@ -46,7 +47,7 @@ def page(model: str, ref: str) -> str:
     features = {name: each.read(form.values.get(each.control, "")) for name, each in inputs.items()}
     with form.catching():
         try:
-            answer = orjson.loads(orjson.dumps(decider.decide({"features": features})))
+            answer = orjson.loads(orjson.dumps(decider.decide(one_row({"features": features})).results[0]))
         except InputError as error:
             form.refuse(inputs[error.field].control if error.field in inputs else None, str(error))
         else:

@@ -1,5 +1,6 @@
 """Finding, listing and deleting stored datasets."""
 
+from collections.abc import Callable
 from typing import Any
 
 import sqlalchemy as sa
@@ -7,14 +8,14 @@ import sqlalchemy as sa
 from whytree.core.table.table import ColumnSummary
 from whytree.service.access.audit_log import log_change
 from whytree.service.access.caller import Caller
-from whytree.service.access.reach import datasets_seen, require_own_dataset
-from whytree.service.children import ChildPool
-from whytree.service.datasets.files import DatasetFiles
+from whytree.service.access.reach import datasets_seen, require_dataset, require_own_dataset
+from whytree.service.base.errors import Problem, conflict
+from whytree.service.context import Args, Service, T
 from whytree.service.datasets.tables import datasets
-from whytree.service.db import Database, Row
-from whytree.service.errors import Problem, conflict
-from whytree.service.paging import page
 from whytree.service.registry.tables import models, versions
+from whytree.service.storage.dataset_files import DatasetFiles
+from whytree.service.storage.db import Database, Row
+from whytree.service.storage.paging import page
 from whytree.service.training.tables import UNFINISHED, training_datasets, trainings
 
 _SHOWN = ("name", "type", "missing", "distinct")
@@ -31,6 +32,13 @@ def find_dataset(
         detail = f"There is no dataset with the id {dataset_id!r}. GET /api/v1/datasets lists the ids."
         raise Problem(422, detail, [(field, detail)]) if field else Problem(404, detail)
     return row
+
+
+def show_dataset(db: Database, caller: Caller, dataset_id: str, field: str | None = None) -> Row:
+    caller.require(("read", "train"))
+    require_dataset(db, caller, dataset_id, field)
+    with db.read() as connection:
+        return find_dataset(connection, dataset_id, field=field)
 
 
 def summaries_of(dataset: Row) -> list[ColumnSummary]:
@@ -51,6 +59,7 @@ def describe_dataset(dataset: Row) -> dict[str, Any]:
 
 
 def list_datasets(db: Database, caller: Caller, **paging: Any) -> dict[str, Any]:
+    caller.require(("read", "train"))
     with db.read() as connection:
         query = _WITHOUT_PROFILE.where(datasets_seen(caller))
         return page(connection, query, datasets.c.serial, describe_dataset, **paging)
@@ -58,43 +67,48 @@ def list_datasets(db: Database, caller: Caller, **paging: Any) -> dict[str, Any]
 
 def dataset_names(db: Database, caller: Caller, most: int = 200) -> dict[str, str]:
     """The newest, by id, for choosing among."""
+    caller.require(("read", "train"))
     query = sa.select(*datasets.c["id", "name"]).where(datasets_seen(caller))
     with db.read() as connection:
         rows = connection.execute(query.order_by(datasets.c.serial.desc()).limit(most))
         return {row.id: row.name or row.id for row in rows}
 
 
-def dataset_profile(db: Database, dataset_id: str) -> dict[str, Any]:
+def dataset_profile(db: Database, caller: Caller, dataset_id: str) -> dict[str, Any]:
+    dataset = show_dataset(db, caller, dataset_id)
     with db.read() as connection:
-        dataset = find_dataset(connection, dataset_id)
         columns = connection.scalar(sa.select(datasets.c.profile).where(datasets.c.id == dataset_id))
     return {"rows": dataset.n_rows, "columns": columns, "warnings": dataset.warnings}
 
 
 def list_rows(
-    db: Database, files: DatasetFiles, children: ChildPool, dataset_id: str, *, limit: int, cursor: int | None
+    service: Service, caller: Caller, dataset_id: str, *, limit: int, cursor: int | None
 ) -> dict[str, Any]:
-    with db.read() as connection:
-        n_rows = find_dataset(connection, dataset_id).n_rows
+    n_rows = show_dataset(service.db, caller, dataset_id).n_rows
     start = cursor or 0
     stop = min(start + limit, n_rows)
-    with children.borrow() as child:  # pyarrow stays out of web processes.
-        items = child.call(files.read_rows, dataset_id, start, stop) if start < stop else []
+    items = with_files(service, DatasetFiles.read_rows, dataset_id, start, stop) if start < stop else []
     return {"items": items, "next": str(stop) if stop < n_rows else None}
 
 
-def delete_dataset(
-    db: Database, files: DatasetFiles, children: ChildPool, caller: Caller, dataset_id: str, *, force: bool
-) -> None:
-    require_own_dataset(db, caller, dataset_id)
-    with db.read() as connection:
-        find_dataset(connection, dataset_id)
-    with children.borrow() as child:
-        # A lost store refuses here, while the dataset can still be deleted again later.
-        has_file = child.call(files.holds, dataset_id)
-        _delete_row(db, caller, dataset_id, force)
-        if has_file:
-            child.call(files.remove, dataset_id)
+def delete_dataset(service: Service, caller: Caller, dataset_id: str, *, force: bool) -> None:
+    caller.require("train")
+    show_dataset(service.db, caller, dataset_id)
+    require_own_dataset(service.db, caller, dataset_id)
+    # A lost store refuses here, while the dataset can still be deleted again later.
+    has_file = with_files(service, DatasetFiles.holds, dataset_id)
+    _delete_row(service.db, caller, dataset_id, force)
+    if has_file:
+        with_files(service, DatasetFiles.remove, dataset_id)
+
+
+def with_files(service: Service, use: Callable[[DatasetFiles, *Args], T], *args: *Args) -> T:
+    """The store is used from a child, because pyarrow would double a web process's memory for good."""
+    return service.in_child(_use_files, use, args)
+
+
+def _use_files(service: Service, use: Callable[..., T], args: tuple[Any, ...]) -> T:
+    return use(service.files, *args)
 
 
 def _delete_row(db: Database, caller: Caller, dataset_id: str, force: bool) -> None:

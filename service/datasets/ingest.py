@@ -8,7 +8,11 @@ from whytree.core.problems import Caveat
 from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.table.profile import column_warnings, profile_of
 from whytree.core.table.table import ColumnSummary
-from whytree.service.datasets.files import DatasetFiles
+from whytree.service.context import Service
+from whytree.service.processes.children import retire_child
+
+# A child keeps the memory that a large table took, so it is not kept after one.
+_LARGE_CELLS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -21,13 +25,15 @@ class Ingested:
 
 
 def ingest(
-    path: Path, options: ReadOptions, limits: ReadLimits, files: DatasetFiles, dataset_id: str
+    service: Service, path: Path, options: ReadOptions, limits: ReadLimits, dataset_id: str
 ) -> Ingested:
     from whytree.core.table.reading import read_table  # Only the child loads pyarrow.
 
     reading = read_table(path, options, limits)
     table = reading.table
-    files.write(dataset_id, table)
+    if table.n_rows * len(table.columns) > _LARGE_CELLS:
+        retire_child()
+    service.files.write(dataset_id, table)
     summaries = [column.summary() for column in table.columns]
     profile = list(map(profile_of, table.columns, summaries))
     warnings = [*reading.warnings, *column_warnings(summaries, table.n_rows)]

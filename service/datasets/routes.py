@@ -3,7 +3,6 @@ from typing import Any
 from flask import Response
 
 from whytree.service.access.guard import current_caller
-from whytree.service.context import current_service
 from whytree.service.datasets import catalog
 from whytree.service.datasets.schemas import (
     FILE_BODY,
@@ -16,6 +15,7 @@ from whytree.service.datasets.schemas import (
 from whytree.service.datasets.upload import receive_dataset
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import json_response
+from whytree.service.web.current import current_service
 from whytree.service.web.schemas import PageOptions, page_of
 
 routes = Blueprint("datasets", __name__, description="Tables to train on")
@@ -46,8 +46,8 @@ def list_datasets(paging: dict[str, Any]) -> Response:
 @routes.response(200, DatasetSchema)
 def show(dataset_id: str) -> Response:
     """A dataset's columns, and how its file was read."""
-    with current_service().db.read() as connection:
-        return json_response(catalog.describe_dataset(catalog.find_dataset(connection, dataset_id)))
+    dataset = catalog.show_dataset(current_service().db, current_caller(), dataset_id)
+    return json_response(catalog.describe_dataset(dataset))
 
 
 @routes.route("/datasets/<dataset_id>/profile")
@@ -55,7 +55,7 @@ def show(dataset_id: str) -> Response:
 @routes.response(200, ProfileSchema)
 def profile(dataset_id: str) -> Response:
     """Each column's range and histogram, or its commonest values."""
-    return json_response(catalog.dataset_profile(current_service().db, dataset_id))
+    return json_response(catalog.dataset_profile(current_service().db, current_caller(), dataset_id))
 
 
 @routes.route("/datasets/<dataset_id>/rows")
@@ -64,8 +64,7 @@ def profile(dataset_id: str) -> Response:
 @routes.response(200, RowPage)
 def rows(paging: dict[str, Any], dataset_id: str) -> Response:
     """A dataset's rows, as they were understood."""
-    service = current_service()
-    return json_response(catalog.list_rows(service.db, service.files, service.children, dataset_id, **paging))
+    return json_response(catalog.list_rows(current_service(), current_caller(), dataset_id, **paging))
 
 
 @routes.route("/datasets/<dataset_id>", methods=["DELETE"])
@@ -74,8 +73,5 @@ def rows(paging: dict[str, Any], dataset_id: str) -> Response:
 @routes.response(204)
 def delete(options: dict[str, Any], dataset_id: str) -> Response:
     """Delete a dataset."""
-    service = current_service()
-    catalog.delete_dataset(
-        service.db, service.files, service.children, current_caller(), dataset_id, **options
-    )
+    catalog.delete_dataset(current_service(), current_caller(), dataset_id, **options)
     return Response(status=204)

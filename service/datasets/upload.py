@@ -10,27 +10,25 @@ from whytree.core.problems import InputError
 from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.service.access.audit_log import log_change
 from whytree.service.access.caller import Caller
+from whytree.service.base.names import is_one_line
+from whytree.service.base.read_options import take_read_options
 from whytree.service.context import Service
 from whytree.service.datasets.ingest import ingest
 from whytree.service.datasets.tables import datasets
-from whytree.service.db import Row, now
-from whytree.service.read_options import take_read_options
-from whytree.service.web.schemas import is_one_line
+from whytree.service.storage.db import Row, now
 from whytree.service.web.uploads import spooled, uploaded_file
-
-# A child keeps the memory that a large table took, so it is not kept after one.
-_LARGE_CELLS = 5_000_000
 
 
 def receive_dataset(service: Service, caller: Caller, options: dict[str, Any]) -> Row:
     """From the file in the request's body. `options` are as `UploadOptions` loads them."""
+    caller.require("train")
     read_options = take_read_options(options)
     filename, chunks = uploaded_file("max_upload_bytes")
     name = options.get("name", filename if filename and is_one_line(filename) else "unnamed")
-    return create_dataset(service, caller, name, chunks, read_options)
+    return _create_dataset(service, caller, name, chunks, read_options)
 
 
-def create_dataset(
+def _create_dataset(
     service: Service, caller: Caller, name: str, chunks: Iterable[bytes], options: ReadOptions
 ) -> Row:
     settings = service.settings
@@ -38,10 +36,7 @@ def create_dataset(
     dataset_id = str(uuid.uuid4())
     with spooled(chunks, settings.folder("uploads")) as file:
         try:
-            with service.children.borrow() as child:
-                found = child.call(ingest, file.path, options, limits, service.files, dataset_id)
-                if found.n_rows * len(found.summaries) > _LARGE_CELLS:
-                    child.stop()
+            found = service.in_child(ingest, file.path, options, limits, dataset_id)
             values: dict[str, Any] = {"id": dataset_id, "name": name, "sha256": file.sha256}
             values |= {"key_id": caller.key_id, "created_at": now(), **asdict(found)}
             with service.db.write() as connection:

@@ -8,10 +8,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from whytree.service.db import Database, now
+from whytree.service.base.spreadsheets import cell_text, inert
 from whytree.service.decisions.search import Search, all_decisions
 from whytree.service.registry.tables import versions
-from whytree.service.spreadsheets import cell_text, inert
+from whytree.service.storage.db import Database, now
 
 _FIELDS = (
     *("decision_id", "created_at", "model", "version", "reference"),

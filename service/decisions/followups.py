@@ -11,12 +11,14 @@ from whytree.core.table.numbers import format_number, parse_number
 from whytree.core.tree.schema import Feature
 from whytree.service.access.audit_log import log_change
 from whytree.service.access.caller import Caller
-from whytree.service.db import Database, Row, now
+from whytree.service.access.reach import require_decision
 from whytree.service.decisions.record import Decision, find_decision, typed_outcome
 from whytree.service.decisions.tables import outcomes, reviews
+from whytree.service.storage.db import Database, Row, now
 
 
-def show_decision(db: Database, decision_id: str) -> dict[str, Any]:
+def show_decision(db: Database, caller: Caller, decision_id: str) -> dict[str, Any]:
+    require_decision(db, caller, decision_id, "predict", "read", "review")
     with db.read() as connection:
         return describe(connection, [find_decision(connection, decision_id)])[0]
 
@@ -47,6 +49,7 @@ def describe(connection: sa.Connection, found: Sequence[Decision]) -> list[dict[
 def add_review(
     db: Database, caller: Caller, decision_id: str, *, reviewer: str | None, outcome: Any, note: str | None
 ) -> dict[str, Any]:
+    require_decision(db, caller, decision_id, "review")
     reviewer = reviewer and reviewer.strip()
     if outcome is None and not (note or "").strip() and not reviewer:
         raise InputError("The review is empty. Give an outcome, a note or a reviewer.", "outcome")
@@ -56,6 +59,7 @@ def add_review(
 def add_outcome(
     db: Database, caller: Caller, decision_id: str, *, outcome: Any, note: str | None
 ) -> dict[str, Any]:
+    require_decision(db, caller, decision_id, "review")
     return _append(db, outcomes, caller, decision_id, outcome, note=note)
 
 

@@ -9,13 +9,14 @@ from whytree.core.problems import InputError
 from whytree.service.access.audit_log import log_change
 from whytree.service.access.caller import Caller
 from whytree.service.access.reach import require_decision
-from whytree.service.db import Database, Row, lock_table, now
-from whytree.service.decisions.record import find_decision, parse_id
+from whytree.service.base.errors import not_found
+from whytree.service.base.names import parse_id
+from whytree.service.decisions.record import find_decision
 from whytree.service.decisions.tables import decisions, holds
-from whytree.service.errors import not_found
-from whytree.service.paging import page
 from whytree.service.registry.lookup import find_model
 from whytree.service.registry.tables import models, versions
+from whytree.service.storage.db import Database, Row, lock_table, now
+from whytree.service.storage.paging import page
 
 _deciding = models.alias("deciding")
 _CONCERNS = sa.func.coalesce(models.c.name, _deciding.c.name)  # Null for a reference, which spans models.
@@ -74,6 +75,7 @@ def place_hold(
 
 
 def list_holds(db: Database, caller: Caller, *, limit: int, cursor: int | None) -> dict[str, Any]:
+    caller.require(("read", "review"))
     with db.read() as connection:
         query = _HOLDS.where(caller.seen(_CONCERNS))
         return page(connection, query, holds.c.serial, _describe, limit=limit, cursor=cursor)
@@ -81,6 +83,7 @@ def list_holds(db: Database, caller: Caller, *, limit: int, cursor: int | None) 
 
 def release_hold(db: Database, caller: Caller, hold_id: str) -> None:
     """Only its id is kept, since its reference and note may be personal."""
+    caller.require("review")
     with db.write() as connection:
         wanted = holds.c.id == parse_id(hold_id)
         hold = connection.execute(_HOLDS.where(wanted, caller.seen(_CONCERNS))).first()

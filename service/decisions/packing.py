@@ -18,9 +18,9 @@ from whytree.core.explain.explainer import Explainer
 from whytree.core.explain.wording import LANGUAGES
 from whytree.core.problems import InputError
 from whytree.core.tree.schema import Feature
-from whytree.service.db import Database, upsert
 from whytree.service.decisions.tables import dictionaries
 from whytree.service.registry.lookup import VersionRef
+from whytree.service.storage.db import Database, upsert
 
 _DICTIONARY_BYTES = 128 << 10
 _SAMPLE_ROWS = 400

@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 import orjson
 import sqlalchemy as sa
 
-from whytree.service.db import EPOCH, Append, Database, Row
+from whytree.service.access.reach import no_such_decision
+from whytree.service.base.names import parse_id
+from whytree.service.context import Service
 from whytree.service.decisions.packing import packer_of
 from whytree.service.decisions.tables import decisions, reviews
-from whytree.service.errors import Problem, not_found
-from whytree.service.group_commit import GroupCommit
+from whytree.service.storage.db import EPOCH, Append, Row
+from whytree.service.storage.group_commit import GroupCommit
 
 # SQLite has one writer, and single predictions must get a turn during a large batch.
 DECISIONS_PER_COMMIT = 250
@@ -79,8 +81,8 @@ def new_decision_ids(moment: datetime, count: int) -> list[uuid.UUID]:
 class Recorder:
     """Every decision is written through here."""
 
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, service: Service) -> None:
+        self._db = db = service.db
         self._together = GroupCommit[DecisionRow](lambda rows: db.append(_INSERT, rows), DECISIONS_PER_COMMIT)
 
     def record(self, rows: Sequence[DecisionRow], within: sa.Connection | None = None) -> None:
@@ -95,14 +97,6 @@ class Recorder:
             self._db.append(_INSERT, rows, within)
 
 
-def parse_id(text: str) -> uuid.UUID:
-    """What is no UUID becomes one that nothing has."""
-    try:
-        return uuid.UUID(text)
-    except ValueError:
-        return uuid.UUID(int=0)
-
-
 def find_decision(connection: sa.Connection, decision_id: str, *, lock: bool = False) -> Decision:
     """With `lock`, it cannot be erased before this write ends."""
     query = DECISIONS.where(decisions.c.id == parse_id(decision_id))
@@ -110,10 +104,6 @@ def find_decision(connection: sa.Connection, decision_id: str, *, lock: bool = F
     if row is None:
         raise no_such_decision(decision_id)
     return decision_of(connection, row)
-
-
-def no_such_decision(decision_id: str) -> Problem:
-    return not_found(f"There is no decision {decision_id!r}. Give the decision_id of a recorded answer.")
 
 
 def decision_of(connection: sa.Connection, row: Row) -> Decision:

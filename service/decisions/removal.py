@@ -11,15 +11,15 @@ import sqlalchemy as sa
 from whytree.service.access.audit_log import log_change
 from whytree.service.access.caller import Caller
 from whytree.service.access.reach import decisions_seen
-from whytree.service.db import Database, Row, lock_table, now, upsert
+from whytree.service.base.errors import conflict
 from whytree.service.decisions.holds import IS_HELD
 from whytree.service.decisions.record import first_id_at
 from whytree.service.decisions.tables import decisions, holds, keyed_requests, removals, retentions
-from whytree.service.errors import conflict
-from whytree.service.exclusive import alone
-from whytree.service.paging import page
 from whytree.service.registry.lookup import find_model
 from whytree.service.registry.tables import models, versions
+from whytree.service.storage.db import Database, Row, lock_table, now, upsert
+from whytree.service.storage.locks import alone
+from whytree.service.storage.paging import page
 
 log = logging.getLogger(__name__)
 
@@ -31,14 +31,16 @@ _PURGE_EVERY_SECONDS = 3600
 _REMOVALS = sa.select(removals, models.c.name.label("model")).outerjoin_from(removals, models)
 
 
-def show_retention(db: Database, model: str) -> dict[str, Any]:
+def show_retention(db: Database, caller: Caller, model: str) -> dict[str, Any]:
+    caller.require(("read", "review"), model)
     with db.read() as connection:
         found = find_model(connection, model)
         days = connection.scalar(sa.select(retentions.c.days).where(retentions.c.model_id == found.id))
     return {"model": found.name, "days": days}
 
 
-def set_retention(db: Database, key_id: int, model: str, days: int | None) -> dict[str, Any]:
+def set_retention(db: Database, caller: Caller, model: str, days: int | None) -> dict[str, Any]:
+    caller.require("admin", model)
     with db.write() as connection:
         found = find_model(connection, model, lock=True)
         if days is None:
@@ -46,12 +48,13 @@ def set_retention(db: Database, key_id: int, model: str, days: int | None) -> di
         else:
             insert = upsert(connection, retentions).values(model_id=found.id, days=days)
             connection.execute(insert.on_conflict_do_update(index_elements=["model_id"], set_={"days": days}))
-        log_change(connection, key_id, "retention.set", found.name, days=days)
+        log_change(connection, caller.key_id, "retention.set", found.name, days=days)
     return {"model": found.name, "days": days}
 
 
 def erase(db: Database, caller: Caller, reference: str) -> dict[str, Any]:
     """Every decision with this reference, in any of the key's models; or none, if one of them is held."""
+    caller.require("admin")
     trace = _new_trace("erasure", caller.key_id, None)
     wanted = sa.and_(decisions.c.reference == reference, decisions_seen(caller))
     with db.read() as connection:
@@ -77,14 +80,17 @@ def _refuse_if_held(connection: sa.Connection, wanted: sa.ColumnElement[bool]) -
         )
 
 
-def purge(db: Database, key_id: int | None, model: str) -> dict[str, Any]:
-    """Removes the model's decisions that are past its retention and not held."""
+def purge(db: Database, caller: Caller | None, model: str) -> dict[str, Any]:
+    """Remove the model's decisions that are past its retention and not held. The worker has no caller."""
+    if caller is not None:
+        caller.require("admin", model)
     with db.read() as connection:
         found = find_model(connection, model)
         ids = connection.scalars(sa.select(versions.c.id).where(versions.c.model_id == found.id)).all()
-    if show_retention(db, model)["days"] is None:
+        days = connection.scalar(sa.select(retentions.c.days).where(retentions.c.model_id == found.id))
+    if days is None:
         raise conflict(f"The model {found.name!r} has no retention, so it keeps everything. Set one first.")
-    trace = _new_trace("purge", key_id, found.id)
+    trace = _new_trace("purge", caller.key_id if caller else None, found.id)
     for version_id in ids:
         after: uuid.UUID | None = uuid.UUID(int=0)
         while after is not None:
@@ -132,6 +138,8 @@ def keep_purging(db: Database) -> NoReturn:
 
 
 def list_removals(db: Database, caller: Caller, *, limit: int, cursor: int | None) -> dict[str, Any]:
+    caller.require(("read", "review"))
+
     def describe(row: Row) -> dict[str, Any]:
         return {name: row._mapping[name] for name in ("id", "kind", "model", "decisions", "created_at")}
 

@@ -2,16 +2,20 @@
 
 from typing import Any
 
+from whytree.service.access.caller import Caller
+from whytree.service.access.reach import require_decision
 from whytree.service.context import Service
 from whytree.service.decisions.record import find_decision
+from whytree.service.registry.loading import explainer_of
 
 
-def replay(service: Service, decision_id: str) -> dict[str, Any]:
+def replay(service: Service, caller: Caller, decision_id: str) -> dict[str, Any]:
     """Compares what decides, and not the wording, which a later release may change. Records nothing."""
+    require_decision(service.db, caller, decision_id, "read", "review")
     with service.db.read() as connection:
         decision = find_decision(connection, decision_id)
     explain = "standard" if decision.answer["explanation"] else "none"
-    again = service.versions.explainer(decision.version_id).answer(decision.features, explain=explain)
+    again = explainer_of(service, decision.version_id).answer(decision.features, explain=explain)
     recorded, replayed = _substance(decision.answer), _substance(again)
     differences = [name for name in recorded if recorded[name] != replayed[name]]
     return {

@@ -4,14 +4,14 @@ from flask import Response, request
 
 from whytree.core.problems import InputError
 from whytree.service.access.guard import current_caller
-from whytree.service.context import current_service
 from whytree.service.decisions import followups, holds, removal, schemas
-from whytree.service.decisions.audit import audit_served
 from whytree.service.decisions.export import export_csv
+from whytree.service.decisions.fairness import served_group_rates
 from whytree.service.decisions.replay import replay
 from whytree.service.decisions.search import Search, list_decisions
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import json_response
+from whytree.service.web.current import current_service
 from whytree.service.web.schemas import PageOptions, page_of
 
 routes = Blueprint("decisions", __name__, description="The record of answers given")
@@ -24,20 +24,18 @@ routes = Blueprint("decisions", __name__, description="The record of answers giv
 @routes.also_as("text/csv")
 def search(options: dict[str, Any]) -> Response:
     """Search the decisions, oldest first. As CSV, the answer is all of them and has no pages."""
-    db, caller = current_service().db, current_caller()
-    caller.require(("read", "review"), options.get("model"))
-    options["among"] = caller.models
     form, limit, cursor = (options.pop(name) for name in ("format", "limit", "cursor"))
+    db, wanted = current_service().db, Search(current_caller(), **options)
     accepted = request.accept_mimetypes.best_match(
         ["application/json", "text/csv", "text/csv; charset=utf-8"]
     )
     if form == "json" or (form is None and accepted in (None, "application/json")):
-        return json_response(list_decisions(db, Search(**options), limit=limit, cursor=cursor))
+        return json_response(list_decisions(db, wanted, limit=limit, cursor=cursor))
     for name in ("limit", "cursor"):
         if name in request.args:
             raise InputError(f"CSV has no pages. Drop `{name}`, and narrow it with since and until.", name)
     headers = {"Content-Disposition": "attachment; filename=decisions.csv"}
-    return Response(export_csv(db, Search(**options)), mimetype="text/csv", headers=headers)
+    return Response(export_csv(db, wanted), mimetype="text/csv", headers=headers)
 
 
 @routes.route("/decisions/<decision_id>")
@@ -45,7 +43,7 @@ def search(options: dict[str, Any]) -> Response:
 @routes.response(200, schemas.DecisionSchema)
 def show(decision_id: str) -> Response:
     """An answer as it was sent, with what was asked, its reviews and its true outcome."""
-    return json_response(followups.show_decision(current_service().db, decision_id))
+    return json_response(followups.show_decision(current_service().db, current_caller(), decision_id))
 
 
 @routes.route("/decisions/<decision_id>/replay", methods=["POST"])
@@ -53,7 +51,7 @@ def show(decision_id: str) -> Response:
 @routes.response(200, schemas.ReplaySchema)
 def replay_decision(decision_id: str) -> Response:
     """Ask the decision's version again, and compare."""
-    return json_response(replay(current_service(), decision_id))
+    return json_response(replay(current_service(), current_caller(), decision_id))
 
 
 @routes.route("/decisions/<decision_id>/reviews", methods=["POST"])
@@ -82,10 +80,11 @@ def add_outcome(body: dict[str, Any], decision_id: str) -> Response:
 @routes.needs("read")
 @routes.options(schemas.AuditOptions)
 @routes.response(200, schemas.ServedAuditSchema)
-def audit(options: dict[str, Any], model: str) -> Response:
+def group_rates(options: dict[str, Any], model: str) -> Response:
     """Outcome rates per group among a version's recorded decisions, and their ratios."""
     overrides = options.pop("overrides")
-    return json_response(audit_served(current_service(), Search(model, **options), overrides=overrides))
+    wanted = Search(current_caller(), model, **options)
+    return json_response(served_group_rates(current_service(), wanted, overrides=overrides))
 
 
 @routes.route("/models/<model>/retention")
@@ -93,7 +92,7 @@ def audit(options: dict[str, Any], model: str) -> Response:
 @routes.response(200, schemas.RetentionSchema)
 def show_retention(model: str) -> Response:
     """How long a model's decisions are kept."""
-    return json_response(removal.show_retention(current_service().db, model))
+    return json_response(removal.show_retention(current_service().db, current_caller(), model))
 
 
 @routes.route("/models/<model>/retention", methods=["PUT"])
@@ -102,9 +101,7 @@ def show_retention(model: str) -> Response:
 @routes.response(200, schemas.RetentionSchema)
 def set_retention(body: dict[str, Any], model: str) -> Response:
     """Set how long a model's decisions are kept. The worker purges older ones every hour."""
-    return json_response(
-        removal.set_retention(current_service().db, current_caller().key_id, model, body["days"])
-    )
+    return json_response(removal.set_retention(current_service().db, current_caller(), model, body["days"]))
 
 
 @routes.route("/models/<model>/purge", methods=["POST"])
@@ -112,7 +109,7 @@ def set_retention(body: dict[str, Any], model: str) -> Response:
 @routes.response(200, schemas.RemovalSchema)
 def purge(model: str) -> Response:
     """Remove now the decisions that are past the model's retention and not held."""
-    return json_response(removal.purge(current_service().db, current_caller().key_id, model))
+    return json_response(removal.purge(current_service().db, current_caller(), model))
 
 
 @routes.route("/erasures", methods=["POST"])

@@ -1,28 +1,14 @@
-from datetime import UTC, datetime
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, pre_load, validate, validates_schema
 
-from whytree.service.predictions.schemas import AnswerSchema
-from whytree.service.registry.names import PRODUCTION
+from whytree.service.base.names import PRODUCTION
+from whytree.service.decisions.answer_schemas import AnswerSchema
 from whytree.service.registry.schemas import Ref
-from whytree.service.web.schemas import PageOptions, RequestSchema, about, one_line
+from whytree.service.web.schemas import Moment, PageOptions, RequestSchema, about, one_line
 
 _LONGEST_NOTE = 10_000
 _LONGEST_RETENTION_DAYS = 36_500
-
-
-class Moment(fields.Field[datetime]):
-    """An ISO 8601 date or time, in UTC unless it says otherwise."""
-
-    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> datetime:
-        try:
-            moment = datetime.fromisoformat(value)
-        except (ValueError, TypeError):
-            raise ValidationError(
-                "Must be a date or a time, such as 2026-03-01 or 2026-03-01T09:30:00Z. Send a + as %2B."
-            ) from None
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _storable(text: str) -> None:

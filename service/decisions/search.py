@@ -12,13 +12,14 @@ import sqlalchemy as sa
 from whytree.core.problems import InputError, unknown
 from whytree.service.access.caller import Caller
 from whytree.service.access.reach import decisions_seen
-from whytree.service.db import Database, Select
+from whytree.service.base.names import parse_id
 from whytree.service.decisions.followups import describe, stored_outcome
-from whytree.service.decisions.record import DECISIONS, FINAL_OUTCOME, decision_of, first_id_at, parse_id
+from whytree.service.decisions.record import DECISIONS, FINAL_OUTCOME, decision_of, first_id_at
 from whytree.service.decisions.tables import decisions, outcomes, reviews
-from whytree.service.paging import page
 from whytree.service.registry.lookup import find_model, resolve
 from whytree.service.registry.tables import models, versions
+from whytree.service.storage.db import Database, Select
+from whytree.service.storage.paging import page
 
 _ROWS_PER_READ = 200
 _START = uuid.UUID(int=0)
@@ -33,8 +34,9 @@ TRUE_OUTCOME = (
 
 @dataclass(frozen=True)
 class Search:
-    """`since` is included and `until` is not."""
+    """Among the caller's models. `since` is included and `until` is not."""
 
+    caller: Caller
     model: str | None = None
     version: str | None = None
     reference: str | None = None
@@ -43,16 +45,18 @@ class Search:
     true_outcome: str | None = None
     since: datetime | None = None
     until: datetime | None = None
-    among: frozenset[str] | None = None  # The models that are searched when none is named.
+
+    def __post_init__(self) -> None:
+        self.caller.require(("read", "review"), self.model)
 
     def version_ids(self, connection: sa.Connection) -> list[int] | None:
         """None for every version of every model."""
         if self.model is None:
             if self.version is not None:
                 raise InputError("A version belongs to a model. Give `model` too.", "version")
-            if self.among is None:
+            if self.caller.models is None:
                 return None
-            of_these = sa.select(versions.c.id).join(models).where(models.c.name.in_(self.among))
+            of_these = sa.select(versions.c.id).join(models).where(self.caller.seen(models.c.name))
             return list(connection.scalars(of_these))
         if self.version is not None:
             return [resolve(connection, self.model, self.version).id]

@@ -1,6 +1,6 @@
 import sqlalchemy as sa
 
-from whytree.service.db import BigSerial, CompactUuid, Timestamp, metadata
+from whytree.service.storage.db import BigSerial, CompactUuid, Timestamp, metadata
 
 
 def _where_given(*columns: str, unique: bool = False) -> sa.Index:
@@ -78,19 +78,6 @@ outcomes = sa.Table(
     sa.Column("note", sa.Text),
 )
 
-notices = sa.Table(
-    "notices",
-    metadata,
-    sa.Column("serial", BigSerial, primary_key=True),
-    sa.Column("id", sa.Uuid, nullable=False, unique=True),
-    _of_decision(),
-    sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
-    sa.Column("created_at", Timestamp, nullable=False),
-    sa.Column("lang", sa.Text, nullable=False),
-    sa.Column("outcome", sa.Text, nullable=False),
-    sa.Column("html", sa.Text, nullable=False),
-    sa.Column("text", sa.Text, nullable=False),
-)
 
 retentions = sa.Table(
     "retentions",

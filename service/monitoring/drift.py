@@ -6,17 +6,16 @@ from typing import Any
 
 import orjson
 
-from whytree.core.learn.stability import LEAST_ROWS, measure_drift
+from whytree.core.measure.stability import LEAST_ROWS, measure_drift
 from whytree.core.problems import InputError
-from whytree.core.tree.document import loads
+from whytree.service.access.caller import Caller
 from whytree.service.context import Service
-from whytree.service.db import EPOCH, Database, Row, now
 from whytree.service.decisions.packing import Packer, packer_of
 from whytree.service.monitoring.accuracy import Observed, accuracy_over_time
 from whytree.service.monitoring.sampling import Window
-from whytree.service.registry.documents import read_document
+from whytree.service.registry.documents import load_model
 from whytree.service.registry.lookup import resolve_now
-from whytree.service.settings import Settings
+from whytree.service.storage.db import EPOCH, Row, now
 
 _MOST_DECISIONS = 20_000
 # A wide model's sample is smaller.
@@ -26,6 +25,7 @@ _LEAST_SAMPLE = 500
 
 def drift_report(
     service: Service,
+    caller: Caller,
     model: str,
     ref: str,
     *,
@@ -33,12 +33,12 @@ def drift_report(
     until: datetime | None = None,
     period: str | None = None,
 ) -> dict[str, Any]:
+    caller.require("read", model)
     if since and until and since >= until:
         raise InputError("The window is empty. Give a `since` that is before `until`.", "since")
     version, moment = resolve_now(service.db, model, ref), now()
     start, end = (min(max(each, EPOCH), moment).astimezone(UTC) for each in (since or EPOCH, until or moment))
-    with service.engine_children.borrow() as child:
-        report = child.call(_work_out, service.settings, version.id, start, end, period)
+    report = service.in_child(_report, version.id, start, end, period, pool="engine")
     return {
         "model": version.model,
         "version": version.number,
@@ -48,18 +48,10 @@ def drift_report(
     }
 
 
-def _work_out(
-    settings: Settings, version_id: int, since: datetime, until: datetime, period: str | None
+def _report(
+    service: Service, version_id: int, since: datetime, until: datetime, period: str | None
 ) -> dict[str, Any]:
-    db = Database(settings.database)
-    try:
-        return _report(db, version_id, Window(db, version_id, since, until), period)
-    finally:
-        db.engine.dispose()
-
-
-def _report(db: Database, version_id: int, window: Window, period: str | None) -> dict[str, Any]:
-    model = loads(read_document(db, version_id))
+    model, window = load_model(service.db, version_id), Window(service.db, version_id, since, until)
     most = min(_MOST_DECISIONS, max(_LEAST_SAMPLE, _MOST_CELLS // max(1, len(model.schema.features))))
     rows = list(islice(window.decisions(), most))
     counts = {
@@ -75,7 +67,7 @@ def _report(db: Database, version_id: int, window: Window, period: str | None) -
         )
         nothing: dict[str, Any] = {"drifted": [], "features": [], "leaves": None, "outcomes": None}
         return {"status": "too_few", "message": message, **counts, **nothing}
-    with db.read() as connection:
+    with service.db.read() as connection:
         packer = packer_of(connection, version_id)
     drift = measure_drift(model, (packer.unpack(row.packed)[0] for row in rows))
     observed = [_observed(packer, row) for row in islice(window.with_outcomes(), _MOST_DECISIONS)]

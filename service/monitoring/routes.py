@@ -3,13 +3,12 @@ from typing import Any
 from flask import Response
 
 from whytree.service.access.guard import current_caller
-from whytree.service.access.reach import require_dataset
-from whytree.service.context import current_service
 from whytree.service.monitoring import schemas
 from whytree.service.monitoring.drift import drift_report
 from whytree.service.monitoring.evaluating import evaluate_version
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import json_response
+from whytree.service.web.current import current_service
 
 routes = Blueprint("monitoring", __name__, description="How a version fares after its training.")
 
@@ -20,7 +19,7 @@ routes = Blueprint("monitoring", __name__, description="How a version fares afte
 @routes.response(200, schemas.DriftSchema)
 def drift(options: dict[str, Any], model: str, ref: str) -> Response:
     """How a version's recorded decisions differ from its training rows, and its accuracy over time."""
-    return json_response(drift_report(current_service(), model, ref, **options))
+    return json_response(drift_report(current_service(), current_caller(), model, ref, **options))
 
 
 @routes.route("/models/<model>/versions/<ref>/evaluate", methods=["POST"])
@@ -29,5 +28,4 @@ def drift(options: dict[str, Any], model: str, ref: str) -> Response:
 @routes.response(200, schemas.EvaluationSchema)
 def evaluate(body: dict[str, Any], model: str, ref: str) -> Response:
     """Score a version, and each of its rules, on a dataset."""
-    require_dataset(current_service().db, current_caller(), body["dataset"], "dataset")
-    return json_response(evaluate_version(current_service(), model, ref, **body))
+    return json_response(evaluate_version(current_service(), current_caller(), model, ref, **body))

@@ -6,10 +6,10 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from whytree.service.db import Database, Row, Select
 from whytree.service.decisions.record import first_id_at
 from whytree.service.decisions.search import TRUE_OUTCOME
 from whytree.service.decisions.tables import decisions
+from whytree.service.storage.db import Database, Row, Select
 
 _MOST_LISTED = 200_000
 _ROWS_PER_READ = 500

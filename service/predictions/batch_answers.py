@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -15,13 +15,12 @@ from marshmallow import ValidationError
 from whytree.core.problems import InputError
 from whytree.core.table.options import ReadOptions
 from whytree.service.access.caller import Caller
+from whytree.service.base.errors import Problem
 from whytree.service.context import Service
-from whytree.service.errors import Problem
 from whytree.service.predictions import batches
 from whytree.service.predictions.deciding import Decider
 from whytree.service.predictions.file_rows import FileRows, read_rows
 from whytree.service.predictions.schemas import BatchSchema
-from whytree.service.settings import Settings
 from whytree.service.web.uploads import Spooled, spooled
 
 # Parsing so much JSON keeps the GIL for a few milliseconds.
@@ -59,9 +58,7 @@ def answer_here(service: Service, batch: Batch) -> Iterable[bytes] | None:
     """None if the batch is one for `answer_in_child`."""
 
     def read_in_child(*arguments: Any) -> FileRows:
-        with service.children.borrow() as child:
-            rows = child.call(_read_unless_large, *arguments)
-        if rows is None:
+        if (rows := service.in_child(_read_unless_large, *arguments)) is None:
             raise ProvedLargeError
         return rows
 
@@ -74,7 +71,7 @@ def answer_here(service: Service, batch: Batch) -> Iterable[bytes] | None:
         return None
 
 
-def _read_unless_large(*arguments: Any) -> FileRows | None:
+def _read_unless_large(_: Service, *arguments: Any) -> FileRows | None:
     rows = read_rows(*arguments)
     return None if len(rows) > LARGE_ROWS or len(rows) * len(rows.texts) > _LARGE_CELLS else rows
 
@@ -97,23 +94,17 @@ def answer_in_child(service: Service, batch: Batch) -> IO[bytes]:
 def written_in_child(service: Service, write: Callable[[Service, IO[bytes]], T]) -> tuple[IO[bytes], T]:
     """A nameless file, for the caller to close, and what `write` returned."""
     with tempfile.NamedTemporaryFile(dir=service.settings.folder("uploads")) as spool:
-        with service.batch_children.borrow() as child:
-            returned = child.call(_write_to, Path(spool.name), service.settings, write)
+        returned = service.in_child(_write_to, Path(spool.name), write, pool="batches")
         return Path(spool.name).open("rb"), returned
 
 
-def _write_to(path: Path, settings: Settings, write: Callable[[Service, IO[bytes]], T]) -> T:
+def _write_to(service: Service, path: Path, write: Callable[[Service, IO[bytes]], T]) -> T:
     with path.open("wb") as file:
-        return write(_child_service(settings), file)
+        return write(service, file)
 
 
 def _write_answer(batch: Batch, service: Service, file: IO[bytes]) -> None:
     file.writelines(_answer(service, batch, read_rows))
-
-
-@cache
-def _child_service(settings: Settings) -> Service:
-    return Service(settings)
 
 
 def _answer(
@@ -124,9 +115,7 @@ def _answer(
     if rows is None:
         body, folder = batch.body, service.settings.folder("uploads")
         with spooled([body], folder) if isinstance(body, bytes) else nullcontext(body) as file:
-            scored = batches.score_file(
-                service.settings, decider, file, batch.read_options, batch.reference_column, read
-            )
+            scored = batches.score_file(decider, file, batch.read_options, batch.reference_column, read)
     elif batch.read_options != ReadOptions() or batch.reference_column is not None:
         raise InputError('A {"rows": …} batch is no file. Leave out the options that read one.')
     else:
@@ -135,8 +124,9 @@ def _answer(
             raise ProvedLargeError
         scored = batches.score_json(decider, questions, with_cells=batch.as_csv)
     if batch.as_csv:
-        return batches.csv_chunks(scored, decider.classes, explain=batch.options["explain"] != "none")
-    answer: dict[str, Any] = {"model": decider.version.model, "version": decider.version.number}
+        return batches.csv_chunks(scored, explain=batch.options["explain"] != "none")
+    version = scored.decided.version
+    answer: dict[str, Any] = {"model": version.model, "version": version.number}
     if rows is None:
         answer |= {"read_as": scored.read_as, "warnings": [each.to_json() for each in scored.warnings]}
     return [orjson.dumps(answer | {"results": scored.results}, option=orjson.OPT_APPEND_NEWLINE)]

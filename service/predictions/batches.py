@@ -7,15 +7,15 @@ from typing import Any
 
 import orjson
 
-from whytree.core.problems import Caveat
+from whytree.core.problems import Caveat, InputError
 from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.tree.model import Model
-from whytree.service.errors import Problem
-from whytree.service.predictions.deciding import Decider, Result
+from whytree.service.base.errors import Problem, over_limit
+from whytree.service.base.spreadsheets import cell_text
+from whytree.service.predictions.deciding import Decided, Decider
 from whytree.service.predictions.file_rows import FileRows, Wanted
+from whytree.service.predictions.questions import Asked
 from whytree.service.predictions.scored_csv import ScoreWriter
-from whytree.service.settings import Settings
-from whytree.service.spreadsheets import cell_text
 from whytree.service.web.bodies import parse_json
 from whytree.service.web.uploads import Spooled
 
@@ -25,11 +25,19 @@ _CHUNK_CHARACTERS = 1 << 16
 
 @dataclass(frozen=True)
 class Scored:
-    results: list[Result]
+    decided: Decided[Any]
     own_names: Sequence[str]
     own_cells: Iterable[Iterable[str]]
     warnings: list[Caveat] = field(default_factory=list)
     read_as: dict[str, Any] | None = None
+
+    @property
+    def results(self) -> list[orjson.Fragment | dict[str, Any]]:
+        """Ready for JSON: an answer, or an error in its place."""
+        return [
+            each if isinstance(each, orjson.Fragment) else {"error": Problem.of(each).to_json()}
+            for each in self.decided.results
+        ]
 
 
 def json_batch(body: Spooled | bytes) -> dict[str, Any] | None:
@@ -50,9 +58,14 @@ def json_batch(body: Spooled | bytes) -> dict[str, Any] | None:
 
 
 def score_json(decider: Decider, questions: Any, *, with_cells: bool) -> Scored:
-    results = decider.decide_all(questions)
+    limit = decider.service.settings.max_batch_rows
+    if not isinstance(questions, list):
+        raise InputError('`rows` must be a list of {"features": {…}} objects.', "rows")
+    if len(questions) > limit:
+        raise over_limit(f"A batch of {len(questions):,}", limit, "rows", "max_batch_rows")
+    decided = decider.decide(Asked([True, questions], lambda _: questions, all_or_none=False))
     if not with_cells:
-        return Scored(results, (), ())
+        return Scored(decided, (), ())
     rows = [each if isinstance(each, dict) else {} for each in questions]
     sent: list[dict[str, Any]] = [
         row["features"] if isinstance(row.get("features"), dict) else {} for row in rows
@@ -62,17 +75,17 @@ def score_json(decider: Decider, questions: Any, *, with_cells: bool) -> Scored:
         map(cell_text, [row.get("reference"), *map(features.get, names)])
         for row, features in zip(rows, sent, strict=True)
     )
-    return Scored(results, ["whytree_reference" if "reference" in names else "reference", *names], cells)
+    return Scored(decided, ["whytree_reference" if "reference" in names else "reference", *names], cells)
 
 
 def score_file(
-    settings: Settings,
     decider: Decider,
     file: Spooled,
     options: ReadOptions,
     reference_column: str | None,
     read_rows: Callable[..., FileRows],
 ) -> Scored:
+    settings = decider.service.settings
     limits = ReadLimits(max_bytes=settings.max_batch_bytes, max_columns=settings.max_columns)
 
     def read(model: Model) -> FileRows:
@@ -80,13 +93,16 @@ def score_file(
             file.path, Wanted.by(model), options, limits, settings.max_batch_rows, reference_column
         )
 
-    rows, results = decider.decide_read([file.sha256, asdict(options), reference_column], read)
-    return Scored(results, list(rows.texts), rows.own_cells(), rows.warnings, rows.read_as)
+    fingerprint = ["file", [file.sha256, asdict(options), reference_column]]
+    decided = decider.decide(Asked(fingerprint, read, all_or_none=False))
+    rows = decided.questions
+    return Scored(decided, list(rows.texts), rows.own_cells(), rows.warnings, rows.read_as)
 
 
-def csv_chunks(scored: Scored, classes: Sequence[str], *, explain: bool) -> Iterator[bytes]:
+def csv_chunks(scored: Scored, *, explain: bool) -> Iterator[bytes]:
     output = io.StringIO()
     output.write("\ufeff")  # Without the byte order mark, Excel does not read UTF-8.
+    classes = scored.decided.classes
     writer = ScoreWriter(
         output, scored.own_names, classes, explain=explain, recorded=True, file_warnings=scored.warnings
     )

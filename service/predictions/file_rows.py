@@ -11,7 +11,7 @@ from whytree.core.table.numbers import parse_number
 from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.table.table import ColumnType
 from whytree.core.tree.model import Model
-from whytree.service.errors import over_limit
+from whytree.service.base.errors import over_limit
 from whytree.service.predictions.percent_scale import scale_caveats
 
 

@@ -12,14 +12,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from whytree.core.problems import InputError
-from whytree.service.db import Row, upsert
+from whytree.service.base.errors import conflict
+from whytree.service.base.names import is_one_line
 from whytree.service.decisions.packing import packer_of
 from whytree.service.decisions.record import DecisionRow, Recorder
 from whytree.service.decisions.tables import decisions, keyed_requests
-from whytree.service.errors import conflict
 from whytree.service.registry.lookup import VersionRef, find_model
 from whytree.service.registry.tables import versions
-from whytree.service.web.schemas import is_one_line
+from whytree.service.storage.db import Database, Row, upsert
 
 HEADER = "Idempotency-Key"
 
@@ -46,10 +46,28 @@ class KeyedRequest:
             number = sa.select(versions.c.number).where(versions.c.id == claim.version_id)
             self.version = VersionRef(claim.version_id, found.name, connection.execute(number).scalar_one())
 
-    def answers(self, connection: sa.Connection, rows: range) -> dict[int, bytes]:
-        """Those that are on record already, by row."""
-        if self._serial is None:
-            return {}
+    def record(
+        self, db: Database, recorder: Recorder, version_id: int, rows: range, new: dict[int, DecisionRow]
+    ) -> dict[int, bytes]:
+        """Writes the rows that no other attempt has, and returns the answers of those that one has."""
+        first: dict[int, bytes] = {}
+        if self.version is not None:
+            with db.read() as connection:
+                first = self._answers(connection, rows)
+        if new.keys() <= first.keys():
+            return first
+        with db.write() as connection:
+            self._hold_claim(connection, version_id)
+            first = self._answers(connection, rows)
+            absent = [
+                decision._replace(request_serial=self._serial, request_row=row)
+                for row, decision in new.items()
+                if row not in first
+            ]
+            recorder.record(absent, connection)
+        return first
+
+    def _answers(self, connection: sa.Connection, rows: range) -> dict[int, bytes]:
         query = sa.select(decisions.c.request_row, decisions.c.version_id, decisions.c.packed).where(
             decisions.c.request_serial == self._serial,
             decisions.c.request_row.between(rows.start, rows.stop - 1),
@@ -59,27 +77,13 @@ class KeyedRequest:
             for row, version_id, packed in connection.execute(query).all()
         }
 
-    def record(
-        self,
-        recorder: Recorder,
-        connection: sa.Connection,
-        version_id: int,
-        rows: range,
-        new: dict[int, DecisionRow],
-    ) -> dict[int, bytes]:
-        """Writes the rows that no other attempt has, and returns the answers of those that one has."""
+    def _hold_claim(self, connection: sa.Connection, version_id: int) -> None:
         if self._serial is None:
             claim = {"key_digest": self._key_digest, "digest": self._digest, "version_id": version_id}
             connection.execute(upsert(connection, keyed_requests).values(claim).on_conflict_do_nothing())
         self._adopt(held := connection.execute(self._claim.with_for_update()).first())
         if held is not None and held.version_id != version_id:
             raise Overtaken
-        first = self.answers(connection, rows)
-        absent = [row for row in new if row not in first]
-        recorder.record(
-            [new[row]._replace(request_serial=self._serial, request_row=row) for row in absent], connection
-        )
-        return first
 
     def _adopt(self, claim: Row | None) -> None:
         if claim is None or claim.digest is None or self._serial not in (None, claim.serial):

@@ -4,15 +4,16 @@ from typing import Any
 from flask import Response, request
 
 from whytree.service.access.guard import current_caller
-from whytree.service.context import current_service
+from whytree.service.base.read_options import take_read_options
 from whytree.service.datasets.schemas import FILE_BODY
 from whytree.service.predictions import schemas
 from whytree.service.predictions.batch_answers import LARGE_BYTES, Batch, answer_here, answer_in_child
 from whytree.service.predictions.deciding import Decider
+from whytree.service.predictions.questions import one_row
 from whytree.service.predictions.retries import HEADER
-from whytree.service.read_options import take_read_options
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import Reply, json_body, json_response
+from whytree.service.web.current import current_service
 from whytree.service.web.uploads import spooled, uploaded_file
 
 routes = Blueprint("predictions", __name__, description="Answers, each with its reason")
@@ -41,7 +42,7 @@ def predict(options: dict[str, Any], model: str) -> Response:
     decider = Decider(
         current_service(), current_caller(), model, idempotency_key=request.headers.get(HEADER), **options
     )
-    return json_response(decider.decide(question))
+    return json_response(decider.decide(one_row(question)).results[0])
 
 
 @routes.route("/models/<model>/predict/batch", methods=["POST"])

@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from whytree.core.problems import Caveat
 from whytree.core.table.numbers import format_number
-from whytree.service.spreadsheets import inert
+from whytree.service.base.spreadsheets import inert
 
 
 class ScoreWriter:

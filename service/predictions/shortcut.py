@@ -16,13 +16,14 @@ from marshmallow import ValidationError
 
 from whytree.service.access.caller import Caller
 from whytree.service.access.guard import caller_of
+from whytree.service.base.names import has_control_character
 from whytree.service.context import Service
 from whytree.service.predictions.deciding import Decider
+from whytree.service.predictions.questions import one_row
 from whytree.service.predictions.schemas import PredictOptions
 from whytree.service.web.bodies import Reply, parse_json, whole_body
 from whytree.service.web.observing import ROUTE
 from whytree.service.web.refusals import answer_error
-from whytree.service.web.schemas import has_control_character
 
 Answering = Callable[[Service, Caller, WSGIEnvironment, bytes], Reply]
 # Takes the query's options and then the path's names, and raises ValidationError if the options are wrong.
@@ -34,7 +35,9 @@ def single_prediction(query: dict[str, str], model: str) -> Answering:
 
     def answer(service: Service, caller: Caller, environ: WSGIEnvironment, body: bytes) -> Reply:
         question, key = parse_json(body), environ.get("HTTP_IDEMPOTENCY_KEY")
-        result = Decider(service, caller, model, idempotency_key=key, **options).decide(question)
+        [result] = (
+            Decider(service, caller, model, idempotency_key=key, **options).decide(one_row(question)).results
+        )
         return Reply(orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE))
 
     return answer

@@ -10,10 +10,11 @@ from marshmallow import ValidationError, fields
 from whytree.core.problems import InputError, unknown
 from whytree.core.tree.model import Model
 from whytree.service.access.caller import Caller
+from whytree.service.base.errors import Problem, over_limit
 from whytree.service.context import Service
-from whytree.service.errors import Problem, over_limit
 from whytree.service.predictions.batch_answers import LARGE_BYTES, ProvedLargeError, written_in_child
 from whytree.service.predictions.deciding import Decider
+from whytree.service.predictions.questions import Asked
 from whytree.service.predictions.schemas import PredictOptions
 from whytree.service.predictions.shortcut import Answering
 from whytree.service.protocols.inquiry import Features, Inquiry, Room, Sent
@@ -80,7 +81,8 @@ def _decide(
         return [_with_reference(row, reference_column, is_known) for row in rows]
 
     decider = Decider(service, caller, address.model, idempotency_key=key, **options)
-    return inquiry.reply(decider, decider.decide_whole([inquiry.rows, reference_column], questions_for))
+    fingerprint = ["whole", [inquiry.rows, reference_column]]
+    return inquiry.reply(decider.decide(Asked(fingerprint, questions_for, all_or_none=True)))
 
 
 def _options(address: _Address, in_body: dict[str, Any]) -> tuple[dict[str, Any], str | None]:

@@ -8,9 +8,9 @@ import orjson
 
 from whytree.core.problems import InputError
 from whytree.core.tree.model import Model
-from whytree.service.errors import over_limit
+from whytree.service.base.errors import over_limit
 from whytree.service.predictions.batch_answers import LARGE_BYTES, LARGE_ROWS, ProvedLargeError
-from whytree.service.predictions.deciding import Decider, Result
+from whytree.service.predictions.deciding import Decided, Result
 from whytree.service.settings import Settings
 from whytree.service.web.bodies import Reply
 
@@ -58,7 +58,7 @@ class Inquiry(ABC):
         """The last chance to refuse before anything is recorded."""
 
     @abstractmethod
-    def reply(self, decider: Decider, results: list[Result]) -> Reply: ...
+    def reply(self, decided: Decided[list[Any]]) -> Reply: ...
 
 
 def object_at(holder: dict[str, Any], key: str) -> dict[str, Any]:

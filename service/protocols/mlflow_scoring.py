@@ -11,8 +11,8 @@ import orjson
 from whytree.core.problems import InputError, listing, unknown
 from whytree.core.table.numbers import json_number, parse_number
 from whytree.core.tree.model import Model
-from whytree.service.errors import over_limit
-from whytree.service.predictions.deciding import Decider, Result
+from whytree.service.base.errors import over_limit
+from whytree.service.predictions.deciding import Decided
 from whytree.service.protocols.inquiry import Features, Inquiry, Room, Sent, object_at, split_answer
 from whytree.service.web.bodies import Reply, parse_json
 
@@ -60,9 +60,9 @@ class Invocation(Inquiry):
             return [row | {name: None for name in dates if _is_no_date(row.get(name))} for row in rows]
         return rows
 
-    def reply(self, decider: Decider, results: list[Result]) -> Reply:
-        predictions = [split_answer(result)[0]["prediction"] for result in results]
-        reply = {"predictions": predictions, "decisions": results}
+    def reply(self, decided: Decided[list[Any]]) -> Reply:
+        predictions = [split_answer(result)[0]["prediction"] for result in decided.results]
+        reply = {"predictions": predictions, "decisions": decided.results}
         return Reply(orjson.dumps(reply, option=orjson.OPT_APPEND_NEWLINE))
 
 

@@ -9,9 +9,11 @@ from whytree.core.problems import InputError, unknown
 from whytree.core.tree.model import Model
 from whytree.service.access.caller import Caller
 from whytree.service.context import Service
-from whytree.service.predictions.deciding import Decider, Result, version_for
+from whytree.service.predictions.deciding import Decided, version_for
 from whytree.service.protocols.inquiry import Features, Inquiry, Room, Sent, object_at, split_answer
 from whytree.service.protocols.tensors import rows_of, to_bytes
+from whytree.service.registry.loading import explainer_of
+from whytree.service.registry.lookup import VersionRef
 from whytree.service.registry.tables import aliases, models, versions
 from whytree.service.web.bodies import Reply, parse_json
 
@@ -48,8 +50,8 @@ class Inference(Inquiry):
                 raise unknown("output tensor", name, _output_names(model.classes), "outputs")
         return self.rows
 
-    def reply(self, decider: Decider, results: list[Result]) -> Reply:
-        classes, answers = decider.classes, list(map(split_answer, results))
+    def reply(self, decided: Decided[list[Any]]) -> Reply:
+        classes, answers = decided.classes, list(map(split_answer, decided.results))
         outputs, binary = [], []
         for name in self._wanted or _output_names(classes):
             output, cells = _described(name, classes, len(answers)), _cells(name, classes, answers)
@@ -59,7 +61,7 @@ class Inference(Inquiry):
             else:
                 output["data"] = cells
             outputs.append(output)
-        version = decider.version
+        version = decided.version
         reply = {"model_name": version.model, "model_version": str(version.number), "outputs": outputs}
         if self._id is not None:
             reply["id"] = self._id
@@ -70,9 +72,14 @@ class Inference(Inquiry):
         return Reply(b"".join([header, *binary]), headers)
 
 
-def metadata(service: Service, caller: Caller, name: str, ref: str) -> dict[str, Any]:
+def loaded_version(service: Service, caller: Caller, name: str, ref: str) -> tuple[VersionRef, Model]:
+    caller.require(("predict", "read"), name)
     version = version_for(service.db, caller, name, ref)
-    model = service.versions.explainer(version.id).model
+    return version, explainer_of(service, version.id).model
+
+
+def metadata(service: Service, caller: Caller, name: str, ref: str) -> dict[str, Any]:
+    version, model = loaded_version(service, caller, name, ref)
     numbers = sa.select(versions.c.number).join_from(versions, models).where(models.c.name == version.model)
     if caller.only_predicts:
         numbers = numbers.where(versions.c.id.in_(sa.select(aliases.c.version_id)))

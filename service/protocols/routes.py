@@ -4,21 +4,20 @@ from typing import Any
 
 from flask import Response, request
 
-from whytree.service.access.caller import ROLES
 from whytree.service.access.guard import current_caller
-from whytree.service.context import current_service
-from whytree.service.health import check_ready
-from whytree.service.predictions.deciding import version_for
+from whytree.service.base.names import PRODUCTION
+from whytree.service.base.roles import ROLES
+from whytree.service.operations.routes import check_ready
 from whytree.service.predictions.routes import RETRY_KEY
 from whytree.service.predictions.shortcut import Preparing
 from whytree.service.protocols import schemas
 from whytree.service.protocols.answering import ProtocolOptions, answering
 from whytree.service.protocols.inquiry import Inquiry
 from whytree.service.protocols.mlflow_scoring import Invocation
-from whytree.service.protocols.open_inference import Inference, metadata
-from whytree.service.registry.names import PRODUCTION
+from whytree.service.protocols.open_inference import Inference, loaded_version, metadata
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import body_chunks, json_response
+from whytree.service.web.current import current_service
 
 routes = Blueprint(
     "protocols", __name__, description="The Open Inference Protocol and MLflow's scoring protocol"
@@ -77,9 +76,7 @@ def model_metadata(model: str, ref: str = PRODUCTION) -> Response:
 @routes.response(200, schemas.ReadySchema)
 def model_ready(model: str, ref: str = PRODUCTION) -> Response:
     """The version exists, and can answer."""
-    service = current_service()
-    found = version_for(service.db, current_caller(), model, ref)
-    service.versions.explainer(found.id)
+    found, _ = loaded_version(current_service(), current_caller(), model, ref)
     return json_response({"name": found.model, "ready": True})
 
 

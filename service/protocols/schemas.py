@@ -2,7 +2,7 @@
 
 from marshmallow import Schema, fields
 
-from whytree.service.predictions.schemas import AnswerSchema
+from whytree.service.decisions.answer_schemas import AnswerSchema
 from whytree.service.web.schemas import about
 
 

@@ -7,11 +7,12 @@ import sqlalchemy as sa
 
 from whytree.core.problems import listing
 from whytree.service.access.audit_log import log_change
-from whytree.service.db import Database, Row, now, upsert
-from whytree.service.errors import conflict, not_found
+from whytree.service.access.caller import Caller
+from whytree.service.base.errors import conflict, not_found
+from whytree.service.base.names import normal
 from whytree.service.registry.lookup import VersionRef, aliases_of, find_model
-from whytree.service.registry.names import normal
 from whytree.service.registry.tables import alias_moves, aliases, models, versions
+from whytree.service.storage.db import Database, Row, now, upsert
 
 
 class Expectation(Enum):
@@ -25,7 +26,7 @@ Action = Literal["promote", "rollback", "delete"]
 
 def roll_back(
     db: Database,
-    key_id: int,
+    caller: Caller,
     model: str,
     alias: str,
     *,
@@ -33,6 +34,7 @@ def roll_back(
     expected_version: Expected = Expectation.ANY,
 ) -> dict[str, Any]:
     """Undoes the latest promotion not yet undone. It is the way out of trouble, so no gate is asked."""
+    caller.require("promote", model)
     alias = normal(alias)
     with db.write() as connection:
         found = find_model(connection, model, lock=True)
@@ -55,13 +57,13 @@ def roll_back(
             )
         target = VersionRef(version_id, found.name, number)
         check_can_take_alias(connection, target)
-        move_alias(connection, key_id, found.id, alias, target, current, note, undoes=promotion.id)
+        move_alias(connection, caller.key_id, found.id, alias, target, current, note, undoes=promotion.id)
     return describe_move(target, alias, current)
 
 
 def delete_alias(
     db: Database,
-    key_id: int,
+    caller: Caller,
     model: str,
     alias: str,
     *,
@@ -69,13 +71,16 @@ def delete_alias(
     expected_version: Expected = Expectation.ANY,
 ) -> None:
     """Its history and its gate stay."""
+    caller.require("promote", model)
     alias = normal(alias)
     with db.write() as connection:
         found = find_model(connection, model, lock=True)
         current = current_number(connection, found, alias)
         check_expectation(alias, current, expected_version)
         connection.execute(aliases.delete().where(aliases.c.model_id == found.id, aliases.c.name == alias))
-        _append(connection, key_id, found.id, alias, "delete", from_number=current, note=note, forced=False)
+        _append(
+            connection, caller.key_id, found.id, alias, "delete", from_number=current, note=note, forced=False
+        )
 
 
 def move_alias(

@@ -10,12 +10,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from whytree.core.explain.repertoire import possible_reasons
 from whytree.core.explain.rules import rules
-from whytree.core.tree.document import loads
 from whytree.core.tree.model import Model
+from whytree.service.access.caller import Caller
 from whytree.service.context import Service
 from whytree.service.registry.catalog import show_version
-from whytree.service.registry.documents import read_document
-from whytree.service.registry.lookup import resolve
+from whytree.service.registry.lookup import find_version
 from whytree.service.registry.provenance import provenance_of
 from whytree.service.registry.rendering import render
 
@@ -23,29 +22,28 @@ _OF_THE_VERSION = ("model", "version", "aliases", "created_at", "sha256", "targe
 _SIZES = ("trees", "leaves", "nodes", "depth")
 
 
-def model_card(service: Service, name: str, ref: str, *, format: str, lang: str, max_rules: int) -> bytes:
-    with service.db.read() as connection:
-        version = resolve(connection, name, ref)
-    shown = show_version(service.db, version.model, str(version.number))
+def model_card(
+    service: Service, caller: Caller, name: str, ref: str, *, format: str, lang: str, max_rules: int
+) -> bytes:
+    version = find_version(service.db, caller, "read", name, ref)
+    shown = show_version(service.db, caller, version.model, str(version.number))
     source = provenance_of(service.db, version)
     settings = {key: shown[key] for key in source["settings"] if key not in ("dataset", "search")}
     card = {
         **{key: shown[key] for key in _OF_THE_VERSION},
         "origin": shown.get("origin"),
         "size": {key: shown[key] for key in _SIZES},
-        "data": {**source["data"], "columns": source["columns"]},
+        "data": {**(source["data"] or {}), "columns": source["columns"]},
         "settings": {**settings, "search": source["settings"]["search"]},
         "metrics": shown["metrics"],
         "readability": shown.get("readability"),
         "group_rates": shown.get("audit_rates", {}),
         "warnings": shown["warnings"],
     }
-    document = read_document(service.db, version.id)
-    return render(service.children, _completed, document, card, format, lang, max_rules)
+    return render(service, version, _completed, card, format, lang, max_rules)
 
 
-def _completed(document: bytes, card: dict[str, Any], format: str, lang: str, max_rules: int) -> bytes:
-    model = loads(document, trusted=True)
+def _completed(model: Model, card: dict[str, Any], format: str, lang: str, max_rules: int) -> bytes:
     reasons = possible_reasons(model, lang)
     importances = model.importances()
     card = card | {

@@ -5,10 +5,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from whytree.service.access.caller import Caller
-from whytree.service.db import Database, Row
-from whytree.service.paging import page
-from whytree.service.registry.lookup import aliases_of, find_model, resolve
+from whytree.service.base.roles import Role
+from whytree.service.registry.lookup import VersionRef, aliases_of, find_model, find_version
+from whytree.service.registry.recipe import Recipe
 from whytree.service.registry.tables import models, rules, versions
+from whytree.service.storage.db import Database, Row
+from whytree.service.storage.paging import page
+
+CATALOG_ROLES: tuple[Role, ...] = ("read", "train", "promote")
 
 _DESCRIBED = sa.select(
     *versions.c[
@@ -18,17 +22,20 @@ _DESCRIBED = sa.select(
 
 
 def list_models(db: Database, caller: Caller, **paging: Any) -> dict[str, Any]:
+    caller.require(CATALOG_ROLES)
     with db.read() as connection:
         query = models.select().where(caller.seen(models.c.name))
         return page(connection, query, models.c.id, lambda row: _model(connection, row), **paging)
 
 
-def show_model(db: Database, name: str) -> dict[str, Any]:
+def show_model(db: Database, caller: Caller, name: str) -> dict[str, Any]:
+    caller.require(CATALOG_ROLES, name)
     with db.read() as connection:
         return _model(connection, find_model(connection, name))
 
 
-def list_versions(db: Database, name: str, **paging: Any) -> dict[str, Any]:
+def list_versions(db: Database, caller: Caller, name: str, **paging: Any) -> dict[str, Any]:
+    caller.require(CATALOG_ROLES, name)
     with db.read() as connection:
         model = find_model(connection, name)
         aliases = aliases_of(connection, model.id)
@@ -38,17 +45,16 @@ def list_versions(db: Database, name: str, **paging: Any) -> dict[str, Any]:
         )
 
 
-def show_version(db: Database, name: str, ref: str) -> dict[str, Any]:
+def show_version(db: Database, caller: Caller, name: str, ref: str) -> dict[str, Any]:
+    version = find_version(db, caller, CATALOG_ROLES, name, ref)
     with db.read() as connection:
-        version = resolve(connection, name, ref)
         row = connection.execute(_DESCRIBED.where(versions.c.id == version.id)).one()
         return _version(version.model, row, aliases_of(connection, row.model_id))
 
 
-def stored_rules(db: Database, name: str, ref: str, **paging: Any) -> dict[str, Any] | None:
+def stored_rules(db: Database, version: VersionRef, **paging: Any) -> dict[str, Any] | None:
     """None if the version keeps no rule set."""
     with db.read() as connection:
-        version = resolve(connection, name, ref)
         rule_set_id = connection.scalar(sa.select(versions.c.rule_set_id).where(versions.c.id == version.id))
         if rule_set_id is None:
             return None
@@ -56,7 +62,7 @@ def stored_rules(db: Database, name: str, ref: str, **paging: Any) -> dict[str, 
         return page(connection, query, rules.c.leaf_id, lambda row: row.rule, **paging)
 
 
-def latest_settings(connection: sa.Connection, name: str) -> dict[str, Any] | None:
+def latest_settings(connection: sa.Connection, name: str) -> Recipe | None:
     """What the model's newest version was trained with, if there is such a model."""
     query = sa.select(versions.c.settings).join(models).where(models.c.name == name)
     return connection.scalar(query.order_by(versions.c.number.desc()).limit(1))

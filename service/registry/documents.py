@@ -2,9 +2,11 @@
 
 import sqlalchemy as sa
 
-from whytree.service.db import Database
-from whytree.service.errors import Problem
+from whytree.core.tree.document import loads
+from whytree.core.tree.model import Model
+from whytree.service.base.errors import Problem
 from whytree.service.registry.tables import document_parts, documents, versions
+from whytree.service.storage.db import Database
 
 PART_BYTES = 256 << 10
 
@@ -37,3 +39,7 @@ def read_document(db: Database, version_id: int) -> bytes:
     if not parts:
         raise VersionDeleted(404, "This version has just been deleted. Choose another.")
     return b"".join(parts)
+
+
+def load_model(db: Database, version_id: int) -> Model:
+    return loads(read_document(db, version_id), trusted=True)

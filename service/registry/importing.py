@@ -10,15 +10,15 @@ from whytree.core.tree.declaring import declare
 from whytree.core.tree.document import from_document, parse
 from whytree.core.tree.faults import fault
 from whytree.core.tree.model import Model
+from whytree.service.access.caller import Caller
+from whytree.service.base.errors import Problem
+from whytree.service.base.names import check_name
 from whytree.service.context import Service
-from whytree.service.errors import Problem
 from whytree.service.registry.catalog import show_version
-from whytree.service.registry.names import check_name
-from whytree.service.registry.provenance import origin_of
+from whytree.service.registry.provenance import Provenance
 from whytree.service.registry.provenance_schemas import ProvenanceSchema
+from whytree.service.registry.recipe import Recipe, inherit
 from whytree.service.registry.saving import save_untrained
-from whytree.service.settings import Settings
-from whytree.service.training.recipe import Recipe, inherit
 
 # Far more than any provenance has, and far less than JSON writers refuse.
 _DEEPEST = 20
@@ -30,26 +30,25 @@ _BARE = Caveat(
 )
 
 
-def import_version(service: Service, key_id: int, name: str, content: bytes) -> dict[str, Any]:
+def import_version(service: Service, caller: Caller, name: str, content: bytes) -> dict[str, Any]:
+    caller.require("train", name)
     name = check_name(name, "model")
-    with service.children.borrow() as child:
-        number = child.call(_import, service.settings, key_id, name, content)
-    return show_version(service.db, name, str(number))
+    number = service.in_child(_import, caller.key_id, name, content)
+    return show_version(service.db, caller, name, str(number))
 
 
-def _import(settings: Settings, key_id: int, name: str, content: bytes) -> int:
+def _import(service: Service, key_id: int, name: str, content: bytes) -> int:
     document = parse(content)
     model = from_document(document)
     source = _checked(document["version"], model) if "version" in document else _of_a_bare_model(model)
-    recipe = {**source["settings"], "dataset": None}
-    facts = {**source["facts"], "origin": origin_of("import", source)}
-    return save_untrained(settings, key_id, name, model, recipe, facts, source["columns"])
+    source["settings"]["dataset"] = None
+    return save_untrained(service.db, key_id, name, model, "import", source)
 
 
-def _checked(given: Any, model: Model) -> dict[str, Any]:
+def _checked(given: Any, model: Model) -> Provenance:
     _check_depth(given)
     try:
-        source: dict[str, Any] = ProvenanceSchema().load(given)
+        source: Provenance = ProvenanceSchema().load(given)
     except ValidationError as error:
         raise Problem.from_messages({"version": error.messages}) from None
     settings = source["settings"]
@@ -88,9 +87,12 @@ def _check_depth(given: Any) -> None:
         raise fault("version", "is nested too deeply")
 
 
-def _of_a_bare_model(model: Model) -> dict[str, Any]:
+def _of_a_bare_model(model: Model) -> Provenance:
     return {
-        **dict.fromkeys(("model", "version", "created_at", "data")),
+        "model": None,
+        "version": None,
+        "created_at": None,
+        "data": None,
         "columns": [],
         "settings": _implied_settings(model),
         "facts": {

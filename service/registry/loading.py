@@ -6,24 +6,27 @@ from collections import OrderedDict
 
 from whytree.core.explain.explainer import Explainer
 from whytree.core.explain.memo import held_by
-from whytree.core.tree.document import loads
-from whytree.service.db import Database
-from whytree.service.metrics.counting import count_version_load
-from whytree.service.registry.documents import read_document
+from whytree.service.context import Service
+from whytree.service.registry.documents import load_model
+from whytree.service.telemetry.counters import count_version_load
 
 _WEIGHING_SECONDS = 0.5
 
 
+def explainer_of(service: Service, version_id: int) -> Explainer:
+    return service.part(VersionCache).explainer(version_id)
+
+
 class VersionCache:
-    """Drops the least recently used once all hold more than `max_bytes`, but never the last.
+    """Drops the least recently used once all hold more than their limit, but never the last.
 
     A version never changes, so nothing here goes stale. It does grow, up to a hundredfold, as it keeps what
     it works out for each leaf, so all are weighed again and again.
     """
 
-    def __init__(self, db: Database, max_bytes: int) -> None:
-        self._db = db
-        self._max_bytes = max_bytes
+    def __init__(self, service: Service) -> None:
+        self._db = service.db
+        self._max_bytes = service.settings.model_cache_bytes
         self._loaded: OrderedDict[int, Explainer] = OrderedDict()
         self._held_bytes = 0
         self._weighing_due = 0.0
@@ -46,7 +49,7 @@ class VersionCache:
             return self._loaded[version_id]
 
     def _load(self, version_id: int) -> Explainer:
-        explainer = Explainer(loads(read_document(self._db, version_id), trusted=True))
+        explainer = Explainer(load_model(self._db, version_id))
         count_version_load()
         with self._order_lock:
             self._loaded[version_id] = explainer

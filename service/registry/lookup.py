@@ -5,10 +5,12 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from whytree.core.problems import listing
-from whytree.service.db import Database, Lookup, Row
-from whytree.service.errors import not_found
-from whytree.service.registry.names import LATEST, normal
+from whytree.service.access.caller import Caller
+from whytree.service.base.errors import not_found
+from whytree.service.base.names import LATEST, normal
+from whytree.service.base.roles import Role
 from whytree.service.registry.tables import aliases, models, versions
+from whytree.service.storage.db import Database, Lookup, Row
 
 # Every prediction runs one of these, so they are built once.
 _OF_MODEL = (
@@ -64,6 +66,14 @@ def resolve_now(db: Database, model: str, ref: str) -> VersionRef:
         return VersionRef(*row)
     with db.read() as connection:
         return resolve(connection, model, ref)
+
+
+def find_version(
+    db: Database, caller: Caller, role: Role | tuple[Role, ...], model: str, ref: str
+) -> VersionRef:
+    """The same, for a caller who needs the role, or one of the roles, for this model."""
+    caller.require(role, model)
+    return resolve_now(db, model, ref)
 
 
 def is_deleted(db: Database, version: VersionRef) -> bool:

@@ -4,8 +4,9 @@ from typing import Any
 
 from marshmallow import INCLUDE, Schema, ValidationError, fields, validate, validates_schema
 
+from whytree.core.measure.metrics import METRICS
 from whytree.core.tree.faults import is_day, is_number
-from whytree.service.training.schemas import TrainingRequestSchema
+from whytree.service.registry.recipe_schemas import TrainingRequestSchema
 from whytree.service.web.schemas import RequestSchema
 
 
@@ -29,7 +30,6 @@ def _list_of(schema: type[Schema], *, required: bool = True) -> fields.List[Any]
 
 
 _COLUMN_TYPE = validate.OneOf(["number", "category", "date"])
-_FIGURES = ("rows", "accuracy", "auc", "log_loss", "rmse", "mae", "r2", "ks", "approval_rate", "bad_rate")
 _TABLES = ("calibration", "cutoffs", "residuals")
 
 
@@ -40,7 +40,7 @@ class _Open(Schema):
 
 _Scores = _Open.from_dict(
     {
-        **{name: _Number(allow_none=True) for name in _FIGURES},
+        **{name: _Number(allow_none=True) for name, metric in METRICS.items() if metric.is_number},
         **{name: fields.List(fields.Dict(values=_Number(allow_none=True))) for name in _TABLES},
         "confusion": fields.List(fields.List(_Number()), allow_none=True),
         "roc": fields.Dict(values=fields.List(fields.List(_Number(), validate=validate.Length(equal=2)))),

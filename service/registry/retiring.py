@@ -6,34 +6,38 @@ import sqlalchemy as sa
 
 from whytree.core.problems import listing
 from whytree.service.access.audit_log import log_change
-from whytree.service.db import Database, now
+from whytree.service.access.caller import Caller
+from whytree.service.base.errors import conflict
 from whytree.service.decisions.tables import decisions
-from whytree.service.errors import conflict
 from whytree.service.registry.catalog import show_version
 from whytree.service.registry.lookup import VersionRef, aliases_of, find_model, resolve
 from whytree.service.registry.tables import documents, rule_sets, versions
+from whytree.service.storage.db import Database, now
 
 
-def archive_version(db: Database, key_id: int, model: str, ref: str) -> dict[str, Any]:
+def archive_version(db: Database, caller: Caller, model: str, ref: str) -> dict[str, Any]:
+    caller.require("promote", model)
     with db.write() as connection:
         version = _without_alias(connection, model, ref, "archived")
         in_use = versions.update().where(versions.c.id == version.id, versions.c.archived_at.is_(None))
         if connection.execute(in_use.values(archived_at=now())).rowcount:
-            log_change(connection, key_id, "version.archive", model, version=version.number)
-    return show_version(db, model, str(version.number))
+            log_change(connection, caller.key_id, "version.archive", model, version=version.number)
+    return show_version(db, caller, model, str(version.number))
 
 
-def unarchive_version(db: Database, key_id: int, model: str, ref: str) -> dict[str, Any]:
+def unarchive_version(db: Database, caller: Caller, model: str, ref: str) -> dict[str, Any]:
+    caller.require("promote", model)
     with db.write() as connection:
         version = resolve(connection, model, ref)
         archived = versions.update().where(versions.c.id == version.id, versions.c.archived_at.is_not(None))
         if connection.execute(archived.values(archived_at=None)).rowcount:
-            log_change(connection, key_id, "version.unarchive", model, version=version.number)
-    return show_version(db, model, str(version.number))
+            log_change(connection, caller.key_id, "version.unarchive", model, version=version.number)
+    return show_version(db, caller, model, str(version.number))
 
 
-def delete_version(db: Database, key_id: int, model: str, ref: str) -> None:
+def delete_version(db: Database, caller: Caller, model: str, ref: str) -> None:
     """Its number is never used again, so the history of an alias keeps its meaning."""
+    caller.require("admin", model)
     with db.write() as connection:
         version = _without_alias(connection, model, ref, "deleted")
         # Recording a decision shares this row's lock, so none can slip in after the check below.
@@ -45,7 +49,7 @@ def delete_version(db: Database, key_id: int, model: str, ref: str) -> None:
                 "replayed. Archive it instead, or delete it once they are purged."
             )
         connection.execute(versions.delete().where(versions.c.id == version.id))
-        log_change(connection, key_id, "version.delete", model, version=version.number)
+        log_change(connection, caller.key_id, "version.delete", model, version=version.number)
         for table, user, part_id in (
             (rule_sets, versions.c.rule_set_id, rule_set_id),
             (documents, versions.c.document_id, document_id),

@@ -1,69 +1,61 @@
 """A new version with the same trees, and another cut-off or other words."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
+from whytree.core.measure.metrics import METRICS
 from whytree.core.problems import Caveat, InputError, listing
 from whytree.core.tree.declaring import declare
-from whytree.core.tree.document import loads
 from whytree.core.tree.model import Model
+from whytree.service.access.caller import Caller
 from whytree.service.context import Service
-from whytree.service.datasets.files import DatasetFiles
-from whytree.service.kernels import place_kernel_cache
 from whytree.service.registry.catalog import show_version
-from whytree.service.registry.documents import read_document
-from whytree.service.registry.lookup import resolve
-from whytree.service.registry.provenance import origin_of, provenance_of
+from whytree.service.registry.documents import load_model
+from whytree.service.registry.facts import Learned
+from whytree.service.registry.lookup import VersionRef, resolve_now
+from whytree.service.registry.provenance import provenance_of
+from whytree.service.registry.recipe import Recipe, to_request
 from whytree.service.registry.saving import save_untrained
-from whytree.service.settings import Settings
-from whytree.service.training.recipe import Recipe, to_request
+from whytree.service.storage.dataset_files import DatasetFiles
 
-_BY_CUT_OFF = ("accuracy", "confusion", "approval_rate", "bad_rate")
-_BY_ADVERSE_CLASS = ("ks", "approval_rate", "bad_rate", "calibration", "cutoffs")
 _RENEWED_WARNINGS = ("one_class", "one_answer", "never_adverse", "unused_declaration", "protected_trait")
 _OPPOSITE = {"increasing": "decreasing", "decreasing": "increasing"}
 
 
-def revise(service: Service, key_id: int, name: str, ref: str, changes: dict[str, Any]) -> dict[str, Any]:
+def revise(service: Service, caller: Caller, name: str, ref: str, changes: dict[str, Any]) -> dict[str, Any]:
     """`changes` has any of `adverse`, `threshold` and `features`. Each replaces the old one whole."""
+    caller.require("train", name)
     if not changes:
         raise InputError("There is nothing to revise. Give `threshold`, `features` or `adverse`.")
-    with service.db.read() as connection:
-        version = resolve(connection, name, ref)
-    source, document = provenance_of(service.db, version), read_document(service.db, version.id)
-    with service.engine_children.borrow() as child:
-        number = child.call(_revise, service.settings, key_id, source, document, changes)
-    return show_version(service.db, version.model, str(number))
+    version = resolve_now(service.db, name, ref)
+    number = service.in_child(_revise, caller.key_id, version, changes, pool="engine")
+    return show_version(service.db, caller, version.model, str(number))
 
 
-def _revise(
-    settings: Settings, key_id: int, source: dict[str, Any], document: bytes, changes: dict[str, Any]
-) -> int:
+def _revise(service: Service, key_id: int, version: VersionRef, changes: dict[str, Any]) -> int:
     """Runs in a child, because it loads the engine."""
-    old = loads(document, trusted=True)
+    old, source = load_model(service.db, version.id), provenance_of(service.db, version)
     model, recipe, warnings = _redeclared(old, source["settings"], changes)
-    place_kernel_cache(settings)
     from whytree.core.learn.training import answer_warnings
 
-    facts = {**source["facts"], "origin": origin_of("revision", source)}
+    facts = source["facts"]
     warnings += answer_warnings(model)
     outdated = set(_RENEWED_WARNINGS)
     if (model.adverse, model.threshold) != (old.adverse, old.threshold):
         outdated.add("metrics_dropped")
         if model.adverse != old.adverse:
             warnings += _restate_monotone(facts, recipe, model)
-        warnings += _renew_figures(settings, facts, recipe, old, model)
+        warnings += _renew_figures(service.files, facts, recipe, old, model)
     kept = [each for each in facts["warnings"] if each["code"] not in outdated]
     facts["warnings"] = kept + [each.to_json() for each in warnings]
-    return save_untrained(settings, key_id, source["model"], model, recipe, facts, source["columns"])
+    return save_untrained(
+        service.db, key_id, version.model, model, "revision", {**source, "settings": recipe}
+    )
 
 
 def _redeclared(old: Model, settings: Recipe, changes: dict[str, Any]) -> tuple[Model, Recipe, list[Caveat]]:
-    recipe = {
-        **settings,
-        **changes,
-        "inherited": [each for each in settings["inherited"] if each not in changes],
-    }
+    inherited = [each for each in settings["inherited"] if each not in changes]
+    recipe = cast(Recipe, {**settings, **changes, "inherited": inherited})
     recipe["features"] = recipe["features"] or {}
     if recipe["adverse"] is None and "threshold" not in changes:
         recipe["threshold"] = None  # Clearing the class clears its cut-off.
@@ -85,7 +77,7 @@ def _redeclared(old: Model, settings: Recipe, changes: dict[str, Any]) -> tuple[
     return model, {**recipe, "adverse": new.adverse, "threshold": new.threshold}, list(new.warnings)
 
 
-def _restate_monotone(facts: dict[str, Any], recipe: Recipe, model: Model) -> list[Caveat]:
+def _restate_monotone(facts: Learned, recipe: Recipe, model: Model) -> list[Caveat]:
     """`monotone` is said of the adverse class. Of the other of two, the opposite holds; else nothing does."""
     can_turn = model.adverse is not None and len(model.classes) == 2
 
@@ -94,7 +86,7 @@ def _restate_monotone(facts: dict[str, Any], recipe: Recipe, model: Model) -> li
 
     promised = facts["params"].get("monotone") or {}
     recipe["monotone"] = turned(recipe["monotone"] or promised)
-    if "monotone" in (recipe["search"] or ()):
+    if recipe["search"] and "monotone" in recipe["search"]:
         recipe["search"] = {key: each for key, each in recipe["search"].items() if key != "monotone"} or None
         facts["search"] = None
     if not promised:
@@ -109,36 +101,37 @@ def _restate_monotone(facts: dict[str, Any], recipe: Recipe, model: Model) -> li
 
 
 def _renew_figures(
-    settings: Settings, facts: dict[str, Any], recipe: Recipe, old: Model, model: Model
+    files: DatasetFiles, facts: Learned, recipe: Recipe, old: Model, model: Model
 ) -> list[Caveat]:
     """Changes `facts` so that nothing in them speaks of the old cut-off, and says what was lost."""
     from whytree.core.learn.rescoring import rescore
 
-    gone = () if model.adverse == old.adverse else _BY_ADVERSE_CLASS
+    by_cut_off = {name for name, each in METRICS.items() if each.by_cut_off}
+    gone = {name for name, each in METRICS.items() if each.by_adverse_class and model.adverse != old.adverse}
     metrics = facts["metrics"] = {
         part: scores
-        and {key: None if key in _BY_CUT_OFF else scores[key] for key in scores if key not in gone}
+        and {key: None if key in by_cut_off else scores[key] for key in scores if key not in gone}
         for part, scores in facts["metrics"].items()
     }
     facts["audit_rates"] = {}
-    if facts.get("readability", {}).get("metric") in _BY_CUT_OFF:
+    if facts.get("readability", {}).get("metric") in by_cut_off:
         del facts["readability"]
     lost = [f"`{part}`" for part, scores in metrics.items() if scores]
     try:
-        table = recipe["dataset"] and DatasetFiles(settings).read(recipe["dataset"])
+        table = files.read(recipe["dataset"]) if recipe["dataset"] else None
     except FileNotFoundError:
         table = None
     if table is not None:
         # What is declared has no say in which rows are used.
         request = replace(to_request(recipe, set(table.names)), features={})
-        metrics["training"], audit = rescore(table, request, model)
-        facts |= audit
+        metrics["training"], groups = rescore(table, request, model)
+        facts["audit_groupings"], facts["audit_rates"] = groups["audit_groupings"], groups["audit_rates"]
         lost.remove("`training`")
     if not lost:
         return []
-    groups = " So were the group rates." if table is None and recipe["audit"] else ""
+    also = " So were the group rates." if table is None and recipe["audit"] else ""
     message = (
         f"The metrics of {' and '.join(lost)} that depend on the cut-off or the adverse class were dropped."
-        f"{groups} Evaluate this version on a dataset for new metrics."
+        f"{also} Evaluate this version on a dataset for new metrics."
     )
     return [Caveat("metrics_dropped", None, message)]

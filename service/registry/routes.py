@@ -1,18 +1,15 @@
 from typing import Any
 
-import orjson
 from flask import Response
 
 from whytree.core.export import FORMATS
 from whytree.service.access.guard import current_caller
-from whytree.service.context import current_service
 from whytree.service.registry import catalog, rendering, retiring, schemas
 from whytree.service.registry.candidates import list_candidates
-from whytree.service.registry.documents import read_document
 from whytree.service.registry.downloads import send_export
-from whytree.service.registry.lookup import VersionRef, resolve
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import json_response
+from whytree.service.web.current import current_service
 from whytree.service.web.schemas import PageOptions, page_of
 
 routes = Blueprint("models", __name__, description="Versions. A `ref` is a number, an alias or `latest`.")
@@ -32,7 +29,7 @@ def list_models(paging: dict[str, Any]) -> Response:
 @routes.response(200, schemas.ModelSchema)
 def show_model(model: str) -> Response:
     """A model, and where its aliases point."""
-    return json_response(catalog.show_model(current_service().db, model))
+    return json_response(catalog.show_model(current_service().db, current_caller(), model))
 
 
 @routes.route("/models/<model>/versions")
@@ -41,7 +38,7 @@ def show_model(model: str) -> Response:
 @routes.response(200, page_of(schemas.VersionSchema))
 def list_versions(paging: dict[str, Any], model: str) -> Response:
     """List a model's versions, oldest first."""
-    return json_response(catalog.list_versions(current_service().db, model, **paging))
+    return json_response(catalog.list_versions(current_service().db, current_caller(), model, **paging))
 
 
 @routes.route("/models/<model>/versions/<ref>")
@@ -49,7 +46,7 @@ def list_versions(paging: dict[str, Any], model: str) -> Response:
 @routes.response(200, schemas.VersionSchema)
 def show_version(model: str, ref: str) -> Response:
     """A version's settings, size, importances and metrics."""
-    return json_response(catalog.show_version(current_service().db, model, ref))
+    return json_response(catalog.show_version(current_service().db, current_caller(), model, ref))
 
 
 @routes.route("/models/<model>/versions/<ref>/tree")
@@ -58,9 +55,7 @@ def show_version(model: str, ref: str) -> Response:
 @routes.response(200, schemas.TreeSchema)
 def tree(options: dict[str, Any], model: str, ref: str) -> Response:
     """A version's nodes, in preorder."""
-    _, document = _stored(model, ref)
-    nodes = rendering.render(current_service().children, rendering.as_nodes, document, options["tree"])
-    return json_response({"nodes": orjson.Fragment(nodes)})
+    return json_response(rendering.list_nodes(current_service(), current_caller(), model, ref, **options))
 
 
 @routes.route("/models/<model>/versions/<ref>/rules")
@@ -69,17 +64,7 @@ def tree(options: dict[str, Any], model: str, ref: str) -> Response:
 @routes.response(200, page_of(schemas.RuleSchema))
 def rules(paging: dict[str, Any], model: str, ref: str) -> Response:
     """A version's rules, one per leaf."""
-    service = current_service()
-    tree = paging.pop("tree")
-    stored = catalog.stored_rules(service.db, model, ref, **paging) if tree == 0 else None
-    if stored and all("sufficient" in rule or not rule["probabilities"] for rule in stored["items"]):
-        return json_response(stored)
-    _, document = _stored(model, ref)
-    if stored:
-        page = rendering.render(service.children, rendering.as_layered_page, document, stored)
-    else:
-        page = rendering.render(service.children, rendering.as_rule_page, document, tree, paging)
-    return json_response(orjson.Fragment(page))
+    return json_response(rendering.list_rules(current_service(), current_caller(), model, ref, **paging))
 
 
 @routes.route("/models/<model>/versions/<ref>/nodes/<node>/candidates")
@@ -88,7 +73,7 @@ def rules(paging: dict[str, Any], model: str, ref: str) -> Response:
 @routes.response(200, page_of(schemas.CandidateSchema))
 def candidates(options: dict[str, Any], model: str, ref: str, node: str) -> Response:
     """Why this split: every feature's best split at a node. 410 once the dataset is deleted."""
-    return json_response(list_candidates(current_service(), model, ref, node, **options))
+    return json_response(list_candidates(current_service(), current_caller(), model, ref, node, **options))
 
 
 @routes.route("/models/<model>/versions/<ref>/export")
@@ -98,7 +83,7 @@ def candidates(options: dict[str, Any], model: str, ref: str, node: str) -> Resp
 @routes.also_as(*(form.media_type.partition(";")[0] for name, form in FORMATS.items() if name != "json"))
 def export(options: dict[str, Any], model: str, ref: str) -> Response:
     """A version as a file."""
-    return send_export(current_service(), model, ref, options)
+    return send_export(current_service(), current_caller(), model, ref, options)
 
 
 @routes.route("/models/<model>/versions/<ref>/archive", methods=["POST"])
@@ -106,7 +91,7 @@ def export(options: dict[str, Any], model: str, ref: str) -> Response:
 @routes.response(200, schemas.VersionSchema)
 def archive_version(model: str, ref: str) -> Response:
     """Keep a version from taking an alias. Its decisions still replay."""
-    return json_response(retiring.archive_version(current_service().db, current_caller().key_id, model, ref))
+    return json_response(retiring.archive_version(current_service().db, current_caller(), model, ref))
 
 
 @routes.route("/models/<model>/versions/<ref>/archive", methods=["DELETE"])
@@ -114,9 +99,7 @@ def archive_version(model: str, ref: str) -> Response:
 @routes.response(200, schemas.VersionSchema)
 def unarchive_version(model: str, ref: str) -> Response:
     """Bring an archived version back."""
-    return json_response(
-        retiring.unarchive_version(current_service().db, current_caller().key_id, model, ref)
-    )
+    return json_response(retiring.unarchive_version(current_service().db, current_caller(), model, ref))
 
 
 @routes.route("/models/<model>/versions/<ref>", methods=["DELETE"])
@@ -124,12 +107,5 @@ def unarchive_version(model: str, ref: str) -> Response:
 @routes.response(204)
 def delete_version(model: str, ref: str) -> Response:
     """Delete a version. 409 while an alias or a kept decision points at it."""
-    retiring.delete_version(current_service().db, current_caller().key_id, model, ref)
+    retiring.delete_version(current_service().db, current_caller(), model, ref)
     return Response(status=204)
-
-
-def _stored(model: str, ref: str) -> tuple[VersionRef, bytes]:
-    db = current_service().db
-    with db.read() as connection:
-        version = resolve(connection, model, ref)
-    return version, read_document(db, version.id)

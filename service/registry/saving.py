@@ -3,31 +3,31 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from whytree.core.explain.rules import rules as rules_of
 from whytree.core.explain.rules import with_layers
-from whytree.core.problems import InputError
 from whytree.core.tree.document import digest, dumps
 from whytree.core.tree.model import Model
 from whytree.service.access.audit_log import log_change
 from whytree.service.access.keys import may_now
-from whytree.service.db import Database, now, upsert
+from whytree.service.base.names import PRODUCTION
 from whytree.service.registry.aliases import move_alias
 from whytree.service.registry.documents import write_document
+from whytree.service.registry.facts import Facts, Origin, facts_of
 from whytree.service.registry.lookup import VersionRef
-from whytree.service.registry.names import PRODUCTION
+from whytree.service.registry.provenance import Provenance
+from whytree.service.registry.recipe import Recipe
 from whytree.service.registry.tables import documents, models, rule_sets, rules, versions
-from whytree.service.settings import Settings
+from whytree.service.storage.db import Database, now, upsert
 from whytree.service.training.tables import UNFINISHED, trainings
 
 # SQLite has one writer, and predictions must get a turn while a large tree is being stored.
 _RULES_PER_COMMIT = 100
 _MOST_STORED_TESTS_PER_RULE = 200
 _MOST_LEAVES_WITH_LAYERS = 1000
-_MOST_CLASS_BYTES = 2000
 
 
 @dataclass(frozen=True)
@@ -40,29 +40,9 @@ class NewVersion:
     rule_set_id: int | None
     document_id: int
     sha256: str
-    settings: dict[str, Any]
-    facts: dict[str, Any]
+    settings: Recipe
+    facts: Facts
     summaries: list[dict[str, Any]]
-
-
-def facts_of(model: Model) -> dict[str, Any]:
-    for name in model.classes:
-        # Decisions and reviews are looked up by class, and PostgreSQL can index no such text.
-        if "\0" in name or len(name.encode()) > _MOST_CLASS_BYTES:
-            raise InputError(
-                f"The class {name[:40]!r} has a NUL character or over {_MOST_CLASS_BYTES:,} bytes, so its "
-                "decisions could not be recorded. Rename it."
-            )
-    return {
-        "task": model.task,
-        "classes": list(model.classes),
-        "inputs": list(model.inputs),
-        "trees": len(model.trees),
-        "leaves": sum(int(tree.n_leaves) for tree in model.trees),
-        "nodes": sum(int(tree.n_nodes) for tree in model.trees),
-        "depth": max(int(tree.max_depth) for tree in model.trees),
-        "importances": model.importances(),
-    }
 
 
 def write_rule_set(db: Database, model: Model, training_id: str | None) -> int | None:
@@ -113,16 +93,15 @@ def add_version(connection: sa.Connection, model: str, version: NewVersion) -> i
         .on_conflict_do_update(index_elements=["name"], set_={"last_number": models.c.last_number + 1})
         .returning(models.c.id, models.c.last_number)
     ).one()
-    origin = version.facts.get("origin") or {"how": "training"}
-    makers = {version.key_id}
-    if origin["how"] == "revision":
+    origin, makers = version.facts.get("origin"), {version.key_id}
+    if origin and origin["how"] == "revision":
         source = sa.select(versions.c.makers).filter_by(model_id=model_id, number=origin["version"])
         makers.update(connection.scalar(source) or ())
     insert = versions.insert().values(
         model_id=model_id, number=number, created_at=now(), makers=sorted(makers), **vars(version)
     )
     saved = VersionRef(connection.execute(insert.returning(versions.c.id)).scalar_one(), model, number)
-    made = {"version": number, "how": origin["how"], "sha256": version.sha256}
+    made = {"version": number, "how": origin["how"] if origin else "training", "sha256": version.sha256}
     log_change(connection, version.key_id, "version.create", model, **made)
     if number == 1 and may_now(connection, version.key_id, "promote", model):
         move_alias(connection, version.key_id, model_id, PRODUCTION, saved, None, "The first version.")
@@ -130,31 +109,30 @@ def add_version(connection: sa.Connection, model: str, version: NewVersion) -> i
 
 
 def save_untrained(
-    settings: Settings,
-    key_id: int,
-    name: str,
-    model: Model,
-    recipe: dict[str, Any],
-    facts: dict[str, Any],
-    summaries: list[dict[str, Any]],
+    db: Database, key_id: int, name: str, model: Model, how: Literal["import", "revision"], source: Provenance
 ) -> int:
-    """Stores an import or a revision, from a child. `facts` are those that cannot be read off the model."""
-    db = Database(settings.database)
+    """Store a model with the settings and facts of the version that it was made from."""
+    origin = Origin(
+        how=how,
+        model=source["model"],
+        version=source["version"],
+        created_at=source["created_at"],
+        data=source["data"],
+    )
     rule_set_id = document_id = None
     try:
         rule_set_id = write_rule_set(db, model, None)
         document_id = write_document(db, dumps(model), None)
-        locked = [feature for feature, each in model.declared.items() if each.locked]
         version = NewVersion(
             key_id=key_id,
             training_id=None,
-            dataset_id=recipe["dataset"],
+            dataset_id=source["settings"]["dataset"],
             rule_set_id=rule_set_id,
             document_id=document_id,
             sha256=digest(model),
-            settings=recipe,
-            facts={**facts, **facts_of(model), "locked": locked},
-            summaries=summaries,
+            settings=source["settings"],
+            facts={**facts_of(model, source["facts"]), "origin": origin},
+            summaries=source["columns"],
         )
         with db.write() as connection:
             return add_version(connection, name, version)
@@ -163,5 +141,3 @@ def save_untrained(
             connection.execute(rule_sets.delete().where(rule_sets.c.id == rule_set_id))
             connection.execute(documents.delete().where(documents.c.id == document_id))
         raise
-    finally:
-        db.engine.dispose()

@@ -3,7 +3,8 @@ from typing import Any
 from marshmallow import INCLUDE, Schema, ValidationError, fields, validate
 
 from whytree.core.export import FORMATS
-from whytree.service.web.schemas import PageOptions, RequestSchema, WarningSchema, about, is_one_line
+from whytree.service.base.names import is_one_line
+from whytree.service.web.schemas import PageOptions, RequestSchema, WarningSchema, about
 
 
 class Ref(fields.Field[str]):

@@ -5,14 +5,14 @@ from marshmallow import Schema, fields, validate
 
 from whytree.core.explain.wording import LANGUAGES
 from whytree.service.access.guard import current_caller
-from whytree.service.context import current_service
 from whytree.service.registry.downloads import CARD_TYPES, send_card
 from whytree.service.registry.importing import import_version
+from whytree.service.registry.recipe_schemas import TrainingRequestSchema
 from whytree.service.registry.revising import revise
 from whytree.service.registry.schemas import RuleSchema, VersionSchema
-from whytree.service.training.schemas import TrainingRequestSchema
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import body_chunks, json_response
+from whytree.service.web.current import current_service
 from whytree.service.web.schemas import RequestSchema, WarningSchema, about
 
 routes = Blueprint("versions", __name__, description="Importing, revising and describing a version.")
@@ -71,7 +71,7 @@ class CardSchema(Schema):
 def import_document(model: str) -> Response:
     """Import an exported `json` as a new version."""
     content = b"".join(body_chunks("max_model_bytes"))
-    return json_response(import_version(current_service(), current_caller().key_id, model, content), 201)
+    return json_response(import_version(current_service(), current_caller(), model, content), 201)
 
 
 @routes.route("/models/<model>/versions/<ref>/revise", methods=["POST"])
@@ -80,7 +80,7 @@ def import_document(model: str) -> Response:
 @routes.response(201, VersionSchema)
 def revise_version(changes: dict[str, Any], model: str, ref: str) -> Response:
     """A new version with the same tree, and another cut-off or other words."""
-    return json_response(revise(current_service(), current_caller().key_id, model, ref, changes), 201)
+    return json_response(revise(current_service(), current_caller(), model, ref, changes), 201)
 
 
 @routes.route("/models/<model>/versions/<ref>/card")
@@ -90,4 +90,4 @@ def revise_version(changes: dict[str, Any], model: str, ref: str) -> Response:
 @routes.also_as("text/html")
 def card(options: dict[str, Any], model: str, ref: str) -> Response:
     """A model card. With `format=html`, a page to print."""
-    return send_card(current_service(), model, ref, options)
+    return send_card(current_service(), current_caller(), model, ref, options)

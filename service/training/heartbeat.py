@@ -12,7 +12,7 @@ from typing import NoReturn
 import sqlalchemy as sa
 from dbos import DBOS
 
-from whytree.service.db import Database, upsert
+from whytree.service.storage.db import Database, upsert
 from whytree.service.training.tables import workers
 
 log = logging.getLogger(__name__)

@@ -7,10 +7,11 @@ import sqlalchemy as sa
 
 from whytree.service.access.audit_log import log_change
 from whytree.service.access.caller import Caller
-from whytree.service.db import Database, Row, now
-from whytree.service.draining import is_draining
-from whytree.service.errors import conflict, not_found
-from whytree.service.paging import page
+from whytree.service.access.reach import require_training
+from whytree.service.base.errors import conflict, not_found
+from whytree.service.processes.draining import is_draining
+from whytree.service.storage.db import Database, Row, now
+from whytree.service.storage.paging import page
 from whytree.service.training.tables import UNFINISHED, trainings
 
 MAX_ATTEMPTS = 3
@@ -32,13 +33,16 @@ def describe_job(job: Row) -> dict[str, Any]:
 
 
 def list_jobs(db: Database, caller: Caller, **paging: Any) -> dict[str, Any]:
+    caller.require(("read", "train"))
     with db.read() as connection:
         query = trainings.select().where(caller.seen(trainings.c.model))
         return page(connection, query, trainings.c.serial, describe_job, **paging)
 
 
-def wait_for_end(db: Database, training_id: str, seconds: float) -> Row:
+def wait_for_end(db: Database, caller: Caller, training_id: str, seconds: float) -> Row:
     """The job once it has ended, or as it stands when the time is up or the server is stopping."""
+    caller.require(("read", "train"))
+    require_training(db, caller, training_id)
     deadline = time.monotonic() + seconds
     while True:
         with db.read() as connection:
@@ -54,12 +58,14 @@ def change(connection: sa.Connection, training_id: str, **values: Any) -> bool:
     return connection.execute(update.values(values)).rowcount == 1
 
 
-def cancel(db: Database, key_id: int, training_id: str) -> Row:
+def cancel(db: Database, caller: Caller, training_id: str) -> Row:
+    caller.require("train")
+    require_training(db, caller, training_id)
     with db.write() as connection:
         stopped = change(connection, training_id, state="cancelled", finished_at=now())
         job = find_job(connection, training_id)
         if stopped:
-            log_change(connection, key_id, "training.cancel", job.model, training=training_id)
+            log_change(connection, caller.key_id, "training.cancel", job.model, training=training_id)
     if job.state != "cancelled":
         raise conflict(f"This training has already {job.state}, so there is nothing to cancel.")
     return job

@@ -1,11 +1,9 @@
 """The durable queue between web processes and workers. It carries only a training's id."""
 
-from functools import cached_property
-
 import sqlalchemy as sa
 from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 
-from whytree.service.db import Database
+from whytree.service.context import Service
 
 APPLICATION = "whytree"
 # DBOS runs only the jobs of its own application version, so changing this strands queued jobs.
@@ -15,13 +13,9 @@ WORKFLOW = "train"
 
 
 class TrainingQueue:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
-    @cached_property
-    def _client(self) -> DBOSClient:
-        return DBOSClient(
-            system_database_engine=self._db.engine,
+    def __init__(self, service: Service) -> None:
+        self._client = DBOSClient(
+            system_database_engine=service.db.engine,
             serializer=DBOSPortableJSONSerializer(),
             application_name=APPLICATION,
             lazy=True,

@@ -3,12 +3,13 @@ from typing import Any
 from flask import Response, url_for
 
 from whytree.service.access.guard import current_caller
-from whytree.service.context import current_service
+from whytree.service.registry.recipe_schemas import TrainingRequestSchema
 from whytree.service.training import jobs
-from whytree.service.training.schemas import TrainingRequestSchema, TrainingSchema, WaitOptions
+from whytree.service.training.schemas import TrainingSchema, WaitOptions
 from whytree.service.training.submitting import submit
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import json_response
+from whytree.service.web.current import current_service
 from whytree.service.web.schemas import PageOptions, page_of
 
 routes = Blueprint("trainings", __name__, description="Jobs that make versions")
@@ -23,7 +24,7 @@ def start(options: dict[str, Any], body: dict[str, Any]) -> Response:
     """Train a new version."""
     service = current_service()
     training_id = submit(service, current_caller(), body.pop("model"), body)
-    job = jobs.wait_for_end(service.db, training_id, options["wait"])
+    job = jobs.wait_for_end(service.db, current_caller(), training_id, options["wait"])
     response = json_response(jobs.describe_job(job), 202)
     response.location = url_for(".show", training_id=training_id)
     return response
@@ -44,7 +45,7 @@ def list_trainings(paging: dict[str, Any]) -> Response:
 @routes.response(200, TrainingSchema)
 def show(options: dict[str, Any], training_id: str) -> Response:
     """A training's state and progress."""
-    job = jobs.wait_for_end(current_service().db, training_id, options["wait"])
+    job = jobs.wait_for_end(current_service().db, current_caller(), training_id, options["wait"])
     return json_response(jobs.describe_job(job))
 
 
@@ -53,6 +54,4 @@ def show(options: dict[str, Any], training_id: str) -> Response:
 @routes.response(200, TrainingSchema)
 def cancel(training_id: str) -> Response:
     """Stop a training. It makes no version."""
-    return json_response(
-        jobs.describe_job(jobs.cancel(current_service().db, current_caller().key_id, training_id))
-    )
+    return json_response(jobs.describe_job(jobs.cancel(current_service().db, current_caller(), training_id)))

@@ -4,10 +4,9 @@ import threading
 from functools import partial
 
 from whytree.core.problems import InputError, LimitError
-from whytree.service.children import Child
-from whytree.service.db import Database
-from whytree.service.errors import Problem
-from whytree.service.metering import Usage
+from whytree.service.base.errors import Problem
+from whytree.service.context import Service
+from whytree.service.processes.children import Child
 from whytree.service.registry.saving import discard_unused
 from whytree.service.settings import Settings, variable_name
 from whytree.service.training import fitting, jobs
@@ -21,10 +20,9 @@ class _Cancelled(Exception):
 
 
 class Runner:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._db = Database(settings.database)
-        self._child = Child(fitting.warm_up)
+    def __init__(self, service: Service) -> None:
+        self._settings, self._db = service.settings, service.db
+        self._child = service.new_child(fitting.warm_up)
         self._child.start()
         self._busy = threading.Lock()
         self._stopping = threading.Event()
@@ -48,7 +46,7 @@ class Runner:
         try:
             if jobs.begin_attempt(self._db, training_id):
                 watch = partial(self._watch, training_id)
-                self._child.call(fitting.fit_and_save, self._settings, training_id, watch=watch)
+                self._child.call(fitting.fit_and_save, training_id, watch=watch)
         except _Cancelled:
             pass
         except (InputError, Problem) as error:
@@ -69,9 +67,9 @@ class Runner:
                 self._child.start()  # After a cancel or a death, a new one warms up for the next job.
             discard_unused(self._db, training_id)
 
-    def _watch(self, training_id: str, usage: Usage) -> None:
-        _check_limits(self._settings, usage)
-        progress = usage.progress
+    def _watch(self, training_id: str) -> None:
+        _check_limits(self._settings, self._child)
+        progress = self._child.meter.progress
         with self._db.read() as connection:
             job = jobs.find_job(connection, training_id)
         if job.state == "cancelled" or self._stopping.is_set():
@@ -81,10 +79,10 @@ class Runner:
                 jobs.change(connection, training_id, progress=round(progress, 3))
 
 
-def _check_limits(settings: Settings, usage: Usage) -> None:
+def _check_limits(settings: Settings, child: Child) -> None:
     for used, unit, setting in (
-        (usage.held_bytes, "bytes of memory", "max_training_bytes"),
-        (usage.seconds, "seconds", "max_training_seconds"),
+        (child.held_bytes(), "bytes of memory", "max_training_bytes"),
+        (child.meter.seconds(), "seconds", "max_training_seconds"),
     ):
         if used > (limit := getattr(settings, setting)):
             raise LimitError(

@@ -1,67 +1,12 @@
-from typing import Any
+from marshmallow import Schema, fields, validate
 
-from marshmallow import Schema, ValidationError, fields, validate, validates_schema
-
-from whytree.core.learn.params import ALGORITHMS
 from whytree.service.training.tables import STATES
-from whytree.service.web.schemas import RequestSchema, WarningSchema, about, one_line
+from whytree.service.web.schemas import RequestSchema, WarningSchema, about
 
 
 class WaitOptions(RequestSchema):
     wait = fields.Float(
         load_default=0, validate=validate.Range(0, 60), metadata=about("Seconds to wait for the job's end.")
-    )
-
-
-class ValidationSchema(RequestSchema):
-    folds = fields.Integer(strict=True)
-    holdout = fields.Float()
-    dataset = fields.String(validate=one_line)
-
-    @validates_schema
-    def one_way(self, data: dict[str, Any], **kwargs: Any) -> None:
-        if len(data) != 1:
-            raise ValidationError("Give exactly one of folds, holdout and dataset; or null for none.")
-
-
-class TrainingRequestSchema(RequestSchema):
-    model = fields.String(required=True, metadata=about("The name of a new or an existing model."))
-    dataset = fields.String(required=True, validate=one_line)
-    target = fields.String(required=True)
-    algorithm = fields.String(load_default="auto", metadata={"enum": list(ALGORITHMS)})
-    task = fields.String(load_default=None, validate=validate.OneOf(["classification", "regression"]))
-    params = fields.Dict(
-        load_default=dict, metadata=about("The algorithm's parameters. `prune_dataset` is a dataset's id.")
-    )
-    search = fields.Dict(
-        load_default=None,
-        metadata=about(
-            "Values to try for each parameter. Cross-validation chooses among their combinations."
-        ),
-    )
-    ignore = fields.List(fields.String(), allow_none=True, metadata=about("Columns to leave out."))
-    categorical = fields.List(
-        fields.String(), allow_none=True, metadata=about("Number columns to treat as categories.")
-    )
-    keep = fields.List(
-        fields.String(), load_default=list, metadata=about("Columns to use although they look like IDs.")
-    )
-    weight = fields.String(load_default=None, metadata=about("A column of row weights."))
-    validation = fields.Nested(ValidationSchema, allow_none=True)
-    adverse = fields.Raw(allow_none=True, metadata=about("The class that has to be explained."))
-    threshold = fields.Float(
-        allow_none=True, metadata=about("The outcome is adverse once its probability reaches this.")
-    )
-    features = fields.Dict(
-        allow_none=True,
-        metadata=about(
-            "By feature: `label`, `unit`, `categories`, `reason`, `code`, `required`, `locked`, `direction`."
-        ),
-    )
-    audit = fields.List(
-        fields.String(),
-        allow_none=True,
-        metadata=about("Columns kept from the tree, for outcome rates per group."),
     )
 
 

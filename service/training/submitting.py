@@ -1,8 +1,8 @@
 """Accepting a training, once everything that can be checked at once has been."""
 
 import uuid
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -12,14 +12,12 @@ from whytree.core.table.table import Column
 from whytree.service.access.audit_log import log_change
 from whytree.service.access.caller import Caller
 from whytree.service.access.reach import require_dataset
+from whytree.service.base.errors import Problem
+from whytree.service.base.names import check_name, is_one_line
 from whytree.service.context import Service
-from whytree.service.datasets.catalog import find_dataset, summaries_of
-from whytree.service.db import Row, lock_table, now
-from whytree.service.errors import Problem
+from whytree.service.datasets.catalog import find_dataset, summaries_of, with_files
 from whytree.service.registry.catalog import latest_settings
-from whytree.service.registry.names import check_name
-from whytree.service.settings import variable_name
-from whytree.service.training.recipe import (
+from whytree.service.registry.recipe import (
     Recipe,
     blame_inheritance,
     check_threshold_fits,
@@ -28,11 +26,14 @@ from whytree.service.training.recipe import (
     to_request,
     validation_dataset,
 )
+from whytree.service.settings import variable_name
+from whytree.service.storage.dataset_files import DatasetFiles
+from whytree.service.storage.db import Row, lock_table, now
+from whytree.service.training.queue import TrainingQueue
 from whytree.service.training.tables import training_datasets, trainings
-from whytree.service.web.schemas import is_one_line
 
 
-def submit(service: Service, caller: Caller, model: str, asked: Recipe) -> str:
+def submit(service: Service, caller: Caller, model: str, asked: Mapping[str, Any]) -> str:
     """Returns the queued job's id."""
     model = check_name(model, "model")
     caller.require("train", model)
@@ -62,7 +63,7 @@ def submit(service: Service, caller: Caller, model: str, asked: Recipe) -> str:
         uses = [{"dataset_id": dataset_id, "training_id": training_id} for dataset_id in used]
         connection.execute(training_datasets.insert(), uses)
         log_change(connection, caller.key_id, "training.submit", model, training=training_id, datasets=used)
-        service.queue.add(connection, training_id)
+        service.part(TrainingQueue).add(connection, training_id)
     return training_id
 
 
@@ -78,15 +79,19 @@ def _claim_place(connection: sa.Connection, most: int) -> None:
         )
 
 
-def _checked(service: Service, model: str, asked: Recipe) -> tuple[Recipe, Plan]:
+def _checked(service: Service, model: str, asked: Mapping[str, Any]) -> tuple[Recipe, Plan]:
     """It may read the target's column, so it holds no lock."""
     with service.db.read() as connection:
         dataset = find_dataset(connection, asked["dataset"], field="dataset")
         previous = latest_settings(connection, model)
     columns, recipe = summaries_of(dataset), inherit(asked, previous)
     request = to_request(recipe, {column.name for column in columns})
+
+    def read_column(name: str) -> Column:
+        return with_files(service, DatasetFiles.read_column, dataset.id, name)
+
     try:
-        plan = check_request(request, columns, dataset.n_rows, partial(_column, service, dataset.id))
+        plan = check_request(request, columns, dataset.n_rows, read_column)
         recipe["adverse"] = plan.declarations.adverse
         check_threshold_fits(recipe, previous)
     except InputError as error:
@@ -94,12 +99,6 @@ def _checked(service: Service, model: str, asked: Recipe) -> tuple[Recipe, Plan]
     except FileNotFoundError:
         raise InputError("The dataset's file is not in the storage. Upload it again.", "dataset") from None
     return recipe, plan
-
-
-def _column(service: Service, dataset_id: str, name: str) -> Column:
-    """Read in a child, because pyarrow would double a web process's memory for good."""
-    with service.children.borrow() as child:
-        return child.call(service.files.read_column, dataset_id, name)
 
 
 def _held_out(connection: sa.Connection, recipe: Recipe, needed: Sequence[str]) -> list[str]:

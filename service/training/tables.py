@@ -1,6 +1,6 @@
 import sqlalchemy as sa
 
-from whytree.service.db import Timestamp, metadata
+from whytree.service.storage.db import Timestamp, metadata
 
 UNFINISHED = ("queued", "running")
 STATES = (*UNFINISHED, "succeeded", "failed", "cancelled")

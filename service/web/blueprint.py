@@ -9,8 +9,8 @@ from flask import Request, current_app, request
 from marshmallow import RAISE, Schema, ValidationError
 from webargs.flaskparser import FlaskParser
 
-from whytree.service.access.caller import Role
-from whytree.service.errors import Problem
+from whytree.service.base.errors import Problem
+from whytree.service.base.roles import Role
 from whytree.service.web.bodies import body_chunks, parse_json
 from whytree.service.web.schemas import OptionalBody
 

@@ -10,8 +10,8 @@ import orjson
 from flask import Response, request
 from werkzeug.wsgi import wrap_file
 
-from whytree.service.context import current_service
-from whytree.service.errors import Problem, over_limit
+from whytree.service.base.errors import Problem, over_limit
+from whytree.service.web.current import current_service
 
 _CHUNK_BYTES = 1 << 20
 _BROKE_OFF = "The body broke off before its end. Send it again."

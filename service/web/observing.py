@@ -10,8 +10,8 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import request
 
-from whytree.service.logs import request_id, write_line
-from whytree.service.metrics.counting import count_request
+from whytree.service.telemetry.counters import count_request
+from whytree.service.telemetry.logs import request_id, write_line
 
 # Where in the environ a request's route template goes. Its path and query are the caller's own text.
 ROUTE = "whytree.route"

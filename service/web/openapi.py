@@ -7,7 +7,7 @@ import flask_smorest
 from flask import Flask
 from flask_swagger_ui import get_swaggerui_blueprint
 
-from whytree.service.protocols.errors import ErrorShape, error_shape_at, protocol_status
+from whytree.service.web.error_shapes import ErrorShape, error_shape_at, protocol_status
 from whytree.service.web.refusals import PROBLEM_JSON, answer_error
 from whytree.service.web.schemas import ProblemSchema
 

@@ -3,17 +3,15 @@
 import logging
 
 from flask import Response, request
-from sqlalchemy import exc
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
 from whytree.core.problems import InputError
-from whytree.service.children import ChildDied
-from whytree.service.errors import Problem
-from whytree.service.protocols.errors import error_shape_at, protocol_status
+from whytree.service.base.errors import Problem
+from whytree.service.base.outages import outage_of
 from whytree.service.web.bodies import json_response
+from whytree.service.web.error_shapes import error_shape_at, protocol_status
 
 PROBLEM_JSON = "application/problem+json"
-_READ_ONLY = "25006"  # PostgreSQL's code.
 log = logging.getLogger(__name__)
 
 
@@ -35,21 +33,13 @@ def answer_error(error: Exception) -> Response:
 
 
 def problem_of(error: Exception) -> Problem:
-    if isinstance(error, Problem):
-        return error
-    if isinstance(error, InputError):
-        return Problem.from_input_error(error)
+    if isinstance(error, InputError | Problem):
+        return Problem.of(error)
     if isinstance(error, NotFound):
         return Problem(404, f"There is no route {request.path!r}. The routes are listed at /docs.")
     if isinstance(error, HTTPException):
         return Problem(error.code or 500, error.description or error.name)
     log.error("%s %s failed", request.method, request.url_rule, exc_info=error)
-    if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError | TimeoutError):
-        return Problem(503, "The database cannot be reached or written to. Try again shortly.")
-    if isinstance(error, exc.InternalError) and getattr(error.orig, "sqlstate", None) == _READ_ONLY:
-        return Problem(503, "The database is read-only, as during a failover. Try again shortly.")
-    if isinstance(error, OSError):
-        return Problem(503, "The service cannot read or write its files. Try again shortly.")
-    if isinstance(error, ChildDied):
-        return Problem(503, "The process doing this work died, probably for lack of memory.")
+    if outage := outage_of(error):
+        return Problem(503, outage)
     return Problem(500, "This is a fault in whytree. The service's log has the details.")

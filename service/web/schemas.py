@@ -1,12 +1,13 @@
 """Schemas and fields that several subjects use."""
 
-import unicodedata
+from datetime import UTC, datetime
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate
 
-from whytree.service.db import MAX_INTEGER
-from whytree.service.read_options import READ_OPTIONS
+from whytree.service.base.names import is_one_line
+from whytree.service.base.read_options import READ_OPTIONS
+from whytree.service.storage.db import MAX_INTEGER
 
 
 class RequestSchema(Schema):
@@ -20,14 +21,6 @@ class RequestSchema(Schema):
 
 class OptionalBody(RequestSchema):
     """A request may leave such a body out, which is the same as `{}`."""
-
-
-def has_control_character(text: str) -> bool:
-    return not text.isprintable() and any(unicodedata.category(letter) == "Cc" for letter in text)
-
-
-def is_one_line(text: str) -> bool:
-    return 1 <= len(text) <= 255 and not has_control_character(text)
 
 
 def one_line(text: str) -> None:
@@ -79,3 +72,16 @@ class ProblemSchema(Schema):
     title = fields.String()
     detail = fields.String()
     errors = fields.List(fields.Nested(FieldErrorSchema))
+
+
+class Moment(fields.Field[datetime]):
+    """An ISO 8601 date or time, in UTC unless it says otherwise."""
+
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> datetime:
+        try:
+            moment = datetime.fromisoformat(value)
+        except (ValueError, TypeError):
+            raise ValidationError(
+                "Must be a date or a time, such as 2026-03-01 or 2026-03-01T09:30:00Z. Send a + as %2B."
+            ) from None
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -11,9 +11,9 @@ from flask import request
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from whytree.core.problems import InputError, listing
-from whytree.service.context import current_service
-from whytree.service.errors import over_limit
+from whytree.service.base.errors import over_limit
 from whytree.service.web.bodies import body_chunks, limited_chunks
+from whytree.service.web.current import current_service
 
 _MULTIPART_FRAMING_BYTES = 16_384
 

@@ -5,6 +5,7 @@ import pytest
 
 from tests.service import servers
 from tests.service.servers import Server
+from whytree.service.context import Service
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -68,3 +69,10 @@ def noise_csv():
 def slowly():
     """Settings that make a training on the noise table last long enough to be interrupted."""
     return {"validation": {"folds": 20}, "params": {"prune": "cost_complexity"}}
+
+
+@pytest.fixture
+def service(server):
+    service = Service(server.settings)
+    yield service
+    service.close()

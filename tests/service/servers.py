@@ -14,8 +14,8 @@ from pathlib import Path
 import httpx
 import psycopg
 
-from whytree.service.datasets.files import DatasetFiles
 from whytree.service.settings import Settings
+from whytree.service.storage.dataset_files import DatasetFiles
 
 KEY = "a-key-for-tests"
 WHYTREE = str(Path(sys.executable).with_name("whytree"))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from whytree.core.learn.algorithms import c45, cart, id3, model_tree
 from whytree.core.learn.grower import Blueprint
 from whytree.core.learn.params import Params
-from whytree.core.learn.problem import Sample
+from whytree.core.learn.training_data import Sample
 
 BLUEPRINTS: dict[str, Callable[[Sample, Params], Blueprint]] = {
     "cart": cart.blueprint,

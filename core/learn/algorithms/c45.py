@@ -8,8 +8,8 @@ from whytree.core.learn.grower import Blueprint, size_rules
 from whytree.core.learn.growth.criteria.classes import ENTROPY, Classes
 from whytree.core.learn.growth.styles.c45 import C45, SLACK
 from whytree.core.learn.params import Params, row_count
-from whytree.core.learn.problem import Sample
 from whytree.core.learn.ranking import RankedFeatures
+from whytree.core.learn.training_data import Sample
 from whytree.core.table.table import Array
 from whytree.core.tree.tree import Tree
 
@@ -18,12 +18,12 @@ _ERROR_SLACK = 1e-3
 
 
 def blueprint(sample: Sample, params: Params) -> Blueprint:
-    problem, n_rows = sample.problem, len(sample.rows)
-    features = problem.features
+    data, n_rows = sample.data, len(sample.rows)
+    features = data.features
     presorted = features.all_split_in_two and not any(each.is_missing().any() for each in features.columns)
     return Blueprint(
         features,
-        Classes(problem.outcome, sample.weight, len(problem.classes), ENTROPY),
+        Classes(data.outcome, sample.weight, len(data.classes), ENTROPY),
         C45(float(row_count(params["min_samples_leaf"], n_rows)), _MANY_VALUES_PER_ROW * n_rows),
         size_rules(n_rows, params["max_depth"], presorted=presorted, shares_missing=True),
         sample.rows,

@@ -13,14 +13,14 @@ from whytree.core.learn.growth.criteria.medians import Medians
 from whytree.core.learn.growth.state import Outcomes
 from whytree.core.learn.growth.styles.binary import IN_FULL, ORDERED, SWEPT, Binary
 from whytree.core.learn.params import Params, row_count
-from whytree.core.learn.problem import Sample
+from whytree.core.learn.training_data import Sample
 from whytree.core.problems import InputError
 from whytree.core.tree.model import TIE
 
 
 def blueprint(sample: Sample, params: Params) -> Blueprint:
-    problem, criterion = sample.problem, params["criterion"]
-    target, n_classes = problem.outcome, len(problem.classes)
+    data, criterion = sample.data, params["criterion"]
+    target, n_classes = data.outcome, len(data.classes)
     if criterion in MEASURES:
         outcomes = Classes(target, sample.weight, n_classes, MEASURES.index(criterion))
         subsets = IN_FULL if n_classes > 2 else ORDERED
@@ -31,7 +31,7 @@ def blueprint(sample: Sample, params: Params) -> Blueprint:
     if criterion == "poisson":
         if target.min() < 0:
             raise InputError(
-                f"'poisson' needs a target of 0 or more, and {problem.target.name!r} has a negative value. "
+                f"'poisson' needs a target of 0 or more, and {data.target.name!r} has a negative value. "
                 "Use 'squared_error' or 'absolute_error'.",
                 "params.criterion",
             )
@@ -42,7 +42,7 @@ def blueprint(sample: Sample, params: Params) -> Blueprint:
 def binary_blueprint(
     sample: Sample, params: Params, outcomes: Outcomes, subsets: int, *, must_gain: bool = False
 ) -> Blueprint:
-    features, n_rows = sample.problem.features, len(sample.rows)
+    features, n_rows = sample.data.features, len(sample.rows)
     weight = float(sample.weight[sample.rows].sum())
     style = Binary(
         min_gain=float(max(params["min_impurity_decrease"] * weight, params.get("min_error_drop", 0))),

@@ -8,14 +8,14 @@ from whytree.core.learn.grower import Blueprint, size_rules
 from whytree.core.learn.growth.criteria.classes import ENTROPY, GINI, Classes
 from whytree.core.learn.growth.styles.id3 import Id3
 from whytree.core.learn.params import Params, row_count
-from whytree.core.learn.problem import Sample
 from whytree.core.learn.thresholds import round_thresholds
+from whytree.core.learn.training_data import Sample
 from whytree.core.tree.model import TIE
 
 
 def blueprint(sample: Sample, params: Params) -> Blueprint:
-    problem, n_rows = sample.problem, len(sample.rows)
-    features, criterion = problem.features, params["criterion"]
+    data, n_rows = sample.data, len(sample.rows)
+    features, criterion = data.features, params["criterion"]
     rules = size_rules(
         n_rows,
         params["max_depth"],
@@ -25,9 +25,7 @@ def blueprint(sample: Sample, params: Params) -> Blueprint:
     )
     plain = Blueprint(
         features,
-        Classes(
-            problem.outcome, sample.weight, len(problem.classes), GINI if criterion == "gini" else ENTROPY
-        ),
+        Classes(data.outcome, sample.weight, len(data.classes), GINI if criterion == "gini" else ENTROPY),
         Id3(by_ratio=criterion == "gain_ratio", epsilon=float(params["epsilon"])),
         rules,
         sample.rows,

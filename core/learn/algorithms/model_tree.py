@@ -11,7 +11,7 @@ from whytree.core.learn.grower import Blueprint
 from whytree.core.learn.growth.criteria.lines import Lines
 from whytree.core.learn.growth.styles.binary import IN_FULL
 from whytree.core.learn.params import Params
-from whytree.core.learn.problem import Sample
+from whytree.core.learn.training_data import Sample
 from whytree.core.table.table import Array
 from whytree.core.tree.formulas import Formulas
 from whytree.core.tree.tree import Tree
@@ -31,25 +31,25 @@ class _Term(NamedTuple):
 
 
 def blueprint(sample: Sample, params: Params) -> Blueprint:
-    problem = sample.problem
+    data = sample.data
     terms = _choose_terms(sample)
-    scaled = np.empty((len(terms), len(problem.target)))
+    scaled = np.empty((len(terms), len(data.target)))
     for term, numbers in zip(terms, scaled, strict=True):
-        numbers[:] = _scaled(problem.features.columns[term.feature].values, term.mean, term.spread)
+        numbers[:] = _scaled(data.features.columns[term.feature].values, term.mean, term.spread)
     if params["min_samples_leaf"] is None:
         least = max(_ROWS_PER_TERM * (len(terms) + 1), int(_LEAST_LEAF_SHARE * len(sample.rows)))
         params = {**params, "min_samples_leaf": least}
-    outcomes = Lines(problem.outcome, sample.weight, scaled, float(params["alpha"]))
+    outcomes = Lines(data.outcome, sample.weight, scaled, float(params["alpha"]))
     plain = binary_blueprint(sample, params, outcomes, IN_FULL, must_gain=True)
-    return replace(plain, finish=partial(_with_formulas, terms, float(problem.outcome[sample.rows].std())))
+    return replace(plain, finish=partial(_with_formulas, terms, float(data.outcome[sample.rows].std())))
 
 
 def _choose_terms(sample: Sample) -> list[_Term]:
     """The number columns that vary. Of too many, those that correlate most with the target."""
-    weight, target = sample.weight[sample.rows], sample.problem.outcome[sample.rows]
+    weight, target = sample.weight[sample.rows], sample.data.outcome[sample.rows]
     deviation = target - np.average(target, weights=weight)
     terms = []
-    for feature, column in enumerate(sample.problem.features.columns):
+    for feature, column in enumerate(sample.data.features.columns):
         numbers = column.values[sample.rows].astype(np.float64)
         known = ~np.isnan(numbers)
         if column.type != "number" or not known.any() or numbers[known].min() == numbers[known].max():

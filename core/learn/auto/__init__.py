@@ -22,9 +22,9 @@ from whytree.core.learn.auto.teacher import Teacher
 from whytree.core.learn.grower import grow
 from whytree.core.learn.monotone import made_monotone, signs_of
 from whytree.core.learn.params import Params, check_params
-from whytree.core.learn.problem import Fitted, Rivals, Sample
 from whytree.core.learn.pruning.cost_complexity import prune_by_cross_validation
-from whytree.core.learn.pruning.held_out import HeldOut, node_errors
+from whytree.core.learn.pruning.held_out import node_errors
+from whytree.core.learn.training_data import Fitted, HeldOut, Rivals, Sample
 from whytree.core.table.table import Array
 from whytree.core.tree.tree import Tree
 
@@ -38,10 +38,10 @@ _CONVINCING_ROWS = 10
 
 def fit_auto(whole: Sample, params: Params, n_jobs: int | None, progress: Callable[[float], None]) -> Fitted:
     pooled, most = Pooled(whole, n_jobs), params["max_leaf_nodes"]
-    problem, sample, seed = whole.problem, pooled.sample, params["random_state"]
+    data, sample, seed = whole.data, pooled.sample, params["random_state"]
 
     def grow_on(some: Sample, leaves: int = 2 * most) -> Tree:
-        settings = check_params("cart", sample.problem.task, {"max_leaf_nodes": leaves} if leaves > 1 else {})
+        settings = check_params("cart", sample.data.task, {"max_leaf_nodes": leaves} if leaves > 1 else {})
         tree = grow(cart.blueprint(some, settings), n_jobs)
         return tree if leaves > 1 else tree.cut(np.ones(tree.n_nodes, bool))
 
@@ -60,7 +60,7 @@ def fit_auto(whole: Sample, params: Params, n_jobs: int | None, progress: Callab
     boosted = None
     if (no_teacher := _why_no_teacher(sample)) is None:
         bins = binned(sample, full)
-        teacher = Teacher(sample, bins, signs_of(problem, params["monotone"]), seed, n_jobs)
+        teacher = Teacher(sample, bins, signs_of(data, params["monotone"]), seed, n_jobs)
         progress(0.4)
 
         def boosted(held: HeldOut) -> Array:
@@ -79,7 +79,7 @@ def fit_auto(whole: Sample, params: Params, n_jobs: int | None, progress: Callab
         return full.cut(is_cut).answering(replace(full, value=answers).cut(is_cut).value)
 
     def finished(tree: Tree) -> Tree:
-        return whole.observing(made_monotone(problem, pooled.spell_out(tree), params["monotone"]))
+        return whole.observing(made_monotone(data, pooled.spell_out(tree), params["monotone"]))
 
     report["method"] = "taught" if chosen is None else "pruned"
     progress(1.0)
@@ -88,13 +88,13 @@ def fit_auto(whole: Sample, params: Params, n_jobs: int | None, progress: Callab
 
 
 def _why_no_teacher(sample: Sample) -> str | None:
-    problem, n_rows = sample.problem, len(sample.rows)
-    size = n_rows * len(problem.features.columns) * max(1, len(problem.classes))
+    data, n_rows = sample.data, len(sample.rows)
+    size = n_rows * len(data.features.columns) * max(1, len(data.classes))
     if size > TEACHER_BUDGET:
         return f"rows × columns × classes is {size:,}, over the budget of {TEACHER_BUDGET:,}"
     if n_rows < FEWEST_TAUGHT_ROWS:
         return f"it needs {FEWEST_TAUGHT_ROWS} rows to learn from"
-    outcomes = problem.outcome[sample.rows]
+    outcomes = data.outcome[sample.rows]
     return "the target never varies" if outcomes.min() == outcomes.max() else None
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whytree.core.learn.problem import Sample
 from whytree.core.learn.ranking import RankedFeatures
 from whytree.core.learn.thresholds import round_thresholds
+from whytree.core.learn.training_data import Sample
 from whytree.core.table.table import Array, Column
 from whytree.core.tree.tree import Tree
 
@@ -22,12 +22,12 @@ _QUANTILES = np.concatenate(([0, 0.004], np.linspace(0.015, 0.985, 36), [0.996, 
 
 @dataclass(frozen=True, eq=False)
 class Bins:
-    codes: Array  # uint8, a row per row of the problem
+    codes: Array  # uint8, a row per row of the training data
     is_category: Array
     marks: list[Array]  # per column: the thresholds between its bins, or each bin's category
 
     def codes_of(self, columns: Sequence[Column], rows: Array) -> Array:
-        """As `codes`, for columns that are typed and coded as the problem's are."""
+        """As `codes`, for columns that are typed and coded as the training data's are."""
         codes = np.empty((len(rows), len(columns)), np.uint8)
         for index, (column, marks) in enumerate(zip(columns, self.marks, strict=True)):
             values = column.values[rows]
@@ -38,7 +38,7 @@ class Bins:
 
 def binned(sample: Sample, guide: Tree) -> Bins:
     """Only the sample's rows decide the bins. `guide` has thresholds that must not be missed."""
-    features = sample.problem.features
+    features = sample.data.features
     codes, marks = np.empty((len(sample.weight), len(features.columns)), np.uint8), []
     for column in range(len(features.columns)):
         levels, ranks = features.levels_of(column), features.ranks_of(column)

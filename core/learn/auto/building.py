@@ -7,7 +7,7 @@ import numpy as np
 from whytree.core.learn.auto.bins import MISSING_BIN, Bins
 from whytree.core.learn.auto.lessons import Lessons
 from whytree.core.learn.auto.search import Fork
-from whytree.core.learn.problem import Sample
+from whytree.core.learn.training_data import Sample
 from whytree.core.table.table import Array
 from whytree.core.tree.tree import LEAF, NO_PARENT, PRESENCE, Tree, route_arrays
 
@@ -40,10 +40,10 @@ def build(root: Fork, lessons: Lessons, bins: Bins, sample: Sample) -> tuple[Tre
 
 
 def _observed(sample: Sample, rows: Array) -> tuple[Array, dict[str, float]]:
-    problem, weight = sample.problem, sample.weight[rows]
-    outcome = problem.outcome[rows]
-    if problem.classes:
-        value = np.bincount(outcome, weight, len(problem.classes)) / weight.sum()
+    data, weight = sample.data, sample.weight[rows]
+    outcome = data.outcome[rows]
+    if data.classes:
+        value = np.bincount(outcome, weight, len(data.classes)) / weight.sum()
         impurity = value @ (1 - value)
     else:
         value = np.array([np.average(outcome, weights=weight)])

@@ -6,7 +6,7 @@ import numpy as np
 
 from whytree.core.learn.auto.bins import Bins
 from whytree.core.learn.auto.teacher import Teacher
-from whytree.core.learn.problem import Sample
+from whytree.core.learn.training_data import Sample
 from whytree.core.table.table import Array
 from whytree.core.threads import thread_count, thread_map
 
@@ -35,7 +35,7 @@ def lessons_from(teacher: Teacher, sample: Sample, bins: Bins, seed: int, n_jobs
     """An invented row takes each value from one of two real rows. That fills the space between them, so
     that a small leaf is placed by what the teacher knows and not by a handful of labels."""
     real, random = bins.codes[sample.rows], np.random.RandomState(seed)
-    (n_real, n_columns), n_classes = real.shape, len(sample.problem.classes)
+    (n_real, n_columns), n_classes = real.shape, len(sample.data.classes)
     affordable = min(_MOST_ROWS, _MOST_CELLS // (n_columns * max(1, n_classes - 1)))
     n_invented = max(len(teacher.members), min(_INVENTED_PER_ROW * n_real, affordable - n_real))
     first, second = np.arange(n_invented) % n_real, random.randint(n_real, size=n_invented)
@@ -50,7 +50,7 @@ def lessons_from(teacher: Teacher, sample: Sample, bins: Bins, seed: int, n_jobs
     answers = np.concatenate([teacher.answer(real), *parts])
 
     weight = sample.weight[sample.rows] / sample.weight[sample.rows].mean()
-    outcomes = sample.problem.outcome[sample.rows]
+    outcomes = sample.data.outcome[sample.rows]
     truth = np.eye(n_classes)[outcomes] if n_classes else outcomes[:, None]
     noise = float(weight @ ((answers[:n_real] - truth) ** 2).sum(axis=1)) / float(
         weight @ ((truth - np.average(truth, axis=0, weights=weight)) ** 2).sum(axis=1)

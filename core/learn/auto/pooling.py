@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from whytree.core.learn.auto.bins import MISSING_BIN
-from whytree.core.learn.problem import Sample
 from whytree.core.learn.ranking import rank_features
+from whytree.core.learn.training_data import Sample
 from whytree.core.table.table import Array, Column
 from whytree.core.tree.tree import Tree, route_arrays
 
@@ -21,7 +21,7 @@ class Pooled:
     """In `sample`, the first of a column's rare categories stands for them all."""
 
     def __init__(self, whole: Sample, n_jobs: int | None) -> None:
-        columns, n_rows = whole.problem.features.columns, len(whole.rows)
+        columns, n_rows = whole.data.features.columns, len(whole.rows)
         fewest = max(n_rows * _LEAST_SHARE, min(_FEWEST_ROWS, n_rows // _ROWS_PER_FEWEST))
         self._rare: dict[int, Array] = {}
         for index, column in enumerate(columns):
@@ -35,7 +35,7 @@ class Pooled:
         self.sample = whole
         if self._rare:
             features = rank_features(self.pool(columns), n_jobs)
-            self.sample = replace(whole, problem=replace(whole.problem, features=features))
+            self.sample = replace(whole, data=replace(whole.data, features=features))
 
     def pool(self, columns: Sequence[Column]) -> list[Column]:
         pooled = list(columns)

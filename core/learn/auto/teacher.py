@@ -9,7 +9,7 @@ import numpy as np
 
 from whytree.core.learn.auto.bins import MISSING_BIN, Bins
 from whytree.core.learn.folds import folds
-from whytree.core.learn.problem import Sample
+from whytree.core.learn.training_data import Sample
 from whytree.core.table.table import Array
 from whytree.core.threads import thread_count, thread_map
 
@@ -35,23 +35,23 @@ class Teacher:
     def __init__(
         self, sample: Sample, bins: Bins, signs: Mapping[int, int], seed: int, n_jobs: int | None
     ) -> None:
-        problem, n_rows = sample.problem, len(sample.rows)
-        self._n_classes, self._is_category = len(problem.classes), bins.is_category
+        data, n_rows = sample.data, len(sample.rows)
+        self._n_classes, self._is_category = len(data.classes), bins.is_category
         # scikit-learn constrains the second of two classes, and none of more.
-        turn = -1 if problem.classes and problem.adverse == problem.classes[0] else 1
+        turn = -1 if data.classes and data.adverse == data.classes[0] else 1
         self._signs = (
             [turn * signs.get(each, 0) for each in range(len(bins.marks))]
             if signs and self._n_classes < 3
             else None
         )
         count = min(_MOST_MEMBERS, -(-_HELD_ROWS * _FOLDS // n_rows))
-        self.folds = folds(problem, sample.rows, _FOLDS, seed)[:count]
-        truth = np.eye(self._n_classes)[problem.outcome] if problem.classes else problem.outcome[:, None]
+        self.folds = folds(data, sample.rows, _FOLDS, seed)[:count]
+        truth = np.eye(self._n_classes)[data.outcome] if data.classes else data.outcome[:, None]
         # Boosting works in float32, and its settings assume weights near 1.
         weight = sample.weight / sample.weight[sample.rows].mean()
-        outcomes = problem.outcome[sample.rows]
+        outcomes = data.outcome[sample.rows]
         self._centre, self._scale = float(outcomes.mean()), float(outcomes.std() or 1)
-        target = problem.outcome if problem.classes else (problem.outcome - self._centre) / self._scale
+        target = data.outcome if data.classes else (data.outcome - self._centre) / self._scale
 
         def train(fold: tuple[Array, Array]) -> tuple[Any, list[float]]:
             kept, held = fold

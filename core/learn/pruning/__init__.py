@@ -5,12 +5,12 @@ from typing import Any
 
 from whytree.core.learn.folds import holdout
 from whytree.core.learn.params import Params
-from whytree.core.learn.problem import Sample
 from whytree.core.learn.pruning import cost_complexity
-from whytree.core.learn.pruning.held_out import HeldOut, node_errors
+from whytree.core.learn.pruning.held_out import node_errors
 from whytree.core.learn.pruning.pessimistic import prune_pessimistically
 from whytree.core.learn.pruning.reduced_error import cut_from_the_bottom, cut_from_the_top
 from whytree.core.learn.pruning.weakest_link import collapse_alphas, cut_at
+from whytree.core.learn.training_data import HeldOut, Sample
 from whytree.core.tree.tree import Tree
 
 
@@ -24,7 +24,7 @@ def set_aside(sample: Sample, params: Params, given: HeldOut | None) -> tuple[Sa
         return sample, None
     if given is not None:
         return sample, given.weighted(sample.class_weight)
-    kept, held = holdout(sample.problem, sample.rows, params["prune_fraction"], params["random_state"])
+    kept, held = holdout(sample.data, sample.rows, params["prune_fraction"], params["random_state"])
     return sample.only(kept), HeldOut.of(sample.only(held))
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from whytree.core.learn.folds import folds
-from whytree.core.learn.problem import Sample
-from whytree.core.learn.pruning.held_out import HeldOut, node_errors
+from whytree.core.learn.pruning.held_out import node_errors
 from whytree.core.learn.pruning.weakest_link import collapse_alphas, cut_at, sum_over_leaves
+from whytree.core.learn.training_data import HeldOut, Sample
 from whytree.core.tree.model import TIE
 from whytree.core.tree.tree import Tree
 
@@ -39,7 +39,7 @@ def prune_by_cross_validation(
     # Each tree of the sequence stands for the geometric middle of its range of alphas.
     typical = np.append(np.sqrt(steps[:-1]) * np.sqrt(steps[1:]), np.inf)
     by_fold, fold_weights = [], []
-    for kept, held in folds(sample.problem, sample.rows, FOLDS, seed):
+    for kept, held in folds(sample.data, sample.rows, FOLDS, seed):
         grown = grow_on(sample.only(kept))
         errors = node_errors(grown, HeldOut.of(sample.only(held)), count_mistakes=False)
         fold_weights.append(sample.weight[held].sum())

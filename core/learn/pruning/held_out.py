@@ -1,34 +1,12 @@
 """How well each node of a tree would answer rows that it was not grown on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-
 import numpy as np
 
-from whytree.core.learn.problem import Sample
-from whytree.core.table.table import Array, Column
+from whytree.core.learn.training_data import HeldOut
+from whytree.core.table.table import Array
 from whytree.core.tree.model import likeliest
 from whytree.core.tree.scoring import encode, find_visits
 from whytree.core.tree.tree import Tree
-
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """Some `rows` of columns that are typed and coded as the problem's are. A class that it lacks is -1."""
-
-    columns: Sequence[Column]
-    target: Column
-    weight: Array
-    rows: Array
-
-    @classmethod
-    def of(cls, sample: Sample) -> "HeldOut":
-        return cls(sample.problem.features.columns, sample.problem.target, sample.weight, sample.rows)
-
-    def weighted(self, class_weight: Array) -> "HeldOut":
-        if not len(class_weight):
-            return self
-        return replace(self, weight=self.weight * np.append(class_weight, 1.0)[self.target.values])
 
 
 def node_errors(tree: Tree, held: HeldOut, *, count_mistakes: bool) -> Array:

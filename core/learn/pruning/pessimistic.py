@@ -8,26 +8,26 @@ import numpy as np
 from whytree.core.learn.growth.criteria.classes import ENTROPY, MEASURES, impurities
 from whytree.core.learn.growth.raising import Bound, Shape, Tallies, Training, prune_and_raise
 from whytree.core.learn.params import Params
-from whytree.core.learn.problem import Sample
 from whytree.core.learn.pruning.reduced_error import cut_from_the_bottom
+from whytree.core.learn.training_data import Sample
 from whytree.core.tree.tree import Tree
 
 
 def prune_pessimistically(tree: Tree, sample: Sample, params: Params) -> Tree:
     confidence = float(params["confidence"])
     bound = Bound(confidence, NormalDist().inv_cdf(1 - confidence))
-    if not sample.problem.classes:
+    if not sample.data.classes:
         # A number has no error rate to bound, so each leaf pays for what it fitted, as in Mallows's Cp.
         fitted = 1 if tree.formulas is None else 1 + len(tree.formulas.features)
         price = 2 * fitted * (1 + bound.z) ** 2 * tree.impurity * tree.weight / np.maximum(tree.samples, 1)
         return cut_from_the_bottom(tree, tree.weight * tree.impurity, price)
 
-    problem, count = sample.problem, tree.n_nodes
+    data, count = sample.data, tree.n_nodes
     last_low_rank = np.zeros(count, np.int64)
     for column in tree.tested.tolist():
         nodes = tree.feature == column
         last_low_rank[nodes] = (
-            np.searchsorted(problem.features.levels_of(column), tree.threshold[nodes], "right") - 1
+            np.searchsorted(data.features.levels_of(column), tree.threshold[nodes], "right") - 1
         )
     routes = tree.route_start, tree.route_code, tree.route_branch
     shape = Shape(
@@ -41,7 +41,7 @@ def prune_pessimistically(tree: Tree, sample: Sample, params: Params) -> Tree:
         is_leaf=tree.is_leaf.copy(),
     )
     tallies = Tallies(np.zeros(tree.value.shape), np.zeros(count), np.zeros(count, bool))
-    training = Training(problem.features.ranks, problem.outcome, sample.weight)
+    training = Training(data.features.ranks, data.outcome, sample.weight)
     prune_and_raise(shape, training, bound, params["subtree_raising"], sample.rows.astype(np.uint32), tallies)
     criterion = params.get("criterion")
     return _rebuilt(tree, shape, tallies, MEASURES.index(criterion) if criterion in MEASURES else ENTROPY)

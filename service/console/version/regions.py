@@ -12,7 +12,6 @@ from whytree.core.explain.wording import Wording, outcome_text, wording_for
 from whytree.core.export.drawing.palette import CLASS_COLOURS, class_fill
 from whytree.core.table.dates import format_date
 from whytree.core.table.table import Array
-from whytree.core.tree.document import loads
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature
 from whytree.core.tree.slices import Slice, leaves_over, slice_of, typical_row
@@ -56,9 +55,9 @@ class _Side:
         return [self._wording.clause(each, feature) for each in allowed.conditions(feature.name)]
 
 
-def draw_regions(document: bytes, lang: str, x: str | None, y: str | None) -> dict[str, Any]:
+def draw_regions(model: Model, lang: str, x: str | None, y: str | None) -> dict[str, Any]:
     """A feature that is not offered gives way to the most important. An empty `y` asks for the steps."""
-    model, wording = loads(document, trusted=True), wording_for(lang)
+    wording = wording_for(lang)
     features, importances = model.schema.features, model.importances()
     offered = [
         features[each].name for each in model.tested if len(features[each].categories) <= _MOST_CATEGORIES

@@ -7,6 +7,7 @@ from flask import Response, render_template, request
 from marshmallow import fields, validate
 
 from whytree.core.export import FORMATS
+from whytree.service.access.guard import current_caller
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages
 from whytree.service.console.language import current_language
@@ -14,15 +15,14 @@ from whytree.service.console.version import figures
 from whytree.service.console.version.pixels import pixel_grid
 from whytree.service.console.version.regions import draw_regions
 from whytree.service.console.version.rule_table import SORTS, rule_table
-from whytree.service.context import current_service
 from whytree.service.registry.catalog import show_version
-from whytree.service.registry.documents import read_document
 from whytree.service.registry.downloads import send_card, send_export
-from whytree.service.registry.lookup import resolve_now
+from whytree.service.registry.lookup import find_version
 from whytree.service.registry.provenance import provenance_of
 from whytree.service.registry.rendering import render
 from whytree.service.registry.schemas import ExportOptions, TreeOptions
 from whytree.service.registry.version_routes import CardOptions
+from whytree.service.web.current import current_service
 
 pages = Pages("version", __name__, url_prefix="/console/models/<model>/versions/<ref>")
 
@@ -36,7 +36,7 @@ class _RuleOptions(TreeOptions):
 @pages.get("")
 @pages.needs("read")
 def show(model: str, ref: str) -> str:
-    version = show_version(current_service().db, model, ref)
+    version = show_version(current_service().db, current_caller(), model, ref)
     part, scores = figures.best_scores(version)
     return render_template("version/page.html", version=version, part=part, scores=scores, formats=FORMATS)
 
@@ -45,8 +45,8 @@ def show(model: str, ref: str) -> str:
 @pages.needs("read")
 def scores(model: str, ref: str) -> str:
     db = current_service().db
-    found = resolve_now(db, model, ref)
-    version = show_version(db, found.model, str(found.number))
+    found = find_version(db, current_caller(), "read", model, ref)
+    version = show_version(db, current_caller(), found.model, str(found.number))
     part, scores = figures.best_scores(version)
     return render_template(
         "version/scores.html",
@@ -64,33 +64,38 @@ def rules(model: str, ref: str) -> str:
     given = {name: value for name, value in request.args.items() if value}
     form, table = Form(given), None
     with form.catching():
-        table = _from_document(rule_table, model, ref, _RuleOptions().load(given, unknown="exclude"))
+        table = _from_model(rule_table, model, ref, _RuleOptions().load(given, unknown="exclude"))
     return render_template("version/rules.html", form=form, table=table)
 
 
 @pages.get("/regions")
 @pages.needs("read")
 def regions(model: str, ref: str) -> str:
-    drawn = _from_document(draw_regions, model, ref, request.args.get("x"), request.args.get("y"))
+    drawn = _from_model(draw_regions, model, ref, request.args.get("x"), request.args.get("y"))
     return render_template("version/regions.html", form=Form(drawn["chosen"]), **drawn)
 
 
 @pages.get("/export")
 @pages.needs("read")
 def export(model: str, ref: str) -> Response:
-    return send_export(current_service(), model, ref, ExportOptions().load(request.args), as_attachment=True)
+    return send_export(
+        current_service(),
+        current_caller(),
+        model,
+        ref,
+        ExportOptions().load(request.args),
+        as_attachment=True,
+    )
 
 
 @pages.get("/card")
 @pages.needs("read")
 def card(model: str, ref: str) -> Response:
     options = CardOptions().load({"format": "html", "lang": current_language(), **request.args.to_dict()})
-    return send_card(current_service(), model, ref, options)
+    return send_card(current_service(), current_caller(), model, ref, options)
 
 
-def _from_document(
-    function: Callable[..., dict[str, Any]], model: str, ref: str, *args: Any
-) -> dict[str, Any]:
+def _from_model(function: Callable[..., dict[str, Any]], model: str, ref: str, *args: Any) -> dict[str, Any]:
     service = current_service()
-    document = read_document(service.db, resolve_now(service.db, model, ref).id)
-    return render(service.children, function, document, current_language(), *args)
+    version = find_version(service.db, current_caller(), "read", model, ref)
+    return render(service, version, function, current_language(), *args)

@@ -9,14 +9,14 @@ from whytree.core.explain.nodes import support, tree_of
 from whytree.core.explain.rules import clauses_of
 from whytree.core.explain.wording import formula_text, outcome_text, wording_for
 from whytree.core.export.drawing.palette import class_colour
-from whytree.core.tree.document import loads
+from whytree.core.tree.model import Model
 
 SORTS = [sign + column for column in ("id", "outcome", "probability", "rows") for sign in ("", "-")]
 _PAGE_SIZE = 10
 
 
-def rule_table(document: bytes, lang: str, options: dict[str, Any]) -> dict[str, Any]:
-    model, wording = loads(document, trusted=True), wording_for(lang)
+def rule_table(model: Model, lang: str, options: dict[str, Any]) -> dict[str, Any]:
+    wording = wording_for(lang)
     tree = tree_of(model, options["tree"])
     every = np.arange(tree.n_nodes)
     chosen = model.choose(tree.value) if model.classes else np.zeros_like(every)

@@ -7,20 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.support.handmade_models import (
-    chain,
-    model_of,
-    node,
-    random_mixture,
-    random_rows,
-    random_tree,
-)
+from tests.support.handmade_models import chain, model_of, node, random_mixture, random_rows, random_tree
 from whytree.core.compare.answers import Requests
 from whytree.core.compare.comparison import compare, count_flips
 from whytree.core.compare.regions import disagreements
 from whytree.core.compare.space import Space
 from whytree.core.explain.explainer import Explainer
-from whytree.core.learn.metrics import score
+from whytree.core.measure.metrics import score
 from whytree.core.problems import InputError
 from whytree.core.table.table import Column, Table
 from whytree.core.tree.declarations import Declared

@@ -24,7 +24,7 @@ from whytree.core.tree.formulas import Formulas
 from whytree.core.tree.schema import Feature
 from whytree.core.tree.scoring import predict_table
 from whytree.core.tree.tree import BLEND
-from whytree.service.predictions.schemas import ExplanationSchema
+from whytree.service.decisions.answer_schemas import ExplanationSchema
 
 KINDS = {
     "c45": {"blends": True},

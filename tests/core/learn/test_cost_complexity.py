@@ -4,9 +4,9 @@ import pytest
 from tests.support.brute_force import random_table
 from tests.support.fitting import table_of, trained
 from whytree.core.learn.folds import folds
-from whytree.core.learn.problem import Problem
 from whytree.core.learn.pruning.weakest_link import collapse_alphas, cut_at, sum_over_leaves
 from whytree.core.learn.ranking import rank_features
+from whytree.core.learn.training_data import TrainingData
 from whytree.core.table.table import Table
 from whytree.core.tree.scoring import predict_table
 
@@ -53,10 +53,10 @@ def test_the_curve_is_the_error_of_trees_pruned_in_each_fold():
     table = table_of(x=x.tolist(), y=(np.sin(x / 9000) + rng.normal(size=60) / 3).tolist())
     result = trained(table, prune="cost_complexity")
     curve = result.report["pruning"]["curve"]
-    problem = Problem(rank_features(table.columns[:1], 1), table["y"], np.ones(60))
+    data = TrainingData(rank_features(table.columns[:1], 1), table["y"], np.ones(60))
     for point, following in zip(curve[1:-1:5], curve[2::5], strict=True):
         alpha, squares = float(np.sqrt(point["alpha"] * following["alpha"])), 0.0
-        for kept, held in folds(problem, np.arange(60), 5):
+        for kept, held in folds(data, np.arange(60), 5):
             model = trained(table.take(kept), ccp_alpha=alpha).model
             squares += ((predict_table(model, table.take(held))[:, 0] - table["y"].values[held]) ** 2).sum()
         assert point["error"] == pytest.approx(squares / 60)

@@ -9,7 +9,7 @@ from whytree.core.estimators import C45Classifier, CARTClassifier, ForestClassif
 from whytree.core.explain.explainer import Explainer
 from whytree.core.explain.rules import rules
 from whytree.core.export import export
-from whytree.core.learn.audit import Grouping
+from whytree.core.measure.fairness import Grouping
 from whytree.core.problems import InputError
 from whytree.core.table.arrays import frame_columns
 from whytree.core.table.parquet import read_parquet, write_parquet

@@ -6,10 +6,10 @@ from scipy.stats import ks_2samp
 from tests.support.fitting import table_of
 from whytree.core import estimators
 from whytree.core.explain.explainer import Explainer
-from whytree.core.learn.audit import Grouping, group_rates
-from whytree.core.learn.lending import lending_scores
 from whytree.core.learn.request import TrainingRequest
 from whytree.core.learn.training import train
+from whytree.core.measure.cut_offs import cut_off_scores
+from whytree.core.measure.fairness import Grouping, group_rates
 from whytree.core.problems import InputError
 from whytree.core.table.reading import read_table
 from whytree.core.tree.declaring import declare
@@ -90,11 +90,11 @@ def test_a_tree_that_refuses_no_one_names_the_cures(people, params):
 
 
 @pytest.mark.parametrize(("seed", "levels"), [(0, 3), (1, 30), (2, 10**6)])
-def test_lending_scores_are_the_obvious_ones(seed, levels):
+def test_cut_off_scores_are_the_obvious_ones(seed, levels):
     rng = np.random.default_rng(seed)
     risk = rng.integers(0, levels, 400) / levels
     bad, weight = rng.random(400) < risk, rng.integers(1, 4, 400)
-    scores = lending_scores(risk, bad, risk < 0.5, weight.astype(float))
+    scores = cut_off_scores(risk, bad, risk < 0.5, weight.astype(float))
     assert sum(band["rows"] for band in scores["calibration"]) == 400
     risk, bad = np.repeat(risk, weight), np.repeat(bad, weight)
     assert scores["ks"] == pytest.approx(ks_2samp(risk[bad], risk[~bad], method="asymp").statistic)

@@ -1,0 +1,1 @@
+"""How good, how fair and how stable a model's answers are."""

@@ -1,0 +1,1 @@
+"""What every layer uses, and what needs none of them."""

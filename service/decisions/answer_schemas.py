@@ -1,0 +1,85 @@
+"""An answer, as it is sent and as it is kept."""
+
+from marshmallow import INCLUDE, Schema, fields
+
+from whytree.service.registry.schemas import ConditionSchema, ReasonSchema
+from whytree.service.web.schemas import WarningSchema, about
+
+
+class StepSchema(ConditionSchema):
+    actual = fields.Raw(allow_none=True)
+    unseen = fields.Boolean(metadata=about("The category was never seen in training."))
+
+
+class WorkedTermSchema(Schema):
+    feature = fields.String()
+    coefficient = fields.Float()
+    if_missing = fields.Float(metadata=about("The number that stands in for a missing value."))
+    actual = fields.Float(allow_none=True)
+    used = fields.Float(metadata=about("What the coefficient multiplied: `actual`, or else `if_missing`."))
+
+
+class WorkedFormulaSchema(Schema):
+    intercept = fields.Float()
+    terms = fields.List(fields.Nested(WorkedTermSchema))
+
+
+class BlendPartSchema(Schema):
+    weight = fields.Float(metadata=about("This rule's part of the answer."))
+    tree = fields.Integer()
+    rule_id = fields.Integer()
+    text = fields.String()
+
+
+class ChangeSchema(Schema):
+    set = fields.Dict(
+        metadata=about("Send these values in place of the row's, and the answer is `prediction`.")
+    )
+    prediction = fields.String()
+    text = fields.String()
+
+
+class ContributionsSchema(Schema):
+    of_class = fields.String(
+        data_key="class", allow_none=True, metadata=about("Whose probability `output` is.")
+    )
+    base = fields.Float()
+    output = fields.Float(metadata=about("`base` plus the `values`."))
+    values = fields.Dict(keys=fields.String(), values=fields.Float())
+
+
+class ExplanationSchema(Schema):
+    class Meta:
+        unknown = INCLUDE
+
+    text = fields.String()
+    rule_id = fields.Integer(allow_none=True, metadata=about("Null for a blend."))
+    support = fields.Float(allow_none=True, metadata=about("Null for a blend."))
+    path = fields.List(fields.Nested(StepSchema), metadata=about("For a blend, the tests its rules share."))
+    blend = fields.List(
+        fields.Nested(BlendPartSchema),
+        metadata=about("Only from a forest, or from C4.5 meeting a missing value. Heaviest first."),
+    )
+    formula = fields.Nested(WorkedFormulaSchema, metadata=about("Only from a model tree."))
+    sufficient = fields.List(
+        fields.Nested(ConditionSchema),
+        allow_none=True,
+        metadata=about("Enough to settle the class. Null for a blend."),
+    )
+    reasons = fields.List(fields.Nested(ReasonSchema), metadata=about("Only for the adverse outcome."))
+    reasons_note = fields.String(metadata=about("Why `reasons` is empty."))
+    changes = fields.List(
+        fields.Nested(ChangeSchema), metadata=about("For the adverse outcome, or with `full`.")
+    )
+    changes_note = fields.String(metadata=about("Why `changes` is empty, or that a cheaper one may exist."))
+    contributions = fields.Nested(ContributionsSchema, metadata=about("Shapley values. Only with `full`."))
+
+
+class AnswerSchema(Schema):
+    decision_id = fields.String(allow_none=True, metadata=about("Null when the answer was not recorded."))
+    model = fields.String()
+    version = fields.Integer()
+    prediction = fields.Raw(metadata=about("A class, always as a string; or a number."))
+    probabilities = fields.Dict(keys=fields.String(), values=fields.Float(), allow_none=True)
+    warnings = fields.List(fields.Nested(WarningSchema))
+    explanation = fields.Nested(ExplanationSchema, allow_none=True)

@@ -1,0 +1,84 @@
+"""A version's facts: what its training found out, and what can be read off its model."""
+
+from datetime import datetime
+from typing import Any, Literal, NotRequired, TypedDict
+
+import sqlalchemy as sa
+
+from whytree.core.problems import InputError
+from whytree.core.tree.model import Model, Task
+from whytree.service.registry.lookup import VersionRef
+from whytree.service.registry.recipe import Recipe
+from whytree.service.registry.tables import versions
+from whytree.service.storage.db import Database
+
+_MOST_CLASS_BYTES = 2000
+
+Scores = dict[str, Any]  # By the names in METRICS.
+
+
+class Learned(TypedDict):
+    """What only a training can tell."""
+
+    algorithm: str | None  # None for a model that was imported alone.
+    params: dict[str, Any]
+    metrics: dict[str, Scores | None]  # By the rows that were scored, such as `validation`.
+    warnings: list[dict[str, str | None]]
+    search: NotRequired[dict[str, Any] | None]
+    pruning: NotRequired[dict[str, Any] | None]
+    method: NotRequired[str]
+    readability: NotRequired[dict[str, Any]]
+    audit_groupings: NotRequired[list[dict[str, Any]]]
+    audit_rates: NotRequired[dict[str, Any]]
+
+
+class Origin(TypedDict):
+    """The version that one was made from, if it was not trained."""
+
+    how: Literal["import", "revision"]
+    model: str | None
+    version: int | None
+    created_at: datetime | str | None
+    data: dict[str, Any] | None
+
+
+class Facts(Learned):
+    origin: NotRequired[Origin]
+    task: Task
+    classes: list[str]
+    inputs: list[str]
+    locked: list[str]
+    trees: int
+    leaves: int
+    nodes: int
+    depth: int
+    importances: dict[str, float]
+
+
+def recipe_and_facts(db: Database, version: VersionRef) -> tuple[Recipe, Facts]:
+    query = sa.select(versions.c.settings, versions.c.facts).where(versions.c.id == version.id)
+    with db.read() as connection:
+        recipe, facts = connection.execute(query).one()
+    return recipe, facts
+
+
+def facts_of(model: Model, learned: Learned) -> Facts:
+    for name in model.classes:
+        # Decisions and reviews are looked up by class, and PostgreSQL can index no such text.
+        if "\0" in name or len(name.encode()) > _MOST_CLASS_BYTES:
+            raise InputError(
+                f"The class {name[:40]!r} has a NUL character or over {_MOST_CLASS_BYTES:,} bytes, so its "
+                "decisions could not be recorded. Rename it."
+            )
+    return {
+        **learned,
+        "task": model.task,
+        "classes": list(model.classes),
+        "inputs": list(model.inputs),
+        "locked": [name for name, each in model.declared.items() if each.locked],
+        "trees": len(model.trees),
+        "leaves": sum(int(tree.n_leaves) for tree in model.trees),
+        "nodes": sum(int(tree.n_nodes) for tree in model.trees),
+        "depth": max(int(tree.max_depth) for tree in model.trees),
+        "importances": model.importances(),
+    }

@@ -1,0 +1,140 @@
+"""A training's settings: the JSON kept with its job and its version, and what the engine makes of it."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, Literal, NotRequired, TypedDict, cast, get_args
+
+from whytree.core.learn.params import MONOTONE_ALGORITHMS
+from whytree.core.learn.request import Folds, Holdout, OtherTable, TrainingRequest, Validation
+from whytree.core.problems import Caveat, InputError, listing
+from whytree.core.tree.model import Task
+
+
+class Recipe(TypedDict):
+    dataset: str | None  # None for an imported version.
+    target: str
+    algorithm: str
+    task: Task | None
+    params: dict[str, Any]
+    search: dict[str, Any] | None
+    validation: NotRequired[dict[str, Any] | None]  # Absent for the default, and None for no validation.
+    keep: list[str]
+    weight: str | None
+    ignore: list[str]
+    categorical: list[str]
+    audit: list[str]
+    features: dict[str, dict[str, Any]]
+    monotone: dict[str, str]  # Also in `params`; here it outlives an algorithm that cannot obey it.
+    adverse: str | None
+    threshold: float | None
+    inherited: list[str]  # The settings that were taken from the version before.
+
+
+_NamingColumns = Literal["ignore", "categorical", "audit", "features", "monotone"]
+
+_NAMING_COLUMNS: tuple[_NamingColumns, ...] = get_args(_NamingColumns)
+_INHERITABLE = (*_NAMING_COLUMNS, "adverse", "threshold")
+
+
+def inherit(asked: Mapping[str, Any], previous: Recipe | None) -> Recipe:
+    """Fills in from the model's latest version, so that a column shut out does not slip back in."""
+    before: Mapping[str, Any] = previous if previous and previous["target"] == asked["target"] else {}
+    if "monotone" in asked["params"] or "monotone" in (asked["search"] or ()):
+        asked = {**asked, "monotone": asked["params"].get("monotone")}
+    taken = {name: before[name] for name in _INHERITABLE if name not in asked and before.get(name)}
+    if asked.get("adverse", taken.get("adverse")) is None:
+        taken.pop("threshold", None)  # Clearing the class clears its cut-off.
+    recipe = {"adverse": None, "threshold": None, **asked, **taken, "inherited": list(taken)}
+    for name in _NAMING_COLUMNS:
+        recipe[name] = recipe.get(name) or ({} if name in ("features", "monotone") else [])
+    return cast(Recipe, recipe)
+
+
+def check_threshold_fits(recipe: Recipe, previous: Recipe | None) -> None:
+    """A cut-off chosen for one class says nothing about another."""
+    if previous and "threshold" in recipe["inherited"] and previous["adverse"] != recipe["adverse"]:
+        raise InputError(
+            f"{previous['threshold']} was the cut-off for {previous['adverse']!r}, "
+            f"not for {recipe['adverse']!r}.",
+            "threshold",
+        )
+
+
+def blame_inheritance(error: InputError, recipe: Recipe) -> InputError:
+    """Says so if the setting at fault is one that the request never gave."""
+    setting = (error.field or "").removeprefix("params.").partition(".")[0]
+    if setting not in recipe["inherited"]:
+        return error
+    return InputError(
+        f"{error.message} `{setting}` was inherited from the model's latest version: "
+        "give your own, or null to clear it.",
+        error.field,
+    )
+
+
+def inheritance_warnings(recipe: Recipe, columns: Collection[str]) -> list[Caveat]:
+    found = []
+    for setting in _NAMING_COLUMNS:
+        absent = [name for name in recipe[setting] if name not in columns]
+        if absent and setting in recipe["inherited"]:
+            message = (
+                f"The inherited `{setting}` names {listing(absent)}, which this table lacks. "
+                f"If a column was renamed, give `{setting}` again with its new name."
+            )
+            found.append(Caveat("inherited_column_absent", absent[0], message))
+    if recipe["monotone"] and recipe["algorithm"] not in MONOTONE_ALGORITHMS:
+        message = (
+            f"The version before was monotone in {listing(recipe['monotone'])}, and this one is not. "
+            f"For that, the algorithm must be one of {listing(MONOTONE_ALGORITHMS)}."
+        )
+        found.append(Caveat("not_monotone", None, message))
+    return found
+
+
+def validation_dataset(recipe: Recipe) -> str | None:
+    return (recipe.get("validation") or {}).get("dataset")
+
+
+def prune_dataset(recipe: Recipe) -> str | None:
+    dataset_id: str | None = recipe["params"].get("prune_dataset")
+    return dataset_id
+
+
+def to_request(recipe: Recipe, columns: Collection[str]) -> TrainingRequest:
+    def named(setting: _NamingColumns) -> list[str]:
+        # An inherited name may be absent from this table. It stays in the recipe, for the next one.
+        is_own = setting not in recipe["inherited"]
+        return [name for name in recipe[setting] if is_own or name in columns]
+
+    params = recipe["params"]
+    if "monotone" in recipe["inherited"] and recipe["algorithm"] in MONOTONE_ALGORITHMS:
+        params = {**params, "monotone": {name: recipe["monotone"][name] for name in named("monotone")}}
+    return TrainingRequest(
+        target=recipe["target"],
+        algorithm=recipe["algorithm"],
+        task=recipe["task"],
+        params=params,
+        ignore=named("ignore"),
+        categorical=named("categorical"),
+        weight=recipe["weight"],
+        validation=_validation(recipe),
+        keep=recipe["keep"],
+        search=recipe["search"],
+        adverse=recipe["adverse"],
+        threshold=recipe["threshold"],
+        features={name: recipe["features"][name] for name in named("features")},
+        audit=named("audit"),
+    )
+
+
+def _validation(recipe: Recipe) -> Validation | Literal["default"]:
+    match recipe.get("validation", {}):
+        case None:
+            return None
+        case {"folds": count}:
+            return Folds(count)
+        case {"holdout": share}:
+            return Holdout(share)
+        case {"dataset": _}:
+            return OtherTable()
+        case _:
+            return "default"

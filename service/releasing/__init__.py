@@ -1,0 +1,1 @@
+"""Which version an alias points at, and what may move it."""

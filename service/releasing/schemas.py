@@ -1,0 +1,89 @@
+from marshmallow import Schema, fields, validate
+
+from whytree.service.registry.schemas import Ref
+from whytree.service.releasing.gates import ERRORS, SCORES
+from whytree.service.web.schemas import Moment, OptionalBody, RequestSchema, about, one_line
+
+
+class _MoveSchema(RequestSchema):
+    note = fields.String(
+        allow_none=True,
+        validate=validate.Regexp(r"[^\x00]{0,2000}\Z", error="Must be text of at most 2,000 characters."),
+        metadata=about("Why. It is kept in the history."),
+    )
+    expected_version = fields.Integer(
+        strict=True,
+        allow_none=True,
+        metadata=about("Move the alias only if it is at this version; with null, only if it is new."),
+    )
+
+
+class AliasRequestSchema(_MoveSchema):
+    version = Ref(required=True, metadata={"type": ["integer", "string"]})
+    force = fields.Boolean(
+        truthy={True}, falsy={False}, metadata=about("Skip the gate and the check of recent requests.")
+    )
+
+
+class UndoRequestSchema(_MoveSchema, OptionalBody):
+    pass
+
+
+class AliasOptions(RequestSchema):
+    at = Moment(load_default=None, metadata={"type": "string", **about("A date or time. Default: now.")})
+
+
+class AliasSchema(Schema):
+    model = fields.String()
+    alias = fields.String()
+    version = fields.Integer()
+    previous_version = fields.Integer(allow_none=True)
+
+
+class AliasMoveSchema(Schema):
+    id = fields.Integer()
+    action = fields.String(validate=validate.OneOf(["promote", "rollback", "delete"]))
+    from_version = fields.Integer(allow_none=True)
+    to_version = fields.Integer(allow_none=True)
+    who = fields.String(metadata=about("The name of the key."))
+    created_at = fields.AwareDateTime()
+    note = fields.String(allow_none=True)
+    forced = fields.Boolean()
+    undoes = fields.Integer(allow_none=True, metadata=about("For a rollback, the id of the promotion."))
+
+
+class AliasStateSchema(Schema):
+    model = fields.String()
+    alias = fields.String()
+    version = fields.Integer()
+    move = fields.Nested(AliasMoveSchema)
+
+
+class GateRequestSchema(RequestSchema):
+    metric = fields.String(allow_none=True, validate=validate.OneOf(SCORES + ERRORS))
+    at_least = fields.Float(
+        allow_none=True, validate=validate.Range(max=1), metadata=about(f"For {', '.join(SCORES)}.")
+    )
+    at_most = fields.Float(
+        allow_none=True, validate=validate.Range(min=0), metadata=about(f"For {', '.join(ERRORS)}.")
+    )
+    max_flip_share = fields.Float(allow_none=True, validate=validate.Range(0, 1))
+    dataset = fields.String(
+        allow_none=True, validate=one_line, metadata=about("Count flips here, and not on recent decisions.")
+    )
+
+
+class GateSchema(GateRequestSchema):
+    model = fields.String()
+    alias = fields.String()
+    who = fields.String(allow_none=True)
+    created_at = fields.AwareDateTime(allow_none=True)
+
+
+class ProtectionRequestSchema(RequestSchema):
+    protected = fields.Boolean(required=True, truthy={True}, falsy={False})
+
+
+class ProtectionSchema(Schema):
+    model = fields.String()
+    protected = fields.Boolean()

@@ -1,0 +1,152 @@
+"""Drift from the record, and a version's scores on later rows."""
+
+import csv
+import io
+import random
+from collections import Counter
+from datetime import UTC, date, datetime
+
+import pytest
+
+from tests.service.servers import REFUSED, ok, problem
+from whytree.service.monitoring.accuracy import Observed, accuracy_over_time
+from whytree.service.monitoring.sampling import Window
+from whytree.service.monitoring.schemas import DriftSchema, EvaluationSchema
+from whytree.service.storage.db import Database, now
+
+
+def as_csv(rows):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]))
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode()
+
+
+def send(server, model, rows, **options):
+    body = {"rows": [{"features": row} for row in rows]}
+    return ok(server.api.post(f"/models/{model}/predict/batch", params=options, json=body))["results"]
+
+
+def drift(server, model, **options):
+    report = ok(server.api.get(f"/models/{model}/versions/1/drift", params=options))
+    assert DriftSchema().validate(report) == {}
+    return report
+
+
+def evaluate(server, model, dataset, **fields):
+    return server.api.post(f"/models/{model}/versions/1/evaluate", json={"dataset": dataset, **fields})
+
+
+@pytest.fixture(scope="module")
+def credit(server, shared_data):
+    """A model whose dataset is gone, and rows that it never saw."""
+    with next(shared_data.rglob("credit_data.csv")).open() as file:
+        rows = [
+            {name: None if cell in ("", "NA") else cell for name, cell in row.items()}
+            for row in csv.DictReader(file)
+        ]
+    random.Random(0).shuffle(rows)
+    dataset = server.upload(as_csv(rows[:3000]))
+    model = server.train(dataset, "Status", adverse="bad", params={"max_depth": 5})["model"]
+    assert server.api.delete(f"/datasets/{dataset}", params={"force": "true"}).is_success
+    return model, rows[3000:]
+
+
+@pytest.mark.parametrize("size", [300, 1400])
+def test_a_shifted_copy_drifts_on_that_feature_alone(server, credit, size):
+    model, rows = credit
+    start = now().isoformat()
+    send(server, model, rows[:size])
+    middle = now().isoformat()
+    send(
+        server, model, [row | {"Income": row["Income"] and float(row["Income"]) * 1.5} for row in rows[:size]]
+    )
+    same, shifted = drift(server, model, since=start, until=middle), drift(server, model, since=middle)
+    assert (same["status"], same["drifted"], same["decisions"], same["sampled"]) == (
+        "stable",
+        [],
+        size,
+        False,
+    )
+    assert (shifted["status"], shifted["drifted"]) == ("drift", ["Income"])
+
+
+def test_rules_are_scored_on_the_rows_that_predictions_send_to_them(server, credit):
+    model, rows = credit
+    report = ok(evaluate(server, model, server.upload(as_csv([*rows, rows[0] | {"Status": None}]))))
+    assert EvaluationSchema().validate(report) == {}
+    answers = list(zip(send(server, model, rows, record="false"), rows, strict=True))
+    reached = Counter((answer["explanation"]["rule_id"], row["Status"]) for answer, row in answers)
+    for rule in report["rules"]:
+        bad, good = reached[rule["id"], "bad"], reached[rule["id"], "good"]
+        assert rule["count"] == bad + good
+        assert rule["adverse_rate"] == (pytest.approx(bad / (bad + good)) if bad + good else None)
+    assert sum(rule["training"]["count"] for rule in report["rules"]) == 3000
+    right = sum(answer["prediction"] == row["Status"] for answer, row in answers)
+    assert report["metrics"]["accuracy"] == pytest.approx(right / len(rows))
+    assert report["warnings"][0]["code"] == "missing_target"
+    assert report["at_training"]["validation"]["accuracy"] > 0.5
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "target"), [("c45", "decision"), ("forest", "decision"), ("model_tree", "monthly_income")]
+)
+def test_every_kind_of_model_is_watched(server, loans, algorithm, target):
+    model = server.train(loans, target, algorithm=algorithm, validation=None)["model"]
+    report = ok(evaluate(server, model, loans))
+    assert sum(rule["count"] for rule in report["rules"]) == pytest.approx(36)
+    assert report["metrics"] == report["at_training"]["training"]
+    rows = server.all_items(f"/datasets/{loans}/rows") * 3
+    for answer, row in list(zip(send(server, model, rows), rows, strict=True))[:36]:
+        ok(server.api.post(f"/decisions/{answer['decision_id']}/outcome", json={"outcome": row[target]}), 201)
+    watched, metric = drift(server, model), "accuracy" if target == "decision" else "rmse"
+    assert watched["status"] == "stable"
+    assert watched["outcomes"][metric] == pytest.approx(report["metrics"][metric])
+
+
+def test_too_few_unsent_missing_and_unseen(server, loans):
+    model = server.train(loans)["model"]
+    send(server, model, [REFUSED | {"owns_house": "boat"}] * 30 + [REFUSED | {"owns_house": None}] * 20)
+    early = drift(server, model)
+    assert (early["status"], early["decisions"], early["features"]) == ("too_few", 50, [])
+    send(server, model, [REFUSED] * 50)
+    report = drift(server, model, since="0001-01-01T00:00+05:00", until="9999-12-31T23:59-05:00")
+    features = {each["feature"]: each for each in report["features"]}
+    assert (features["owns_house"]["unseen"], features["owns_house"]["missing"]["observed"]) == (0.3, 0.2)
+    assert features["education"]["status"] == "not_sent" and "education" not in report["drifted"]
+    assert (report["outcomes"]["status"], report["outcomes"]["accuracy"]) == ("too_few", None)
+
+
+def test_a_long_window_is_sampled_from_end_to_end(server, loans):
+    model, other = server.train(loans)["model"], server.train(loans)["model"]
+    send(server, model, [REFUSED] * 1000)
+    send(server, other, [REFUSED] * 1000)
+    send(server, model, [REFUSED | {"owns_house": "yes"}] * 1000)
+    [(version,)] = server.sql(
+        "SELECT versions.id FROM versions JOIN models ON models.id = model_id WHERE name = ?", model
+    )
+    db = Database(server.settings.database)
+    window = Window(db, version, datetime(2000, 1, 1, tzinfo=UTC), now(), most_listed=600)
+    sample = Counter(row.predicted_class for row in window.decisions())
+    db.engine.dispose()
+    assert window.is_estimated and window.size == pytest.approx(2000, rel=0.1)
+    assert sample == pytest.approx({"approve": 200, "reject": 200}, rel=0.2)
+
+
+def test_accuracy_is_given_for_each_period_that_has_enough():
+    observed = [Observed(date(2026, 3, 3 + day % 6), "a", "ab"[day % 4 == 0]) for day in range(40)]
+    report = accuracy_over_time([*observed, Observed(date(2026, 5, 1), "a", "a")], None)
+    periods = [(each["start"], each["count"], each["accuracy"]) for each in report["periods"]]
+    assert periods == [("2026-03-02", 40, 0.75), ("2026-04-27", 1, None)]
+
+
+def test_bad_requests_name_their_fault(server, loan, loans):
+    backwards = {"since": "2026-02-01", "until": "2026-01-01"}
+    assert "before" in problem(server.api.get(f"/models/{loan}/versions/1/drift", params=backwards), 422)
+    assert "no dataset" in problem(evaluate(server, loan, "nothing"), 422)
+    assert "no tree" in problem(evaluate(server, loan, loans, tree=3), 422)
+    assert "'decision'" in problem(evaluate(server, loan, server.upload(b"a,b\n1,2\n3,4\n")), 422)
+    assert "lacks" in problem(
+        evaluate(server, loan, server.upload(b"a,decision\n1,reject\n2,approve\n")), 422
+    )

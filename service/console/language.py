@@ -1,18 +1,15 @@
-"""The console's words. Pages are written in English, and each file in zh/ gives some of it in Chinese."""
+"""The console's words. Pages are written in English, and the gettext catalogue zh.po has their Chinese."""
 
-import tomllib
 from importlib.resources import files
 from typing import Any, cast
 
+from babel.messages.pofile import read_po
 from flask import request
 from jinja2 import Environment
 
 COOKIE = "whytree_language"
-CHINESE: dict[str, str] = {
-    english: chinese
-    for file in sorted((files(__package__) / "zh").iterdir(), key=lambda file: file.name)
-    for english, chinese in tomllib.loads(file.read_text(encoding="utf-8")).items()
-}
+with (files(__package__) / "zh.po").open("rb") as _file:
+    CHINESE = {each.id: str(each.string) for each in read_po(_file, abort_invalid=True) if each.id}
 
 
 def current_language() -> str:
@@ -26,7 +23,7 @@ def _(english: str, **values: object) -> str:
 
 
 def _translated(english: str) -> str:
-    return CHINESE.get(english, english) if current_language() == "zh" else english
+    return (CHINESE.get(english) or english) if current_language() == "zh" else english
 
 
 def install(jinja: Environment) -> None:

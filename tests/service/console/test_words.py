@@ -1,9 +1,7 @@
-import ast
 import re
-import tomllib
 from pathlib import Path
 
-from jinja2 import Environment
+from babel.messages.extract import extract_from_dir
 
 from whytree.service.console import language
 
@@ -11,25 +9,21 @@ FOLDER = Path(language.__file__).parent
 
 
 def english():
-    jinja = Environment(extensions=["jinja2.ext.i18n"])
-    for file in FOLDER.rglob("*.html"):
-        for _, _, texts in jinja.extract_translations(file.read_text(encoding="utf-8")):
-            yield from filter(None, texts if isinstance(texts, tuple) else [texts])
-    for file in FOLDER.rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "_":
-                yield node.args[0].value
+    methods = [("**.py", "python"), ("**.html", "jinja2.ext:babel_extract")]
+    # By default a template that cannot be parsed is passed over, and so is a folder named with `_`.
+    options = {"**.html": {"silent": "false"}}
+    for _, _, texts, _, _ in extract_from_dir(FOLDER, methods, options, directory_filter=lambda _: True):
+        yield from texts if isinstance(texts, tuple) else [texts]
 
 
 def test_every_text_has_its_chinese_with_the_same_gaps_and_none_is_left_over():
     assert set(english()) ^ set(language.CHINESE) == set()
     for text, chinese in language.CHINESE.items():
+        assert chinese, text
         assert set(re.findall(r"%\(\w+\)", text)) == set(re.findall(r"%\(\w+\)", chinese)), text
 
 
 def test_no_text_is_translated_twice():
-    seen = set()
-    for file in (FOLDER / "zh").iterdir():
-        texts = set(tomllib.loads(file.read_text(encoding="utf-8")))
-        assert not texts & seen, file.name
-        seen |= texts
+    # Babel would keep one of the two, and say nothing. The header is an entry too.
+    entries = re.findall(r"^msgid ", (FOLDER / "zh.po").read_text(encoding="utf-8"), re.MULTILINE)
+    assert len(entries) == len(language.CHINESE) + 1

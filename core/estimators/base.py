@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import fields, is_dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -31,6 +32,7 @@ from whytree.core.problems import InputError, unknown
 from whytree.core.table.arrays import array_column, frame_columns, matrix_columns, spell
 from whytree.core.table.table import Array, Column, Table
 from whytree.core.tree.declaring import check_monotone, declare
+from whytree.core.tree.document import dumps, loads
 from whytree.core.tree.model import Task
 from whytree.core.tree.scoring import predict_matrix, predict_table
 
@@ -40,6 +42,16 @@ ColumnKeys = Sequence[str | int] | None
 Features = Mapping[str, Mapping[str, Any]] | None
 
 _NOT_PARAMS = ("categorical", "adverse", "threshold", "features", "n_jobs")
+
+
+def _rebuilt(part: Any) -> Any:
+    """Release 0.1.0 pickled the model's own objects. Made anew, they get the defaults of later fields."""
+    if is_dataclass(part):
+        stored = {each.name: vars(part)[each.name] for each in fields(part) if each.name in vars(part)}
+        return part.__class__(**_rebuilt(stored))
+    if isinstance(part, dict):
+        return {name: _rebuilt(each) for name, each in part.items()}
+    return tuple(map(_rebuilt, part)) if isinstance(part, tuple) else part
 
 
 class _TreeEstimator(BaseEstimator):
@@ -56,6 +68,18 @@ class _TreeEstimator(BaseEstimator):
     def _keep(self, arguments: dict[str, Any]) -> None:
         for name in self._get_param_names():
             setattr(self, name, arguments[name])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The model goes as its document, so that a pickle names none of our inner classes."""
+        return {
+            **super().__getstate__(),
+            **({"model_": dumps(self.model_)} if "model_" in vars(self) else {}),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if model := state.get("model_"):
+            self.model_ = loads(model, trusted=True) if isinstance(model, bytes) else _rebuilt(model)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,6 +1,12 @@
+import copy
+import io
+import pickle
+
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import estimator_checks_generator
@@ -9,7 +15,7 @@ from whytree.core import estimators
 from whytree.core.estimators import CARTClassifier, CARTRegressor, ID3Classifier
 from whytree.core.learn.params import ALGORITHMS
 from whytree.core.problems import InputError
-from whytree.core.tree.document import digest
+from whytree.core.tree.document import digest, dumps
 
 ALL = [
     estimators.AutoTreeClassifier(),
@@ -115,3 +121,51 @@ def test_an_infinity_is_refused_in_training_and_in_prediction():
 def test_a_column_that_was_blank_in_training_takes_any_value():
     fitted = CARTClassifier().fit(pd.DataFrame({"x": [1, 2], "blank": [None, None]}), [0, 1])
     assert [fitted.explain({"x": 1, "blank": each})["prediction"] for each in ("text", 3, None)] == ["0"] * 3
+
+
+class PublicNamesOnly(pickle.Unpickler):
+    def find_class(self, module, name):
+        assert module == estimators.__name__ or not module.startswith("whytree"), f"{module}.{name}"
+        return super().find_class(module, name)
+
+
+def copies(estimator):
+    file = io.BytesIO()
+    joblib.dump(estimator, file)
+    yield joblib.load(io.BytesIO(file.getvalue()))
+    yield PublicNamesOnly(io.BytesIO(pickle.dumps(estimator))).load()
+    yield copy.deepcopy(estimator)
+
+
+@pytest.mark.parametrize("estimator", [*ALL, CARTClassifier(prune="cost_complexity")], ids=repr)
+def test_a_copy_names_no_inner_class_and_answers_alike(loan, estimator):
+    X, y = pd.concat([loan[0]] * 8), pd.concat([loan[1]] * 8)
+    estimator = clone(estimator).set_params(features={"owns_house": {"label": {"en": "home", "zh": "房"}}})
+    if estimator._task == "classification":
+        estimator.set_params(adverse="reject", threshold=np.float32(0.25))
+    else:
+        y = (y == "reject") * X["monthly_income"] / 7
+    for each in copies(estimator):
+        assert vars(each) == vars(estimator)
+    model = estimator.fit(X, y).model_
+    for each in copies(estimator):
+        assert vars(each).keys() == vars(estimator).keys()
+        assert (dumps(each.model_), each.report_) == (dumps(model), estimator.report_)
+        assert each.predict(X).tolist() == estimator.predict(X).tolist()
+        assert each.explain(X.iloc[5], explain="full") == estimator.explain(X.iloc[5], explain="full")
+    assert estimator.model_ is model
+
+
+@pytest.mark.parametrize(
+    ("X", "y"),
+    [
+        (np.array([["a"], ["b"]]), np.array(["c", "d"])),
+        (pd.DataFrame({np.str_("x"): [np.str_("a"), np.str_("b")]}, dtype=object), [True, False]),
+        (pd.DataFrame({"x": pd.to_datetime(["2024-01-01", "2024-06-01"])}), np.array([1, 2], np.uint8)),
+        (np.array([[1], [np.nan]], np.float32), pd.Series(np.array([np.str_("c"), np.str_("d")], object))),
+        (np.array([[1], [2]], np.uint8), pd.Series([0, 1], name=np.str_("y"))),
+    ],
+)
+def test_numpys_own_texts_and_numbers_can_be_pickled(X, y):
+    for each in copies(CARTClassifier().fit(X, y)):
+        assert each.predict(X).tolist() == list(y)

@@ -1,12 +1,14 @@
 """What a user kept outside the service goes on working."""
 
 import pickle
+from dataclasses import field, make_dataclass
 
 import orjson
 import pytest
 
 from tests.releases.own_files import answers_of, customised
-from tests.releases.release import RELEASES, known_part, read, unworded
+from tests.releases.release import HERE, RELEASES, known_part, read, unworded
+from whytree.core.tree import declarations, model, schema, tree
 
 PICKLES = [(release, name) for release in RELEASES for name in read(release, "estimators")]
 
@@ -18,6 +20,17 @@ def test_a_pickled_estimator_answers_as_it_did(release, name):
     for loaded in (estimator, pickle.loads(pickle.dumps(estimator))):
         now = orjson.loads(orjson.dumps(answers_of(loaded, recorded["rows"])))
         assert unworded(known_part(now, recorded["answers"])) == unworded(recorded["answers"])
+
+
+def test_an_old_pickle_gets_the_fields_that_were_added_since(monkeypatch):
+    for module, name in ((model, "Model"), (tree, "Tree"), (schema, "Feature"), (declarations, "Declared")):
+        added = [("added", list, field(default_factory=list))]
+        monkeypatch.setattr(
+            module, name, make_dataclass(name, added, bases=(getattr(module, name),), frozen=True)
+        )
+    old = pickle.loads((HERE / "0.1.0/estimators/CARTClassifier.pickle").read_bytes()).model_
+    parts = (old, old.trees[0], old.schema.features[0], old.declared["amount"])
+    assert [part.added for part in parts] == [[]] * 4
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)

@@ -10,6 +10,7 @@ from functools import cache
 
 import numpy as np
 
+from whytree.core.arithmetic import dot
 from whytree.core.table.table import Array
 from whytree.core.tree.model import Model
 from whytree.core.tree.tree import BLEND, Tree
@@ -25,7 +26,7 @@ def shapley_values(model: Model, values: Sequence[float], output: int) -> tuple[
 def _of_tree(tree: Tree, row: Array, output: int) -> tuple[float, Array]:
     parent, earlier = np.maximum(tree.parent, 0), tree.earlier_test
     payoff = np.where(tree.is_leaf, tree.value[:, output], 0.0)
-    base = float(payoff @ _products(tree.share, parent))
+    base = float(dot(payoff, _products(tree.share, parent)))
     if tree.n_nodes == 1:
         return base, np.zeros(len(row))
     points, weights = _quadrature(min(tree.max_depth, len(tree.tested)) // 2 + 1)
@@ -38,7 +39,7 @@ def _of_tree(tree: Tree, row: Array, output: int) -> tuple[float, Array]:
     # A later test of a feature takes over from the earlier one for the leaves below it.
     slope = (known - unknown) / divisor
     return base, np.bincount(
-        tree.feature[parent[1:]], (below * (slope - slope[earlier])[1:]) @ weights, len(row)
+        tree.feature[parent[1:]], dot(below * (slope - slope[earlier])[1:], weights), len(row)
     )
 
 
@@ -63,5 +64,10 @@ def _products(factors: Array, link: Array) -> Array:
 
 @cache
 def _quadrature(count: int) -> tuple[Array, Array]:
-    points, weights = np.polynomial.legendre.leggauss(count)
-    return (points + 1) / 2, weights / 2
+    """NumPy's roots come from LAPACK, so their last digits are dropped and found again by Newton's method."""
+    curve = np.polynomial.Legendre.basis(count)
+    points, slope = np.polynomial.legendre.leggauss(count)[0].round(8), curve.deriv()
+    for _ in range(3):
+        points = points - curve(points) / slope(points)
+    weights = 1 / ((1 - points**2) * slope(points) ** 2)
+    return (points + 1) / 2, weights / weights.sum()

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from whytree.core.arithmetic import dot
 from whytree.core.learn.algorithms import BLUEPRINTS
 from whytree.core.learn.bagging import bag
 from whytree.core.learn.fitting import builder_of
@@ -106,12 +107,12 @@ def _scores(model: Model, tree: Tree, node: int) -> dict[str, float | None]:
     """A leaf counts as a split into one branch."""
     children = tree.children(node) or [node]
     shares = tree.weight[children] / (tree.weight[children].sum() or 1.0)
-    decrease = max(0.0, float(tree.impurity[node] - shares @ tree.impurity[children]))
+    decrease = max(0.0, float(tree.impurity[node] - dot(shares, tree.impurity[children])))
     gain, gini = decrease, None
     if model.classes:
         entropy = impurities(tree.in_training[[node, *children]], ENTROPY)
-        gain = max(0.0, float(entropy[0] - shares @ entropy[1:])) if len(children) > 1 else 0.0
-        gini = float(shares @ impurities(tree.in_training[children], GINI))
+        gain = max(0.0, float(entropy[0] - dot(shares, entropy[1:]))) if len(children) > 1 else 0.0
+        gini = float(dot(shares, impurities(tree.in_training[children], GINI)))
     information = float(impurities(shares, ENTROPY))
     ratio = gain / information if information > 0 else 0.0
     return {"gain": gain, "gain_ratio": ratio, "gini": gini, "impurity_decrease": decrease}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from whytree.core.arithmetic import dot
 from whytree.core.problems import Caveat
 from whytree.core.table.table import Array, Column
 
@@ -72,7 +73,8 @@ def _variance_left(column: Column, target: Array) -> float:
         scaled = target / np.abs(target.astype(np.float64)).max()
         return float((scaled - (np.bincount(groups, scaled) / sizes)[groups]).var() / scaled.var())
     ranks = [np.searchsorted(np.sort(values), values) for values in (column.values, target)]
-    return float(1 - np.corrcoef(ranks).flat[1] ** 2) if all(each.any() for each in ranks) else 1.0
+    x, y = (each - each.mean() for each in ranks)
+    return max(0.0, float(1 - dot(x, y) ** 2 / (dot(x, x) * dot(y, y)))) if x.any() and y.any() else 1.0
 
 
 def _leak(name: str, target: str) -> Caveat:

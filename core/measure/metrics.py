@@ -1,9 +1,11 @@
 """Scores a model's answers against the truth."""
 
+import math
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from whytree.core.arithmetic import dot, each_of
 from whytree.core.measure.cut_offs import cut_off_scores
 from whytree.core.table.table import Array
 from whytree.core.tree.model import Model
@@ -95,10 +97,11 @@ def _class_scores(model: Model, answers: Array, truth: Array, weight: Array) -> 
             areas.append(_area_under_roc(*levels))
             if n_classes <= _MOST_ROC_CLASSES:
                 curves[model.classes[each]] = _roc(*levels)
+    surprise = -each_of(math.log, np.maximum(likelihood, _LEAST_PROBABILITY))
     return {
         "accuracy": float(np.average(predicted == truth, weights=weight)),
         "auc": float(np.mean(areas)) if areas else None,
-        "log_loss": float(np.average(-np.log(np.maximum(likelihood, _LEAST_PROBABILITY)), weights=weight)),
+        "log_loss": float(np.average(surprise, weights=weight)),
         "confusion": np.bincount(cells, minlength=n_classes**2).reshape(n_classes, n_classes).tolist(),
         "roc": curves,
         **_of_adverse_class(model, answers, truth, weight),
@@ -122,7 +125,7 @@ def _by_level(scores: Array, is_positive: Array, weight: Array) -> tuple[Array, 
 
 def _area_under_roc(positive: Array, negative: Array) -> float:
     # Not scikit-learn's: importing it takes longer than a small training does.
-    return float(positive @ (np.cumsum(negative) - negative / 2) / (positive.sum() * negative.sum()))
+    return float(dot(positive, np.cumsum(negative) - negative / 2) / (positive.sum() * negative.sum()))
 
 
 def _roc(positive: Array, negative: Array) -> list[list[float]]:

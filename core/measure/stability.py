@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from whytree.core.arithmetic import dot, each_of
 from whytree.core.table.table import Array
 from whytree.core.tree.baselines import Baseline
 from whytree.core.tree.binding import Binder
@@ -28,7 +29,7 @@ def stability(training: Array, observed: Array, n_figures: int = 1) -> dict[str,
     used = training + observed > 0
     # Half a row in each bin keeps the logarithm finite.
     before, after = ((counts[used] + 0.5) / (counts[used] + 0.5).sum() for counts in (training, observed))
-    psi = float((after - before) @ np.log(after / before))
+    psi = float(dot(after - before, each_of(math.log, after / before)))
     # With no drift, the index is about chi-squared, scaled by the two sizes.
     quantile = _chi_squared(max(1, int(used.sum()) - 1), _FALSE_ALARMS / n_figures)
     noise = quantile * float(1 / training.sum() + 1 / observed.sum())

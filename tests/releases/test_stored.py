@@ -1,6 +1,7 @@
 """What was stored with a release opens whole in every later one."""
 
 import json
+import math
 
 import orjson
 import pytest
@@ -77,12 +78,22 @@ def test_a_queued_job_runs_on_the_stored_dataset(release, upgraded):
     assert upgraded.finish(job)["state"] == "succeeded"
 
 
+def with_base_to_rounding(answer):
+    """Release 0.1.0 summed the contributions' `base` with BLAS, so its last bit was the processor's own."""
+    if contributions := answer["explanation"].get("contributions"):
+        contributions["base"] = pytest.approx(
+            contributions["base"], rel=0, abs=math.ulp(contributions["base"])
+        )
+    return answer
+
+
 def test_models_answer_as_they_did_from_a_document_an_import_and_the_database(release, upgraded):
     for model, cases in read(release, "answers").items():
         document = (release / "models" / f"{model}.json").read_bytes()
         explainer = Explainer(loads(document))
         ok(upgraded.api.post(f"/models/imported-{model}/versions", content=document), 201)
-        for row, then in cases:
+        for row, recorded in cases:
+            then = with_base_to_rounding(recorded) if release.name == "0.1.0" else recorded
             served = (
                 ok(upgraded.predict(name, row, version=1, explain="full", record=False))
                 for name in (model, f"imported-{model}")

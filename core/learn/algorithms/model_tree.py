@@ -1,11 +1,13 @@
 """A regression tree with a ridge regression in each leaf."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from whytree.core.arithmetic import dot
 from whytree.core.learn.algorithms.cart import binary_blueprint
 from whytree.core.learn.grower import Blueprint
 from whytree.core.learn.growth.criteria.lines import Lines
@@ -59,11 +61,8 @@ def _choose_terms(sample: Sample) -> list[_Term]:
             spread = float(np.sqrt(np.average((numbers[known] - mean) ** 2, weights=weight[known])))
         if 1e-100 < spread < 1e100:
             mean = float(_rounded(np.array([mean]), spread)[0])
-            terms.append(
-                _Term(
-                    feature, mean, spread, abs(float(_scaled(numbers, mean, spread) @ (weight * deviation)))
-                )
-            )
+            relevance = abs(float(dot(_scaled(numbers, mean, spread), weight * deviation)))
+            terms.append(_Term(feature, mean, spread, relevance))
     return sorted(sorted(terms, key=lambda term: -term.relevance)[:_MOST_TERMS])
 
 
@@ -87,5 +86,5 @@ def _rounded(numbers: Array, spread: float) -> Array:
     """Without the digits that are far finer than `spread`."""
     if not spread:
         return numbers
-    decimals = _DIGITS - int(np.floor(np.log10(spread)))
+    decimals = _DIGITS - int(np.floor(math.log10(spread)))
     return np.array([round(number, decimals) + 0.0 for number in numbers.tolist()])

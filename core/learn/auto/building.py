@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from whytree.core.arithmetic import dot
 from whytree.core.learn.auto.bins import MISSING_BIN, Bins
 from whytree.core.learn.auto.lessons import Lessons
 from whytree.core.learn.auto.search import Fork
@@ -44,7 +45,7 @@ def _observed(sample: Sample, rows: Array) -> tuple[Array, dict[str, float]]:
     outcome = data.outcome[rows]
     if data.classes:
         value = np.bincount(outcome, weight, len(data.classes)) / weight.sum()
-        impurity = value @ (1 - value)
+        impurity = dot(value, 1 - value)
     else:
         value = np.array([np.average(outcome, weights=weight)])
         impurity = np.average((outcome - value) ** 2, weights=weight)

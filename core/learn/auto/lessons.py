@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from whytree.core.arithmetic import dot
 from whytree.core.learn.auto.bins import Bins
 from whytree.core.learn.auto.teacher import Teacher
 from whytree.core.learn.training_data import Sample
@@ -52,9 +53,8 @@ def lessons_from(teacher: Teacher, sample: Sample, bins: Bins, seed: int, n_jobs
     weight = sample.weight[sample.rows] / sample.weight[sample.rows].mean()
     outcomes = sample.data.outcome[sample.rows]
     truth = np.eye(n_classes)[outcomes] if n_classes else outcomes[:, None]
-    noise = float(weight @ ((answers[:n_real] - truth) ** 2).sum(axis=1)) / float(
-        weight @ ((truth - np.average(truth, axis=0, weights=weight)) ** 2).sum(axis=1)
-    )
+    variance = float(dot(weight, ((truth - np.average(truth, axis=0, weights=weight)) ** 2).sum(axis=1)))
+    noise = float(dot(weight, ((answers[:n_real] - truth) ** 2).sum(axis=1))) / variance
     # Invented rows are often unlike real ones. They count for less where the real ones are many, or clean.
     trust = min(n_invented, _EVEN_ROWS * min(1.0, noise / _NOISY) ** 2)
     weight = np.concatenate((weight, weight[first] * trust / n_invented))

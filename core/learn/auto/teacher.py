@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from whytree.core.arithmetic import dot
 from whytree.core.learn.auto.bins import MISSING_BIN, Bins
 from whytree.core.learn.folds import folds
 from whytree.core.learn.training_data import Sample
@@ -22,6 +23,7 @@ _SETTINGS = {
     "l2_regularization": 3.0,
     "early_stopping": False,
 }
+_LOG2_E = 1.4426950408889634
 _FOLDS = 5
 # Fewer members are enough where each holds out this many rows.
 _HELD_ROWS = 3000
@@ -64,7 +66,7 @@ class Teacher:
                 member.fit(numbers, target[kept], sample_weight=weights)
                 stages = (self._answers(member, each) for each in _stages(member, bins.codes[held]))
                 return member, [
-                    sample.weight[held] @ ((each - truth[held]) ** 2).sum(axis=1) for each in stages
+                    dot(sample.weight[held], ((each - truth[held]) ** 2).sum(axis=1)) for each in stages
                 ]
 
         self.members, errors = zip(
@@ -92,12 +94,15 @@ class Teacher:
         )
 
     def _answers(self, member: Any, raw: Array) -> Array:
+        from scipy.special import exp2  # Unlike NumPy's exponential, it rounds alike on every processor.
+
         if not self._n_classes:
             return np.asarray(raw[:, None] * self._scale + self._centre)
         raw = raw.reshape(len(raw), -1)
         if raw.shape[1] == 1:
             raw = np.hstack((np.zeros_like(raw), raw))[:, : len(member.classes_)]
-        odds, answers = np.exp(raw - raw.max(axis=1, keepdims=True)), np.zeros((len(raw), self._n_classes))
+        odds = exp2((raw - raw.max(axis=1, keepdims=True)) * _LOG2_E)
+        answers = np.zeros((len(raw), self._n_classes))
         answers[:, member.classes_] = odds / odds.sum(axis=1, keepdims=True)
         return answers
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whytree.core.arithmetic import each_of
 from whytree.core.compiled import inline
 from whytree.core.learn.growth.criteria import add_row, open_node, side_losses, sweep
 from whytree.core.learn.growth.state import Node, Rules, Widths, Workspace
@@ -17,7 +18,7 @@ GINI, ENTROPY, MISCLASSIFICATION = range(3)
 
 
 def count_logs(length: int) -> Array:
-    return np.asarray(np.arange(length) * np.log2(np.maximum(np.arange(length), 1)))
+    return np.asarray(np.arange(length) * each_of(math.log2, np.maximum(np.arange(length), 1)))
 
 
 _COUNT_LOGS = count_logs(1 << 16)
@@ -39,7 +40,9 @@ def impurities(probabilities: Array, measure: int) -> Array:
     """Of each row of `probabilities`."""
     if measure == MISCLASSIFICATION:
         return np.asarray(1 - probabilities.max(axis=-1))
-    surprise = 1 - probabilities if measure == GINI else -np.log2(np.maximum(probabilities, 1e-300))
+    surprise = (
+        1 - probabilities if measure == GINI else -each_of(math.log2, np.maximum(probabilities, 1e-300))
+    )
     return np.asarray((probabilities * surprise).sum(axis=-1) + 0.0)
 
 

@@ -2,12 +2,14 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 INSTALLED := .venv/installed
+COMPILED := .venv/compiled
 LINKED := build/typing
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 # Modules are compiled on first use. The tests start hundreds of processes, and each would do it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install test test-embedded test-postgres bench lint format lock
+.PHONY: demo install kernels test test-all test-slow test-postgres bench lint format lock
 
 demo: $(INSTALLED)
 	WHYTREE_HOME="$${WHYTREE_HOME:-.demo}" exec $(BIN)/whytree serve --demo --port $(PORT)
@@ -20,16 +22,25 @@ $(INSTALLED): pyproject.toml requirements.lock
 	$(BIN)/pip install --disable-pip-version-check --progress-bar off --no-compile --constraint requirements.lock --editable '.[dev]'
 	touch $@
 
-# Side by side, since many tests wait for a server.
-test: $(INSTALLED)
-	$(MAKE) --no-print-directory --jobs 2 --keep-going test-embedded test-postgres
+# Otherwise every test process would compile the engine for itself.
+kernels: $(COMPILED)
 
-test-embedded: $(INSTALLED)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+$(COMPILED): $(INSTALLED) $(shell find core -name '*.py')
+	$(BIN)/python -m whytree.service.kernels
+	touch $@
 
-# Its report is held back, so that the two do not mix.
-test-postgres: $(INSTALLED)
-	report=$$($(BIN)/pytest --postgres tests/service 2>&1); status=$$?; printf '\n%s\n' "$$report"; exit $$status
+test: $(COMPILED)
+	$(PYTEST) -m 'not slow'
+
+# Every test once, and those that depend on the database a second time, on PostgreSQL and S3.
+test-all: $(COMPILED)
+	$(MAKE) --no-print-directory --keep-going test test-slow test-postgres
+
+test-slow: $(COMPILED)
+	$(PYTEST) -m slow
+
+test-postgres: $(COMPILED)
+	$(PYTEST) -m database --postgres tests/service
 
 bench: $(INSTALLED)
 	$(BIN)/pip install --disable-pip-version-check --quiet --constraint requirements.lock --editable '.[bench]'

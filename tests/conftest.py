@@ -9,6 +9,8 @@ from tests.support.s3 import S3
 from whytree.service.processes.garbage_collection import collect_less_often
 
 TESTS = Path(__file__).resolve().parent
+# Each starts another program, so a test that asks for one is slow without saying so.
+SLOW_FIXTURES = {"browser", "java", "postgres", "real_server", "s3"}
 
 
 @pytest.fixture(scope="session")
@@ -43,22 +45,18 @@ def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="run the service on PostgreSQL and S3")
 
 
-def pytest_configure(config):
+def pytest_configure():
     collect_less_often()
-    config.addinivalue_line("markers", "sqlite: about SQLite or the home folder, so --postgres leaves it out")
-    config.addinivalue_line("markers", "once: the same with --postgres as without, so that leaves it out")
 
 
-def pytest_collection_modifyitems(config, items):
-    def is_left_out(item):
-        return "postgres" in item.fixturenames or any(map(item.get_closest_marker, ("sqlite", "once")))
-
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("slow")
     # The files with the fewest tests are the slow ones, and would otherwise leave cores idle at the end.
     tests_in = Counter(item.path for item in items)
     items.sort(key=lambda item: (tests_in[item.path], item.path))
-    if config.getoption("postgres"):
-        config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
-        items[:] = [item for item in items if not is_left_out(item)]
 
 
 def _fail_a_skip_in_ci(report):

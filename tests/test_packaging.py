@@ -54,6 +54,7 @@ def lend_compiled_kernels(installed):
             shutil.copystat(source, folder / source.name)
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_the_demo_twice_outside_the_checkout(wheel, tmp_path):
     venv.create(tmp_path / "env", symlinks=True)
     python = tmp_path / "env/bin/python"

@@ -13,9 +13,11 @@ from whytree.service.cli import main
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text(encoding="utf-8")
+COMMAND_LINE = (ROOT / "docs" / "command-line.md").read_text(encoding="utf-8")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+@pytest.mark.slow
 def test_the_shell_examples_print_what_is_shown(tmp_path):
     if not shutil.which("curl"):
         pytest.skip("curl is not installed")
@@ -54,9 +56,34 @@ def commands(group, called="whytree"):
             yield from commands(command, f"{called} {name}")
 
 
-def test_every_command_and_option_is_documented():
-    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    for called, command in commands(main):
-        assert called in manual
-        for option in command.params:
-            assert not isinstance(option, click.Option) or option.opts[-1] in manual, option.opts
+def passages_about(called):
+    """The sections that name the command. A table row about one command counts for no other."""
+    for page in PAGES:
+        for section in re.split(r"^(?=#+ )", page.read_text(encoding="utf-8"), flags=re.MULTILINE):
+            lines = section.splitlines()
+            own = [
+                line
+                for line in lines
+                if not line.startswith("| `whytree ") or line.startswith(f"| `{called}")
+            ]
+            if re.search(rf"{called}(?![\w-])", passage := "\n".join(own)):
+                yield passage
+
+
+def documented_flags(called):
+    """A passage may borrow those of another command, by saying that it takes "the options of" it."""
+    text = "\n".join(passages_about(called))
+    flags = set(re.findall(r"(?<![\w-])--[a-z][\w-]*", text))
+    for lender in re.findall(r"the options of `(whytree [a-z ]+)`", text):
+        flags |= documented_flags(lender)
+    if "reading options" in text:
+        listed = re.search(r"\[reading options\]\S+ as (.*?)\. ", COMMAND_LINE, re.DOTALL)[1]
+        flags |= set(re.findall(r"--[\w-]+", listed))
+    return flags
+
+
+@pytest.mark.parametrize(("called", "command"), [pytest.param(*each, id=each[0]) for each in commands(main)])
+def test_every_command_is_documented_with_its_own_options(called, command):
+    assert any(passages_about(called))
+    flags = {option.opts[-1] for option in command.params if isinstance(option, click.Option)}
+    assert flags - documented_flags(called) == set()

@@ -1,9 +1,9 @@
 """Two web and two worker processes on one database, and the faults that befall them."""
 
 import random
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
-from tests.service.servers import Process, Server, eventually, new_name
+from tests.service.servers import Holds, Process, Server, eventually, new_name
 from tests.support.postgres import Postgres
 
 WEBS = ("web 1", "web 2")
@@ -48,6 +48,14 @@ class Cluster:
             harsh = len(faults) // len(victims) % 2 == 1
             faults += [(victim, harsh) for victim in chance.sample(victims, len(victims))]
         return faults[:count]
+
+    @contextmanager
+    def in_mid_training(self):
+        """Within the block, a job has begun and none can end."""
+        holds = Holds(self._homes[WORKERS[0]])
+        with holds.on("trainings"):
+            eventually(lambda: holds.was_reached("trainings"))
+            yield
 
     def strike(self, victim, harsh):
         """Says what it did, once the victim has been started again."""

@@ -30,7 +30,7 @@ class Ledger:
 
 
 def noise_table(seed):
-    """It has nothing to learn, so a training lasts long enough to be hit."""
+    """It has nothing to learn, so its trees have many rules to store."""
     cells = np.random.default_rng(seed).integers(0, 1000, (3000, 4))
     cells[:, -1] %= 2
     return ("a,b,c,decision\n" + "\n".join(",".join(map(str, row)) for row in cells)).encode()
@@ -66,9 +66,6 @@ class Load:
         self._pool.shutdown()
         for caller in self._callers:
             caller.result()
-
-    def is_training(self):
-        return any(job["state"] == "running" for job in list(self.ledger.jobs.values()))
 
     def _repeat(self, number, pause, call):
         chance = random.Random(f"{self._seed} {number}")

@@ -4,7 +4,10 @@ import pytest
 
 from tests.faults.trial import run_trial
 
-pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="processes are found through /proc")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not Path("/proc/self").exists(), reason="processes are found through /proc"),
+]
 
 
 @pytest.mark.parametrize(("database", "faults"), [("sqlite", 4), ("postgresql", 5)])

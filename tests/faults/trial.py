@@ -2,6 +2,7 @@
 
 import random
 import time
+from contextlib import nullcontext
 
 from tests.faults.cluster import WORKERS, Cluster
 from tests.faults.load import Load
@@ -17,9 +18,8 @@ def run_trial(folder, database, faults, seed):
             ledger = load.ledger
             for number, (victim, harsh) in enumerate(cluster.plan(faults, seed), 1):
                 time.sleep(chance.uniform(0.2, 1))
-                if victim in WORKERS:
-                    eventually(load.is_training)
-                done = cluster.strike(victim, harsh)
+                with cluster.in_mid_training() if victim in WORKERS else nullcontext():
+                    done = cluster.strike(victim, harsh)
                 cluster.wait_until_ready()
                 print(f"{time.monotonic() - started:5.0f} s  fault {number}: {done}", flush=True)
                 answered = len(ledger.decisions)

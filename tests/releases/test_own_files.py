@@ -34,6 +34,7 @@ def test_an_old_pickle_gets_the_fields_that_were_added_since(monkeypatch):
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+@pytest.mark.slow
 def test_a_template_and_a_language_file_give_the_notices_that_they_did(release, tmp_path):
     notices = read(release, "notices")
     assert any("liegt" in text and "Made-up Bank" in text for text in notices.values())

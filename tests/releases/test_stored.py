@@ -16,6 +16,7 @@ from tests.releases.release import (
     rights,
     unworded,
 )
+from tests.service.inline import InlineServer
 from tests.service.servers import Server, ok
 from whytree.core.explain.explainer import Explainer
 from whytree.core.tree.document import loads
@@ -30,7 +31,7 @@ def release(request):
 def upgraded(release, tmp_path_factory):
     home = tmp_path_factory.mktemp("upgraded") / "home"
     restore_home(release, home)
-    with Server(home, **EMBEDDED) as server:
+    with InlineServer(home, worker=False, **EMBEDDED) as server:
         yield server
 
 
@@ -72,10 +73,14 @@ def test_a_retry_gets_its_first_answer(release, upgraded):
     assert upgraded.count("decisions") == before
 
 
-def test_a_queued_job_runs_on_the_stored_dataset(release, upgraded):
+@pytest.mark.slow
+def test_a_queued_job_runs_on_the_stored_dataset(release, tmp_path):
+    """By a real worker, which has to find the job in the queue's own tables."""
     job = read(release, "queued")
     assert job["state"] == "queued"
-    assert upgraded.finish(job)["state"] == "succeeded"
+    restore_home(release, tmp_path / "home")
+    with Server(tmp_path / "home", **EMBEDDED) as server:
+        assert server.finish(job)["state"] == "succeeded"
 
 
 def with_base_to_rounding(answer):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.service import servers
+from tests.service.inline import InlineServer
 from tests.service.servers import Server
 from whytree.service.context import Service
 
@@ -20,7 +21,16 @@ def _backends(request):
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("service") / "home") as running:
+    """The service in this process, which most tests share."""
+    with InlineServer(tmp_path_factory.mktemp("service") / "home") as running:
+        yield running
+        assert "Traceback" not in running.output, running.output
+
+
+@pytest.fixture(scope="session")
+def real_server(server):
+    """gunicorn and real children, on the home of `server`, which runs the trainings of both."""
+    with Server(server.home, "--no-worker") as running:
         yield running
         assert "Traceback" not in running.output, running.output
 
@@ -36,7 +46,7 @@ def cramped(tmp_path_factory):
         "max_body_bytes": 500,
         "max_model_bytes": 1000,
     }
-    with Server(tmp_path_factory.mktemp("cramped") / "home", "--no-worker", **limits) as running:
+    with InlineServer(tmp_path_factory.mktemp("cramped") / "home", worker=False, **limits) as running:
         yield running
 
 
@@ -63,12 +73,6 @@ def noise_csv():
     cells = np.random.default_rng(0).integers(0, 10**6, (20_000, 9))
     cells[:, -1] %= 2
     return ("a,b,c,d,e,f,g,h,decision\n" + "\n".join(",".join(map(str, row)) for row in cells)).encode()
-
-
-@pytest.fixture(scope="session")
-def slowly():
-    """Settings that make a training on the noise table last long enough to be interrupted."""
-    return {"validation": {"folds": 20}, "params": {"prune": "cost_complexity"}}
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -19,6 +19,7 @@ from whytree.service.storage.dataset_files import DatasetFiles
 
 KEY = "a-key-for-tests"
 WHYTREE = str(Path(sys.executable).with_name("whytree"))
+HOLDING = Path(__file__).parents[1] / "support" / "holding"
 REFUSED = {"owns_house": "no", "monthly_income": 4200}
 
 
@@ -71,12 +72,38 @@ def ok(response, status=200):
     return response.json()
 
 
+class Holds:
+    """Holds up work for as long as a test needs it unfinished. Homes in one folder share their holds."""
+
+    def __init__(self, home):
+        self.folder = home.with_name("holds")
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    @contextmanager
+    def on(self, work):
+        """`work` is "trainings" or, on a real server, "uploads"."""
+        (self.folder / f"{work}.reached").unlink(missing_ok=True)
+        (self.folder / work).touch()
+        try:
+            yield
+        finally:
+            (self.folder / work).unlink()
+
+    def is_on(self, work):
+        return (self.folder / work).exists()
+
+    def was_reached(self, work):
+        return (self.folder / f"{work}.reached").exists()
+
+
 class Process:
     """A whytree command in a process group of its own."""
 
     def __init__(self, home, *arguments, **settings):
-        self.home = home
+        self.home, self.holds = home, Holds(home)
         self._environment = environment(home, **settings)
+        path = filter(None, [str(HOLDING), os.environ.get("PYTHONPATH")])
+        self._environment |= {"PYTHONPATH": os.pathsep.join(path), "TEST_HOLDS": str(self.holds.folder)}
         self._log = home.with_name(f"{new_name()}.log")
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
@@ -118,24 +145,15 @@ class Process:
         eventually(lambda: not self.members())
 
 
-class Server(Process):
-    def __init__(self, home, *flags, **settings):
-        super().__init__(home, "serve", "--port", "0", "--workers", "2", *flags, **settings)
-        try:
-            self.url = eventually(self._announced_url)[1]
-        except BaseException:
-            self.kill()
-            raise
-        self.api = httpx.Client(
-            base_url=f"{self.url}/api/v1",
-            headers={"Authorization": f"Bearer {KEY}"},
-            timeout=120,
-            trust_env=False,
-        )
+class Calls:
+    """Short ways to talk to a server, real or inline."""
 
-    def _announced_url(self):
-        assert self.process.poll() is None, self.output
-        return re.search(r"serving at (\S+)", self.output)
+    @staticmethod
+    def api_at(url, **options):
+        headers = {"Authorization": f"Bearer {KEY}"}
+        return httpx.Client(
+            base_url=f"{url}/api/v1", headers=headers, timeout=120, trust_env=False, **options
+        )
 
     def upload(self, content, **options):
         return ok(self.api.post("/datasets", params=options, content=content), 201)["id"]
@@ -155,7 +173,7 @@ class Server(Process):
         return eventually(ended)
 
     def underway(self, job):
-        """Waits until the tree is being grown."""
+        """Waits until a real worker is growing the tree. Call it while trainings are held."""
         eventually(lambda: self.job(job)["progress"] > 0)
         assert self.job(job)["state"] == "running"
 
@@ -198,3 +216,18 @@ class Server(Process):
         files = {*filesystem.find(path.rpartition("/")[0]), *(self.home / "uploads").iterdir()}
         tables = ("datasets", "trainings", "models", "versions", "rule_sets", "aliases", "decisions")
         return files, [self.count(table) for table in tables]
+
+
+class Server(Process, Calls):
+    def __init__(self, home, *flags, **settings):
+        super().__init__(home, "serve", "--port", "0", "--workers", "2", *flags, **settings)
+        try:
+            self.url = eventually(self._announced_url)[1]
+        except BaseException:
+            self.kill()
+            raise
+        self.api = self.api_at(self.url)
+
+    def _announced_url(self):
+        assert self.process.poll() is None, self.output
+        return re.search(r"serving at (\S+)", self.output)

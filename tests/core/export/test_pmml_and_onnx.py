@@ -82,7 +82,7 @@ def java():
     pypmml.PMMLContext.getOrCreate(java_opts=["-Xss64m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"])
 
 
-@pytest.fixture(params=["pmml", "onnx"])
+@pytest.fixture(params=[pytest.param("pmml", marks=pytest.mark.slow), "onnx"])
 def consume(request):
     if request.param == "onnx":
         return by_onnxruntime

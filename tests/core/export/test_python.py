@@ -14,8 +14,6 @@ from whytree.core.problems import InputError
 from whytree.core.tree.declarations import Declared
 from whytree.core.tree.schema import Feature
 
-pytestmark = pytest.mark.once
-
 
 def loaded(model):
     module = {"__name__": "exported"}

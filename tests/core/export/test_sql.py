@@ -16,8 +16,6 @@ from whytree.core.problems import InputError
 from whytree.core.tree.declarations import Declared
 from whytree.core.tree.schema import Feature
 
-pytestmark = pytest.mark.once
-
 TABLE = 'my "rows"; -- é'
 NO_ANSWER = (None, None)
 
@@ -59,7 +57,9 @@ def postgresql(postgres):
         yield Database("postgresql", connection)
 
 
-@pytest.fixture(params=DIALECTS)
+@pytest.fixture(
+    params=[pytest.param(name, marks=[] if name == "sqlite" else pytest.mark.slow) for name in DIALECTS]
+)
 def database(request):
     return request.getfixturevalue(request.param)
 

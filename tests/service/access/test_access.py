@@ -18,6 +18,8 @@ from whytree.service.base.errors import Problem
 from whytree.service.client import Client
 from whytree.service.storage.db import Database
 
+pytestmark = pytest.mark.database
+
 ASKED = {"features": REFUSED}
 
 
@@ -267,7 +269,7 @@ class Clock:
         self.time = self.monotonic = lambda: moment[0]
 
 
-def test_every_change_is_logged_with_no_secret_and_no_applicants_data(server, loan_csv, noise_csv, slowly):
+def test_every_change_is_logged_with_no_secret_and_no_applicants_data(server, loan_csv):
     admin, model, person = Holder(server, "admin"), new_name(), new_name()
 
     def do(method, path, body=None, **request):
@@ -275,14 +277,13 @@ def test_every_change_is_logged_with_no_secret_and_no_applicants_data(server, lo
         assert response.is_success, response.text
         return response.json() if response.content else None
 
-    dataset, noise = (
-        do("POST", f"/datasets?name={person}", content=each)["id"] for each in (loan_csv, noise_csv)
-    )
+    dataset = do("POST", f"/datasets?name={person}", content=loan_csv)["id"]
     training = {"model": model, "dataset": dataset, "target": "decision", "algorithm": "cart"}
     for _ in range(2):
         server.finish(do("POST", "/trainings", training | {"adverse": "reject"}))
-    slow = do("POST", "/trainings", training | {"model": new_name(), "dataset": noise, **slowly})
-    do("POST", f"/trainings/{slow['id']}/cancel")
+    with server.holds.on("trainings"):
+        held = do("POST", "/trainings", training | {"model": new_name()})
+        do("POST", f"/trainings/{held['id']}/cancel")
     decision = do("POST", f"/models/{model}/predict", ASKED | {"reference": person})["decision_id"]
     hold = do("POST", "/holds", {"reference": person, "note": person})["id"]
     key = do("POST", "/keys", {"name": new_name(), "roles": ["read"]})

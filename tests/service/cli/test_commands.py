@@ -23,6 +23,7 @@ def whytree(server, tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_the_release_in_the_manual_goes_as_shown(server, tmp_path):
     page = (ROOT / "docs/releasing.md").read_text(encoding="utf-8")
     check_console_blocks(page, shell_in(tmp_path, WHYTREE_URL=server.url, WHYTREE_KEY=KEY))

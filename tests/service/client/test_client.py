@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.service.servers import KEY, REFUSED, new_name
+from tests.service.servers import KEY, REFUSED, Server, new_name
 from tests.support.console_blocks import ROOT, blocks
 from whytree.service.client import Client, ServiceError, releases, results
 
@@ -105,10 +105,12 @@ def test_a_pipe_is_uploaded_whole(client, loan_csv, tmp_path):
     assert client.upload(pipe)["rows"] == 36
 
 
-def test_a_large_file_is_not_held_in_memory_and_its_refusal_is_heard(cramped, tmp_path):
+@pytest.mark.slow
+def test_a_large_file_is_not_held_in_memory_and_its_refusal_is_heard(tmp_path):
     with (tmp_path / "large.csv").open("wb") as file:
         file.truncate(64 << 20)
-    with Client(cramped.url, KEY) as client:
+    cramped = Server(tmp_path / "home", "--no-worker", max_upload_bytes=5000)
+    with cramped, Client(cramped.url, KEY) as client:
         tracemalloc.start()
         try:
             with pytest.raises(ServiceError, match="WHYTREE_MAX_UPLOAD_BYTES"):

@@ -5,6 +5,8 @@ import pytest
 from tests.service.servers import ok, problem
 from whytree.service.comparing.schemas import ChallengerReportSchema, ComparisonSchema
 
+pytestmark = pytest.mark.database
+
 
 def incomes(cut):
     rows = [f"{income},{'approve' if income > cut else 'reject'}\n" for income in range(1, 21)]

@@ -15,9 +15,9 @@ def browser():
 
 
 @pytest.fixture
-def tab(browser, server):
+def tab(browser, real_server):
     """A browser that is signed in as the admin. A console error fails the test."""
-    with Tab(browser, server) as opened:
+    with Tab(browser, real_server) as opened:
         yield opened.sign_in()
 
 

@@ -2,13 +2,10 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.service.console.visitors import Tab
 from tests.service.servers import REFUSED, Server, ok
-
-pytestmark = pytest.mark.once
 
 REASON = "Your monthly income (4,200) is not above 5,000"
 CHANGE = "If your monthly income were 5,001 instead of 4,200"

@@ -6,6 +6,8 @@ from tests.service.console.visitors import Tab, Visitor, new_key
 from whytree.service.app import create_app
 from whytree.service.settings import Settings
 
+pytestmark = pytest.mark.database
+
 OPEN = {"static", "sign_in.form", "sign_in.by_link", "sign_in.leave", "sign_in.choose_language"}
 
 

@@ -78,8 +78,9 @@ def test_downloads_are_the_apis(server, visitor, version):
         assert f"/export?format={name}" in shown
         ours = visitor.get(home(version) + "/export", params={"format": name})
         theirs = server.api.get(f"/models/{version['model']}/versions/1/export", params={"format": name})
-        assert ours.status_code == theirs.status_code
-        assert not theirs.is_success or ours.content == theirs.content
+        assert (ours.status_code, theirs.status_code) == (200, 200), (name, ours.text, theirs.text)
+        assert ours.content == theirs.content != b""
+        assert ours.headers["Content-Type"] == theirs.headers["Content-Type"] == FORMATS[name].media_type
     assert version["sha256"] in visitor.page(home(version) + "/card")
 
 

@@ -6,6 +6,8 @@ import pytest
 
 from tests.service.servers import KEY, REFUSED, ok, problem
 
+pytestmark = pytest.mark.database
+
 
 def test_an_upload_is_described_and_can_be_fetched_again(server, loan_csv):
     dataset = ok(server.api.post("/datasets?name=贷款", content=loan_csv), 201)
@@ -61,15 +63,15 @@ def test_a_bad_upload_names_its_cause_and_stores_nothing(server, sent, cause):
 @pytest.mark.parametrize(
     "framing", [b"Content-Length: 900\r\n\r\n", b"Transfer-Encoding: chunked\r\n\r\n384\r\n"]
 )
-def test_an_upload_that_breaks_off_is_not_taken_for_the_whole_file(server, framing):
-    before = server.stored()
-    address = urlsplit(server.url)
+def test_an_upload_that_breaks_off_is_not_taken_for_the_whole_file(real_server, framing):
+    before = real_server.stored()
+    address = urlsplit(real_server.url)
     with socket.create_connection((address.hostname, address.port)) as connection:
         head = f"POST /api/v1/datasets HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {KEY}\r\n"
         connection.sendall(head.encode() + framing + b"a,b\n1,2\n")
         connection.shutdown(socket.SHUT_WR)
         assert connection.recv(100).startswith(b"HTTP/1.1 400")
-    assert server.stored() == before
+    assert real_server.stored() == before
 
 
 def test_deleting_removes_the_file_and_spares_an_identical_dataset(server, loans, loan_csv):

@@ -9,6 +9,8 @@ import pytest
 from tests.service.servers import REFUSED, new_name, ok, problem
 from whytree.service.decisions.packing import Packer
 
+pytestmark = pytest.mark.database
+
 APPROVED = REFUSED | {"owns_house": "yes"}
 
 

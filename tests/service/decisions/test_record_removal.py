@@ -6,6 +6,8 @@ import pytest
 
 from tests.service.servers import REFUSED, Process, eventually, new_name, ok, problem
 
+pytestmark = pytest.mark.database
+
 PERSONAL = ("decisions", "reviews", "outcomes", "notices", "keyed_requests")
 
 
@@ -42,7 +44,7 @@ def batch(server, model, names, **headers):
     return server.api.post(f"/models/{model}/predict/batch", json={"rows": rows}, headers=headers)
 
 
-def test_an_erasure_leaves_a_trace_and_nothing_of_the_person(server, model, loan):
+def test_an_erasure_leaves_a_trace_and_nothing_of_the_person(server, model, loan, capfd):
     person = new_name()
     ok(server.predict(model, REFUSED, "someone else"))
     before = [server.count(table) for table in PERSONAL]
@@ -58,7 +60,7 @@ def test_an_erasure_leaves_a_trace_and_nothing_of_the_person(server, model, loan
     assert [server.count(table) for table in PERSONAL] == before
     problem(server.api.get(path), 404)
     assert all(person.encode() not in file.read_bytes() for file in server.home.glob("whytree.db*"))
-    assert person not in server.output
+    assert person not in server.output + capfd.readouterr().err
 
 
 def test_a_retry_cannot_bring_back_an_erased_row_of_a_batch(server, model):

@@ -14,6 +14,8 @@ from whytree.service.monitoring.sampling import Window
 from whytree.service.monitoring.schemas import DriftSchema, EvaluationSchema
 from whytree.service.storage.db import Database, now
 
+pytestmark = pytest.mark.database
+
 
 def as_csv(rows):
     text = io.StringIO()

@@ -2,8 +2,11 @@ from html.parser import HTMLParser
 
 import pytest
 
-from tests.service.servers import REFUSED, Server, ok, problem
+from tests.service.inline import InlineServer
+from tests.service.servers import REFUSED, ok, problem
 from whytree.core.languages import CATALOGUES
+
+pytestmark = pytest.mark.database
 
 APPROVED = {"owns_house": "yes", "monthly_income": 4200}
 INCOME = {"monthly_income": {"label": {"en": "monthly income", "zh": "月收入"}, "unit": "¥"}}
@@ -192,11 +195,10 @@ def test_a_regression_gives_its_number_and_grounds(server):
     assert "Your area" not in read(server, decision)
 
 
-@pytest.mark.once
 def test_the_operators_template(tmp_path, loan_csv):
     template = tmp_path / "notice.html.jinja"
     template.write_text("<p>Bank: {{ reference }}, {{ outcome }}, {{ reasons | length }}</p>")
-    with Server(tmp_path / "home", notice_templates=tmp_path, notice_contact=CONTACT) as server:
+    with InlineServer(tmp_path / "home", notice_templates=tmp_path, notice_contact=CONTACT) as server:
         model = server.train(server.upload(loan_csv), adverse="reject", validation=None)["model"]
         decision = decide(server, model, reference="<b>")
         issued = ok(server.api.post(f"{decision}/notices"), 201)

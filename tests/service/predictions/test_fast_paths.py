@@ -20,6 +20,8 @@ from whytree.service.registry.saving import discard_unused
 from whytree.service.registry.tables import versions
 from whytree.service.storage.db import Database
 
+pytestmark = pytest.mark.database
+
 QUESTION = json.dumps({"features": REFUSED})
 BEARER = {"Authorization": f"Bearer {KEY}"}
 
@@ -122,11 +124,11 @@ def test_a_batch_gives_each_row_what_it_gets_in_a_batch_of_one(server, loan, opt
     assert results(rows) == [results([row])[0] for row in rows]
 
 
-def test_web_processes_never_load_pyarrow(server, loan, loans):
-    ok(server.api.get(f"/datasets/{loans}/rows"))
+def test_web_processes_never_load_pyarrow(real_server, loan, loans):
+    ok(real_server.api.get(f"/datasets/{loans}/rows"))
     web = [
         pid
-        for pid, command in server.members().items()
+        for pid, command in real_server.members().items()
         if "supervised" in command and "worker" not in command
     ]
     assert web
@@ -155,9 +157,9 @@ def test_a_large_file_is_read_and_answered(server, loan):
     assert [each["prediction"] for each in results] == ["reject"] * (LARGE_BYTES // 1000)
 
 
-@pytest.mark.once
-def test_children_of_a_web_process_have_every_core_and_a_lower_priority(server, loans):
-    children = [pid for pid, command in server.members().items() if "spawn_main" in command]
+def test_children_of_a_web_process_have_every_core_and_a_lower_priority(real_server, loan_csv):
+    real_server.upload(loan_csv)
+    children = [pid for pid, command in real_server.members().items() if "spawn_main" in command]
     assert children
     for pid in children:
         assert os.sched_getaffinity(pid) == os.sched_getaffinity(0)

@@ -2,16 +2,12 @@ import csv
 import gzip
 import io
 import json
-import os
-import signal
-import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
-from pathlib import Path
 
 import pytest
 
-from tests.service.servers import REFUSED, new_name, ok, problem
+from tests.service.servers import REFUSED, eventually, new_name, ok, problem
 
 CSV = {"Accept": "text/csv"}
 APPLICANTS = b"id,owns_house,monthly_income\na1,no,4200\na2,no,abc\na3,yes,4200\n"
@@ -145,34 +141,12 @@ def test_an_upload_takes_types_and_missing_markers_in_both_spellings(server):
         assert server.all_items(f"/datasets/{dataset}/rows") == [{"a": "1", "b": None}, {"a": "2", "b": 5}]
 
 
-@pytest.mark.once
-def test_predictions_are_answered_while_an_upload_is_being_parsed(server, loan, noise_csv):
-    """The parser is frozen with the file open, so the upload cannot end first on any machine."""
-    uploads = server.home / "uploads"
-
-    def parser():
-        for pid, command in server.members().items():
-            try:
-                if "spawn_main" in command:
-                    opened = [each.readlink() for each in Path(f"/proc/{pid}/fd").iterdir()]
-                    if any(path.parent == uploads for path in opened):
-                        return pid
-            except OSError:
-                continue
-
+def test_predictions_are_answered_while_an_upload_is_being_parsed(real_server, loan, noise_csv):
     with ThreadPoolExecutor(1) as pool:
-        header, _, rows = noise_csv.partition(b"\n")
-        for _ in range(8):  # On a busy machine, the file may be read between two looks.
-            upload = pool.submit(server.upload, header + (b"\n" + rows) * 25)
-            while not ((frozen := parser()) or upload.done()):
-                time.sleep(0.005)
-            if frozen:
-                break
-        assert frozen, "No child process was seen reading the file."
-        os.kill(frozen, signal.SIGSTOP)
-        try:
-            assert all(ok(server.predict(loan, REFUSED))["prediction"] == "reject" for _ in range(10))
+        with real_server.holds.on("uploads"):
+            header, _, rows = noise_csv.partition(b"\n")
+            upload = pool.submit(real_server.upload, header + (b"\n" + rows) * 25)
+            eventually(lambda: real_server.holds.was_reached("uploads"), 60)
+            assert all(ok(real_server.predict(loan, REFUSED))["prediction"] == "reject" for _ in range(10))
             assert not upload.done()
-        finally:
-            os.kill(frozen, signal.SIGCONT)
-        assert ok(server.api.get(f"/datasets/{upload.result()}"))["rows"] == 500_000
+        assert ok(real_server.api.get(f"/datasets/{upload.result()}"))["rows"] == 500_000

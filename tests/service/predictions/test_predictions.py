@@ -2,6 +2,8 @@ import pytest
 
 from tests.service.servers import REFUSED, ok, problem
 
+pytestmark = pytest.mark.database
+
 
 def test_a_refusal_comes_with_its_path_and_is_recorded_as_sent(server, loan):
     answer = ok(server.predict(loan, REFUSED, "application-17"))

@@ -7,6 +7,8 @@ import pytest
 
 from tests.service.servers import new_name, ok, problem
 
+pytestmark = pytest.mark.database
+
 SETTINGS = {
     "adverse": "reject",
     "threshold": 0.5,

@@ -10,6 +10,8 @@ from whytree.core.tree.document import digest, loads
 from whytree.service.registry import loading
 from whytree.service.registry.loading import VersionCache
 
+pytestmark = pytest.mark.database
+
 
 @pytest.fixture
 def twice(server, loans):

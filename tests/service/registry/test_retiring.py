@@ -12,6 +12,8 @@ from whytree.service.predictions import deciding
 from whytree.service.predictions.questions import one_row
 from whytree.service.registry.tables import documents, rule_sets
 
+pytestmark = pytest.mark.database
+
 
 def test_an_archived_version_takes_no_alias_and_still_replays(server, loans):
     model = grow(server, loans, 2, 2)

@@ -13,6 +13,8 @@ from whytree.service.base.errors import Problem
 from whytree.service.context import Service
 from whytree.service.releasing import promotion
 
+pytestmark = pytest.mark.database
+
 
 def grow(server, loans, *depths):
     """At depth 1 the tree tests owns_house alone; at 2, monthly_income too."""
@@ -160,6 +162,7 @@ def test_checks_hold_no_lock_and_run_again_if_the_gate_changes_meanwhile(server,
     service.close()
 
 
+@pytest.mark.slow
 def test_four_workers_under_load_serve_each_move_from_its_acknowledgement(tmp_path, loan_csv):
     with Server(tmp_path / "home", "--workers", "4") as server:
         model = grow(server, server.upload(loan_csv), 2, 2, 2)

@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -44,16 +44,18 @@ def no_file_can_be_written(server):
     limit(resource.RLIM_INFINITY)
 
 
-@pytest.mark.sqlite
-def test_a_full_disk_is_503_and_all_goes_on_once_there_is_room(tmp_path, loan_csv, noise_csv):
+@pytest.mark.slow
+def test_a_full_disk_is_503_and_all_goes_on_once_there_is_room(tmp_path, loan_csv):
     with Server(tmp_path / "home", database_url="", storage_url="") as server:
         loans = server.upload(loan_csv)
         loan = server.train(loans)["model"]
         processes = serving_processes(server)
-        running = ok(server.submit(server.upload(noise_csv), validation={"folds": 10}), 202)
-        queued = ok(server.submit(loans), 202)
+        held = ExitStack()
+        held.enter_context(server.holds.on("trainings"))
+        running, queued = (ok(server.submit(loans), 202) for _ in range(2))
         server.underway(running)
         with no_file_can_be_written(server):
+            held.close()
             unavailable(server.predict(loan, REFUSED))
             unavailable(server.api.post("/datasets", content=loan_csv))
             unavailable(server.submit(loans))
@@ -67,7 +69,7 @@ def test_a_full_disk_is_503_and_all_goes_on_once_there_is_room(tmp_path, loan_cs
         assert "Traceback" not in server.output
 
 
-@pytest.mark.once
+@pytest.mark.slow
 def test_a_worker_that_loses_the_database_while_it_starts_waits_for_it(tmp_path, loan_csv):
     with Postgres() as postgres:
         url = postgres.new_database()
@@ -81,15 +83,16 @@ def test_a_worker_that_loses_the_database_while_it_starts_waits_for_it(tmp_path,
                 server.train(server.upload(loan_csv))
 
 
-@pytest.mark.once
-def test_a_lost_or_hung_database_is_503_and_all_goes_on_once_it_is_back(tmp_path, loan_csv, noise_csv):
+@pytest.mark.slow
+def test_a_lost_or_hung_database_is_503_and_all_goes_on_once_it_is_back(tmp_path, loan_csv):
     with Postgres() as postgres, Server(tmp_path / "home", database_url=postgres.new_database()) as server:
         loans = server.upload(loan_csv)
         loan = server.train(loans)["model"]
         processes = serving_processes(server)
-        running = ok(server.submit(server.upload(noise_csv), validation={"folds": 10}), 202)
-        server.underway(running)
-        postgres.stop("immediate")
+        with server.holds.on("trainings"):
+            running = ok(server.submit(loans), 202)
+            server.underway(running)
+            postgres.stop("immediate")
         for response in (server.predict(loan, REFUSED), server.api.get("/models"), readiness(server)):
             unavailable(response)
         ok(server.api.get(f"{server.url}/healthz"))
@@ -115,6 +118,7 @@ def test_a_lost_or_hung_database_is_503_and_all_goes_on_once_it_is_back(tmp_path
         assert "Traceback" not in server.output
 
 
+@pytest.mark.slow
 def test_sigterm_fails_readiness_first_and_lets_requests_finish(tmp_path, loan_csv):
     def slow_upload():
         yield loan_csv[:50]

@@ -14,10 +14,10 @@ import pytest
 
 from tests.service.servers import REFUSED, WHYTREE, Server, environment, eventually, ok
 
-pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="processes are found through /proc")
-
-# Long enough to be interrupted, and short enough to be waited for.
-BRIEFLY = {"validation": {"folds": 12}, "params": {"prune": "cost_complexity"}}
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not Path("/proc/self").exists(), reason="processes are found through /proc"),
+]
 
 
 def training_child(server):
@@ -29,9 +29,8 @@ def training_child(server):
                 return pid
 
 
-def test_after_kill_9_of_everything_the_job_makes_one_version_and_no_answer_is_lost(
-    tmp_path, loan_csv, noise_csv
-):
+@pytest.mark.database
+def test_after_kill_9_of_everything_the_job_makes_one_version_and_no_answer_is_lost(tmp_path, loan_csv):
     answers = []
 
     def ask_until_the_server_dies():
@@ -43,13 +42,12 @@ def test_after_kill_9_of_everything_the_job_makes_one_version_and_no_answer_is_l
     with ThreadPoolExecutor(2) as pool, Server(tmp_path / "home") as server:
         loans = server.upload(loan_csv)
         loan = server.train(loans)["model"]
-        noise = server.upload(noise_csv)
         callers = [pool.submit(ask_until_the_server_dies) for _ in range(2)]
         eventually(lambda: len(answers) > 10)
-        running = ok(server.submit(noise, **BRIEFLY), 202)
-        queued = ok(server.submit(loans), 202)
-        server.underway(running)
-        server.kill()
+        with server.holds.on("trainings"):
+            running, queued = (ok(server.submit(loans), 202) for _ in range(2))
+            server.underway(running)
+            server.kill()
     assert [caller.result() for caller in callers] == [None, None]
     assert server.sql("SELECT state FROM trainings WHERE id = ?", running["id"]) == [("running",)]
 
@@ -62,25 +60,23 @@ def test_after_kill_9_of_everything_the_job_makes_one_version_and_no_answer_is_l
         assert server.count("rule_sets") == server.count("versions") == 3
 
 
-@pytest.mark.once
-def test_a_job_that_keeps_killing_its_process_fails_and_the_worker_lives(
-    tmp_path, loan_csv, noise_csv, slowly
-):
+def test_a_job_that_keeps_killing_its_process_fails_and_the_worker_lives(tmp_path, loan_csv):
     with Server(tmp_path / "home") as server:
-        job = ok(server.submit(server.upload(noise_csv), **slowly), 202)
-        for attempt in (1, 2, 3):
-            eventually(partial(server.sql, "SELECT 1 FROM trainings WHERE attempts = ?", attempt))
-            os.kill(eventually(partial(training_child, server)), signal.SIGKILL)
-        job = server.finish(job)
+        with server.holds.on("trainings"):
+            job = ok(server.submit(server.upload(loan_csv)), 202)
+            for attempt in (1, 2, 3):
+                growing = "SELECT 1 FROM trainings WHERE attempts = ? AND progress > 0"
+                eventually(partial(server.sql, growing, attempt))
+                os.kill(eventually(partial(training_child, server)), signal.SIGKILL)
+            job = server.finish(job)
         assert (job["state"], job["version"]) == ("failed", None)
         assert "memory" in job["error"]
         server.train(server.upload(loan_csv))
 
 
-@pytest.mark.once
-def test_ctrl_c_stops_everything_and_leaves_the_job_for_the_next_start(tmp_path, noise_csv):
-    with Server(tmp_path / "home") as server:
-        job = ok(server.submit(server.upload(noise_csv), **BRIEFLY), 202)
+def test_ctrl_c_stops_everything_and_leaves_the_job_for_the_next_start(tmp_path, loan_csv):
+    with Server(tmp_path / "home") as server, server.holds.on("trainings"):
+        job = ok(server.submit(server.upload(loan_csv)), 202)
         server.underway(job)
         os.killpg(server.process.pid, signal.SIGINT)
         assert server.process.wait(30) == 0
@@ -94,7 +90,6 @@ def test_ctrl_c_stops_everything_and_leaves_the_job_for_the_next_start(tmp_path,
         eventually(lambda: not server.members(), 10)
 
 
-@pytest.mark.once
 def test_a_dead_worker_is_replaced_and_nothing_outlives_the_supervisor(tmp_path):
     def workers():
         return {pid for pid, command in server.members().items() if "supervised worker" in command}

@@ -16,10 +16,6 @@ from whytree.service.storage.db import Database
 from whytree.service.storage.locks import alone
 from whytree.service.training.heartbeat import Stillness
 
-pytestmark = pytest.mark.once
-
-BRIEFLY = {"validation": {"folds": 12}, "params": {"prune": "cost_complexity"}}
-
 
 @pytest.fixture(scope="module")
 def shared(postgres, s3):
@@ -32,20 +28,20 @@ def web(shared, tmp_path_factory):
         yield running
 
 
-def test_a_job_outlives_a_worker_that_is_stopped_and_one_that_dies_for_good(web, shared, tmp_path, noise_csv):
+def test_a_job_outlives_a_worker_that_is_stopped_and_one_that_dies_for_good(web, shared, tmp_path, loan_csv):
     def worker(name):
         return Process(tmp_path / name, "worker", worker_timeout_seconds=3, **shared)
 
     def queue_state():
         return web.sql("SELECT status FROM dbos.workflow_status WHERE workflow_uuid = ?", job["id"])[0][0]
 
-    job = ok(web.submit(web.upload(noise_csv), **BRIEFLY), 202)
-    with worker("stopped") as stopped:
+    job = ok(web.submit(web.upload(loan_csv)), 202)
+    with worker("stopped") as stopped, stopped.holds.on("trainings"):
         web.underway(job)
         stopped.process.terminate()
         assert stopped.process.wait(30) == 0
     assert (queue_state(), web.count("workers")) == ("ENQUEUED", 0)
-    with worker("doomed") as doomed:
+    with worker("doomed") as doomed, doomed.holds.on("trainings"):
         web.underway(job)
         os.killpg(doomed.process.pid, signal.SIGKILL)
     with worker("heir") as heir:
@@ -99,9 +95,10 @@ def test_only_unbroken_silence_is_overdue():
     assert overdue == [set()] * 6 + [{"dead"}] * 8
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
-def test_a_task_has_one_doer_at_a_time(kind, postgres, tmp_path):
-    db = Database(f"sqlite:///{tmp_path}/db" if kind == "sqlite" else postgres.new_database())
+@pytest.mark.parametrize("kind", ["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
+def test_a_task_has_one_doer_at_a_time(kind, request, tmp_path):
+    url = request.getfixturevalue("postgres").new_database() if kind == "postgresql" else None
+    db = Database(url or f"sqlite:///{tmp_path}/db")
     has_begun = threading.Event()
 
     def second():

@@ -12,7 +12,6 @@ from whytree.service.settings import Settings
 from whytree.service.storage.db import Database, metadata
 
 
-@pytest.mark.sqlite
 def test_the_migrations_make_the_tables_that_the_code_declares(tmp_path):
     settings = Settings(home=tmp_path)
     prepare_storage(settings)
@@ -23,7 +22,6 @@ def test_the_migrations_make_the_tables_that_the_code_declares(tmp_path):
         assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2  # FULL
 
 
-@pytest.mark.sqlite
 def test_the_first_start_makes_a_private_key_and_later_ones_keep_it(tmp_path):
     settings = Settings(home=tmp_path / "home")
     first, second = prepare_to_serve(settings), prepare_to_serve(settings)

@@ -46,7 +46,7 @@ def check_restored(restored, dataset, answers):
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
-@pytest.mark.once
+@pytest.mark.slow
 def test_processes_migrate_together_and_none_runs_on_a_newer_schema(tmp_path, request, kind):
     url = request.getfixturevalue("postgres").new_database() if kind == "postgresql" else ""
     variables = environment(tmp_path, database_url=url, storage_url="")
@@ -64,7 +64,7 @@ def test_processes_migrate_together_and_none_runs_on_a_newer_schema(tmp_path, re
         prepare_to_serve(settings)
 
 
-@pytest.mark.sqlite
+@pytest.mark.slow
 def test_a_backup_under_load_restores_every_earlier_answer(tmp_path, server, loan, loan_csv):
     answers, done, file = [], threading.Event(), tmp_path / "backup.zip"
 
@@ -91,7 +91,6 @@ def test_a_backup_under_load_restores_every_earlier_answer(tmp_path, server, loa
         check_restored(restored, dataset, earlier)
 
 
-@pytest.mark.sqlite
 def test_what_is_no_sound_backup_is_refused_and_leaves_nothing(tmp_path):
     settings, good, bad = Settings(home=tmp_path / "old"), tmp_path / "good", tmp_path / "bad"
     prepare_storage(settings)
@@ -144,7 +143,6 @@ def test_the_documented_procedure_for_postgresql_works(tmp_path, postgres, serve
         check_restored(restored, dataset, [answer])
 
 
-@pytest.mark.once
 @pytest.mark.parametrize("unset", [{}, {"WHYTREE_STORAGE_URL": ""}])
 def test_the_documented_dump_copies_nothing_without_a_folder_of_datasets(tmp_path, unset):
     dump, _ = documented_procedure()

@@ -33,6 +33,7 @@ def log_of(server):
     return [json.loads(line) for line in server.output.splitlines() if not line.startswith(plain)]
 
 
+@pytest.mark.slow
 def test_counts_add_up_across_processes_and_outlive_them(tmp_path, server, loan):
     with Server(tmp_path / "home", "--no-worker") as own:
         document = server.api.get(f"/models/{loan}/versions/1/export", params={"format": "json"}).content
@@ -79,27 +80,29 @@ def test_series_of_decisions_are_bounded(monkeypatch):
 
 
 @pytest.mark.parametrize(("sent", "is_kept"), [("trace-17", True), ('a "b"', False), ("x" * 129, False)])
-def test_a_request_has_one_id_in_its_answer_and_its_line(server, loan, sent, is_kept):
+def test_a_request_has_one_id_in_its_answer_and_its_line(real_server, loan, sent, is_kept):
     for path, status in ((f"/models/{loan}/predict", 200), ("/nowhere", 404)):
-        answer = server.api.post(path, json={"features": REFUSED}, headers={"X-Request-Id": sent})
+        answer = real_server.api.post(path, json={"features": REFUSED}, headers={"X-Request-Id": sent})
         identity = answer.headers["X-Request-Id"]
         assert (identity == sent) == is_kept
-        assert [line["status"] for line in log_of(server) if line.get("request_id") == identity][-1] == status
+        assert [line["status"] for line in log_of(real_server) if line.get("request_id") == identity][
+            -1
+        ] == status
 
 
-def test_nothing_that_a_caller_sends_reaches_the_log_or_a_label(server, loan):
-    ok(server.predict(loan, REFUSED | {"owns_house": SECRET, SECRET: 1}, SECRET))
-    problem(server.predict(loan, REFUSED | {"monthly_income": SECRET}), 422)
-    ok(server.api.get("/decisions", params={"reference": SECRET}))
-    problem(server.api.get(f"/models/{SECRET}"), 404)
-    problem(server.api.get(f"/{SECRET}"), 404)
-    problem(server.api.get("/models", headers={"Authorization": f"Bearer {SECRET}"}), 401)
-    with socket.create_connection(("127.0.0.1", httpx.URL(server.url).port)) as connection:
+def test_nothing_that_a_caller_sends_reaches_the_log_or_a_label(real_server, loan):
+    ok(real_server.predict(loan, REFUSED | {"owns_house": SECRET, SECRET: 1}, SECRET))
+    problem(real_server.predict(loan, REFUSED | {"monthly_income": SECRET}), 422)
+    ok(real_server.api.get("/decisions", params={"reference": SECRET}))
+    problem(real_server.api.get(f"/models/{SECRET}"), 404)
+    problem(real_server.api.get(f"/{SECRET}"), 404)
+    problem(real_server.api.get("/models", headers={"Authorization": f"Bearer {SECRET}"}), 401)
+    with socket.create_connection(("127.0.0.1", httpx.URL(real_server.url).port)) as connection:
         connection.sendall(f"GET /?reference={SECRET} oops HTTP/1.1\r\n\r\n".encode())
         assert b" 400 " in connection.recv(100)
-    assert any(line.get("message") == "Invalid request" for line in log_of(server))
-    assert SECRET not in server.output + server.api.get(f"{server.url}/metrics").text
-    assert KEY not in server.output
+    assert any(line.get("message") == "Invalid request" for line in log_of(real_server))
+    assert SECRET not in real_server.output + real_server.api.get(f"{real_server.url}/metrics").text
+    assert KEY not in real_server.output
 
 
 FAULTS = """

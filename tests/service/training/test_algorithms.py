@@ -179,7 +179,6 @@ def test_a_deep_tree_over_many_features_derives_its_rules(server):
     assert len(server.all_items(f"{path_of(version)}/rules", limit=300)) == 421
 
 
-@pytest.mark.once
 def test_a_tree_5000_deep_trains_stores_predicts_and_exports(server):
     rows = "".join(f"{x},{'ab'[x % 2]}\n" for x in range(5001))
     version = server.train(server.upload(f"x,decision\n{rows}".encode()), validation=None)

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numba
 import pytest
 
+from tests.service.inline import InlineServer
 from tests.service.servers import Server, ok, problem
 from whytree.service.processes.compiler import around_compiling
 from whytree.service.processes.resource_usage import UsageMeter
@@ -12,33 +13,35 @@ from whytree.service.processes.resource_usage import UsageMeter
 MIB = 1 << 20
 
 
-@pytest.mark.parametrize(
-    ("limit", "params"),
-    [
-        ({"max_training_seconds": 5}, {"n_estimators": 5000, "max_depth": 6, "max_features": 8}),
-        ({"max_training_bytes": 100 * MIB}, {"n_estimators": 5000}),
-    ],
-    ids=["time", "memory"],
-)
-@pytest.mark.once
-def test_past_a_limit_the_job_fails_once_and_the_worker_takes_the_next(
-    tmp_path, loan_csv, noise_csv, limit, params
+def check_stopped_at_the_limit(server, job, setting, loan_csv):
+    assert (job["state"], job["version"]) == ("failed", None)
+    assert f"WHYTREE_{setting.upper()}" in job["error"]
+    assert f"{getattr(server.settings, setting):,}" in job["error"]
+    server.train(server.upload(loan_csv))
+    assert server.sql("SELECT attempts FROM trainings") == [(1,), (1,)]
+
+
+@pytest.mark.slow
+def test_past_the_time_limit_the_job_fails_once_and_the_worker_takes_the_next(tmp_path, loan_csv):
+    with Server(tmp_path / "home", max_training_seconds=5) as server:
+        with server.holds.on("trainings"):
+            job = server.finish(ok(server.submit(server.upload(loan_csv)), 202))
+        check_stopped_at_the_limit(server, job, "max_training_seconds", loan_csv)
+
+
+@pytest.mark.slow
+def test_past_the_memory_limit_the_job_fails_once_and_the_worker_takes_the_next(
+    tmp_path, loan_csv, noise_csv
 ):
     """The engine alone holds more than this memory, and the small job is not charged for it."""
-    [(setting, value)] = limit.items()
-    with Server(tmp_path / "home", **limit) as server:
-        large = ok(server.submit(server.upload(noise_csv), algorithm="forest", params=params), 202)
-        small = ok(server.submit(server.upload(loan_csv)), 202)
-        large = server.finish(large)
-        assert (large["state"], large["version"]) == ("failed", None)
-        assert f"WHYTREE_{setting.upper()}" in large["error"]
-        assert f"{value:,}" in large["error"]
-        assert server.finish(small)["state"] == "succeeded"
-        assert server.sql("SELECT attempts FROM trainings") == [(1,), (1,)]
+    with Server(tmp_path / "home", max_training_bytes=100 * MIB) as server:
+        large = server.submit(server.upload(noise_csv), algorithm="forest", params={"n_estimators": 5000})
+        check_stopped_at_the_limit(server, server.finish(ok(large, 202)), "max_training_bytes", loan_csv)
 
 
+@pytest.mark.database
 def test_a_full_queue_refuses_until_there_is_room(tmp_path, loan_csv):
-    with Server(tmp_path / "home", "--no-worker", max_queued_trainings=2) as server:
+    with InlineServer(tmp_path / "home", worker=False, max_queued_trainings=2) as server:
         with ThreadPoolExecutor(3) as pool:
             responses = list(pool.map(server.submit, [server.upload(loan_csv)] * 6))
         first, second, *refused = sorted(responses, key=lambda response: response.status_code)
@@ -52,7 +55,6 @@ def test_a_full_queue_refuses_until_there_is_room(tmp_path, loan_csv):
         ok(server.submit(server.upload(loan_csv)), 202)
 
 
-@pytest.mark.once
 def test_what_compiling_takes_is_not_counted():
     meter, kept = UsageMeter(), []
     meter.resume()

@@ -3,8 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.service.servers import new_name, ok, problem
+from tests.service.servers import Server, new_name, ok, problem
 from whytree.service.storage.dataset_files import DatasetFiles
+
+pytestmark = pytest.mark.database
 
 
 def test_a_training_can_be_waited_for(server, loans, loan):
@@ -102,18 +104,25 @@ def test_eight_trainings_of_a_new_model_at_once_are_versions_one_to_eight(server
     assert ok(server.api.get(f"/models/{model}"))["aliases"] == {"production": 1}
 
 
-def test_cancelling_stops_running_and_queued_jobs_and_the_worker_goes_on(server, loans, noise_csv, slowly):
-    running = ok(server.submit(server.upload(noise_csv), **slowly), 202)
-    queued = ok(server.submit(loans), 202)
-    server.underway(running)
-    for job in (queued, running, running):
-        assert ok(server.api.post(f"/trainings/{job['id']}/cancel"))["state"] == "cancelled"
-    server.train(loans)
-    for job in (queued, running):
-        assert server.job(job)["state"] == "cancelled"
-        problem(server.api.get(f"/models/{job['model']}"), 404)
-    assert server.count("rule_sets") == server.count("versions WHERE rule_set_id IS NOT NULL")
-    assert server.count("documents") == server.count("versions")
+@pytest.mark.slow
+def test_cancelling_stops_running_and_queued_jobs_and_the_worker_goes_on(tmp_path, loan_csv):
+    with Server(tmp_path / "home") as server:
+        loans = server.upload(loan_csv)
+        with server.holds.on("trainings"):
+            running, queued = (ok(server.submit(loans), 202) for _ in range(2))
+            server.underway(running)
+            for job in (queued, running, running):
+                assert ok(server.api.post(f"/trainings/{job['id']}/cancel"))["state"] == "cancelled"
+            # The first job is still held, so the worker reaches this one only by stopping that.
+            following = ok(server.submit(loans), 202)
+            server.underway(following)
+        assert server.finish(following)["state"] == "succeeded"
+        for job in (queued, running):
+            assert server.job(job)["state"] == "cancelled"
+            problem(server.api.get(f"/models/{job['model']}"), 404)
+        assert server.count("rule_sets") == server.count("versions WHERE rule_set_id IS NOT NULL")
+        assert server.count("documents") == server.count("versions")
+        assert "Traceback" not in server.output
 
 
 def test_a_column_that_was_shut_out_does_not_slip_back_in(server, loans):

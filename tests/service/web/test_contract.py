@@ -121,6 +121,7 @@ def test_the_operations_page_lists_exactly_the_settings_that_exist():
     assert listed == [variable_name(setting.name) for setting in fields(Settings)]
 
 
+@pytest.mark.database
 def test_a_decision_that_cannot_be_recorded_is_not_given(server, loan):
     app = create_app(server.settings)
     service = app.extensions["whytree"]
@@ -155,7 +156,7 @@ print(sorted({"numba", "sklearn", "scipy", "pyarrow"} & set(sys.modules)))
 """
 
 
-@pytest.mark.once
+@pytest.mark.slow
 def test_a_web_process_loads_none_of_the_heavy_libraries(server, loan):
     command = [sys.executable, "-c", WEB_PROCESS, KEY, loan]
     result = subprocess.run(

@@ -169,6 +169,7 @@ def own_server(tmp_path):
         yield server
 
 
+@pytest.mark.slow
 def test_no_request_gets_a_5xx_or_an_undocumented_answer(own_server, loan_csv):
     server, session = own_server, OneServerSession(own_server.url)
     document = session.get(f"{server.url}/openapi.json")

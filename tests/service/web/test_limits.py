@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from tests.service.servers import REFUSED, Process, ok, problem
+from tests.service.servers import REFUSED, ok, problem
 
 LONG = b"a,b\n" + b"1,2\n" * 1250
 
@@ -33,7 +33,7 @@ def test_too_many_columns_are_refused(cramped):
 
 
 def test_bodies_and_batches_have_limits_of_their_own(cramped, loan_csv):
-    with Process(cramped.home, "worker"):
+    with cramped.worker():
         model = cramped.train(cramped.upload(loan_csv))["model"]
 
     def batch(n_rows, padding):

@@ -1,271 +1,132 @@
-"""The engine behind scikit-learn's interface, which reads the parameters from each signature."""
+"""The engine behind scikit-learn's interface, which reads the parameters from each signature.
 
-from whytree.core.estimators.base import Classifier, ClassWeight, ColumnKeys, Features, Monotone, Regressor
+A parameter is a field, so an estimator that was pickled before it existed has its default.
+"""
+
+from dataclasses import dataclass
+
+from whytree.core.estimators.base import Classifier, Monotone, Regressor
 
 
-class AutoTreeClassifier(Classifier):
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Pruning:
+    prune: str = "none"
+    one_se: bool = False
+    prune_fraction: float = 0.25
+    confidence: float = 0.25
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Limits:
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: float | None = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    ccp_alpha: float = 0.0
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class AutoTreeClassifier(Classifier, _Pruning):
     """The most accurate tree that we can find within `max_leaf_nodes`. There is nothing to tune."""
 
     _algorithm = "auto"
-
-    def __init__(
-        self,
-        *,
-        max_leaf_nodes: int = 32,
-        monotone: Monotone = None,
-        class_weight: ClassWeight = None,
-        prune: str = "cost_complexity",
-        one_se: bool = False,
-        prune_fraction: float = 0.25,
-        confidence: float = 0.25,
-        subtree_raising: bool = True,
-        random_state: int | None = 0,
-        categorical: ColumnKeys = None,
-        adverse: str | float | None = None,
-        threshold: float | None = None,
-        features: Features = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    max_leaf_nodes: int = 32
+    monotone: Monotone = None
+    prune: str = "cost_complexity"
+    subtree_raising: bool = True
 
 
-class AutoTreeRegressor(Regressor):
+@dataclass(kw_only=True, eq=False, repr=False)
+class AutoTreeRegressor(Regressor, _Pruning):
     """The most accurate tree that we can find within `max_leaf_nodes`. There is nothing to tune."""
 
     _algorithm = "auto"
-
-    def __init__(
-        self,
-        *,
-        max_leaf_nodes: int = 32,
-        monotone: Monotone = None,
-        prune: str = "cost_complexity",
-        one_se: bool = False,
-        prune_fraction: float = 0.25,
-        confidence: float = 0.25,
-        random_state: int | None = 0,
-        categorical: ColumnKeys = None,
-        adverse: str | float | None = None,
-        threshold: float | None = None,
-        features: Features = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    max_leaf_nodes: int = 32
+    monotone: Monotone = None
+    prune: str = "cost_complexity"
 
 
-class CARTClassifier(Classifier):
+@dataclass(kw_only=True, eq=False, repr=False)
+class CARTClassifier(Classifier, _Pruning, _Limits):
     """A binary classification tree. Categories split as subsets, and missing values need no filling."""
 
     _algorithm = "cart"
-
-    def __init__(
-        self,
-        *,
-        criterion: str = "gini",
-        splitter: str = "best",
-        max_features: str | float | None = None,
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        class_weight: ClassWeight = None,
-        ccp_alpha: float = 0.0,
-        monotone: Monotone = None,
-        prune: str = "none",
-        one_se: bool = False,
-        prune_fraction: float = 0.25,
-        confidence: float = 0.25,
-        subtree_raising: bool = True,
-        random_state: int | None = 0,
-        categorical: ColumnKeys = None,
-        adverse: str | float | None = None,
-        threshold: float | None = None,
-        features: Features = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    criterion: str = "gini"
+    splitter: str = "best"
+    max_features: str | float | None = None
+    monotone: Monotone = None
+    subtree_raising: bool = True
 
 
-class CARTRegressor(Regressor):
+@dataclass(kw_only=True, eq=False, repr=False)
+class CARTRegressor(Regressor, _Pruning, _Limits):
     """A binary regression tree. Categories split as subsets, and missing values need no filling."""
 
     _algorithm = "cart"
-
-    def __init__(
-        self,
-        *,
-        criterion: str = "squared_error",
-        splitter: str = "best",
-        max_features: str | float | None = None,
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        min_error_drop: float = 0.0,
-        ccp_alpha: float = 0.0,
-        monotone: Monotone = None,
-        prune: str = "none",
-        one_se: bool = False,
-        prune_fraction: float = 0.25,
-        confidence: float = 0.25,
-        random_state: int | None = 0,
-        categorical: ColumnKeys = None,
-        adverse: str | float | None = None,
-        threshold: float | None = None,
-        features: Features = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    criterion: str = "squared_error"
+    splitter: str = "best"
+    max_features: str | float | None = None
+    min_error_drop: float = 0.0
+    monotone: Monotone = None
 
 
-class ID3Classifier(Classifier):
+@dataclass(kw_only=True, eq=False, repr=False)
+class ID3Classifier(Classifier, _Pruning):
     """A tree with a branch for every category."""
 
     _algorithm = "id3"
-
-    def __init__(
-        self,
-        *,
-        criterion: str = "entropy",
-        epsilon: float = 0.0,
-        binarize: float | None = None,
-        max_depth: int | None = None,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        class_weight: ClassWeight = None,
-        prune: str = "none",
-        one_se: bool = False,
-        prune_fraction: float = 0.25,
-        confidence: float = 0.25,
-        subtree_raising: bool = True,
-        random_state: int | None = 0,
-        categorical: ColumnKeys = None,
-        adverse: str | float | None = None,
-        threshold: float | None = None,
-        features: Features = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    criterion: str = "entropy"
+    epsilon: float = 0.0
+    binarize: float | None = None
+    max_depth: int | None = None
+    min_samples_leaf: float = 1
+    min_weight_fraction_leaf: float = 0.0
+    subtree_raising: bool = True
 
 
-class C45Classifier(Classifier):
+@dataclass(kw_only=True, eq=False, repr=False)
+class C45Classifier(Classifier, _Pruning):
     """The tree of Weka's J48. A missing value goes down every branch."""
 
     _algorithm = "c45"
-
-    def __init__(
-        self,
-        *,
-        max_depth: int | None = None,
-        min_samples_leaf: float = 2,
-        class_weight: ClassWeight = None,
-        prune: str = "pessimistic",
-        one_se: bool = False,
-        prune_fraction: float = 0.25,
-        confidence: float = 0.25,
-        subtree_raising: bool = True,
-        random_state: int | None = 0,
-        categorical: ColumnKeys = None,
-        adverse: str | float | None = None,
-        threshold: float | None = None,
-        features: Features = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    max_depth: int | None = None
+    min_samples_leaf: float = 2
+    prune: str = "pessimistic"
+    subtree_raising: bool = True
 
 
-class ModelTreeRegressor(Regressor):
+@dataclass(kw_only=True, eq=False, repr=False)
+class ModelTreeRegressor(Regressor, _Pruning, _Limits):
     """A regression tree with a linear formula in each leaf."""
 
     _algorithm = "model_tree"
-
-    def __init__(
-        self,
-        *,
-        alpha: float = 0.01,
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float | None = None,
-        min_weight_fraction_leaf: float = 0.0,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        min_error_drop: float = 0.0,
-        ccp_alpha: float = 0.0,
-        prune: str = "none",
-        one_se: bool = False,
-        prune_fraction: float = 0.25,
-        confidence: float = 0.25,
-        random_state: int | None = 0,
-        categorical: ColumnKeys = None,
-        adverse: str | float | None = None,
-        threshold: float | None = None,
-        features: Features = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    alpha: float = 0.01
+    min_samples_leaf: float | None = None
+    min_error_drop: float = 0.0
 
 
-class ForestClassifier(Classifier):
+@dataclass(kw_only=True, eq=False, repr=False)
+class ForestClassifier(Classifier, _Limits):
     """Bagged CART trees. `oob_score_` is the out-of-bag accuracy."""
 
     _algorithm = "forest"
-
-    def __init__(
-        self,
-        *,
-        n_estimators: int = 100,
-        bootstrap: bool = True,
-        criterion: str = "gini",
-        splitter: str = "best",
-        max_features: str | float | None = "sqrt",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        class_weight: ClassWeight = None,
-        ccp_alpha: float = 0.0,
-        random_state: int | None = 0,
-        categorical: ColumnKeys = None,
-        adverse: str | float | None = None,
-        threshold: float | None = None,
-        features: Features = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    n_estimators: int = 100
+    bootstrap: bool = True
+    criterion: str = "gini"
+    splitter: str = "best"
+    max_features: str | float | None = "sqrt"
 
 
-class ForestRegressor(Regressor):
+@dataclass(kw_only=True, eq=False, repr=False)
+class ForestRegressor(Regressor, _Limits):
     """Bagged CART trees. `oob_score_` is the out-of-bag R²."""
 
     _algorithm = "forest"
-
-    def __init__(
-        self,
-        *,
-        n_estimators: int = 100,
-        bootstrap: bool = True,
-        criterion: str = "squared_error",
-        splitter: str = "best",
-        max_features: str | float | None = 1.0,
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        min_error_drop: float = 0.0,
-        ccp_alpha: float = 0.0,
-        random_state: int | None = 0,
-        categorical: ColumnKeys = None,
-        adverse: str | float | None = None,
-        threshold: float | None = None,
-        features: Features = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    n_estimators: int = 100
+    bootstrap: bool = True
+    criterion: str = "squared_error"
+    splitter: str = "best"
+    max_features: str | float | None = 1.0
+    min_error_drop: float = 0.0

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -54,20 +54,18 @@ def _rebuilt(part: Any) -> Any:
     return tuple(map(_rebuilt, part)) if isinstance(part, tuple) else part
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class _TreeEstimator(BaseEstimator):
     """After `fit`, `model_` is the same `Model` that the service stores and serves."""
 
     _algorithm: ClassVar[str]
     _task: ClassVar[Task]
-    categorical: ColumnKeys
-    adverse: str | float | None
-    threshold: float | None
-    features: Features
-    n_jobs: int | None
-
-    def _keep(self, arguments: dict[str, Any]) -> None:
-        for name in self._get_param_names():
-            setattr(self, name, arguments[name])
+    random_state: int | None = 0
+    categorical: ColumnKeys = None
+    adverse: str | float | None = None
+    threshold: float | None = None
+    features: Features = None
+    n_jobs: int | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """The model goes as its document, so that a pickle names none of our inner classes."""
@@ -228,8 +226,10 @@ class _TreeEstimator(BaseEstimator):
         return names
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Classifier(ClassifierMixin, _TreeEstimator):
     _task = "classification"
+    class_weight: ClassWeight = None
 
     def _target(self, name: str, y: Array) -> Column:
         if y.dtype.kind == "O" and set(map(type, y)) == {str}:

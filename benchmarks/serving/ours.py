@@ -60,16 +60,22 @@ def train_credit(server: Server, model: str) -> None:
 
 
 @contextmanager
-def whytree(folder: Path) -> Iterator[Server]:
+def empty_whytree(folder: Path, command: Path = COMMAND, *options: str, **variables: str) -> Iterator[Server]:
     key, port = secrets.token_urlsafe(), free_port()
     environment = {name: value for name, value in os.environ.items() if not name.startswith("WHYTREE_")}
-    environment |= {"WHYTREE_HOME": str(folder / "home"), "WHYTREE_ADMIN_KEY": key}
-    command = [COMMAND, "serve", "--host", HOST, "--port", port, "--workers", WORKERS]
-    with serving(command, folder, environment, port, "/readyz") as server:
+    environment |= {"WHYTREE_HOME": str(folder / "home"), "WHYTREE_ADMIN_KEY": key, **variables}
+    serve = [command, "serve", "--host", HOST, "--port", port, "--workers", WORKERS, *options]
+    with serving(serve, folder, environment, port, "/readyz") as server:
         server.headers = {**server.headers, "Authorization": f"Bearer {key}"}
+        yield server
+
+
+@contextmanager
+def whytree(folder: Path, command: Path = COMMAND) -> Iterator[Server]:
+    with empty_whytree(folder, command) as server:
         train_credit(server, "credit")
         (folder / "model.json").write_bytes(server.send("GET", "/api/v1/models/credit/versions/1/export"))
-        scored = run([COMMAND, "predict", "model.json", TABLE], folder)
+        scored = run([command, "predict", "model.json", TABLE], folder)
         yield replace(server, expected=[row["prediction"] for row in csv.DictReader(io.StringIO(scored))])
 
 

@@ -24,12 +24,12 @@ function response(status)
   end
 end
 
-function done(summary)
+function done(summary, latency)
   local errors = summary.errors
   local failures = errors.connect + errors.read + errors.write + errors.timeout
   for _, thread in ipairs(threads) do
     failures = failures + thread:get("refused")
   end
-  local totals = '{"requests": %d, "microseconds": %d, "failures": %d}'
-  print(totals:format(summary.requests, summary.duration, failures))
+  local totals = '{"requests": %d, "microseconds": %d, "failures": %d, "p99_microseconds": %d}'
+  print(totals:format(summary.requests, summary.duration, failures, latency:percentile(99)))
 end

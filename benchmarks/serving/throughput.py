@@ -34,6 +34,17 @@ def check(server: Server, form: Form, per_request: int, requests: int) -> None:
             raise Failure(f"{form.path} did not give its model's answers: {answer[:300]!r}")
 
 
+def wrk(server: Server, form: Form, file: Path, connections: int, seconds: int) -> dict[str, int]:
+    """Sends the file's lines in turn, and returns the totals of rotate.lua."""
+    command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=60s", f"--script={SCRIPT}"]
+    command += [f"--header={name}: {value}" for name, value in server.headers.items()]
+    output = run([*command, f"http://{HOST}:{server.port}{form.path}", "--", file], server.folder)
+    totals: dict[str, int] = json.loads(output.splitlines()[-1])
+    if totals["failures"]:
+        raise Failure(f"{totals['failures']} requests to {form.path} failed, on {connections} connections.")
+    return totals
+
+
 def peak(server: Server, forms: Sequence[Form], per_request: int, seconds: int) -> Peak:
     """Short trials warm the server and choose the form and the connections. Then those are timed."""
     single = per_request == 1
@@ -44,14 +55,7 @@ def peak(server: Server, forms: Sequence[Form], per_request: int, seconds: int) 
 
     def rate(form: Form, connections: int, duration: int) -> float:
         settle(server)
-        command = ["wrk", "-t1", f"-c{connections}", f"-d{duration}s", "--timeout=60s", f"--script={SCRIPT}"]
-        command += [f"--header={name}: {value}" for name, value in server.headers.items()]
-        output = run([*command, f"http://{HOST}:{server.port}{form.path}", "--", files[form]], server.folder)
-        totals = json.loads(output.splitlines()[-1])
-        if totals["failures"]:
-            raise Failure(
-                f"{totals['failures']} requests to {form.path} failed, on {connections} connections."
-            )
+        totals = wrk(server, form, files[form], connections, duration)
         check(server, form, per_request, 1)
         return float(totals["requests"] * per_request / totals["microseconds"] * 1e6)
 

@@ -27,10 +27,6 @@ class ChangeFinder:
         # By outcome and node: the split, less the children that only ever answer that outcome.
         self._ways_out: dict[int, dict[int, tuple[int, list[tuple[int, Mover]]]]] = {}
 
-    @property
-    def held_bytes(self) -> int:
-        return 1100 * len(self._splits) + 250 * sum(map(len, [*self._ways_out.values()]))
-
     def split(self, node: int) -> tuple[int, list[tuple[int, Mover]]]:
         """The feature that the node tests, and the way into each child."""
         if node not in self._splits:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import orjson
@@ -12,7 +12,7 @@ from whytree.core.explain.blend_explanation import explain_blend
 from whytree.core.explain.blending import Blend, blend_of
 from whytree.core.explain.formulas import Formula, formula_of
 from whytree.core.explain.layers import Layers, LeafLayers
-from whytree.core.explain.memo import Memo, held_by
+from whytree.core.explain.memory import most_kept
 from whytree.core.explain.nodes import answer_of, support
 from whytree.core.explain.steps import Step, StepInto, step_into
 from whytree.core.explain.templates import Template
@@ -25,10 +25,6 @@ from whytree.core.tree.routing import Router
 from whytree.core.tree.tree import BLEND
 
 LEVELS = ("standard", "full", "none")
-
-# The bound on the cache, in steps of about a kilobyte. So many listed categories weigh as one step.
-_CACHED_STEPS = 20_000
-_CATEGORIES_PER_STEP = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,29 +50,12 @@ class Explainer:
         self._binder = Binder(model)
         self._column_binder = ColumnBinder(model, self._binder)
         self._routers = [Router(tree) for tree in model.trees]
-        widest = max((len(model.schema.features[index].categories) for index in model.tested), default=0)
-        steps = max(1, _CACHED_STEPS // (1 + widest // _CATEGORIES_PER_STEP))
-        leaves = 1 + steps // (1 + model.trees[0].max_depth)
-        kept_steps = Memo(partial(step_into, model), steps, _step_bytes)
-        self._layers = Layers(model, kept_steps.get)
-        kept_leaves = Memo(partial(_leaf, model, kept_steps.get), leaves, _leaf_bytes)
-        kept_layers = Memo(self._layers.of_leaf, leaves, _layers_bytes)
-        self._step_into, self._leaf, self._leaf_layers = kept_steps.get, kept_leaves.get, kept_layers.get
-        self._memos = kept_steps, kept_leaves, kept_layers
-
-    @property
-    def held_bytes(self) -> int:
-        """About how much memory this takes now, the model included. It grows as answers reach new nodes."""
-        return self._model_bytes + held_by(*self._memos, *self._routers, self._layers)
-
-    @cached_property
-    def _model_bytes(self) -> int:
-        model, features = self.model, self.model.schema.features
-        arrays = sum(
-            tree.value.nbytes + 8 * len(tree.route_code) + 200 * tree.n_nodes for tree in model.trees
-        )
-        categories = sum(250 + len(name) for feature in features for name in feature.categories)
-        return 10_000 + arrays + categories + 2500 * len(features)
+        steps, leaves = most_kept(model)
+        # None refers to `self`, so an explainer that is dropped is freed at once.
+        self._step_into = lru_cache(steps)(partial(step_into, model))
+        self._layers = Layers(model, self._step_into)
+        self._leaf = lru_cache(leaves)(partial(_leaf, model, self._step_into))
+        self._leaf_layers = lru_cache(leaves)(self._layers.of_leaf)
 
     def answer(
         self, features: Mapping[str, object], *, explain: str = "standard", lang: str = "en"
@@ -193,19 +172,6 @@ class Explainer:
                 message = wording_for(lang).missing_value.format(name=name)
                 row.warnings.append(Caveat("missing_value", name, message))
         return [warning.to_json() for warning in row.warnings]
-
-
-def _step_bytes(step: Step) -> int:
-    return 550 + 3 * len(step.text)
-
-
-def _leaf_bytes(leaf: _Leaf) -> int:
-    """With its template."""
-    return 1500 + 200 * len(leaf.steps) + 3 * len(leaf.text)
-
-
-def _layers_bytes(layers: LeafLayers) -> int:
-    return 300 + 250 * len(layers.sufficient) + 1200 * len(layers.reasons or ())
 
 
 def _lacks_any(values: Sequence[float], indexes: Iterable[int]) -> bool:

@@ -8,7 +8,6 @@ from whytree.core.explain.blend_changes import blend_changes
 from whytree.core.explain.blending import Blend
 from whytree.core.explain.changes import Change, ChangeFinder
 from whytree.core.explain.contributions import shapley_values
-from whytree.core.explain.memo import held_by
 from whytree.core.explain.merging import Allowed
 from whytree.core.explain.reasons import Reason, main_reasons
 from whytree.core.explain.sentences import Sentences
@@ -45,10 +44,6 @@ class Layers:
         self._regions = [Regions(model, tree) for tree in model.trees]
         self._finders = [ChangeFinder(model, regions) for regions in self._regions]
         self._languages: dict[str, Sentences] = {}
-
-    @property
-    def held_bytes(self) -> int:
-        return held_by(*self._regions, *self._finders, *self._languages.values())
 
     def of_leaf(self, leaf: int, lang: str) -> LeafLayers:
         """For a classification by one tree."""

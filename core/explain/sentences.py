@@ -8,7 +8,6 @@ from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Any, TypeGuard
 
-from whytree.core.explain.memo import held_by
 from whytree.core.explain.merging import Allowed
 from whytree.core.explain.wording import printable
 from whytree.core.languages import CATALOGUES, catalogue_for
@@ -53,10 +52,6 @@ class _Topic:
         # Bound methods would be cycles, and keep a dropped version in memory until a full collection.
         self.value = lru_cache(_KEPT_WORDINGS)(partial(_Topic._value, weakref.proxy(self)))
         self.move = lru_cache(_KEPT_WORDINGS)(partial(_Topic._move, weakref.proxy(self)))
-
-    @property
-    def held_bytes(self) -> int:
-        return 3000 + 170 * self.value.cache_info().currsize + 280 * self.move.cache_info().currsize
 
     def _affixes(self, unit: str) -> tuple[str, str]:
         if not unit or unit.startswith(_JOINED_UNITS):
@@ -180,10 +175,6 @@ class Sentences:
             for name in (model.classes if model.adverse is not None and len(model.classes) == 2 else ())
             if name.casefold() not in _VERDICTS
         }
-
-    @property
-    def held_bytes(self) -> int:
-        return held_by(*self._topics.values())
 
     def reason(self, index: int, hurt: Allowed) -> ReasonText:
         """`hurt` is the merged tests of the feature that counted against the row."""

@@ -47,7 +47,6 @@ class Regions:
         self._model, self._tree = model, tree
         self._regions: list[Region | None] = [ANYTHING] + [None] * (tree.n_nodes - 1)
         self._splits: list[tuple[int, list[tuple[int, Region]]] | None] = [None] * tree.n_nodes
-        self.held_bytes = 0  # an estimate of what has been worked out
 
     def split(self, node: int) -> tuple[int, list[tuple[int, Region]]]:
         """The feature that the node tests, and each child with what its whole path allows of that feature."""
@@ -65,7 +64,6 @@ class Regions:
             node = int(self._tree.earlier_test[node])
         for node in reversed(chain):
             region = self._regions[node] = region & self._own(node)
-            self.held_bytes += 350 + region.members.bit_length() // 8
         return region
 
     def box(self, node: int) -> dict[int, Region]:

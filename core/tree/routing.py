@@ -35,7 +35,6 @@ class Router:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._steps: list[_Step | None] = [None] * tree.n_nodes
-        self.held_bytes = 0  # an estimate of what has been unpacked
 
     def leaf(self, values: Sequence[float]) -> int:
         """The leaf that answers a bound row, or BLEND if a split divides the row: `route` follows that."""
@@ -109,5 +108,4 @@ class Router:
         branch = int(tree.missing_branch[node])
         if_missing = children[branch] if children and branch != BLEND else BLEND
         step = self._steps[node] = (int(tree.feature[node]), threshold, children, if_missing, by_category)
-        self.held_bytes += 250 + 60 * len(by_category or ())
         return step

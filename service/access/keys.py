@@ -21,7 +21,8 @@ from whytree.service.access.caller import Caller
 from whytree.service.access.tables import api_keys
 from whytree.service.base.roles import Role
 from whytree.service.settings import Settings
-from whytree.service.storage.db import Database, Lookup, now, upsert
+from whytree.service.storage.db import Database, now, upsert
+from whytree.service.storage.direct_sql import Lookup
 
 log = logging.getLogger(__name__)
 

@@ -13,6 +13,7 @@ from typing import Any
 import orjson
 import sqlalchemy as sa
 import zstandard
+from cachetools import LRUCache, cached
 
 from whytree.core.explain.explainer import Explainer
 from whytree.core.explain.wording import LANGUAGES
@@ -25,7 +26,6 @@ from whytree.service.storage.db import Database, upsert
 _DICTIONARY_BYTES = 128 << 10
 _SAMPLE_ROWS = 400
 _SAMPLE_SECONDS = 0.25  # A version's first recorded prediction waits for this.
-_MOST_CACHED = 64
 # With the level's own tables, a packer takes twice the memory (750 KB) for a record 1% shorter.
 _COMPRESSION = zstandard.ZstdCompressionParameters(
     compression_level=3, hash_log=14, chain_log=14, write_checksum=True
@@ -67,28 +67,20 @@ def features_json(features: dict[str, Any]) -> bytes:
         raise InputError("A feature is nested too deeply. Send a number, text or null.", "features") from None
 
 
-_packers: dict[tuple[sa.Engine, int], Packer] = {}
+_packers: LRUCache[tuple[sa.Engine, int], Packer] = LRUCache(64)
 _packers_lock = threading.Lock()
 
 
+@cached(_packers, lambda connection, version_id: (connection.engine, version_id), _packers_lock)
 def packer_of(connection: sa.Connection, version_id: int) -> Packer:
     """For a version that has recorded a decision."""
-    key = (connection.engine, version_id)
-    packer = _packers.get(key)
-    if packer is None:
-        query = sa.select(dictionaries.c.content).where(dictionaries.c.version_id == version_id)
-        packer = Packer(connection.execute(query).scalar_one())
-        with _packers_lock:
-            _packers[key] = packer
-            if len(_packers) > _MOST_CACHED:
-                del _packers[next(iter(_packers))]
-    return packer
+    query = sa.select(dictionaries.c.content).where(dictionaries.c.version_id == version_id)
+    return Packer(connection.execute(query).scalar_one())
 
 
+@cached(_packers, lambda db, version, _: (db.engine, version.id), _packers_lock)
 def prepare_packer(db: Database, version: VersionRef, explainer: Explainer) -> Packer:
     """Stores the version's dictionary if it has none. Of several processes, the first one's is kept."""
-    if packer := _packers.get((db.engine, version.id)):
-        return packer
     with db.read() as connection:
         if connection.scalar(sa.select(sa.exists().where(dictionaries.c.version_id == version.id))):
             return packer_of(connection, version.id)

@@ -16,7 +16,8 @@ from whytree.service.base.names import parse_id
 from whytree.service.context import Service
 from whytree.service.decisions.packing import packer_of
 from whytree.service.decisions.tables import decisions, reviews
-from whytree.service.storage.db import EPOCH, Append, Row
+from whytree.service.storage.db import EPOCH, Row
+from whytree.service.storage.direct_sql import Append
 from whytree.service.storage.group_commit import GroupCommit
 
 # SQLite has one writer, and single predictions must get a turn during a large batch.

@@ -10,7 +10,8 @@ from whytree.service.base.errors import not_found
 from whytree.service.base.names import LATEST, normal
 from whytree.service.base.roles import Role
 from whytree.service.registry.tables import aliases, models, versions
-from whytree.service.storage.db import Database, Lookup, Row
+from whytree.service.storage.db import Database, Row
+from whytree.service.storage.direct_sql import Lookup
 
 # Every prediction runs one of these, so they are built once.
 _OF_MODEL = (

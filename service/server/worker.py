@@ -1,6 +1,5 @@
 """The worker process: takes trainings from the queue, and purges old decisions, until it is told to stop."""
 
-import fcntl
 import itertools
 import os
 import socket
@@ -11,6 +10,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from dbos import DBOS, DBOSPortableJSONSerializer
+from filelock import lock_descriptor
 from sqlalchemy.exc import OperationalError
 
 from whytree.service.context import Service
@@ -98,12 +98,9 @@ def _claim_identity(settings: Settings) -> str:
     """
     for slot in itertools.count():
         descriptor = os.open(settings.folder("workers") / str(slot), os.O_RDWR | os.O_CREAT, 0o600)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(descriptor)
-        else:
+        if lock_descriptor(descriptor, blocking=False):
             break
+        os.close(descriptor)
     identity = os.read(descriptor, 64).decode()
     if not identity:
         identity = str(uuid.uuid4())

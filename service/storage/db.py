@@ -6,20 +6,18 @@ import threading
 import time
 import uuid
 import weakref
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime
-from functools import cache, cached_property, lru_cache
-from itertools import chain
+from functools import cached_property
 from typing import Any
 
 import orjson
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.dialects.postgresql import psycopg
 
 from whytree.core.problems import InputError
+from whytree.service.storage.direct_sql import POSITIONAL, Append, KeptConnections, Lookup
 
 metadata = sa.MetaData(
     naming_convention={
@@ -39,7 +37,6 @@ Select = sa.Select[*tuple[Any, ...]]
 _LOCK_WAIT_SECONDS = 30
 _SCRUB_ATTEMPTS = 20
 _SCRUB_WAIT_SECONDS = 0.1
-_MOST_KEPT_CONNECTIONS = 8
 # Without these, a PostgreSQL machine that vanishes is waited for from minutes to hours.
 _NETWORK_LIMITS = {
     "connect_timeout": 5,
@@ -84,56 +81,11 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-class Lookup:
-    """A query on every prediction's path, for `Database.first`. Its values are plain numbers and text."""
-
-    def __init__(self, query: Select) -> None:
-        self.query = query
-        self.compiled = cache(self._compile)
-
-    def _compile(self, dialect: sa.Dialect) -> tuple[str, dict[str, Any]]:
-        """The SQL, and its parameters in order, with the values that the query itself gives."""
-        compiled = self.query.compile(dialect=dialect)
-        return compiled.string, {name: compiled.binds[name].value for name in compiled.positiontup or ()}
-
-
-class Append:
-    """An INSERT of many rows as one statement. A row is a tuple that follows `columns`."""
-
-    def __init__(self, table: sa.Table, columns: Sequence[str]) -> None:
-        self._table, self._columns = table, list(columns)
-        self._compiled = cache(self._compile)
-
-    def statement(self, dialect: sa.Dialect, rows: Sequence[tuple[Any, ...]]) -> tuple[str, tuple[Any, ...]]:
-        head, places, converters = self._compiled(dialect)
-        values = list(chain.from_iterable(rows))
-        width = len(self._columns)
-        for column, convert in converters:
-            values[column::width] = map(convert, values[column::width])
-        return head + ",".join([places] * len(rows)), tuple(values)
-
-    def _compile(self, dialect: sa.Dialect) -> tuple[str, str, list[tuple[int, Callable[[Any], Any]]]]:
-        compiled = self._table.insert().inline().compile(dialect=dialect, column_keys=self._columns)
-        assert compiled.positiontup == self._columns, "Name the columns in the table's order."
-        head, word, places = compiled.string.partition(" VALUES ")
-        converters: list[tuple[int, Callable[[Any], Any]]] = []
-        for index, name in enumerate(self._columns):
-            kind = self._table.c[name].type
-            if convert := kind.dialect_impl(dialect).bind_processor(dialect):
-                # A batch's rows share their moment, which is slow to spell.
-                converters.append((index, lru_cache(1)(convert) if isinstance(kind, Timestamp) else convert))
-        return head + word, places, converters
-
-
-# Statements are compiled with these, so that both drivers take their values as one tuple.
-_POSITIONAL: dict[str, sa.Dialect] = {
-    "sqlite": sqlite.dialect(paramstyle="qmark"),
-    "postgresql": psycopg.dialect(paramstyle="format"),
-}
-
-
 class _Turn:
-    """SQLite's writers wait for each other by sleeping. Threads and processes do better to queue on locks."""
+    """SQLite's writers wait for each other by sleeping. Threads and processes do better to queue on locks.
+
+    filelock cannot queue: it sleeps and tries again too, and a process that keeps writing starves the others.
+    """
 
     def __init__(self, database: str) -> None:
         self._path = f"{database}-turn"
@@ -181,14 +133,12 @@ class Database:
             pool_pre_ping=not self.is_sqlite,
             connect_args={"timeout": _LOCK_WAIT_SECONDS} if self.is_sqlite else _network_limits(parsed),
         )
-        self._dialect = _POSITIONAL[self.engine.dialect.name]
-        self._kept: deque[Any] = deque()
-        self._borrowers = threading.Semaphore(_MOST_KEPT_CONNECTIONS) if not self.is_sqlite else nullcontext()
+        self._dialect = POSITIONAL[self.engine.dialect.name]
+        self._kept = KeptConnections(self.engine)
         self._turn: AbstractContextManager[Any] = nullcontext()
         if self.is_sqlite:
             self._turn = _Turn(self.engine.url.database or "")
             sa.event.listen(self.engine, "connect", _configure_sqlite)
-        sa.event.listen(self.engine, "engine_disposed", lambda _: self._drop_kept())
 
     def read(self) -> sa.Connection:
         return self.engine.connect()
@@ -204,12 +154,10 @@ class Database:
 
     def first(self, lookup: Lookup, **values: str | int) -> tuple[Any, ...] | None:
         """The first row, as of now."""
-        sql, constants = lookup.compiled(self._dialect)
-        parameters = tuple((constants | values).values())
         try:
-            rows = self._run(sql, parameters)
+            rows = self._kept.run(*lookup.statement(self._dialect, values))
         except sa.exc.OperationalError:  # The server may have closed a connection while it was kept.
-            rows = self._run(sql, parameters)
+            rows = self._kept.run(*lookup.statement(self._dialect, values))
         return rows[0] if rows else None
 
     def append(
@@ -221,40 +169,7 @@ class Database:
             within.exec_driver_sql(sql, parameters)
             return
         with self._turn:
-            self._run(sql, parameters)
-
-    def _run(self, sql: str, parameters: tuple[Any, ...]) -> list[tuple[Any, ...]]:
-        """One statement that commits itself. SQLAlchemy's pool and results would cost ten times as much."""
-        with self._borrowers:
-            connection = None
-            try:
-                try:
-                    connection = self._kept.pop()
-                except IndexError:
-                    connection = self._connect()
-                cursor = connection.execute(sql, parameters)
-                rows = cursor.fetchall() if cursor.description else []
-            except self.engine.dialect.loaded_dbapi.Error as error:
-                if connection is not None:
-                    connection.close()
-                self._drop_kept()
-                raise sa.exc.DBAPIError.instance(
-                    None, None, error, self.engine.dialect.loaded_dbapi.Error
-                ) from None
-            self._kept.append(connection)
-            return rows
-
-    def _connect(self) -> Any:
-        pooled = self.engine.raw_connection()
-        connection: Any = pooled.dbapi_connection
-        pooled.detach()
-        self.engine.dialect.set_isolation_level(connection, "AUTOCOMMIT")
-        return connection
-
-    def _drop_kept(self) -> None:
-        with suppress(IndexError):
-            while True:
-                self._kept.pop().close()
+            self._kept.run(sql, parameters)
 
     def checkpoint(self) -> None:
         """For a heavy writer, between commits. It empties SQLite's log while others go on writing.
@@ -262,7 +177,7 @@ class Database:
         Otherwise whoever fills the log has to, and keeps the turn meanwhile.
         """
         if self.is_sqlite:
-            self._run("PRAGMA wal_checkpoint(PASSIVE)", ())
+            self._kept.run("PRAGMA wal_checkpoint(PASSIVE)", ())
 
     def scrub(self) -> bool:
         """Empties SQLite's log, which still holds deleted rows. False if a long reader is in the way."""

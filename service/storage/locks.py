@@ -1,13 +1,12 @@
 """Tasks that one process at a time may do, among all that share the database."""
 
-import fcntl
 import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import sqlalchemy as sa
+from filelock import FileLock
 
 from whytree.service.storage.db import Database
 
@@ -18,8 +17,7 @@ _POLL_SECONDS = 0.1
 def alone(database: Database, task: str) -> Iterator[None]:
     """Waits for its turn. Either lock ends with its process, however that ends."""
     if database.is_sqlite:
-        with Path(f"{database.engine.url.database}-{task}").open("a") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
+        with FileLock(f"{database.engine.url.database}-{task}"):
             yield
         return
     lock = sa.select(sa.func.pg_try_advisory_lock(zlib.crc32(f"whytree {task}".encode())))

@@ -1,12 +1,13 @@
 """The folder where one server's processes keep their counts, a file each, to be added up when asked."""
 
-import fcntl
 import os
 import shutil
 import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+
+from filelock import lock_descriptor
 
 VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 _PREFIX = "whytree-metrics-"
@@ -24,7 +25,7 @@ def open_folder() -> None:
         with suppress(OSError):
             _remove_if_abandoned(folder)
     os.environ[VARIABLE] = tempfile.mkdtemp(prefix=_PREFIX, dir=parent)
-    fcntl.flock(os.open(os.environ[VARIABLE], os.O_RDONLY), fcntl.LOCK_EX)
+    lock_descriptor(os.open(os.environ[VARIABLE], os.O_RDONLY))
 
 
 def close_folder() -> None:
@@ -36,8 +37,8 @@ def _remove_if_abandoned(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
         status = os.fstat(descriptor)
-        if status.st_uid == os.getuid() and status.st_mtime < time.time() - _UNCLAIMED_SECONDS:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        is_old = status.st_mtime < time.time() - _UNCLAIMED_SECONDS
+        if status.st_uid == os.getuid() and is_old and lock_descriptor(descriptor, blocking=False):
             shutil.rmtree(folder)
     finally:
         os.close(descriptor)

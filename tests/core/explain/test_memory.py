@@ -1,4 +1,4 @@
-"""The service bounds its memory by what explainers say that they hold, and by dropping them."""
+"""The service bounds its memory by the most that each explainer can hold, and by dropping them."""
 
 import gc
 import threading
@@ -12,6 +12,7 @@ from tests.support.fitting import table_of, trained
 from tests.support.handmade_models import random_model
 from whytree.core.explain import sentences
 from whytree.core.explain.explainer import Explainer
+from whytree.core.explain.memory import most_bytes
 from whytree.core.tree.document import dumps, loads
 
 ROWS = 400
@@ -41,7 +42,7 @@ def answer_all(explainer, rows):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_an_explainer_knows_its_size_and_is_freed_as_soon_as_it_is_dropped(kind, request):
+def test_an_explainers_size_is_foreseen_and_it_is_freed_as_soon_as_it_is_dropped(kind, request):
     algorithm, target, categories, params = KINDS[kind]
     chance = np.random.default_rng(0)
     columns = {name: chance.integers(0, 500, ROWS).tolist() for name in ("income", "debt", "months")}
@@ -50,14 +51,14 @@ def test_an_explainer_knows_its_size_and_is_freed_as_soon_as_it_is_dropped(kind,
     y = risk if target == "number" else np.where(risk > 0, "bad", "good")
     fields = {"keep": ["town"]} | ({"adverse": "bad"} if target == "class" else {})
     document = dumps(trained(table_of(**columns, y=y.tolist()), algorithm, request=fields, **params).model)
-    rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)][:120]
+    rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
     answer_all(Explainer(loads(document)), rows)  # What all explainers share is not theirs to count.
 
     request.getfixturevalue("uncollected")
     tracemalloc.start()
     explainer = Explainer(loads(document, trusted=True))
     answer_all(explainer, rows)
-    assert 0.5 < explainer.held_bytes / tracemalloc.get_traced_memory()[0] < 2
+    assert 0.5 < most_bytes(explainer.model) / tracemalloc.get_traced_memory()[0] < 2
     del explainer
     assert gc.collect() == 0
 

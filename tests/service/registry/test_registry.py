@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from tests.service.servers import REFUSED, ok, problem
+from whytree.core.explain.memory import most_bytes
 from whytree.core.tree.document import digest, loads
-from whytree.service.registry import loading
 from whytree.service.registry.loading import VersionCache
 
 pytestmark = pytest.mark.database
@@ -95,8 +95,8 @@ def test_a_bad_move_changes_nothing(server, loan):
     assert ok(server.api.get(f"/models/{loan}"))["aliases"] == {"production": 1}
 
 
-def with_room_for_two(service, version_id):
-    room = 2 * VersionCache(service).explainer(version_id).held_bytes
+def with_room_for(versions, service, version_id):
+    room = int(versions * most_bytes(VersionCache(service).explainer(version_id).model))
     service.settings = replace(service.settings, model_cache_bytes=room)
     return VersionCache(service)
 
@@ -104,7 +104,7 @@ def with_room_for_two(service, version_id):
 def test_the_cache_drops_the_least_recently_used_version(server, service, loans):
     jobs = [server.train(loans)["training"] for _ in range(3)]
     a, b, c = (server.sql("SELECT id FROM versions WHERE training_id = ?", job)[0][0] for job in jobs)
-    cache = with_room_for_two(service, a)
+    cache = with_room_for(2, service, a)
     first, second = cache.explainer(a), cache.explainer(b)
     assert cache.explainer(a) is first
     cache.explainer(c)
@@ -112,12 +112,13 @@ def test_the_cache_drops_the_least_recently_used_version(server, service, loans)
     assert cache.explainer(b) is not second
 
 
-def test_a_version_that_grows_by_answering_pushes_another_out(server, service, loans, monkeypatch):
-    monkeypatch.setattr(loading, "_WEIGHING_SECONDS", 0)
+@pytest.mark.parametrize("room", [1.5, 0.5])
+def test_a_version_is_given_room_to_grow_and_the_last_is_never_dropped(server, service, loans, room):
     jobs = [server.train(loans)["training"] for _ in range(2)]
     a, b = (server.sql("SELECT id FROM versions WHERE training_id = ?", job)[0][0] for job in jobs)
-    cache = with_room_for_two(service, a)
-    idle, busy = weakref.ref(cache.explainer(a)), cache.explainer(b)
-    assert cache.explainer(b) is busy and idle() is not None
+    cache = with_room_for(room, service, a)
+    idle = weakref.ref(cache.explainer(a))
+    assert idle() is not None
+    busy = cache.explainer(b)
     busy.encoded(REFUSED)
     assert cache.explainer(b) is busy and idle() is None

@@ -1,0 +1,35 @@
+"""How much an `Explainer` keeps of what it works out, and the most memory that it can come to hold."""
+
+from whytree.core.explain.wording import LANGUAGES
+from whytree.core.tree.model import Model
+
+_KEPT_STEPS = 20_000
+_CATEGORIES_PER_STEP = 20  # So many listed categories count as one more step.
+
+
+def most_kept(model: Model) -> tuple[int, int]:
+    """How many worded steps, and how many leaves."""
+    widest = max((len(model.schema.features[index].categories) for index in model.tested), default=0)
+    steps = max(1, _KEPT_STEPS // (1 + widest // _CATEGORIES_PER_STEP))
+    return steps, 1 + steps // (1 + model.trees[0].max_depth)
+
+
+def most_bytes(model: Model) -> int:
+    """With the model, once it has answered from every leaf in every language. A test holds it to tracemalloc."""
+    features, first, languages = model.schema.features, model.trees[0], len(LANGUAGES)
+    letters = [len(ascii((each.name, each.categories, model.declared.get(each.name)))) for each in features]
+    longest = max((letters[index] for index in model.tested), default=0)
+    steps, leaves = most_kept(model)
+    nodes = sum(tree.n_nodes for tree in model.trees)
+    routes = sum(len(tree.route_code) for tree in model.trees)
+    leaves = min(leaves, languages * first.n_leaves) if len(model.trees) == 1 else 0
+    classes = len(model.classes)
+    return (
+        20_000
+        + sum(3000 + 250 * len(each.categories) + size for each, size in zip(features, letters, strict=True))
+        + 70 * routes
+        + nodes * (2000 + 100 * classes if classes else 600)  # Unpacked, and searched for changes.
+        + min(steps, languages * nodes) * (600 + 2 * longest)
+        + leaves * (5000 + 100 * classes + first.max_depth * (400 + 4 * longest))
+        + languages * sum(30_000 + 100 * letters[index] for index in model.tested if classes)  # Sentences.
+    )

@@ -11,7 +11,7 @@ import orjson
 from whytree.core.explain.blend_explanation import explain_blend
 from whytree.core.explain.blending import Blend, blend_of
 from whytree.core.explain.formulas import Formula, formula_of
-from whytree.core.explain.layers import Layers, LeafLayers
+from whytree.core.explain.layers import Layers
 from whytree.core.explain.memory import most_kept
 from whytree.core.explain.nodes import answer_of, support
 from whytree.core.explain.steps import Step, StepInto, step_into

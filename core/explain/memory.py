@@ -15,10 +15,12 @@ def most_kept(model: Model) -> tuple[int, int]:
 
 
 def most_bytes(model: Model) -> int:
-    """With the model, once it has answered from every leaf in every language. A test holds it to tracemalloc."""
+    """With the model, once it has answered from every leaf in every language. A test checks this."""
     features, first, languages = model.schema.features, model.trees[0], len(LANGUAGES)
     letters = [len(ascii((each.name, each.categories, model.declared.get(each.name)))) for each in features]
-    longest = max((letters[index] for index in model.tested), default=0)
+    # A step lists about half of its feature's categories.
+    worded = sum(letters[index] for index in first.feature[~first.is_leaf]) // first.n_nodes
+    depth = int(first.depth[first.is_leaf].mean()) + 1
     steps, leaves = most_kept(model)
     nodes = sum(tree.n_nodes for tree in model.trees)
     routes = sum(len(tree.route_code) for tree in model.trees)
@@ -29,7 +31,7 @@ def most_bytes(model: Model) -> int:
         + sum(3000 + 250 * len(each.categories) + size for each, size in zip(features, letters, strict=True))
         + 70 * routes
         + nodes * (2000 + 100 * classes if classes else 600)  # Unpacked, and searched for changes.
-        + min(steps, languages * nodes) * (600 + 2 * longest)
-        + leaves * (5000 + 100 * classes + first.max_depth * (400 + 4 * longest))
+        + min(steps, languages * nodes) * (600 + 2 * worded)
+        + leaves * ((5000 if classes else 1500) + 100 * classes + depth * (200 + 4 * worded))
         + languages * sum(30_000 + 100 * letters[index] for index in model.tested if classes)  # Sentences.
     )

@@ -16,7 +16,7 @@ def explainer_of(service: Service, version_id: int) -> Explainer:
 
 
 class VersionCache:
-    """Weighs a version once, by the most that it can come to hold. One that is over the limit is kept alone."""
+    """Weighs a version once, by the most that it can come to hold. One over the limit is kept alone."""
 
     def __init__(self, service: Service) -> None:
         self._db, limit = service.db, service.settings.model_cache_bytes

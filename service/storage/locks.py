@@ -4,6 +4,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import sqlalchemy as sa
 from filelock import FileLock
@@ -17,7 +18,9 @@ _POLL_SECONDS = 0.1
 def alone(database: Database, task: str) -> Iterator[None]:
     """Waits for its turn. Either lock ends with its process, however that ends."""
     if database.is_sqlite:
-        with FileLock(f"{database.engine.url.database}-{task}"):
+        path = Path(f"{database.engine.url.database}-{task}")
+        path.touch()  # filelock would make a mistyped folder, and so an empty database.
+        with FileLock(path):
             yield
         return
     lock = sa.select(sa.func.pg_try_advisory_lock(zlib.crc32(f"whytree {task}".encode())))

@@ -35,11 +35,11 @@ class InlineChild:
     no request, and is sent and answered by pickle."""
 
     def __init__(self, make_context, warm_up):
-        self._context = make_context()
+        self._context = cache(make_context)  # On first use, since a service has children of its own.
         self.meter = children._meter = UsageMeter()
 
     def call(self, work, *args, watch):
-        outcome = Context().run(children._attempt, self._context, *_piped((work, args)), request_id.get())
+        outcome = Context().run(children._attempt, self._context(), *_piped((work, args)), request_id.get())
         result, error = _piped(outcome)
         if error is not None:
             raise error

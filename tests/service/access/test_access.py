@@ -24,12 +24,12 @@ ASKED = {"features": REFUSED}
 
 
 class Holder(httpx.Client):
-    """The holder of a new key. Every call is a new connection, so both web processes get some."""
+    """The holder of a new key. Every call is a new connection, so both of a real server's processes get some."""
 
     def __init__(self, server, *roles, **settings):
         self.key = ok(server.api.post("/keys", json={"name": new_name(), "roles": roles, **settings}), 201)
         super().__init__(
-            base_url=server.api.base_url,
+            base_url=f"{server.url}/api/v1",
             headers={"Authorization": f"Bearer {self.key['key']}", "Connection": "close"},
             timeout=120,
             trust_env=False,
@@ -57,7 +57,8 @@ def db(server):
     database.engine.dispose()
 
 
-def test_revocation_and_expiry_hold_at_once_for_requests_and_sessions(server, db, loan):
+def test_revocation_and_expiry_hold_at_once_for_requests_and_sessions(real_server, db, loan):
+    server = real_server
     soon = datetime.now(timezone(timedelta(hours=-5))) + timedelta(seconds=1.5)
     brief, revoked = Holder(server, "predict", expires_at=soon.isoformat()), Holder(server, "predict")
     callers = [identify(db, each.key["key"]) for each in (brief, revoked)]
@@ -217,8 +218,8 @@ def test_on_a_protected_model_a_maker_does_not_promote(server, document):
     assert ok(ann.post(f"/models/{model}/aliases/production/rollback"))["version"] == 2
 
 
-def test_a_rate_limit_counts_rows_across_processes(server, loan):
-    app = Holder(server, "predict", rows_per_minute=6)
+def test_a_rate_limit_counts_rows_across_processes(real_server, loan):
+    app = Holder(real_server, "predict", rows_per_minute=6)
     path = f"/models/{loan}/predict"
     assert "whole allowance" in problem(app.post(f"{path}/batch", json={"rows": [ASKED] * 7}), 413)
     ok(app.post(f"{path}/batch", json={"rows": [ASKED] * 4}))
@@ -228,8 +229,8 @@ def test_a_rate_limit_counts_rows_across_processes(server, loan):
     assert all(1 <= int(each.headers["Retry-After"]) <= 10 for each in answers[2:])
 
 
-def test_a_batch_in_a_child_is_limited_too(server, loan):
-    app = Holder(server, "predict", rows_per_minute=2600)
+def test_a_batch_in_a_child_is_limited_too(real_server, loan):
+    app = Holder(real_server, "predict", rows_per_minute=2600)
     path, body = f"/models/{loan}/predict/batch?explain=none", {"rows": [{}] * 2600}
     ok(app.post(path, json=body))
     refused = app.post(path, json=body)

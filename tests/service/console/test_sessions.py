@@ -72,7 +72,7 @@ def test_signing_in_works_at_the_width_of_a_phone(browser, server):
         assert tab.page.inner_text("h1") == "Models"
 
 
-def test_the_cookie_is_secure_when_a_proxy_says_https(server):
+def test_the_cookie_is_secure_when_a_proxy_says_https(real_server):
     for headers, is_secure in ({}, False), ({"X-Forwarded-Proto": "https"}, True):
-        cookie = Visitor(server).get("/console/sign-in", headers=headers).headers["Set-Cookie"]
+        cookie = Visitor(real_server).get("/console/sign-in", headers=headers).headers["Set-Cookie"]
         assert ("; Secure" in cookie) is is_secure

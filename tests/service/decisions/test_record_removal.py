@@ -1,5 +1,7 @@
 """Erasure, retention and holds."""
 
+import os
+import subprocess
 import uuid
 
 import pytest
@@ -59,7 +61,9 @@ def test_an_erasure_leaves_a_trace_and_nothing_of_the_person(server, model, loan
     assert server.all_items("/removals")[-1] == erased
     assert [server.count(table) for table in PERSONAL] == before
     problem(server.api.get(path), 404)
-    assert all(person.encode() not in file.read_bytes() for file in server.home.glob("whytree.db*"))
+    # By another process: closing a file here would drop SQLite's locks on it.
+    files = subprocess.check_output(["cat", os.devnull, *server.home.glob("whytree.db*")])
+    assert person.encode() not in files
     assert person not in server.output + capfd.readouterr().err
 
 

@@ -85,11 +85,12 @@ def test_concurrent_answers_are_each_on_record_when_they_arrive(server, loan):
     assert server.count("decisions") == before + 100
 
 
-def test_requests_sent_together_on_one_connection_are_all_answered(server, loan):
+def test_requests_sent_together_on_one_connection_are_all_answered(real_server, loan):
     head = f"POST {API_PREFIX}/models/{loan}/predict HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {KEY}\r\n"
     one = f"{head}Content-Length: {len(QUESTION)}\r\n\r\n{QUESTION}"
     last = one.replace("Host: x", "Host: x\r\nConnection: close")
-    with socket.create_connection((server.api.base_url.host, server.api.base_url.port), 10) as connection:
+    address = real_server.api.base_url
+    with socket.create_connection((address.host, address.port), 10) as connection:
         connection.sendall((one * 2 + last).encode())
         with connection.makefile("rb") as answers:
             assert answers.read().count(b"HTTP/1.1 200 OK") == 3

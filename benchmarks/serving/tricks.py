@@ -49,6 +49,7 @@ APPEND_PLAINLY = """with self.write() if within is None else nullcontext(within)
         return"""
 SWITCHES: dict[str, list[Edit]] = {
     "even-accepting": [Edit(GUNICORN, "if self.nr_conns > min(self.loads):", "if False:")],
+    "lingering": [Edit(GUNICORN, "may_stay = keep_alive is True and", "may_stay = False and")],
     "affinity": [Edit(GUNICORN, "if CORES and arbiter", "if False and arbiter")],
     "second-pool": [Edit("service/storage/direct_sql.py", RUN, RUN_POOLED)],
     "split-insert": [Edit(DATABASE, APPEND, APPEND_PLAINLY)],

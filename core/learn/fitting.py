@@ -56,9 +56,7 @@ def fit(
 
         tree, pruning = grow_and_prune(own_sample, own, grow_on, prune_rows)
         return Fitted(
-            (sample.observing(made_monotone(data, tree, own.get("monotone"))),),
-            {"pruning": pruning},
-            params,
+            (sample.observing(made_monotone(data, tree, own.get("monotone"))),), {"pruning": pruning}, params
         )
 
     if algorithm != "forest":

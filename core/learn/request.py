@@ -203,8 +203,7 @@ def _check_names(request: TrainingRequest, columns: Mapping[str, ColumnSummary])
             raise InputError(f"{request.target!r} is the target. Take it out of `{option}`.", option)
         if both := sorted(set(request.keep) & set(named[option])):
             raise InputError(
-                f"`keep` and `{option}` both name {listing(both)}. Take it out of one of them.",
-                "keep",
+                f"`keep` and `{option}` both name {listing(both)}. Take it out of one of them.", "keep"
             )
 
 

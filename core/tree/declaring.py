@@ -147,8 +147,7 @@ def _declared(name: str, given: object, column_type: ColumnType | None) -> Decla
                 raise unknown("direction", value, _DIRECTIONS, option)
             if column_type == "category":
                 raise InputError(
-                    f"{name!r} is a category, which has no up or down. Use `locked`, not `direction`.",
-                    option,
+                    f"{name!r} is a category, which has no up or down. Use `locked`, not `direction`.", option
                 )
         elif key == "categories":
             value = _category_words(name, value, column_type, option)

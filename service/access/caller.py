@@ -48,8 +48,7 @@ class Caller:
             )
         if model is not None and not self.sees(model):
             raise Problem(
-                403,
-                f"The key {self.name!r} is not for the model {model!r}. See GET /api/v1/keys/me.",
+                403, f"The key {self.name!r} is not for the model {model!r}. See GET /api/v1/keys/me."
             )
 
     def require_every_model(self, doing: str) -> None:

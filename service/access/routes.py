@@ -14,8 +14,7 @@ from whytree.service.web.schemas import PageOptions, page_of
 routes = Blueprint("access", __name__, description="Keys and the audit log")
 
 
-@routes.route("/keys", methods=["POST"])
-@routes.needs("admin")
+@routes.serves("POST", "/keys", needs=["admin"])
 @routes.arguments(schemas.KeyRequestSchema)
 @routes.response(201, schemas.NewKeySchema)
 def create_key(body: dict[str, Any]) -> Response:
@@ -25,36 +24,31 @@ def create_key(body: dict[str, Any]) -> Response:
     return response
 
 
-@routes.route("/keys")
-@routes.needs("admin")
+@routes.serves("GET", "/keys", needs=["admin"])
 @routes.options(PageOptions)
 @routes.response(200, page_of(schemas.KeySchema))
-def list_keys(paging: dict[str, Any]) -> Response:
+def list_keys(paging: dict[str, Any]) -> object:
     """List the keys, oldest first, with the revoked and expired ones."""
-    return json_response(issuing.list_keys(current_service().db, current_caller(), **paging))
+    return issuing.list_keys(current_service().db, current_caller(), **paging)
 
 
-@routes.route("/keys/me")
-@routes.needs(*ROLES)
+@routes.serves("GET", "/keys/me", needs=ROLES)
 @routes.response(200, schemas.KeySchema)
-def own_key() -> Response:
+def own_key() -> object:
     """The key that asks: its roles, models, limit and expiry."""
-    return json_response(issuing.own_key(current_service().db, current_caller()))
+    return issuing.own_key(current_service().db, current_caller())
 
 
-@routes.route("/keys/<key_id>", methods=["DELETE"])
-@routes.needs("admin")
+@routes.serves("DELETE", "/keys/<key_id>", needs=["admin"])
 @routes.response(204)
-def revoke_key(key_id: str) -> Response:
+def revoke_key(key_id: str) -> None:
     """Revoke a key. Every process refuses its next request."""
     issuing.revoke_key(current_service().db, current_caller(), key_id)
-    return Response(status=204)
 
 
-@routes.route("/audit")
-@routes.needs("admin")
+@routes.serves("GET", "/audit", needs=["admin"])
 @routes.options(schemas.AuditLogOptions)
 @routes.response(200, page_of(schemas.AuditEntrySchema))
-def audit(options: dict[str, Any]) -> Response:
+def audit(options: dict[str, Any]) -> object:
     """List every change, oldest first: who made it, when, and to what."""
-    return json_response(list_changes(current_service().db, current_caller(), **options))
+    return list_changes(current_service().db, current_caller(), **options)

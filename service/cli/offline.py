@@ -66,21 +66,12 @@ def _tell(file: Path, warnings: list[Caveat]) -> None:
 @click.argument("file", type=FILE)
 @training_options
 @click.option(
-    "-o",
-    "--output",
-    type=NEW_FILE,
-    metavar="MODEL.json",
-    callback=writable,
-    help="Where to save the model.",
+    "-o", "--output", type=NEW_FILE, metavar="MODEL.json", callback=writable, help="Where to save the model."
 )
 @read_options
 @_seldom_collecting()
 def train(
-    file: Path,
-    prune_file: Path | None,
-    features_file: Path | None,
-    output: Path | None,
-    **asked: Any,
+    file: Path, prune_file: Path | None, features_file: Path | None, output: Path | None, **asked: Any
 ) -> None:
     """Train a tree on FILE, and print it with its scores."""
     from whytree.core.learn.request import TrainingRequest

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,16 @@ from whytree.service.cli.terminal import plain
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 
-def read_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(READ_OPTIONS):
-        command = click.option(f"--{option.name.replace('_', '-')}", help=option.about)(command)
-    return command
+def _together(*options: Decorator) -> Decorator:
+    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
+
+
+read_options = _together(
+    *(click.option(f"--{each.name.replace('_', '-')}", help=each.about) for each in READ_OPTIONS)
+)
 
 
 def named(pairs: tuple[str, ...], example: str) -> dict[str, str]:
@@ -98,7 +103,7 @@ def save(output: Path, content: bytes) -> None:
         raise click.FileError(str(output), error.strerror) from None
 
 
-_TRAINING_OPTIONS = (
+training_options = _together(
     click.option("--target", required=True, help="The column to predict."),
     click.option(
         "--algorithm", default="auto", show_default=True, help="auto, cart, id3, c45, model_tree or forest."
@@ -148,39 +153,18 @@ _TRAINING_OPTIONS = (
 )
 
 
-def training_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_TRAINING_OPTIONS):
-        command = option(command)
-    return command
-
-
-def export_options(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    def add(command: Callable[..., None]) -> Callable[..., None]:
-        for option in reversed(
-            [
-                click.option(
-                    "--format",
-                    help="json, text, svg, dot, sql, python, pmml or onnx.  "
-                    f"[default: by the output's ending, or {default}]",
-                ),
-                click.option("--tree", type=int, help="Which tree of a forest.  [default: 0]"),
-                click.option("--max-depth", type=int, help="Show no node deeper than this."),
-                click.option("--dialect", help="For sql: sqlite or postgresql.  [default: sqlite]"),
-                click.option("--table", help="For sql: the table to score.  [default: input]"),
-                click.option("--blend", help="no_answer: leave a row that C4.5 would blend unanswered."),
-                click.option(
-                    "-o",
-                    "--output",
-                    type=NEW_FILE,
-                    callback=writable,
-                    help="Where to save it.  [default: standard output]",
-                ),
-            ]
-        ):
-            command = option(command)
-        return command
-
-    return add
+def export_options(default: str) -> Decorator:
+    formats = "json, text, svg, dot, sql, python, pmml or onnx."
+    where = "Where to save it.  [default: standard output]"
+    return _together(
+        click.option("--format", help=f"{formats}  [default: by the output's ending, or {default}]"),
+        click.option("--tree", type=int, help="Which tree of a forest.  [default: 0]"),
+        click.option("--max-depth", type=int, help="Show no node deeper than this."),
+        click.option("--dialect", help="For sql: sqlite or postgresql.  [default: sqlite]"),
+        click.option("--table", help="For sql: the table to score.  [default: input]"),
+        click.option("--blend", help="no_answer: leave a row that C4.5 would blend unanswered."),
+        click.option("-o", "--output", type=NEW_FILE, callback=writable, help=where),
+    )
 
 
 def format_of(output: Path | None, default: str) -> str:

@@ -12,15 +12,12 @@ from whytree.core.learn.request import TrainingRequest
 from whytree.core.learn.training import Trained, train
 from whytree.core.table.table import Table
 from whytree.core.tree.model import Model
+from whytree.service.cli.terminal import scores
 
 _MOST_LEAVES_SHOWN = 200
 _DEPTH_OF_A_LARGE_TREE = 5
 _MOST_FEATURES_SHOWN = 10
 _MOST_CELLS_SHOWN = 20
-_SCORES = {
-    "classification": ("accuracy", "auc", "log_loss", "ks", "approval_rate", "bad_rate"),
-    "regression": ("rmse", "mae", "r2"),
-}
 
 
 def train_with_progress(table: Table, request: TrainingRequest, prune_table: Table | None) -> Trained:
@@ -40,12 +37,12 @@ def describe(trained: Trained, request: TrainingRequest) -> str:
     lines.append(f"{trained.algorithm} {trained.task}: {size}")
     if pruning := trained.report["pruning"]:
         lines.append(f"pruning ({pruning['method']}): {_leaves(pruning['leaves_removed'])} removed")
-    lines.append(f"training: {_scores(trained, trained.metrics['training'])}")
+    lines.append(f"training: {_scores(trained.metrics['training'])}")
     if out_of_bag := trained.metrics.get("out_of_bag"):
-        lines.append(f"out of bag: {_scores(trained, out_of_bag)}")
+        lines.append(f"out of bag: {_scores(out_of_bag)}")
     if validation := trained.metrics["validation"]:
         method = f"{validation['folds']} folds" if "folds" in validation else validation["method"]
-        lines.append(f"validation ({method}): {_scores(trained, validation)}")
+        lines.append(f"validation ({method}): {_scores(validation)}")
     if (cost := trained.report.get("readability")) and cost["by_leaves"]:
         lines += _readability(cost)
     for column, rates in trained.report["audit_rates"].items():
@@ -120,7 +117,5 @@ def _leaves(count: int) -> str:
     return "1 leaf" if count == 1 else f"{count:,} leaves"
 
 
-def _scores(trained: Trained, metrics: dict[str, Any]) -> str:
-    return ", ".join(
-        f"{name} {metrics[name]:.4g}" for name in _SCORES[trained.task] if metrics.get(name) is not None
-    )
+def _scores(metrics: dict[str, Any]) -> str:
+    return ", ".join(f"{name} {figure}" for name, figure in scores(metrics).items())

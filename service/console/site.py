@@ -25,21 +25,8 @@ from whytree.service.console.guard import admit, csrf_token
 from whytree.service.console.version import routes as version_routes
 from whytree.service.web.refusals import problem_of
 
-_PAGES = (
-    sign_in.pages,
-    home.pages,
-    data.pages,
-    train.pages,
-    tree.pages,
-    try_it.pages,
-    version_routes.pages,
-    releasing.pages,
-    comparing.pages,
-    drift.pages,
-    decisions.pages,
-    notices.pages,
-    keys.pages,
-)
+_MODELLING = (sign_in, home, data, train, tree, try_it, version_routes)
+_OPERATING = (releasing, comparing, drift, decisions, notices, keys)
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "frame-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
@@ -54,8 +41,8 @@ def add_console(app: Flask) -> None:
         static_url_path="/console/static",
         template_folder="templates",
     )
-    for pages in _PAGES:
-        console.register_blueprint(pages)
+    for module in (*_MODELLING, *_OPERATING):
+        console.register_blueprint(module.pages)
     console.before_request(admit)
     console.after_request(_protect)
     console.register_error_handler(Exception, _show_error)

@@ -1,6 +1,6 @@
 import sqlalchemy as sa
 
-from whytree.service.storage.db import Timestamp, metadata
+from whytree.service.storage.db import metadata, who_and_when
 
 datasets = sa.Table(
     "datasets",
@@ -10,8 +10,7 @@ datasets = sa.Table(
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("sha256", sa.String(64), nullable=False),  # Of the file as it was uploaded.
     sa.Column("n_rows", sa.BigInteger, nullable=False),
-    sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
-    sa.Column("created_at", Timestamp, nullable=False),
+    *who_and_when(),
     sa.Column("read_as", sa.JSON, nullable=False),
     sa.Column("warnings", sa.JSON, nullable=False),
     sa.Column("summaries", sa.JSON, nullable=False),

@@ -1,9 +1,9 @@
 """An answer, as it is sent and as it is kept."""
 
-from marshmallow import INCLUDE, Schema, fields
+from marshmallow import Schema, fields
 
 from whytree.service.registry.schemas import ConditionSchema, ReasonSchema
-from whytree.service.web.schemas import WarningSchema, about
+from whytree.service.web.schemas import OpenSchema, WarningSchema, about
 
 
 class StepSchema(ConditionSchema):
@@ -48,10 +48,7 @@ class ContributionsSchema(Schema):
     values = fields.Dict(keys=fields.String(), values=fields.Float())
 
 
-class ExplanationSchema(Schema):
-    class Meta:
-        unknown = INCLUDE
-
+class ExplanationSchema(OpenSchema):
     text = fields.String()
     rule_id = fields.Integer(allow_none=True, metadata=about("Null for a blend."))
     support = fields.Float(allow_none=True, metadata=about("Null for a blend."))

@@ -10,19 +10,17 @@ from whytree.service.decisions.fairness import served_group_rates
 from whytree.service.decisions.replay import replay
 from whytree.service.decisions.search import Search, list_decisions
 from whytree.service.web.blueprint import Blueprint
-from whytree.service.web.bodies import json_response
 from whytree.service.web.current import current_service
 from whytree.service.web.schemas import PageOptions, page_of
 
 routes = Blueprint("decisions", __name__, description="The record of answers given")
 
 
-@routes.route("/decisions")
-@routes.needs("read", "review")
+@routes.serves("GET", "/decisions", needs=["read", "review"])
 @routes.options(schemas.SearchOptions)
 @routes.response(200, page_of(schemas.DecisionSchema))
 @routes.also_as("text/csv")
-def search(options: dict[str, Any]) -> Response:
+def search(options: dict[str, Any]) -> object:
     """Search the decisions, oldest first. As CSV, the answer is all of them and has no pages."""
     form, limit, cursor = (options.pop(name) for name in ("format", "limit", "cursor"))
     db, wanted = current_service().db, Search(current_caller(), **options)
@@ -30,7 +28,7 @@ def search(options: dict[str, Any]) -> Response:
         ["application/json", "text/csv", "text/csv; charset=utf-8"]
     )
     if form == "json" or (form is None and accepted in (None, "application/json")):
-        return json_response(list_decisions(db, wanted, limit=limit, cursor=cursor))
+        return list_decisions(db, wanted, limit=limit, cursor=cursor)
     for name in ("limit", "cursor"):
         if name in request.args:
             raise InputError(f"CSV has no pages. Drop `{name}`, and narrow it with since and until.", name)
@@ -38,120 +36,102 @@ def search(options: dict[str, Any]) -> Response:
     return Response(export_csv(db, wanted), mimetype="text/csv", headers=headers)
 
 
-@routes.route("/decisions/<decision_id>")
-@routes.needs("predict", "read", "review")
+@routes.serves("GET", "/decisions/<decision_id>", needs=["predict", "read", "review"])
 @routes.response(200, schemas.DecisionSchema)
-def show(decision_id: str) -> Response:
+def show(decision_id: str) -> object:
     """An answer as it was sent, with what was asked, its reviews and its true outcome."""
-    return json_response(followups.show_decision(current_service().db, current_caller(), decision_id))
+    return followups.show_decision(current_service().db, current_caller(), decision_id)
 
 
-@routes.route("/decisions/<decision_id>/replay", methods=["POST"])
-@routes.needs("read", "review")
+@routes.serves("POST", "/decisions/<decision_id>/replay", needs=["read", "review"])
 @routes.response(200, schemas.ReplaySchema)
-def replay_decision(decision_id: str) -> Response:
+def replay_decision(decision_id: str) -> object:
     """Ask the decision's version again, and compare."""
-    return json_response(replay(current_service(), current_caller(), decision_id))
+    return replay(current_service(), current_caller(), decision_id)
 
 
-@routes.route("/decisions/<decision_id>/reviews", methods=["POST"])
-@routes.needs("review")
+@routes.serves("POST", "/decisions/<decision_id>/reviews", needs=["review"])
 @routes.arguments(schemas.ReviewRequestSchema)
 @routes.response(201, schemas.DecisionSchema)
-def add_review(body: dict[str, Any], decision_id: str) -> Response:
+def add_review(body: dict[str, Any], decision_id: str) -> object:
     """Add a person's review or override. The original answer stays as it is."""
-    return json_response(
-        followups.add_review(current_service().db, current_caller(), decision_id, **body), 201
-    )
+    return followups.add_review(current_service().db, current_caller(), decision_id, **body)
 
 
-@routes.route("/decisions/<decision_id>/outcome", methods=["POST"])
-@routes.needs("review")
+@routes.serves("POST", "/decisions/<decision_id>/outcome", needs=["review"])
 @routes.arguments(schemas.OutcomeRequestSchema)
 @routes.response(201, schemas.DecisionSchema)
-def add_outcome(body: dict[str, Any], decision_id: str) -> Response:
+def add_outcome(body: dict[str, Any], decision_id: str) -> object:
     """Attach what really happened."""
-    return json_response(
-        followups.add_outcome(current_service().db, current_caller(), decision_id, **body), 201
-    )
+    return followups.add_outcome(current_service().db, current_caller(), decision_id, **body)
 
 
-@routes.route("/models/<model>/audit")
-@routes.needs("read")
+@routes.serves("GET", "/models/<model>/audit", needs=["read"])
 @routes.options(schemas.AuditOptions)
 @routes.response(200, schemas.ServedAuditSchema)
-def group_rates(options: dict[str, Any], model: str) -> Response:
+def group_rates(options: dict[str, Any], model: str) -> object:
     """Outcome rates per group among a version's recorded decisions, and their ratios."""
     overrides = options.pop("overrides")
     wanted = Search(current_caller(), model, **options)
-    return json_response(served_group_rates(current_service(), wanted, overrides=overrides))
+    return served_group_rates(current_service(), wanted, overrides=overrides)
 
 
-@routes.route("/models/<model>/retention")
-@routes.needs("read", "review")
+@routes.serves("GET", "/models/<model>/retention", needs=["read", "review"])
 @routes.response(200, schemas.RetentionSchema)
-def show_retention(model: str) -> Response:
+def show_retention(model: str) -> object:
     """How long a model's decisions are kept."""
-    return json_response(removal.show_retention(current_service().db, current_caller(), model))
+    return removal.show_retention(current_service().db, current_caller(), model)
 
 
-@routes.route("/models/<model>/retention", methods=["PUT"])
-@routes.needs("admin")
+@routes.serves("PUT", "/models/<model>/retention", needs=["admin"])
 @routes.arguments(schemas.RetentionRequestSchema)
 @routes.response(200, schemas.RetentionSchema)
-def set_retention(body: dict[str, Any], model: str) -> Response:
+def set_retention(body: dict[str, Any], model: str) -> object:
     """Set how long a model's decisions are kept. The worker purges older ones every hour."""
-    return json_response(removal.set_retention(current_service().db, current_caller(), model, body["days"]))
+    return removal.set_retention(current_service().db, current_caller(), model, body["days"])
 
 
-@routes.route("/models/<model>/purge", methods=["POST"])
-@routes.needs("admin")
+@routes.serves("POST", "/models/<model>/purge", needs=["admin"])
 @routes.response(200, schemas.RemovalSchema)
-def purge(model: str) -> Response:
+def purge(model: str) -> object:
     """Remove now the decisions that are past the model's retention and not held."""
-    return json_response(removal.purge(current_service().db, current_caller(), model))
+    return removal.purge(current_service().db, current_caller(), model)
 
 
-@routes.route("/erasures", methods=["POST"])
-@routes.needs("admin")
+@routes.serves("POST", "/erasures", needs=["admin"])
 @routes.arguments(schemas.ErasureRequestSchema)
 @routes.response(200, schemas.RemovalSchema)
-def erase(body: dict[str, Any]) -> Response:
+def erase(body: dict[str, Any]) -> object:
     """Erase every decision with a reference, with its reviews, outcomes and notices. 409 under a hold."""
-    return json_response(removal.erase(current_service().db, current_caller(), body["reference"]))
+    return removal.erase(current_service().db, current_caller(), body["reference"])
 
 
-@routes.route("/removals")
-@routes.needs("read", "review")
+@routes.serves("GET", "/removals", needs=["read", "review"])
 @routes.options(PageOptions)
 @routes.response(200, page_of(schemas.RemovalSchema))
-def list_removals(paging: dict[str, Any]) -> Response:
+def list_removals(paging: dict[str, Any]) -> object:
     """The trace of each erasure and purge."""
-    return json_response(removal.list_removals(current_service().db, current_caller(), **paging))
+    return removal.list_removals(current_service().db, current_caller(), **paging)
 
 
-@routes.route("/holds", methods=["POST"])
-@routes.needs("review")
+@routes.serves("POST", "/holds", needs=["review"])
 @routes.arguments(schemas.HoldRequestSchema)
 @routes.response(201, schemas.HoldSchema)
-def place_hold(body: dict[str, Any]) -> Response:
+def place_hold(body: dict[str, Any]) -> object:
     """Keep a decision, a reference's decisions or a model's from purge and erasure."""
-    return json_response(holds.place_hold(current_service().db, current_caller(), **body), 201)
+    return holds.place_hold(current_service().db, current_caller(), **body)
 
 
-@routes.route("/holds")
-@routes.needs("read", "review")
+@routes.serves("GET", "/holds", needs=["read", "review"])
 @routes.options(PageOptions)
 @routes.response(200, page_of(schemas.HoldSchema))
-def list_holds(paging: dict[str, Any]) -> Response:
+def list_holds(paging: dict[str, Any]) -> object:
     """List the holds in force."""
-    return json_response(holds.list_holds(current_service().db, current_caller(), **paging))
+    return holds.list_holds(current_service().db, current_caller(), **paging)
 
 
-@routes.route("/holds/<hold_id>", methods=["DELETE"])
-@routes.needs("review")
+@routes.serves("DELETE", "/holds/<hold_id>", needs=["review"])
 @routes.response(204)
-def release_hold(hold_id: str) -> Response:
+def release_hold(hold_id: str) -> None:
     """Release a hold."""
     holds.release_hold(current_service().db, current_caller(), hold_id)
-    return Response(status=204)

@@ -1,6 +1,6 @@
 import sqlalchemy as sa
 
-from whytree.service.storage.db import BigSerial, CompactUuid, Timestamp, metadata
+from whytree.service.storage.db import BigSerial, CompactUuid, Timestamp, metadata, who_and_when
 
 
 def _where_given(*columns: str, unique: bool = False) -> sa.Index:
@@ -41,8 +41,7 @@ decisions = sa.Table(
     sa.Column("serial", BigSerial, primary_key=True),
     sa.Column("id", CompactUuid, nullable=False, unique=True),
     sa.Column("version_id", sa.ForeignKey("versions.id"), nullable=False),
-    sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
-    sa.Column("created_at", Timestamp, nullable=False),
+    *who_and_when(),
     sa.Column("reference", sa.Text),
     sa.Column("predicted_class", sa.Text),
     sa.Column("request_serial", BigSerial, sa.ForeignKey("keyed_requests.serial")),
@@ -60,8 +59,7 @@ reviews = sa.Table(
     metadata,
     sa.Column("serial", BigSerial, primary_key=True),
     _of_decision(),
-    sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
-    sa.Column("created_at", Timestamp, nullable=False),
+    *who_and_when(),
     sa.Column("reviewer", sa.Text, nullable=False),
     sa.Column("outcome", sa.Text, index=True),
     sa.Column("note", sa.Text),
@@ -72,8 +70,7 @@ outcomes = sa.Table(
     metadata,
     sa.Column("serial", BigSerial, primary_key=True),
     _of_decision(),
-    sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
-    sa.Column("created_at", Timestamp, nullable=False),
+    *who_and_when(),
     sa.Column("outcome", sa.Text, nullable=False),
     sa.Column("note", sa.Text),
 )
@@ -95,8 +92,7 @@ holds = sa.Table(
     _of_decision(nullable=True),
     sa.Column("reference", sa.Text, index=True),
     sa.Column("model_id", sa.ForeignKey("models.id"), index=True),
-    sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
-    sa.Column("created_at", Timestamp, nullable=False),
+    *who_and_when(),
     sa.Column("note", sa.Text),
 )
 

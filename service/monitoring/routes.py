@@ -1,31 +1,26 @@
 from typing import Any
 
-from flask import Response
-
 from whytree.service.access.guard import current_caller
 from whytree.service.monitoring import schemas
 from whytree.service.monitoring.drift import drift_report
 from whytree.service.monitoring.evaluating import evaluate_version
 from whytree.service.web.blueprint import Blueprint
-from whytree.service.web.bodies import json_response
 from whytree.service.web.current import current_service
 
 routes = Blueprint("monitoring", __name__, description="How a version fares after its training.")
 
 
-@routes.route("/models/<model>/versions/<ref>/drift")
-@routes.needs("read")
+@routes.serves("GET", "/models/<model>/versions/<ref>/drift", needs=["read"])
 @routes.options(schemas.DriftOptions)
 @routes.response(200, schemas.DriftSchema)
-def drift(options: dict[str, Any], model: str, ref: str) -> Response:
+def drift(options: dict[str, Any], model: str, ref: str) -> object:
     """How a version's recorded decisions differ from its training rows, and its accuracy over time."""
-    return json_response(drift_report(current_service(), current_caller(), model, ref, **options))
+    return drift_report(current_service(), current_caller(), model, ref, **options)
 
 
-@routes.route("/models/<model>/versions/<ref>/evaluate", methods=["POST"])
-@routes.needs("read")
+@routes.serves("POST", "/models/<model>/versions/<ref>/evaluate", needs=["read"])
 @routes.arguments(schemas.EvaluationRequestSchema)
 @routes.response(200, schemas.EvaluationSchema)
-def evaluate(body: dict[str, Any], model: str, ref: str) -> Response:
+def evaluate(body: dict[str, Any], model: str, ref: str) -> object:
     """Score a version, and each of its rules, on a dataset."""
-    return json_response(evaluate_version(current_service(), current_caller(), model, ref, **body))
+    return evaluate_version(current_service(), current_caller(), model, ref, **body)

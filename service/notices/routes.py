@@ -27,8 +27,7 @@ _HEADERS = {
 }
 
 
-@routes.route("/decisions/<decision_id>/notice")
-@routes.needs("read", "review")
+@routes.serves("GET", "/decisions/<decision_id>/notice", needs=["read", "review"])
 @routes.options(PreviewOptions)
 @routes.response(200, {"type": "string"}, content_type="text/html")
 @routes.also_as("text/plain")
@@ -41,27 +40,24 @@ def preview(options: dict[str, Any], decision_id: str) -> Response:
     )
 
 
-@routes.route("/decisions/<decision_id>/notices", methods=["POST"])
-@routes.needs("review")
+@routes.serves("POST", "/decisions/<decision_id>/notices", needs=["review"])
 @routes.options(IssueOptions)
 @routes.response(201, NoticeSchema)
-def issue(options: dict[str, Any], decision_id: str) -> Response:
+def issue(options: dict[str, Any], decision_id: str) -> object:
     """Issue the notice, and keep it word for word. `lang` may also come in a JSON body."""
     lang = _lang_to_issue(options)
-    return json_response(issue_notice(current_service(), current_caller(), decision_id, lang), 201)
+    return issue_notice(current_service(), current_caller(), decision_id, lang)
 
 
-@routes.route("/decisions/<decision_id>/notices")
-@routes.needs("read", "review")
+@routes.serves("GET", "/decisions/<decision_id>/notices", needs=["read", "review"])
 @routes.options(PageOptions)
 @routes.response(200, page_of(NoticeSchema))
-def index(options: dict[str, Any], decision_id: str) -> Response:
+def index(options: dict[str, Any], decision_id: str) -> object:
     """The notices issued for a decision, oldest first."""
-    return json_response(list_notices(current_service().db, current_caller(), decision_id, **options))
+    return list_notices(current_service().db, current_caller(), decision_id, **options)
 
 
-@routes.route("/decisions/<decision_id>/notices/<notice_id>")
-@routes.needs("read", "review")
+@routes.serves("GET", "/decisions/<decision_id>/notices/<notice_id>", needs=["read", "review"])
 @routes.options(IssuedOptions)
 @routes.response(200, NoticeSchema)
 @routes.also_as("text/html", "text/plain")

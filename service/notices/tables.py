@@ -1,6 +1,6 @@
 import sqlalchemy as sa
 
-from whytree.service.storage.db import BigSerial, Timestamp, metadata
+from whytree.service.storage.db import BigSerial, metadata, who_and_when
 
 _OF_DECISION = sa.ForeignKey("decisions.serial", ondelete="CASCADE")
 
@@ -10,8 +10,7 @@ notices = sa.Table(
     sa.Column("serial", BigSerial, primary_key=True),
     sa.Column("id", sa.Uuid, nullable=False, unique=True),
     sa.Column("decision_serial", BigSerial, _OF_DECISION, nullable=False, index=True),
-    sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
-    sa.Column("created_at", Timestamp, nullable=False),
+    *who_and_when(),
     sa.Column("lang", sa.Text, nullable=False),
     sa.Column("outcome", sa.Text, nullable=False),
     sa.Column("html", sa.Text, nullable=False),

@@ -10,7 +10,6 @@ from whytree.service.operations.metrics import report
 from whytree.service.operations.readiness import DatabaseProbe
 from whytree.service.processes.draining import is_draining
 from whytree.service.web.blueprint import Blueprint
-from whytree.service.web.bodies import json_response
 from whytree.service.web.current import current_service
 
 routes = Blueprint("health", __name__, description="Is the service up?")
@@ -20,21 +19,19 @@ class HealthSchema(Schema):
     status = fields.String()
 
 
-@routes.route("/healthz")
-@routes.doc(security=[])
+@routes.serves("GET", "/healthz", needs=None)
 @routes.response(200, HealthSchema)
-def alive() -> Response:
+def alive() -> object:
     """The process answers."""
-    return json_response({"status": "ok"})
+    return {"status": "ok"}
 
 
-@routes.route("/readyz")
-@routes.doc(security=[])
+@routes.serves("GET", "/readyz", needs=None)
 @routes.response(200, HealthSchema)
-def ready() -> Response:
+def ready() -> object:
     """The process can reach its database, and has not been told to stop."""
     check_ready()
-    return json_response({"status": "ok"})
+    return {"status": "ok"}
 
 
 def check_ready() -> None:
@@ -43,8 +40,7 @@ def check_ready() -> None:
     current_service().part(DatabaseProbe).check()
 
 
-@routes.route("/metrics")
-@routes.needs("read")
+@routes.serves("GET", "/metrics", needs=["read"])
 @routes.also_as("text/plain")
 @routes.response(200, description="Prometheus's text format")
 def metrics() -> Response:

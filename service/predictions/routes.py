@@ -12,7 +12,7 @@ from whytree.service.predictions.deciding import Decider
 from whytree.service.predictions.questions import one_row
 from whytree.service.predictions.retries import HEADER
 from whytree.service.web.blueprint import Blueprint
-from whytree.service.web.bodies import Reply, json_body, json_response
+from whytree.service.web.bodies import Reply, json_body
 from whytree.service.web.current import current_service
 from whytree.service.web.uploads import spooled, uploaded_file
 
@@ -31,22 +31,20 @@ RETRY_KEY = {
 }
 
 
-@routes.route("/models/<model>/predict", methods=["POST"])
-@routes.needs("predict")
+@routes.serves("POST", "/models/<model>/predict", needs=["predict"])
 @routes.doc(requestBody=_QUESTION_BODY, parameters=[RETRY_KEY])
 @routes.options(schemas.PredictOptions)
 @routes.response(200, schemas.AnswerSchema)
-def predict(options: dict[str, Any], model: str) -> Response:
+def predict(options: dict[str, Any], model: str) -> object:
     """Answer one row."""
     question = json_body("max_body_bytes")
     decider = Decider(
         current_service(), current_caller(), model, idempotency_key=request.headers.get(HEADER), **options
     )
-    return json_response(decider.decide(one_row(question)).results[0])
+    return decider.decide(one_row(question)).results[0]
 
 
-@routes.route("/models/<model>/predict/batch", methods=["POST"])
-@routes.needs("predict")
+@routes.serves("POST", "/models/<model>/predict/batch", needs=["predict"])
 @routes.doc(requestBody=_BATCH_BODY, parameters=[RETRY_KEY])
 @routes.options(schemas.BatchOptions)
 @routes.response(200, schemas.BatchAnswerSchema)

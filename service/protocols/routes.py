@@ -16,7 +16,7 @@ from whytree.service.protocols.inquiry import Inquiry
 from whytree.service.protocols.mlflow_scoring import Invocation
 from whytree.service.protocols.open_inference import Inference, loaded_version, metadata
 from whytree.service.web.blueprint import Blueprint
-from whytree.service.web.bodies import body_chunks, json_response
+from whytree.service.web.bodies import body_chunks
 from whytree.service.web.current import current_service
 
 routes = Blueprint(
@@ -34,55 +34,44 @@ SHORTCUTS: dict[str, Preparing] = {
 }
 
 
-@routes.route(_LIVE)
-@routes.doc(security=[])
+@routes.serves("GET", _LIVE, needs=None)
 @routes.response(200, schemas.LiveSchema)
-def live() -> Response:
+def live() -> object:
     """The process answers."""
-    return json_response({"live": True})
+    return {"live": True}
 
 
-@routes.route(_READY)
-@routes.doc(security=[])
+@routes.serves("GET", _READY, needs=None)
 @routes.response(200, schemas.ReadySchema)
-def ready() -> Response:
+def ready() -> object:
     """As /readyz."""
     check_ready()
-    return json_response({"ready": True})
+    return {"ready": True}
 
 
-@routes.route("/v2")
-@routes.needs(*ROLES)
+@routes.serves("GET", "/v2", needs=ROLES)
 @routes.response(200, schemas.ServerMetadataSchema)
-def server_metadata() -> Response:
+def server_metadata() -> object:
     """The server's name, version and extensions."""
-    return json_response(
-        {"name": "whytree", "version": version("whytree"), "extensions": ["binary_tensor_data"]}
-    )
+    return {"name": "whytree", "version": version("whytree"), "extensions": ["binary_tensor_data"]}
 
 
-@routes.route(_MODEL)
-@routes.route(_VERSION)
-@routes.needs("predict", "read")
+@routes.serves("GET", _MODEL, _VERSION, needs=["predict", "read"])
 @routes.response(200, schemas.ModelMetadataSchema)
-def model_metadata(model: str, ref: str = PRODUCTION) -> Response:
+def model_metadata(model: str, ref: str = PRODUCTION) -> object:
     """A version's input and output tensors."""
-    return json_response(metadata(current_service(), current_caller(), model, ref))
+    return metadata(current_service(), current_caller(), model, ref)
 
 
-@routes.route(f"{_MODEL}/ready")
-@routes.route(f"{_VERSION}/ready")
-@routes.needs("predict", "read")
+@routes.serves("GET", f"{_MODEL}/ready", f"{_VERSION}/ready", needs=["predict", "read"])
 @routes.response(200, schemas.ReadySchema)
-def model_ready(model: str, ref: str = PRODUCTION) -> Response:
+def model_ready(model: str, ref: str = PRODUCTION) -> object:
     """The version exists, and can answer."""
     found, _ = loaded_version(current_service(), current_caller(), model, ref)
-    return json_response({"name": found.model, "ready": True})
+    return {"name": found.model, "ready": True}
 
 
-@routes.route(f"{_MODEL}/infer", methods=["POST"])
-@routes.route(f"{_VERSION}/infer", methods=["POST"])
-@routes.needs("predict")
+@routes.serves("POST", f"{_MODEL}/infer", f"{_VERSION}/infer", needs=["predict"])
 @routes.doc(requestBody=schemas.INFERENCE_BODY, parameters=[RETRY_KEY])
 @routes.options(ProtocolOptions)
 @routes.response(200, schemas.InferenceReplySchema)
@@ -92,8 +81,7 @@ def infer(_: dict[str, Any], model: str, ref: str | None = None) -> Response:
     return _answer(Inference, model, ref)
 
 
-@routes.route(_INVOCATIONS, methods=["POST"])
-@routes.needs("predict")
+@routes.serves("POST", _INVOCATIONS, needs=["predict"])
 @routes.doc(requestBody=schemas.INVOCATION_BODY, parameters=[RETRY_KEY])
 @routes.options(ProtocolOptions)
 @routes.response(200, schemas.InvocationReplySchema)

@@ -155,9 +155,5 @@ def _append(
     whose = {"model_id": model_id, "alias": alias, "key_id": key_id}
     connection.execute(alias_moves.insert().values(action=action, created_at=now(), **whose, **move))
     model = connection.scalar(sa.select(models.c.name).where(models.c.id == model_id))
-    moved = {
-        "from_version": move["from_number"],
-        "to_version": move.get("to_number"),
-        "forced": move["forced"],
-    }
-    log_change(connection, key_id, f"alias.{action}", model, alias=alias, **moved)
+    moved = {"from_version": move["from_number"], "to_version": move.get("to_number")}
+    log_change(connection, key_id, f"alias.{action}", model, alias=alias, **moved, forced=move["forced"])

@@ -32,18 +32,21 @@ class Learned(TypedDict):
     audit_rates: NotRequired[dict[str, Any]]
 
 
-class Origin(TypedDict):
-    """The version that one was made from, if it was not trained."""
+class Source(TypedDict):
+    """A version and its table. Of a model that was imported alone, all four are None."""
 
-    how: Literal["import", "revision"]
     model: str | None
     version: int | None
     created_at: datetime | str | None
     data: dict[str, Any] | None
 
 
+class Origin(Source):
+    how: Literal["import", "revision"]
+
+
 class Facts(Learned):
-    origin: NotRequired[Origin]
+    origin: NotRequired[Origin]  # What it was made from, if it was not trained.
     task: Task
     classes: list[str]
     inputs: list[str]

@@ -1,13 +1,12 @@
 """What the registry knows of a version besides its model. An export carries it, and a card shows it."""
 
-from datetime import datetime
-from typing import Any, TypedDict, cast
+from typing import Any, cast
 
 import sqlalchemy as sa
 
 from whytree.core.learn.params import MONOTONE_ALGORITHMS
 from whytree.service.datasets.tables import datasets
-from whytree.service.registry.facts import Learned
+from whytree.service.registry.facts import Learned, Source
 from whytree.service.registry.lookup import VersionRef
 from whytree.service.registry.recipe import Recipe
 from whytree.service.registry.tables import versions
@@ -16,13 +15,7 @@ from whytree.service.storage.db import Database
 _OF_A_COLUMN = ("name", "type", "missing", "distinct")
 
 
-class Provenance(TypedDict):
-    """Of a model that was imported alone, the first four are None."""
-
-    model: str | None
-    version: int | None
-    created_at: datetime | str | None
-    data: dict[str, Any] | None
+class Provenance(Source):
     columns: list[dict[str, Any]]
     settings: Recipe
     facts: Learned

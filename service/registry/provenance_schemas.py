@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from marshmallow import INCLUDE, Schema, ValidationError, fields, validate, validates_schema
+from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
 from whytree.core.measure.metrics import METRICS
 from whytree.core.tree.faults import is_day, is_number
 from whytree.service.registry.recipe_schemas import TrainingRequestSchema
-from whytree.service.web.schemas import RequestSchema
+from whytree.service.web.schemas import OpenSchema, RequestSchema
 
 
 class _Number(fields.Field[float]):
@@ -33,12 +33,7 @@ _COLUMN_TYPE = validate.OneOf(["number", "category", "date"])
 _TABLES = ("calibration", "cutoffs", "residuals")
 
 
-class _Open(Schema):
-    class Meta:
-        unknown = INCLUDE
-
-
-_Scores = _Open.from_dict(
+_Scores = OpenSchema.from_dict(
     {
         **{name: _Number(allow_none=True) for name, metric in METRICS.items() if metric.is_number},
         **{name: fields.List(fields.Dict(values=_Number(allow_none=True))) for name in _TABLES},
@@ -74,7 +69,7 @@ class _Grouping(RequestSchema):
             raise ValidationError("Must be ascending values of the column's type.", "edges")
 
 
-class _Group(_Open):
+class _Group(OpenSchema):
     group = _text()
     rows = _Number(required=True)
     small = fields.Boolean(required=True)
@@ -82,7 +77,7 @@ class _Group(_Open):
     approval_ratio = _figure()
 
 
-class _Rates(_Open):
+class _Rates(OpenSchema):
     groups = _list_of(_Group)
     lowest_approval_ratio = _figure()
 

@@ -1,10 +1,10 @@
 from typing import Any
 
-from marshmallow import INCLUDE, Schema, ValidationError, fields, validate
+from marshmallow import Schema, ValidationError, fields, validate
 
 from whytree.core.export import FORMATS
 from whytree.service.base.names import is_one_line
-from whytree.service.web.schemas import PageOptions, RequestSchema, WarningSchema, about
+from whytree.service.web.schemas import OpenSchema, PageOptions, RequestSchema, WarningSchema, about
 
 
 class Ref(fields.Field[str]):
@@ -46,10 +46,7 @@ class ModelSchema(Schema):
     created_at = fields.AwareDateTime()
 
 
-class PruningSchema(Schema):
-    class Meta:
-        unknown = INCLUDE  # A method may report more, such as its curve.
-
+class PruningSchema(OpenSchema):  # A method may report more, such as its curve.
     method = fields.String()
     leaves_removed = fields.Integer()
 
@@ -67,10 +64,7 @@ class SearchSchema(Schema):
     cells = fields.List(fields.Nested(CellSchema))
 
 
-class VersionSchema(Schema):
-    class Meta:
-        unknown = INCLUDE  # An algorithm may report more.
-
+class VersionSchema(OpenSchema):  # An algorithm may report more.
     model = fields.String()
     version = fields.Integer()
     aliases = fields.List(fields.String())
@@ -126,10 +120,7 @@ class ConditionSchema(Schema):
     missing_share = fields.Float(metadata=about("The part of a missing value that C4.5 sends this way."))
 
 
-class NodeSchema(Schema):
-    class Meta:
-        unknown = INCLUDE
-
+class NodeSchema(OpenSchema):
     id = fields.Integer()
     parent = fields.Integer(allow_none=True)
     condition = fields.Nested(ConditionSchema, allow_none=True)

@@ -1,6 +1,6 @@
 import sqlalchemy as sa
 
-from whytree.service.storage.db import Timestamp, metadata
+from whytree.service.storage.db import Timestamp, metadata, who_and_when
 
 models = sa.Table(
     "models",
@@ -57,8 +57,7 @@ versions = sa.Table(
     sa.Column("dataset_id", sa.String(36), index=True),  # No foreign key: a version outlives its dataset.
     sa.Column("rule_set_id", sa.ForeignKey("rule_sets.id"), index=True),
     sa.Column("document_id", sa.ForeignKey("documents.id"), nullable=False, index=True),
-    sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
-    sa.Column("created_at", Timestamp, nullable=False),
+    *who_and_when(),
     sa.Column("archived_at", Timestamp),
     sa.Column("makers", sa.JSON, nullable=False),  # Its key's id, and those of the versions it revises.
     # The large columns come last, because SQLite reads through a row to reach a column.
@@ -90,8 +89,7 @@ alias_moves = sa.Table(
     sa.Column("forced", sa.Boolean, nullable=False),
     sa.Column("undoes", sa.ForeignKey("alias_moves.id"), unique=True),
     sa.Column("note", sa.Text),
-    sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
-    sa.Column("created_at", Timestamp, nullable=False),
+    *who_and_when(),
     sa.Index(None, "model_id", "alias"),
 )
 
@@ -102,6 +100,5 @@ gates = sa.Table(
     sa.Column("model_id", sa.ForeignKey("models.id"), primary_key=True),
     sa.Column("alias", sa.Text, primary_key=True),
     sa.Column("limits", sa.JSON, nullable=False),
-    sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
-    sa.Column("created_at", Timestamp, nullable=False),
+    *who_and_when(),
 )

@@ -11,7 +11,7 @@ from whytree.service.registry.recipe_schemas import TrainingRequestSchema
 from whytree.service.registry.revising import revise
 from whytree.service.registry.schemas import RuleSchema, VersionSchema
 from whytree.service.web.blueprint import Blueprint
-from whytree.service.web.bodies import body_chunks, json_response
+from whytree.service.web.bodies import body_chunks
 from whytree.service.web.current import current_service
 from whytree.service.web.schemas import RequestSchema, WarningSchema, about
 
@@ -64,27 +64,24 @@ class CardSchema(Schema):
     warnings = fields.List(fields.Nested(WarningSchema))
 
 
-@routes.route("/models/<model>/versions", methods=["POST"])
-@routes.needs("train")
+@routes.serves("POST", "/models/<model>/versions", needs=["train"])
 @routes.doc(requestBody=_DOCUMENT)
 @routes.response(201, VersionSchema)
-def import_document(model: str) -> Response:
+def import_document(model: str) -> object:
     """Import an exported `json` as a new version."""
     content = b"".join(body_chunks("max_model_bytes"))
-    return json_response(import_version(current_service(), current_caller(), model, content), 201)
+    return import_version(current_service(), current_caller(), model, content)
 
 
-@routes.route("/models/<model>/versions/<ref>/revise", methods=["POST"])
-@routes.needs("train")
+@routes.serves("POST", "/models/<model>/versions/<ref>/revise", needs=["train"])
 @routes.arguments(RevisionSchema)
 @routes.response(201, VersionSchema)
-def revise_version(changes: dict[str, Any], model: str, ref: str) -> Response:
+def revise_version(changes: dict[str, Any], model: str, ref: str) -> object:
     """A new version with the same tree, and another cut-off or other words."""
-    return json_response(revise(current_service(), current_caller(), model, ref, changes), 201)
+    return revise(current_service(), current_caller(), model, ref, changes)
 
 
-@routes.route("/models/<model>/versions/<ref>/card")
-@routes.needs("read")
+@routes.serves("GET", "/models/<model>/versions/<ref>/card", needs=["read"])
 @routes.options(CardOptions)
 @routes.response(200, CardSchema)
 @routes.also_as("text/html")

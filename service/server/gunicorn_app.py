@@ -3,6 +3,7 @@
 import gc
 import logging
 import mmap
+import select
 import signal
 import time
 from contextlib import suppress
@@ -11,7 +12,7 @@ from typing import Any
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
-from gunicorn.workers.gthread import ThreadWorker
+from gunicorn.workers.gthread import TConn, ThreadWorker
 
 from whytree.service.app import create_app
 from whytree.service.processes.cpu_affinity import CORES, set_affinity
@@ -21,11 +22,13 @@ from whytree.service.telemetry.counter_files import close_folder
 
 # Uploads and `?wait=` each hold a thread while they do nothing.
 _THREADS = 32
+_LINGER_MILLISECONDS = 50
 _GIVE_WAY_SECONDS = 0.002
 
 
-class BalancedWorker(ThreadWorker):
-    """Keeps to its core, and lets a process with fewer connections take the next one."""
+class LingeringWorker(ThreadWorker):
+    """A thread stays with a busy connection, since handing it back after each request costs as much as a
+    prediction does. It stays only while there are threads enough for every connection."""
 
     cores: tuple[int, ...] = ()
     # Every web process's count of connections, in memory that they share, and this one's place in it.
@@ -53,8 +56,22 @@ class BalancedWorker(ThreadWorker):
         gc.freeze()
         super().init_process()
 
+    def handle(self, conn: TConn) -> Any:
+        next_request = select.poll()
+        next_request.register(conn.sock, select.POLLIN)
+        while True:
+            keep_alive = super().handle(conn)
+            may_stay = keep_alive is True and self.alive and self.nr_conns <= _THREADS
+            # A request that was read along with the last one would not wake the poll.
+            if not (
+                may_stay
+                and not conn.parser.unreader.buf.getvalue()
+                and next_request.poll(_LINGER_MILLISECONDS)
+            ):
+                return keep_alive
 
-def _seat(arbiter: Any, worker: BalancedWorker, loads: memoryview) -> None:
+
+def _seat(arbiter: Any, worker: LingeringWorker, loads: memoryview) -> None:
     """A process that overlaps the one it replaces finds no free place, and keeps its count to itself."""
     taken = {other.place for other in arbiter.WORKERS.values() if other.loads is loads}
     if free := set(range(len(loads))) - taken:
@@ -63,7 +80,7 @@ def _seat(arbiter: Any, worker: BalancedWorker, loads: memoryview) -> None:
     _assign_core(arbiter, worker)
 
 
-def _assign_core(arbiter: Any, worker: BalancedWorker) -> None:
+def _assign_core(arbiter: Any, worker: LingeringWorker) -> None:
     """Threads pass the GIL far more cheaply within one core. With fewer workers than cores, none is tied."""
     if CORES and arbiter.num_workers >= len(CORES):
         taken = [core for other in arbiter.WORKERS.values() for core in other.cores]
@@ -89,7 +106,7 @@ class WebServer(BaseApplication):
         self._options = {
             "bind": f"fd://{listener_descriptor}",
             "workers": workers,
-            "worker_class": BalancedWorker,
+            "worker_class": LingeringWorker,
             "threads": _THREADS,
             "preload_app": True,
             "graceful_timeout": GRACE_SECONDS,

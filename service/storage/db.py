@@ -77,6 +77,11 @@ class _UuidBytes(sa.TypeDecorator[uuid.UUID]):
 CompactUuid = sa.Uuid().with_variant(_UuidBytes(), "sqlite")
 
 
+def who_and_when() -> tuple[sa.Column[int], sa.Column[datetime]]:
+    key = sa.Column[int]("key_id", sa.ForeignKey("api_keys.id"), nullable=False)
+    return key, sa.Column("created_at", Timestamp, nullable=False)
+
+
 def now() -> datetime:
     return datetime.now(UTC)
 

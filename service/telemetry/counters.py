@@ -22,10 +22,7 @@ _seconds = Histogram(
     registry=THIS_PROCESS,
 )
 _decisions = Counter(
-    "whytree_decisions",
-    "Rows decided and recorded.",
-    ("model", "version", "outcome"),
-    registry=THIS_PROCESS,
+    "whytree_decisions", "Rows decided and recorded.", ("model", "version", "outcome"), registry=THIS_PROCESS
 )
 _decision_series: dict[tuple[str, int, str | None], Counter] = {}
 

@@ -15,8 +15,7 @@ from whytree.service.web.schemas import PageOptions, page_of
 routes = Blueprint("trainings", __name__, description="Jobs that make versions")
 
 
-@routes.route("/trainings", methods=["POST"])
-@routes.needs("train")
+@routes.serves("POST", "/trainings", needs=["train"])
 @routes.options(WaitOptions)
 @routes.arguments(TrainingRequestSchema)
 @routes.response(202, TrainingSchema)
@@ -30,28 +29,25 @@ def start(options: dict[str, Any], body: dict[str, Any]) -> Response:
     return response
 
 
-@routes.route("/trainings")
-@routes.needs("read", "train")
+@routes.serves("GET", "/trainings", needs=["read", "train"])
 @routes.options(PageOptions)
 @routes.response(200, page_of(TrainingSchema))
-def list_trainings(paging: dict[str, Any]) -> Response:
+def list_trainings(paging: dict[str, Any]) -> object:
     """List the trainings, oldest first."""
-    return json_response(jobs.list_jobs(current_service().db, current_caller(), **paging))
+    return jobs.list_jobs(current_service().db, current_caller(), **paging)
 
 
-@routes.route("/trainings/<training_id>")
-@routes.needs("read", "train")
+@routes.serves("GET", "/trainings/<training_id>", needs=["read", "train"])
 @routes.options(WaitOptions)
 @routes.response(200, TrainingSchema)
-def show(options: dict[str, Any], training_id: str) -> Response:
+def show(options: dict[str, Any], training_id: str) -> object:
     """A training's state and progress."""
     job = jobs.wait_for_end(current_service().db, current_caller(), training_id, options["wait"])
-    return json_response(jobs.describe_job(job))
+    return jobs.describe_job(job)
 
 
-@routes.route("/trainings/<training_id>/cancel", methods=["POST"])
-@routes.needs("train")
+@routes.serves("POST", "/trainings/<training_id>/cancel", needs=["train"])
 @routes.response(200, TrainingSchema)
-def cancel(training_id: str) -> Response:
+def cancel(training_id: str) -> object:
     """Stop a training. It makes no version."""
-    return json_response(jobs.describe_job(jobs.cancel(current_service().db, current_caller(), training_id)))
+    return jobs.describe_job(jobs.cancel(current_service().db, current_caller(), training_id))

@@ -1,6 +1,6 @@
 import sqlalchemy as sa
 
-from whytree.service.storage.db import Timestamp, metadata
+from whytree.service.storage.db import Timestamp, metadata, who_and_when
 
 UNFINISHED = ("queued", "running")
 STATES = (*UNFINISHED, "succeeded", "failed", "cancelled")
@@ -16,8 +16,7 @@ trainings = sa.Table(
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Column("version", sa.Integer),
     sa.Column("error", sa.Text),
-    sa.Column("key_id", sa.ForeignKey("api_keys.id"), nullable=False),
-    sa.Column("created_at", Timestamp, nullable=False),
+    *who_and_when(),
     sa.Column("started_at", Timestamp),
     sa.Column("finished_at", Timestamp),
     sa.Column("settings", sa.JSON, nullable=False),

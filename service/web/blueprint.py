@@ -1,18 +1,21 @@
 """flask-smorest's Blueprint, made strict: nothing that a request says is ignored."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import Any, NoReturn
 
 import flask_smorest
-from flask import Request, current_app, request
+from flask import Request, Response, current_app, request
 from marshmallow import RAISE, Schema, ValidationError
 from webargs.flaskparser import FlaskParser
 
 from whytree.service.base.errors import Problem
 from whytree.service.base.roles import Role
-from whytree.service.web.bodies import body_chunks, parse_json
+from whytree.service.web.bodies import body_chunks, json_response, parse_json
 from whytree.service.web.schemas import OptionalBody
+
+View = Callable[..., Any]
 
 
 class _Parser(FlaskParser):
@@ -32,33 +35,51 @@ class _Parser(FlaskParser):
 
 
 class Blueprint(flask_smorest.Blueprint):
-    """Views answer with `json_response`. Their response schemas only document, and tests check them."""
+    """Response schemas only document, and tests check them."""
 
     ARGUMENTS_PARSER = _Parser(unknown=RAISE)
 
-    def needs(self, *roles: Role) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-        """Declares the roles of which a caller needs one. A view that declares none is closed to all."""
-        enough = list(dict.fromkeys((*roles, "admin")))
+    def serves(self, method: str, *rules: str, needs: Sequence[Role] | None) -> Callable[[View], View]:
+        """A caller needs one of the roles. With None, the route asks for no key."""
+        enough = [] if needs is None else list(dict.fromkeys((*needs, "admin")))
 
-        def decorate(view: Callable[..., Any]) -> Callable[..., Any]:
-            guarded = self.doc(security=[{"key": [role]} for role in enough])(view)
-            guarded.__doc__ = f"{inspect.getdoc(view)}\n\nNeeds the role {' or '.join(enough)}."
-            guarded.roles = roles
-            return guarded
+        def decorate(view: Any) -> Any:
+            view = self.doc(security=[{"key": [role]} for role in enough])(view)
+            if needs is not None:
+                view.__doc__ = f"{inspect.getdoc(view)}\n\nNeeds the role {' or '.join(enough)}."
+                view.roles = tuple(needs)
+            for rule in reversed(rules):
+                self.route(rule, methods=[method])(view)
+            return view
 
         return decorate
 
-    def options(self, schema: type[Schema]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def response(self, status_code: int, schema: Any = None, **doc: Any) -> Callable[[View], View]:
+        """The view returns a value to be sent as JSON, or None for no body, or a `Response` of its own."""
+        document = super().response(status_code, schema, **doc)
+
+        def decorate(view: View) -> Any:
+            @wraps(view)
+            def answer(*arguments: Any, **names: Any) -> Response:
+                if (value := view(*arguments, **names)) is None:
+                    return Response(status=status_code)
+                return value if isinstance(value, Response) else json_response(value, status_code)
+
+            return document(answer)
+
+        return decorate
+
+    def options(self, schema: type[Schema]) -> Callable[[View], View]:
         """Declares a view's query options. A view that declares none takes none."""
 
-        def decorate(view: Callable[..., Any]) -> Callable[..., Any]:
+        def decorate(view: View) -> Any:
             parsing = self.arguments(schema, location="query")(view)
             parsing.takes_options = True
             return parsing
 
         return decorate
 
-    def also_as(self, *media_types: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def also_as(self, *media_types: str) -> Callable[[View], View]:
         """Declares the kinds of text that a view can answer with, besides that of its `response`."""
         content = {media_type: {"schema": {"type": "string"}} for media_type in media_types}
         return self.doc(responses={200: {"content": content}})

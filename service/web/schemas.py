@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from marshmallow import Schema, ValidationError, fields, validate
+from marshmallow import INCLUDE, Schema, ValidationError, fields, validate
 
 from whytree.service.base.names import is_one_line
 from whytree.service.base.read_options import READ_OPTIONS
@@ -21,6 +21,11 @@ class RequestSchema(Schema):
 
 class OptionalBody(RequestSchema):
     """A request may leave such a body out, which is the same as `{}`."""
+
+
+class OpenSchema(Schema):
+    class Meta:
+        unknown = INCLUDE  # An answer may hold more than is listed.
 
 
 def one_line(text: str) -> None:

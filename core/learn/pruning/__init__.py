@@ -29,10 +29,7 @@ def set_aside(sample: Sample, params: Params, given: HeldOut | None) -> tuple[Sa
 
 
 def grow_and_prune(
-    sample: Sample,
-    params: Params,
-    grow_on: Callable[[Sample], Tree],
-    given: HeldOut | None,
+    sample: Sample, params: Params, grow_on: Callable[[Sample], Tree], given: HeldOut | None
 ) -> tuple[Tree, dict[str, Any] | None]:
     """The tree, and JSON facts about its pruning."""
     sample, held = set_aside(sample, params, given)

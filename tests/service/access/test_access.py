@@ -24,7 +24,7 @@ ASKED = {"features": REFUSED}
 
 
 class Holder(httpx.Client):
-    """The holder of a new key. Every call is a new connection, so both of a real server's processes get some."""
+    """The holder of a new key. Every call is a new connection, so every web process gets some."""
 
     def __init__(self, server, *roles, **settings):
         self.key = ok(server.api.post("/keys", json={"name": new_name(), "roles": roles, **settings}), 201)

@@ -17,10 +17,12 @@ _FEWEST_ROWS = 50
 _ID_SHARE = 0.95
 
 
-def profile_of(column: Column, summary: ColumnSummary) -> dict[str, Any]:
+def profile_of(
+    column: Column, summary: ColumnSummary, tally: tuple[Array, Array] | None = None
+) -> dict[str, Any]:
     """The commonest categories, or a range and a histogram. Only the last bin holds its own `to`."""
     profile = {key: getattr(summary, key) for key in ("name", "type", "missing", "distinct")}
-    levels, counts = _tally(column.values[~column.is_missing()])
+    levels, counts = tally or tally_of(column)
     if column.type == "category":
         top = np.argsort(-counts, kind="stable")[:_MOST_COMMONEST]
         commonest = [{"value": column.categories[levels[at]], "count": int(counts[at])} for at in top]
@@ -35,7 +37,9 @@ def profile_of(column: Column, summary: ColumnSummary) -> dict[str, Any]:
     return profile | {"min": spell(float(levels[0])), "max": spell(float(levels[-1])), "histogram": histogram}
 
 
-def _tally(values: Array) -> tuple[Array, Array]:
+def tally_of(column: Column) -> tuple[Array, Array]:
+    """The sorted distinct values, and the rows that have each."""
+    values = column.values[~column.is_missing()]
     if values.dtype != np.uint8:
         return np.unique(values, return_counts=True)
     counts = np.bincount(values)

@@ -6,7 +6,8 @@ from typing import Any
 
 from whytree.core.problems import Caveat
 from whytree.core.table.options import ReadLimits, ReadOptions
-from whytree.core.table.profile import column_warnings, profile_of
+from whytree.core.table.profile import column_warnings, profile_of, tally_of
+from whytree.core.table.special_codes import code_warnings
 from whytree.core.table.table import ColumnSummary
 from whytree.service.context import Service
 from whytree.service.processes.children import retire_child
@@ -35,6 +36,10 @@ def ingest(
         retire_child()
     service.files.write(dataset_id, table)
     summaries = [column.summary() for column in table.columns]
-    profile = list(map(profile_of, table.columns, summaries))
     warnings = [*reading.warnings, *column_warnings(summaries, table.n_rows)]
+    profile = []
+    for column, summary in zip(table.columns, summaries, strict=True):
+        tally = tally_of(column)
+        profile.append(profile_of(column, summary, tally))
+        warnings += code_warnings(summary, *tally)
     return Ingested(table.n_rows, summaries, profile, dict(reading.read_as), warnings)

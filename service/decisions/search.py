@@ -89,10 +89,9 @@ class Search:
     def _spellings(self, connection: sa.Connection, option: str) -> set[str]:
         """The outcome as each version stores it. One that none can have is refused: it would find nothing."""
         text, ids = getattr(self, option), self.version_ids(connection)
-        of_versions = sa.select(versions.c.facts["classes"]).where(
-            sa.true() if ids is None else versions.c.id.in_(ids)
-        )
-        class_lists = {tuple(each) for each in connection.scalars(of_versions)}
+        # PostgreSQL cannot take one key out of JSON that holds a NUL anywhere, as a stored name may.
+        of_versions = sa.select(versions.c.facts).where(sa.true() if ids is None else versions.c.id.in_(ids))
+        class_lists = {tuple(facts["classes"]) for facts in connection.scalars(of_versions)}
         found = set()
         for classes in class_lists if option != "prediction" else class_lists - {()}:
             with suppress(InputError):

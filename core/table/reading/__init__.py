@@ -1,5 +1,6 @@
 """Files become tables in two steps: a format's reader gives text cells, and those are then typed."""
 
+import re
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -11,17 +12,20 @@ from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.table.reading.arff import read_arff
 from whytree.core.table.reading.cells import Cells
 from whytree.core.table.reading.column_types import type_cells
-from whytree.core.table.reading.delimited import read_delimited
+from whytree.core.table.reading.decoding import detect_encoding
+from whytree.core.table.reading.delimited import read_delimited, unsplit_caveats
 from whytree.core.table.reading.detection import format_of, zip_format_of
 from whytree.core.table.reading.idx import read_idx
 from whytree.core.table.reading.json_tables import read_json
 from whytree.core.table.reading.parquet import read_parquet
 from whytree.core.table.reading.spreadsheets import read_spreadsheet
+from whytree.core.table.reading.statistical import STATISTICAL_FORMATS, read_statistical
 from whytree.core.table.reading.unpacking import plain_file
 from whytree.core.table.table import Table
 
 _Reader = Callable[[Path, ReadOptions, ReadLimits], Cells]
 
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 _FORMAT_OPTIONS = ("encoding", "delimiter", "header_row", "footer_rows", "sheet")
 # Each format's reader, and which of those options it has a use for.
 _FORMATS: dict[str, tuple[_Reader, tuple[str, ...]]] = {
@@ -34,6 +38,7 @@ _FORMATS: dict[str, tuple[_Reader, tuple[str, ...]]] = {
     "jsonl": (read_json, ("encoding", "header_row")),
     "arff": (read_arff, ("encoding",)),
     "idx": (read_idx, ("sheet",)),
+    **dict.fromkeys(STATISTICAL_FORMATS, (read_statistical, ("encoding",))),
 }
 
 
@@ -49,8 +54,15 @@ class Reading:
 def read_table(
     path: str | Path, options: ReadOptions = ReadOptions(), limits: ReadLimits = ReadLimits()
 ) -> Reading:
-    cells = read_cells(path, options, limits)
+    cells = _without_index(read_cells(path, options, limits), options)
+    for position, column in enumerate(cells.columns, 1):
+        if "\0" in column.name:
+            raise InputError(
+                f"The name of column {position}, {column.name!r:.80}, holds a NUL character. Rename it."
+            )
     table, read_as, warnings = type_cells(cells, options)
+    if cells.read_as["format"] == "csv" and options.delimiter is None:
+        warnings += unsplit_caveats(table)
     return Reading(table, {**cells.read_as, **read_as}, [*cells.warnings, *warnings])
 
 
@@ -70,5 +82,26 @@ def read_cells(
                 lacking = "sheets" if option == "sheet" else option.replace("_", " ")
                 message = f"The file is read as {format}, which has no {lacking}. Leave `{option}` out."
                 raise InputError(message, option)
-        cells = read(plain, replace(options, format=format), limits)
-    return replace(cells, read_as={"format": format, **cells.read_as})
+        encoding, doubts = options.encoding, list[Caveat]()
+        # A statistical file states its own encoding.
+        if encoding is None and "encoding" in its_options and format not in STATISTICAL_FORMATS:
+            encoding, doubts = detect_encoding(plain)
+        cells = read(plain, replace(options, format=format, encoding=encoding), limits)
+    return Cells(cells.columns, {"format": format, **cells.read_as}, doubts + cells.warnings)
+
+
+def _without_index(cells: Cells, options: ReadOptions) -> Cells:
+    """Scoring keeps such a column, since a stored version may test it."""
+    names = {column.name for column in cells.columns}
+    indexes = set(filter(_PANDAS_INDEX.fullmatch, names)) - set(options.types or ())
+    if indexes == names:
+        return cells
+    cure = "To keep it, give it a type in `types`."
+    warnings = [
+        Caveat(
+            "index_column", name, f"{name!r} is the index of a pandas data frame, and was left out. {cure}"
+        )
+        for name in sorted(indexes)
+    ]
+    kept = [column for column in cells.columns if column.name not in indexes]
+    return Cells(kept, cells.read_as, cells.warnings + warnings)

@@ -112,7 +112,10 @@ class _Draft:
         words = word_spelling.words_of(column, self.markers)
         self.warnings += word_spelling.missing_caveats(column, self.markers)
         if spelled is None:
-            words, merges = word_spelling.respelled(column, words, set(known))
+            spellings = set(known)
+            # A version from release 0.1.0 may have learned its categories with their single quotes on.
+            words = [f"'{w}'" if w and w not in spellings and f"'{w}'" in spellings else w for w in words]
+            words, merges = word_spelling.respelled(column, words, spellings)
             self.warnings += merges
         values = np.array(words, object)
         if spelled is not None:

@@ -42,6 +42,7 @@ _TIME = (
     r"\s*(?:[ap]m)?\s*(?:Z|UTC|GMT)?(?:[+-]\d\d(?::?\d\d)?)?$"
 )
 _DATE_LIKE = r"^(?:\pL+\.?,? ){0,2}(?:\pL+[-/.])?\d{1,4}(?:\D{1,16}\d{1,4}){1,2}\s?[日号]?$|^\d{8}$"
+_MONTH_LIKE = r"^\pL+[-/., ]{0,2}\d{4}$|^\d{4}[-/. ]?\pL+$|^\d{4} ?年 ?\d\d? ?月$"
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)")
 _CHINESE = re.compile(r"(\d{4}|\d\d) ?年 ?(\d\d?) ?月 ?(\d\d?) ?[日号]?")
@@ -58,6 +59,16 @@ _NAMED = (
     re.compile(f"{_NAME}{_GAP}{_DAY}[-/., ]{{1,2}}{_YEAR}"),
     re.compile(rf"(?P<y>\d{{4}}){_GAP}{_NAME}{_GAP}{_DAY}"),
 )
+# A month alone needs a likely year in full: Dec-11 may be a day, and 1234-05 a code.
+_FULL_YEAR = r"(?P<y>(?:19|20)\d\d)"
+_MONTH_ALONE = (
+    re.compile(f"{_NAME}{_GAP}{_FULL_YEAR}"),
+    re.compile(f"{_FULL_YEAR}{_GAP}{_NAME}"),
+    re.compile(rf"{_FULL_YEAR}[-/](?P<m>\d\d)"),
+    re.compile(rf"(?P<m>\d\d?)[-/]{_FULL_YEAR}"),
+    re.compile(rf"{_FULL_YEAR} ?年 ?(?P<m>\d\d?) ?月"),
+)
+_SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +85,9 @@ class Dates:
         """`compact` admits 20240305, which is a number unless the column is known to hold dates."""
         bare = pc.replace_substring_regex(column.texts, _TIME, "")
         timed = as_numpy(pc.not_equal(bare, column.texts))
-        candidates = matches(bare, _DATE_LIKE) & ~skipped
+        candidates = matches(bare, f"{_DATE_LIKE}|{_MONTH_LIKE}") & ~skipped
+        if not compact and _are_seasons(bare.filter(candidates)[:100].to_pylist()):
+            candidates[:] = False
         spellings = bare.filter(candidates).dictionary_encode()
         read = [_readings(text.lower(), compact) for text in spellings.dictionary.to_pylist()]
         table = np.full((len(bare), 4), np.nan)
@@ -139,6 +152,12 @@ def _undecided(column: Distinct, doubt: str) -> InputError:
     )
 
 
+def _are_seasons(texts: list[str]) -> bool:
+    """2010-11 beside 2011-12 are years of account, not months."""
+    spans = map(_SEASON.fullmatch, texts)
+    return len(texts) > 1 and all(span and (int(span[1]) + 1) % 100 == int(span[2]) for span in spans)
+
+
 def _at_midnight(column: Distinct) -> Array:
     return matches(column.texts, r"[T ]0?0:00(?::00(?:\.0+)?)?Z?$")
 
@@ -157,6 +176,9 @@ def _readings(text: str, compact: bool) -> tuple[float, float, float, bool]:
         year, month, day = found.groups()
     elif found := next(filter(None, (pattern.fullmatch(text) for pattern in _NAMED)), None):
         year, month, day = found["y"], str(_MONTHS.get(found["m"], 0)), found["d"]
+    elif found := next(filter(None, (pattern.fullmatch(text) for pattern in _MONTH_ALONE)), None):
+        year, month, day = found["y"], found["m"], "1"
+        month = month if month.isdecimal() else str(_MONTHS.get(month, 0))
     else:
         return np.nan, np.nan, np.nan, False
     days = _day(year, month, day)

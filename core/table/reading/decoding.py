@@ -7,20 +7,41 @@ from pathlib import Path
 
 import chardet
 
-from whytree.core.problems import InputError
+from whytree.core.problems import Caveat, InputError
 
 _CHUNK_BYTES = 1 << 20
 _SAMPLE_BYTES = 1 << 16
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
+_USUAL = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
+_RARER = ("big5hkscs", "cp932", "cp949", "cp874", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256")
+# A few accents fit many encodings by chance, so a rarer one has to win by this much of chardet's confidence.
+_RARER_HANDICAP = 0.02
 _TELLING_BYTE = re.compile(rb"[^\x01-\x7f]")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08]")
 
 
-def detect_encoding(path: Path) -> str:
-    found = chardet.detect(_sample(path), include_encodings=_ENCODINGS, compat_names=False)["encoding"]
-    if found is None:
+def detect_encoding(path: Path) -> tuple[str, list[Caveat]]:
+    """The encoding, and a warning if it is a rarer one or another fits nearly as well."""
+    ranked = chardet.detect_all(
+        _sample(path), ignore_threshold=True, include_encodings=_USUAL + _RARER, compat_names=False
+    )
+    if ranked[0]["encoding"] is None:
         raise _not_text()
-    return "utf-8" if found in ("ascii", "utf-8-sig") else found
+    scores = {
+        name: each["confidence"] - _RARER_HANDICAP * (name in _RARER)
+        for each in ranked
+        if (name := each["encoding"])
+    }
+    found = max(scores, key=scores.__getitem__)
+    if found.startswith(("ascii", "utf")):
+        return "utf-8" if found in ("ascii", "utf-8-sig") else found, []
+    rival = max((each["confidence"] for each in ranked if each["encoding"] != found), default=0)
+    if found in _USUAL and scores[found] > 2 * rival:
+        return found, []
+    message = (
+        f"The file is not in UTF-8, and its encoding was guessed to be {found!r}. If names or values look "
+        "garbled, give `encoding`, such as 'cp1252', 'cp1250', 'cp1251', 'gb18030', 'big5' or 'cp949'."
+    )
+    return found, [Caveat("guessed_encoding", None, message)]
 
 
 def as_utf8(path: Path, encoding: str) -> Iterator[bytes]:

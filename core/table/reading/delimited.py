@@ -4,11 +4,13 @@ counts, pyarrow while they are regular, and `csv` whatever is left."""
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain, count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
@@ -17,9 +19,10 @@ from whytree.core.problems import Caveat, InputError, LimitError
 from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.table.reading.cells import Cells
 from whytree.core.table.reading.counts import counts_of_lines
-from whytree.core.table.reading.decoding import as_utf8, detect_encoding
+from whytree.core.table.reading.decoding import as_utf8
 from whytree.core.table.reading.header import filled, is_figure
 from whytree.core.table.reading.layout import Layout
+from whytree.core.table.table import Table
 
 # pyarrow parses a block at a time, and a line has to fit in one.
 _BLOCK_BYTES = 4 << 20
@@ -28,29 +31,44 @@ _SAMPLE_LINES = 100
 # The comma is last because it loses a tie: it is the likeliest to stand inside values.
 _DELIMITERS = "\t;|,"
 _SEP_LINE = re.compile(r'"?sep=([\t -!#-~])"?[,;\t]*\s*', re.IGNORECASE)
+_WORD = re.compile(r'"[^"]*"|\S+')
+_PADDING = re.compile(r"^[ \t]|[ \t]{2}| [\r\n]|\t")
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    delimiter: str
+    quote: str = '"'
+
+    def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
+        return csv.reader(lines, delimiter=self.delimiter, quotechar=self.quote, strict=strict)
 
 
 def read_delimited(path: Path, options: ReadOptions, limits: ReadLimits) -> Cells:
     """`path` is already unpacked."""
     _check(options)
-    encoding = detect_encoding(path) if options.encoding is None else options.encoding
+    encoding = "utf-8" if options.encoding is None else options.encoding
     with TemporaryDirectory(prefix="whytree-") as folder:
         text = Path(folder, "table.csv")
         n_lines, stated = _write_lines(as_utf8(path, encoding), text)
         given = options.delimiter or stated
-        delimiter, warnings = (given, []) if given else _guess_delimiter(text)
+        lines = _sample_lines(text)
+        delimiter, warnings = (given, []) if given else _guess_delimiter(lines)
+        dialect = _Dialect(delimiter, _guess_quote(lines, delimiter))
+        if delimiter == " " and _is_aligned(lines, stated=bool(given)):
+            text = _squeezed(text)
         try:
-            layout = Layout(_rows(text, delimiter), options, limits, pads=False)
-            if not _add_regular_rows(layout, text, delimiter):
-                layout.add_rows(islice(_rows(text, delimiter), layout.rows_seen, None))
+            layout = Layout(_rows(text, dialect), options, limits, pads=False)
+            if not _add_regular_rows(layout, text, dialect):
+                layout.add_rows(islice(_rows(text, dialect), layout.rows_seen, None))
             cells = layout.cells()
         except LimitError:
             raise
         except InputError:
-            _check_quotes(text, delimiter)
+            _check_quotes(text, dialect)
             raise
-        if layout.rows_seen < n_lines or _ends_in_quotes(text):
-            _check_quotes(text, delimiter)
+        if layout.rows_seen < n_lines or _ends_in_quotes(text, dialect):
+            _check_quotes(text, dialect)
     read_as = {"format": "csv", "encoding": encoding, "delimiter": delimiter, **cells.read_as}
     return Cells(cells.columns, read_as, warnings + cells.warnings)
 
@@ -94,10 +112,10 @@ def _lines(text: Path) -> Iterator[str]:
             yield line
 
 
-def _rows(text: Path, delimiter: str) -> Iterator[list[str]]:
+def _rows(text: Path, dialect: _Dialect) -> Iterator[list[str]]:
     number = 0
     try:
-        for row in csv.reader(_lines(text), delimiter=delimiter):
+        for row in dialect.reader(_lines(text)):
             number += 1
             yield row
     except csv.Error:
@@ -108,17 +126,37 @@ def _rows(text: Path, delimiter: str) -> Iterator[list[str]]:
         ) from None
 
 
-def _guess_delimiter(text: Path) -> tuple[str, list[Caveat]]:
-    """The mark that cuts the most rows into one same number of cells."""
+def _sample_lines(text: Path) -> list[str]:
     lines, size = [], 0
     for line in islice(filter(str.strip, _lines(text)), _SAMPLE_LINES):
         lines.append(line)
         if (size := size + len(line)) > _BLOCK_BYTES // 4:
             break
+    return lines
+
+
+def _guess_quote(lines: list[str], delimiter: str) -> str:
+    """An apostrophe may also start a word, so it takes the header or half the rows, with none left open."""
+    opener = f"(?:^|{re.escape(delimiter)})"
+    quoted = [re.search(opener + "'", line) is not None for line in lines]
+    if delimiter == "'" or not any(quoted) or not (quoted[0] or 2 * sum(quoted) >= len(lines)):
+        return '"'
+    with suppress(csv.Error):
+        is_closed = len(list(_Dialect(delimiter, "'").reader(lines, strict=True))) == len(lines)
+        if is_closed and not any(re.search(opener + '"', line) for line in lines):
+            return "'"
+    return '"'
+
+
+def _guess_delimiter(lines: list[str]) -> tuple[str, list[Caveat]]:
+    """The mark that cuts the most rows into one same number of cells."""
     scores = {mark: _even_rows(_sample_rows(lines, mark)) for mark in _DELIMITERS}
     best = max(scores, key=scores.__getitem__)
     if not scores[best]:
-        return " " if _is_spaced(lines) else ",", []
+        return " " if _is_spaced(lines) or _is_aligned(lines) else ",", []
+    # Aligned numbers may have one tab, before a name at the end.
+    if best == "\t" and re.search(r"\d  +[-\d]", lines[-1].partition("\t")[0]) and _is_aligned(lines):
+        return " ", []
     rivals = [mark for mark in _DELIMITERS if mark != best and scores[mark] == scores[best]]
     if not rivals:
         return best, []
@@ -131,7 +169,7 @@ def _guess_delimiter(text: Path) -> tuple[str, list[Caveat]]:
 
 def _sample_rows(lines: list[str], delimiter: str) -> list[list[str]]:
     with suppress(csv.Error):
-        return list(csv.reader(lines, delimiter=delimiter))
+        return list(_Dialect(delimiter, _guess_quote(lines, delimiter)).reader(lines))
     return []
 
 
@@ -151,7 +189,46 @@ def _is_spaced(lines: list[str]) -> bool:
     return filled(rows[1]) > 1 and ('" "' in lines[0] or any(map(is_figure, rows[1])))
 
 
-def _add_regular_rows(layout: Layout, text: Path, delimiter: str) -> bool:
+def _is_aligned(lines: list[str], stated: bool = False) -> bool:
+    """Whether runs of spaces pad the cells, where a single space would part them."""
+    if not any(map(_PADDING.search, lines)):
+        return False
+    squeezed = list(map(_single_spaced, lines))
+    widths = [len(row) for row in _sample_rows(squeezed, " ")]
+    # Under a full header, rows that all come out short had blank cells.
+    if len(set(widths[1:])) != 1 or widths[0] > widths[1]:
+        return False
+    return stated or _is_spaced(squeezed)
+
+
+def _single_spaced(line: str) -> str:
+    return " ".join(_WORD.findall(line)) + "\n"
+
+
+def _squeezed(text: Path) -> Path:
+    squeezed = text.with_name("squeezed.csv")
+    with squeezed.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(map(_single_spaced, _lines(text)))
+    return squeezed
+
+
+def unsplit_caveats(table: Table) -> list[Caveat]:
+    """A warning if the table is one column of texts that some mark would cut evenly."""
+    column = table.columns[0]
+    texts = [" ".join(text.split()) for text in column.categories[:_SAMPLE_LINES]]
+    if len(table.columns) > 1 or not texts:
+        return []
+    for mark in dict.fromkeys(re.findall(r"""[^\w"'.+-]""", texts[0])):
+        if len({text.count(mark) for text in texts}) == 1:
+            message = (
+                f"The file was read as one column, yet {mark!r} cuts every cell into "
+                f"{texts[0].count(mark) + 1} parts. If they are columns, give `delimiter` or save as CSV."
+            )
+            return [Caveat("one_column", column.name, message)]
+    return []
+
+
+def _add_regular_rows(layout: Layout, text: Path, dialect: _Dialect) -> bool:
     """Whether that was all of them."""
     offset = 0
 
@@ -161,13 +238,13 @@ def _add_regular_rows(layout: Layout, text: Path, delimiter: str) -> bool:
             offset += len(line.encode())
             yield line
 
-    for _ in islice(csv.reader(counted_lines(), delimiter=delimiter), layout.rows_seen):
+    for _ in islice(dialect.reader(counted_lines()), layout.rows_seen):
         pass
     blocks = []
     with text.open("rb") as file:
         file.seek(offset)
         while lines := file.read(_COUNTS_BYTES) + file.readline(_BLOCK_BYTES):
-            if (counts := counts_of_lines(lines, delimiter, layout.width)) is None:
+            if (counts := counts_of_lines(lines, dialect.delimiter, layout.width)) is None:
                 break
             blocks.append(counts)
             offset += len(lines)
@@ -183,7 +260,10 @@ def _add_regular_rows(layout: Layout, text: Path, delimiter: str) -> bool:
                 source,
                 arrow_csv.ReadOptions(column_names=keys, block_size=_BLOCK_BYTES, use_threads=False),
                 arrow_csv.ParseOptions(
-                    delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
+                    delimiter=dialect.delimiter,
+                    quote_char=dialect.quote,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
                 ),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
             ):
@@ -193,17 +273,17 @@ def _add_regular_rows(layout: Layout, text: Path, delimiter: str) -> bool:
     return True
 
 
-def _ends_in_quotes(text: Path) -> bool:
+def _ends_in_quotes(text: Path, dialect: _Dialect) -> bool:
     """A quote left open on the last line swallows no other line, so the count of lines misses it."""
     with text.open("rb") as file:
         file.seek(max(text.stat().st_size - _BLOCK_BYTES, 0))
-        return file.read().rstrip().rpartition(b"\n")[2].count(b'"') % 2 == 1
+        return file.read().rstrip().rpartition(b"\n")[2].count(dialect.quote.encode()) % 2 == 1
 
 
-def _check_quotes(text: Path, delimiter: str) -> None:
+def _check_quotes(text: Path, dialect: _Dialect) -> None:
     """A stray quote runs on to the next quote or the end, and the rows between are taken for a cell."""
     # One more line, so that a quote left open on the last also runs over a line's end.
-    reader = csv.reader(chain(_lines(text), ["\n"]), delimiter=delimiter, strict=True)
+    reader = dialect.reader(chain(_lines(text), ["\n"]), strict=True)
     for row in count(1):
         first_line = reader.line_num + 1
         try:
@@ -212,7 +292,7 @@ def _check_quotes(text: Path, delimiter: str) -> None:
         except csv.Error:
             if reader.line_num > first_line:
                 [line] = islice(_lines(text), first_line - 1, first_line)
-                column = max(map(len, _sample_rows([line], delimiter)), default=1)
+                column = max(map(len, _sample_rows([line], dialect.delimiter)), default=1)
                 raise InputError(
                     f"Row {row} opens a quote in column {column} that is never closed. "
                     "Close it, or take it out."

@@ -147,7 +147,8 @@ class Layout:
             self._warn("numeric_header", message)
         if len(names) > 1 and self.first_rows and header.is_second_header(top[start + 1], top[start + 2 :]):
             message = f"Row {self.header_row + 1} has no numbers, unlike the next ones, and is read as data."
-            self._warn("second_header", f"{message} If it holds units or more names, take it out.")
+            cure = f"If it holds the names, give `header_row={self.header_row + 1}`. If units, delete it."
+            self._warn("second_header", f"{message} {cure}")
         if header.has_row_names(names, self.first_rows):
             message = "Each row has one cell more than the header, so its first is read as the row's name."
             self._warn("row_names", f"{message} If the header lacks another name, add it.")

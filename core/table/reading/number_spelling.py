@@ -23,6 +23,9 @@ _CURRENCY_CODES = "USD|EUR|GBP|CHF|CNY|RMB|JPY|HKD|CAD|AUD|INR|SEK|NOK|DKK|PLN|C
 _AFFIX = rf"(?:[-+()% ]|(?:US|HK|R)?\p{{Sc}}|元|zł|Kč|kr|(?:{_CURRENCY_CODES}) | (?:{_CURRENCY_CODES}))*"
 _DIGITS = r"[.,]?[0-9](?:[0-9.,' ]*[0-9])?(?:[eE][+-]?[0-9]+)?"
 _PARTS = rf"^(?P<before>{_AFFIX})(?P<digits>{_DIGITS})(?P<after>{_AFFIX})$"
+# Excel's accounting format shows zero as a currency sign and a dash.
+_CURRENCY = rf"(?:(?:US|HK|R)?\p{{Sc}}|元|zł|Kč|kr|{_CURRENCY_CODES})"
+_NIL = rf"^(?:{_CURRENCY}[\s\p{{Zs}}]*[-–—−]|[-–—−][\s\p{{Zs}}]*{_CURRENCY})$"
 # What may stand around the digits (#), once the unit is taken out.
 _SIGNS = {"#": 1.0, "+#": 1.0, "-#": -1.0, "#-": -1.0, "(#)": -1.0}
 _UNIT = re.compile(r"[^-+()# ]+")
@@ -46,6 +49,10 @@ class Numbers:
         units, formatted = np.full(len(texts), "", object), np.zeros(len(texts), bool)
         others = ~plain & ~skipped
         if others.any():
+            nil = others & matches(texts, _NIL)
+            for values in by_mark.values():
+                values[nil] = 0
+            formatted |= nil
             others &= matches(texts, r"^[^\pL]*(?:\pL{1,3}[^\pL]*){0,2}$") & matches(texts, "[0-9０-９]")
         others |= plain & matches(texts, r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$")
         if others.any():

@@ -9,6 +9,7 @@ import json
 import resource
 import sys
 from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -35,7 +36,11 @@ def print_sheet(path: Path, wanted: str | None) -> None:
         # The rows begin at the sheet's first, but the columns at the first that is used.
         margin = [""] * sheet.start[1]
         for row in sheet.iter_rows():
-            print("[]" if row.count("") == len(row) else json.dumps(margin + row, default=str))
+            print("[]" if row.count("") == len(row) else json.dumps(margin + row, default=_plain))
+
+
+def _plain(cell: object) -> float | str:
+    return cell / timedelta(days=1) if isinstance(cell, timedelta) else str(cell)
 
 
 def _filled_cells(sheet: CalamineSheet) -> int:

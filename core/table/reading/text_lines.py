@@ -6,13 +6,13 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from whytree.core.table.options import ReadOptions
-from whytree.core.table.reading.decoding import as_utf8, detect_encoding
+from whytree.core.table.reading.decoding import as_utf8
 
 
 @contextmanager
 def text_lines(path: Path, options: ReadOptions) -> Iterator[tuple[Callable[[], Iterator[str]], str]]:
     """A function that gives the lines from the top each time it is called, and the encoding."""
-    encoding = detect_encoding(path) if options.encoding is None else options.encoding
+    encoding = "utf-8" if options.encoding is None else options.encoding
     with TemporaryFile("w+", encoding="utf-8") as text:
         for chunk in as_utf8(path, encoding):
             text.buffer.write(chunk)

@@ -17,19 +17,24 @@ _AMONG_VALUES = (
     *("none", "nil", "nat", "n.a.", "n.a", "n.d.", "k.a.", "(null)", "missing", "unknown", "#null!"),
     *("-", "--", "---", "–", "—", ".", "..", "？", "无", "空", "缺失", "未知"),
 )
+# What a spreadsheet saves for a formula that failed, in English, German, French and Spanish.
+_ERRORS = (
+    *("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#SPILL!", "#CALC!", "#ERROR!", "#WERT!", "#BEZUG!"),
+    *("#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!", "#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#¡NUM!", "#¿NOMBRE?"),
+)
 
 
 def markers_among_values(column: Distinct, given: Sequence[str] | None) -> Array:
     """The texts that mean "missing" in a column of numbers or dates."""
     if given is not None:
-        return _among(column.texts, [marker.strip() for marker in given]) & ~column.blank
-    return _among(pc.utf8_lower(column.texts), _AMONG_VALUES)
+        return _among(column.texts, [*map(str.strip, given), *_ERRORS]) & ~column.blank
+    return _among(pc.utf8_lower(column.texts), [*_AMONG_VALUES, *map(str.lower, _ERRORS)])
 
 
 def markers_among_words(column: Distinct, given: Sequence[str] | None, known: Collection[str] = ()) -> Array:
     if given is not None:
-        return markers_among_values(column, given)
-    return _among(column.texts, [marker for marker in _AMONG_WORDS if marker not in known])
+        return _among(column.texts, [marker.strip() for marker in given]) & ~column.blank
+    return _among(column.texts, [marker for marker in (*_AMONG_WORDS, *_ERRORS) if marker not in known])
 
 
 def na_as_code(column: Distinct) -> list[Caveat]:
@@ -47,6 +52,12 @@ def na_as_code(column: Distinct) -> list[Caveat]:
 def missing_caveats(column: Distinct, markers: Array) -> list[Caveat]:
     if not markers.any():
         return []
+    if (errors := markers & _among(column.texts, _ERRORS)).any():
+        message = (
+            f"cells that hold a spreadsheet's error were read as missing, {column.rows(errors):,} in all: "
+            f"{column.first(errors)}. Mend them and save the file again."
+        )
+        return [column.caveat("error_cells", message), *missing_caveats(column, markers & ~errors)]
     rows = column.rows(markers)
     message = (
         f"{listing(column.texts.filter(markers).to_pylist())} was read as missing in {rows:,} "

@@ -169,7 +169,7 @@ def test_parquet_keeps_its_types(read):
         "paid": [True, None],
     })  # fmt: skip
     assert content_of(read(parquet_of(table))) == {
-        "single": [float(np.float32(0.1)), None],
+        "single": [0.1, None],
         "money": [1.25, None],
         "grade": ["1", "2"],
         "card": ["9007199254740992", "9007199254740993"],

@@ -1,10 +1,11 @@
 import gzip
+import json
 import socket
 from urllib.parse import urlsplit
 
 import pytest
 
-from tests.service.servers import KEY, REFUSED, ok, problem
+from tests.service.servers import KEY, REFUSED, new_name, ok, problem
 
 pytestmark = pytest.mark.database
 
@@ -98,3 +99,25 @@ def test_a_job_holds_every_dataset_that_it_uses_until_it_ends(cramped, loan_csv)
         assert job["id"] in problem(cramped.api.delete(f"/datasets/{dataset}?force=true"), 409)
     ok(cramped.api.post(f"/trainings/{job['id']}/cancel"))
     assert [cramped.api.delete(f"/datasets/{dataset}").status_code for dataset in used] == [204, 204]
+
+
+def test_an_upload_warns_of_a_code_and_names_both_cures(server):
+    content = "months,y\n" + "-999,ok\n" * 10 + "".join(f"{n},bad\n" for n in range(12))
+    [warning] = ok(server.api.post("/datasets", content=content), 201)["warnings"]
+    assert (warning["code"], warning["feature"]) == ("special_code", "months")
+    assert "`missing=-999`" in warning["message"] and "`features.months.special`" in warning["message"]
+    cured = ok(server.api.post("/datasets?missing=-999", content=content), 201)
+    assert [each["code"] for each in cured["warnings"]] == ["missing_markers"]
+
+
+def test_a_nul_in_a_name_is_refused_and_one_already_stored_breaks_no_search(server, loan_csv):
+    assert "NUL" in problem(server.api.post("/datasets", content='[{"a\\u0000b": 1}]'), 422)
+    name = new_name()
+    server.train(server.upload(loan_csv), model=name)
+    [(version, stored)] = server.sql("SELECT id, CAST(facts AS TEXT) FROM versions ORDER BY id DESC LIMIT 1")
+    server.sql("UPDATE versions SET facts = ? WHERE id = ?", stored.replace('"age"', '"a\\u0000ge"'), version)
+    try:
+        outcome = json.loads(stored)["classes"][0]
+        ok(server.api.get("/decisions", params={"prediction": outcome}))
+    finally:
+        server.sql("UPDATE versions SET facts = ? WHERE id = ?", stored, version)

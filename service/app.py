@@ -33,7 +33,7 @@ API_PREFIX = "/api/v1"
 
 
 def create_app(settings: Settings) -> Flask:
-    """The database must have been prepared already: see whytree.service.startup."""
+    """The database must have been prepared already: see whytree.service.server.startup."""
     # Flask cannot work out an instance path for a namespace package in an editable install.
     app = Flask("whytree.service", static_folder=None, instance_path=str(settings.home.absolute()))
     app.url_map.strict_slashes = False

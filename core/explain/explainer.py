@@ -45,9 +45,9 @@ class _Leaf:
 class Explainer:
     """Make one per model and keep it. Threads may share it."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, markers: Sequence[str] = ()) -> None:
         self.model = model
-        self._binder = Binder(model)
+        self._binder = Binder(model, markers)
         self._column_binder = ColumnBinder(model, self._binder)
         self._routers = [Router(tree) for tree in model.trees]
         steps, leaves = most_kept(model)

@@ -31,7 +31,9 @@ def mover(model: Model, index: int, region: Region) -> Mover:
         return _among_categories(region, _commonest(region.members, spread) if is_open else None)
     ends = None
     if is_open and feature.low is not None and feature.high is not None:
-        ends = _ends(region, feature.low, feature.high, spread.decimals)
+        low, *_, high = spread.quantiles or (feature.low, feature.high)
+        low, high = max(low, feature.low), min(high, feature.high)
+        ends = _ends(region, low, high, spread.decimals, feature.special_numbers)
     return _along_numbers(region, ends, spread.quantiles, declared.direction)
 
 
@@ -89,7 +91,9 @@ def percentile(quantiles: tuple[float, ...], value: float) -> float:
 
 
 @lru_cache(4096)
-def _ends(region: Region, low: float, high: float, decimals: int) -> tuple[float, float] | None:
+def _ends(
+    region: Region, low: float, high: float, decimals: int, codes: tuple[float, ...]
+) -> tuple[float, float] | None:
     """The least and the greatest value in the region and the training range, in the column's decimals."""
     coarsest = decimals
     if decimals > _MOST_MEANT_DECIMALS:
@@ -98,6 +102,11 @@ def _ends(region: Region, low: float, high: float, decimals: int) -> tuple[float
     for places in (coarsest, max(coarsest, decimals)):
         least = _rounded(max(low, math.nextafter(region.above, math.inf)), places, ROUND_CEILING)
         most = _rounded(min(high, region.at_most), places, ROUND_FLOOR)
+        for _ in codes:
+            if least in codes:
+                least = _rounded(math.nextafter(least, math.inf), places, ROUND_CEILING)
+            if most in codes:
+                most = _rounded(math.nextafter(most, -math.inf), places, ROUND_FLOOR)
         if least <= most:
             return least, most
     return None

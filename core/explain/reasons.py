@@ -26,7 +26,9 @@ class Reason:
         text = (
             self.text.general
             if row is None
-            else self.text.for_row(row.values[self.index], row.unseen.get(self.index))
+            else self.text.for_row(
+                row.values[self.index], row.unseen.get(self.index), row.special.get(self.index)
+            )
         )
         return {"feature": self.feature, "code": self.code, "text": text, "weight": self.weight}
 

@@ -33,6 +33,9 @@ class _Topic:
         self.forms: dict[str, str] = catalogue["sentences"]
         self.categories = feature.categories
         self._words = {name: in_language(each, lang) for name, each in (declared.categories or {}).items()}
+        self.meanings = {
+            code: in_language(why, lang) for code, why in (declared.special or {}).items() if why
+        }
         self.is_date = feature.type == "date"
         self.is_whole = feature.name in model.spreads and not model.spreads[feature.name].decimals
         self.required = declared.required
@@ -140,11 +143,13 @@ class ReasonText:
         else:
             self._form, self._parts = "is_one_of", {"categories": topic.either(hurting)}
 
-    def for_row(self, value: float, unseen: str | None) -> str:
-        """`value` is NaN if it is missing, or if it is the category `unseen`."""
+    def for_row(self, value: float, unseen: str | None, special: str | None = None) -> str:
+        """`value` is NaN if it is missing, or is the category `unseen`, or the code `special`."""
         topic = self._topic
+        if unseen:
+            return topic.say("unrecognised", topic.quoted(unseen))
         if value != value:
-            return topic.say("unrecognised", topic.quoted(unseen)) if unseen else topic.say("not_provided")
+            return topic.say("not_provided", topic.meanings.get(special or ""))
         if topic.reason:
             return topic.reason
         shown = topic.value(value)

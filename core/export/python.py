@@ -47,6 +47,10 @@ def _input(model: Model, index: int) -> str:
     arguments = [repr(list(feature.categories))] if feature.type == "category" else []
     if model.declared_of(index).required:
         arguments.append("required=True")
+    if feature.special and feature.type != "category":  # To a category, a code is a value never seen.
+        arguments.append(
+            f"special={[*map(feature.bound, feature.special_numbers), *feature.special_texts]!r}"
+        )
     return f"{feature.type.title()}({', '.join(arguments)})"
 
 

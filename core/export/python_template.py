@@ -4,16 +4,18 @@
     answer(row)   gives {"prediction": ..., "probabilities": ..., "rule_id": ...}.
 
 A row is a dict with a key for each of INPUTS, below. Other keys are ignored. It is read as the service
-reads it: None, NaN and blank text are missing; a date is a `date` or ISO text; a category matches whatever
-its case and the spaces around it, and one that training never saw counts as missing. Where the service
-would refuse an input, this raises ValueError. Unlike the service, it gives no warnings and keeps no record.
+reads it: None, NaN, blank text and an input's special codes are missing; a date is a `date` or ISO text; a
+duration is a number of days; a category matches whatever its case and the spaces around it, and one that
+training never saw counts as missing. Where the service would refuse an input, this raises ValueError. Unlike
+the service, it gives no warnings and keeps no record.
 """
 
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
-from datetime import date, datetime
+from collections.abc import Collection, Iterator, Mapping
+from datetime import date, datetime, timedelta
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -118,8 +120,9 @@ class Input:
 
     expected: str
 
-    def __init__(self, required: bool = False) -> None:
+    def __init__(self, required: bool = False, special: Collection[float | str] = ()) -> None:
         self.required = required
+        self.special = special  # codes that count as missing
 
     def read(self, value: Any) -> Any:
         raise NotImplementedError
@@ -166,20 +169,37 @@ class Category(Input):
         for exact in (text, text.strip()):
             if exact in self._exact:
                 return exact
-        return self._loose.get(_loosely(text))
+        key = _loosely(text)
+        same_truth: dict[str | float, str | float] = {"true": 1.0, "false": 0.0, 1.0: "true", 0.0: "false"}
+        return self._loose.get(key if key in self._loose else same_truth.get(key, key))
 
 
 def _read(name: str, kind: Input, row: Mapping[str, Any]) -> Any:
     if name not in row:
         raise ValueError(f"The row lacks {name!r}. Give a value, or None if it is not known.")
-    given = row[name]
+    given = _plain(row[name])
     try:
-        value = None if given is None or given != given else kind.read(given)
+        is_code = isinstance(given, str) and given.strip() in kind.special
+        value = None if given is None or is_code or given != given else kind.read(given)
     except (ValueError, TypeError, OverflowError):
         raise ValueError(f"{name!r} must be {kind.expected}, or None, but it is {given!r:.80}.") from None
+    if value in kind.special:
+        value = None
     if value is None and kind.required:
         raise ValueError(f"{name!r} is required, and {given!r:.80} is missing or was never seen in training.")
     return value
+
+
+def _plain(value: Any) -> Any:
+    """Python's own value for one of NumPy's, a duration or a decimal."""
+    kind = getattr(getattr(value, "dtype", None), "kind", None)
+    if kind == "f":
+        return float(str(value))  # A float32 counts as the decimal that it prints as.
+    if kind in ("b", "m", "M"):
+        value = value.astype({"b": "bool", "m": "timedelta64[us]", "M": "datetime64[D]"}[kind]).item()
+    if isinstance(value, Decimal):
+        return str(value) if value.is_finite() else float(value)
+    return value / timedelta(days=1) if isinstance(value, timedelta) else value
 
 
 def _spelled(value: Any) -> str:

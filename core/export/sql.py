@@ -8,6 +8,7 @@ from whytree.core.export.sql_cases import TreeCase, alias_of, indented, input_na
 from whytree.core.export.sql_dialects import DIALECTS, Dialect, quoted_name
 from whytree.core.export.unanswered import check_blending
 from whytree.core.problems import InputError, unknown
+from whytree.core.table.dates import format_date
 from whytree.core.tree import document
 from whytree.core.tree.model import TIE, Model
 from whytree.core.tree.schema import Feature
@@ -22,7 +23,7 @@ _MOST_NODES = 500_000
 _ONCE = "LIMIT 1 OFFSET 0"
 
 _EXPECTS = (
-    "The table needs a column for each input, under the same name. NULL is missing.",
+    "The table needs a column for each input, under the same name. NULL and a special code are missing.",
     "A category that training never saw counts as missing. Spaces around it and the case of A to Z do",
     "  not matter, nor does .0 after a whole number. The service matches other spellings too (É for é,",
     "  01 for 1, a tab for a space); here those count as never seen.",
@@ -160,6 +161,9 @@ def _from_inputs(model: Model, dialect: Dialect) -> list[str]:
     values, faults = [], []
     for name in model.inputs:
         feature, column = model.schema.features[model.schema.index_of[name]], f"t.{quoted_name(name)}"
+        if feature.type != "category" and feature.special_texts:
+            codes = ", ".join(map(dialect.text, feature.special_texts))
+            column = f"(CASE WHEN trim({dialect.read_text(column)}) NOT IN ({codes}) THEN {column} END)"
         if feature.type == "category":
             value = _read_category(feature, dialect.read_text(column), dialect)
         elif feature.type == "date":
@@ -168,6 +172,9 @@ def _from_inputs(model: Model, dialect: Dialect) -> list[str]:
         else:
             value = [dialect.read_number(column)]
             faults.append(dialect.bad_number(column))
+        for code in feature.special_numbers if feature.type != "category" else ():
+            constant = dialect.text(format_date(code)) if feature.type == "date" else dialect.number(code)
+            value = [f"NULLIF({value[0]}, {constant})"]
         values.append(_named(value, quoted_name(alias_of(name))))
     first, *rest = _named(_select(values, [*_unless(faults), _ONCE]), "x")
     lacks = [f"{input_named(model.schema.features[index].name)} IS NULL" for index in model.required]
@@ -186,6 +193,10 @@ def _read_category(feature: Feature, text: str, dialect: Dialect) -> list[str]:
             lower, upper = spelling.lower().decode(), spelling.upper().decode()
             if feature.code_of(lower) == feature.code_of(upper) == code:
                 loose[lower] = category
+        # A boolean column is 1 and 0 in SQLite, and true and false in PostgreSQL.
+        for spelling in feature.spellings(code)[1:]:
+            if feature.code_of(spelling.lower()) == feature.code_of(spelling.upper()) == code:
+                loose[spelling.lower()] = category
     clauses = [f"WHEN {text} IN ({', '.join(map(dialect.text, feature.categories))}) THEN {text}"]
     if alike := sorted(set(feature.categories) - set(loose.values())):
         clauses.append(f"WHEN trim({text}) IN ({', '.join(map(dialect.text, alike))}) THEN trim({text})")

@@ -1,15 +1,19 @@
 """Turns a table and a checked request into the training data, and parts its rows for validation."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from whytree.core.learn.folds import folds, holdout
-from whytree.core.learn.ranking import rank_features
+from whytree.core.learn.ranking import RankedFeatures, rank_features
 from whytree.core.learn.request import Folds, Holdout, Plan, TrainingRequest
 from whytree.core.learn.training_data import HeldOut, TrainingData
 from whytree.core.problems import InputError
 from whytree.core.table.table import Array, Column, Table
+from whytree.core.tree.declarations import UNDECLARED, Declared
 from whytree.core.tree.schema import Feature
-from whytree.core.tree.scoring import conform
+from whytree.core.tree.scoring import conform, without_special
 
 
 def prepare(table: Table, request: TrainingRequest, plan: Plan, n_jobs: int | None) -> TrainingData:
@@ -21,15 +25,43 @@ def prepare(table: Table, request: TrainingRequest, plan: Plan, n_jobs: int | No
     target = table[request.target]
     weight = np.ones(table.n_rows) if request.weight is None else table[request.weight].values
     offered = set(plan.features)
+    declared = _with_markers(plan.declarations.declared, plan.features, request.missing)
     return TrainingData(
-        rank_features(columns, n_jobs),
+        ranked_features(columns, declared, n_jobs),
         target.as_category() if plan.task == "classification" else target,
         weight.astype(np.float64),
         tuple(name for name in table.names if name not in offered),
         plan.declarations.adverse,
         plan.declarations.threshold,
-        plan.declarations.declared,
+        declared,
     )
+
+
+def ranked_features(
+    columns: Sequence[Column], declared: Mapping[str, Declared], n_jobs: int | None
+) -> RankedFeatures:
+    """Special codes are learnt as missing, and their features remember them."""
+    special = {name: tuple(each.special) for name, each in declared.items() if each.special}
+    if not special:
+        return rank_features(columns, n_jobs)
+    blanked = [
+        without_special(Feature(each.name, each.type, special=special.get(each.name, ())), each)
+        for each in columns
+    ]
+    ranked = rank_features(blanked, n_jobs)
+    features = tuple(replace(each, special=special.get(each.name, ())) for each in ranked.features)
+    return replace(ranked, features=features)
+
+
+def _with_markers(
+    declared: Mapping[str, Declared], names: Sequence[str], markers: Sequence[str]
+) -> Mapping[str, Declared]:
+    """What was read as missing in the file has to be missing in a request too."""
+    codes = dict.fromkeys(each.strip() for each in markers if each.strip() and each.isprintable())
+    if not codes:
+        return declared
+    own = {name: declared.get(name, UNDECLARED) for name in names}
+    return {name: replace(each, special={**codes, **(each.special or {})}) for name, each in own.items()}
 
 
 def part_rows(data: TrainingData, plan: Plan) -> tuple[Array, list[tuple[Array, Array]]]:

@@ -2,10 +2,13 @@
 
 import math
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import date
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
+from decimal import Decimal
 from numbers import Integral, Real
+
+import numpy as np
 
 from whytree.core.problems import Caveat, InputError, listing, nearest
 from whytree.core.table.dates import days_of, parse_date
@@ -25,11 +28,16 @@ class BoundRow:
     values: list[float]
     unseen: dict[int, str]
     warnings: list[Caveat]
+    special: Mapping[int, str] = field(default_factory=dict)  # The codes that were sent in place of a value.
 
 
 class Binder:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, markers: Sequence[str] = ()) -> None:
+        """`markers` meant missing in the training table. One that the model lacks gets a warning."""
         self._features = model.schema.features
+        self._marked = [
+            replace(each, special=(*each.special, *markers)) if markers else each for each in self._features
+        ]
         self._index_of = model.schema.index_of
         self._other_columns = frozenset(model.schema.other_columns)
         self._inputs = model.inputs
@@ -43,7 +51,7 @@ class Binder:
                 {name: code for code, name in enumerate(feature.categories)},
                 *_plain_range(feature),
             )
-            for index, feature in enumerate(self._features)
+            for index, feature in enumerate(self._marked)
         }
 
     def bind(self, sent: Mapping[str, object]) -> BoundRow:
@@ -78,6 +86,14 @@ class Binder:
     def _bind_number(self, row: BoundRow, index: int, value: object) -> None:
         feature = self._features[index]
         number = row.values[index] = number_of(feature, value)
+        if number != number and feature.special:
+            _note_special(row, index, _special_sent(feature, value))
+        if number in self._marked[index].special_numbers:
+            message = (
+                f"{feature.name!r} is {feature.to_json(number)}, which meant missing in the training table, "
+                "but this version compares it like any other value. Send null, or train a new version."
+            )
+            row.warnings.append(Caveat("missing_marker", feature.name, message))
         low, high = self._usual_ranges[index]
         if number < low or number > high:
             assert feature.low is not None and feature.high is not None
@@ -95,6 +111,8 @@ class Binder:
         code = feature.code_of(text)
         if code is not None:
             row.values[index] = code
+        elif special := feature.special_code(text):
+            _note_special(row, index, special)
         elif text.strip():
             row.unseen[index] = text
             message = f"{feature.name!r} is {text!r}, which training never saw, so it counts as missing."
@@ -118,6 +136,11 @@ class Binder:
         )
 
 
+def _note_special(row: BoundRow, index: int, code: str | None) -> None:
+    if code is not None:
+        row.special = {**row.special, index: code}
+
+
 def _usual_range(feature: Feature) -> tuple[float, float]:
     if feature.low is None or feature.high is None or feature.low == feature.high:
         return -math.inf, math.inf
@@ -130,12 +153,44 @@ def _plain_range(feature: Feature) -> tuple[float, float]:
     if feature.type != "number" or feature.low is None:
         return math.inf, -math.inf
     low, high = _usual_range(feature)
+    middle = feature.low / 2 + (feature.high or 0.0) / 2
+    for code in feature.special_numbers:
+        if code <= middle:
+            low = max(low, math.nextafter(code, math.inf))
+        else:
+            high = min(high, math.nextafter(code, -math.inf))
     return max(low, -sys.float_info.max), min(high, sys.float_info.max)
 
 
+def _plain(value: object) -> object:
+    """What JSON would carry for one of Python's or NumPy's other values."""
+    if isinstance(value, np.float32 | np.float16):
+        return float(str(value))  # Widened directly, 0.1 would be past a threshold of 0.1.
+    if isinstance(value, np.timedelta64):
+        return float(value / np.timedelta64(1, "D"))
+    if isinstance(value, timedelta):
+        return value / timedelta(days=1)
+    if isinstance(value, np.datetime64):
+        return value.astype("datetime64[D]").item()
+    if isinstance(value, Decimal):
+        return str(value) if value.is_finite() else None if value.is_nan() else float(value)
+    return bool(value) if isinstance(value, np.bool_) else value
+
+
+def _special_sent(feature: Feature, value: object) -> str | None:
+    return feature.special_code(value if isinstance(value, str) else _amount(feature, value))
+
+
 def number_of(feature: Feature, value: object) -> float:
-    """The value of a number or date feature, NaN if it is missing."""
-    if value is None:
+    """The value of a number or date feature, NaN if it is missing or a special code."""
+    if feature.special and isinstance(value, str) and feature.special_code(value):
+        return math.nan
+    number = _amount(feature, value)
+    return math.nan if number in feature.special_numbers else number
+
+
+def _amount(feature: Feature, value: object) -> float:
+    if (value := _plain(value)) is None:
         return math.nan
     if feature.type == "date":
         return _day_of(feature.name, value)
@@ -156,6 +211,8 @@ def number_of(feature: Feature, value: object) -> float:
 
 
 def _day_of(name: str, value: object) -> float:
+    if isinstance(value, float | date) and value != value:  # NaN, or pandas' NaT
+        return math.nan
     if isinstance(value, date):
         return float(days_of(value))
     if isinstance(value, str):
@@ -167,7 +224,7 @@ def _day_of(name: str, value: object) -> float:
 
 def category_text(name: str, value: object) -> str | None:
     """How a value of the category feature `name` is spelled, None if it is missing."""
-    if value is None or isinstance(value, str):
+    if (value := _plain(value)) is None or isinstance(value, str):
         return value
     if isinstance(value, bool):
         return "true" if value else "false"

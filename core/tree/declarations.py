@@ -22,6 +22,7 @@ class Declared:
     locked: bool = False
     direction: Literal["up", "down"] | None = None
     categories: Mapping[str, Phrase] | None = None  # the applicant's word for each
+    special: Mapping[str, Phrase | None] | None = None  # why a code stands there; the schema holds the codes
 
 
 UNDECLARED = Declared()
@@ -32,5 +33,5 @@ class Spread:
     """A tested feature's values in training, from which a change is chosen and priced."""
 
     decimals: int = 0
-    quantiles: tuple[float, ...] = ()  # evenly spaced, from the least to the greatest
+    quantiles: tuple[float, ...] = ()  # evenly spaced, from the least amount to the greatest
     commonest: tuple[int, ...] = ()  # category codes, commonest first; the rare ones are not listed

@@ -19,6 +19,7 @@ from whytree.core.tree.schema import Feature
 _KEYS = tuple(each.name for each in fields(Declared))
 _DIRECTIONS = ("up", "down")
 _LONGEST_TEXT = 500
+_MOST_SPECIAL_CODES = 100
 
 
 @dataclass(frozen=True)
@@ -149,12 +150,28 @@ def _declared(name: str, given: object, column_type: ColumnType | None) -> Decla
                 raise InputError(
                     f"{name!r} is a category, which has no up or down. Use `locked`, not `direction`.", option
                 )
+        elif key == "special":
+            value = _special_codes(value, option)
         elif key == "categories":
             value = _category_words(name, value, column_type, option)
         else:
             value = _text(value, option) if key == "code" else _phrase(value, option)
         values[key] = value
     return Declared(**values)
+
+
+def _special_codes(given: object, option: str) -> dict[str, Phrase | None]:
+    if not isinstance(given, Mapping | list | tuple) or len(given) > _MOST_SPECIAL_CODES:
+        raise InputError(
+            f"`{option}` must list up to {_MOST_SPECIAL_CODES} codes, as in [-999], "
+            'or say what each means, as in {"-9": "no bureau record"}.',
+            option,
+        )
+    meanings = given.items() if isinstance(given, Mapping) else [(code, None) for code in given]
+    return {
+        _text(category_text(option, code), option): None if why is None else _phrase(why, f"{option}.{code}")
+        for code, why in meanings
+    }
 
 
 def _category_words(

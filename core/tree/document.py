@@ -17,7 +17,8 @@ from whytree.core.tree.schema import Feature, Schema
 from whytree.core.tree.tree import PRESENCE, Tree
 from whytree.core.tree.validation import check_document
 
-FORMAT = 1
+# A document has the lowest format that can hold it, so an earlier release reads all that it would get right.
+FORMAT = 2
 
 _UNHASHED = ("format", "sha256", "version", "declared", "spreads", "baselines")
 _ARRAY_TYPES: dict[str, type] = {
@@ -38,7 +39,8 @@ _ARRAY_TYPES: dict[str, type] = {
 
 def to_document(model: Model) -> dict[str, Any]:
     content = _content(model)
-    return {"format": FORMAT, "sha256": _hash(content), **content, **_notes(model)}
+    needed = FORMAT if any(feature.special for feature in model.schema.features) else 1
+    return {"format": needed, "sha256": _hash(content), **content, **_notes(model)}
 
 
 def dumps(model: Model) -> bytes:
@@ -102,7 +104,7 @@ def _content(model: Model) -> dict[str, Any]:
         "classes": list(model.classes),
         "adverse": model.adverse,
         "threshold": model.threshold,
-        "features": [asdict(feature) for feature in model.schema.features],
+        "features": [_fields(feature) for feature in model.schema.features],
         "other_columns": list(model.schema.other_columns),
         "trees": [_tree_content(tree) for tree in model.trees],
     }
@@ -110,10 +112,15 @@ def _content(model: Model) -> dict[str, Any]:
 
 def _notes(model: Model) -> dict[str, Any]:
     return {
-        "declared": {name: asdict(each) for name, each in model.declared.items()},
+        "declared": {name: _fields(each) for name, each in model.declared.items()},
         "spreads": {name: vars(each) for name, each in model.spreads.items()},
         "baselines": {name: vars(each) for name, each in model.baselines.items()},
     }
+
+
+def _fields(part: Feature | Declared) -> dict[str, Any]:
+    """What format 1 lacked is left out unless it is used, so that a model keeps its hash."""
+    return {key: value for key, value in asdict(part).items() if value or key != "special"}
 
 
 def _tree_content(tree: Tree) -> dict[str, Any]:
@@ -147,7 +154,8 @@ def _model(content: dict[str, Any]) -> Model:
 
 def _feature(content: dict[str, Any]) -> Feature:
     low, high = _float(content["low"]), _float(content["high"])
-    return Feature(content["name"], content["type"], tuple(content["categories"]), low, high)
+    categories, special = tuple(content["categories"]), tuple(content.get("special", ()))
+    return Feature(content["name"], content["type"], categories, low, high, special)
 
 
 def _float(number: float | None) -> float | None:

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from whytree.core.problems import InputError
 from whytree.core.table.table import Array
 from whytree.core.tree.baselines import Baseline
 from whytree.core.tree.declarations import UNDECLARED, Declared, Spread
@@ -45,6 +46,15 @@ class Model:
     declared: Mapping[str, Declared] = field(default_factory=dict)
     spreads: Mapping[str, Spread] = field(default_factory=dict)
     baselines: Mapping[str, Baseline] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, declared in self.declared.items():
+            for code in declared.special or ():
+                if self.schema.features[self.schema.index_of[name]].special_code(code) is None:
+                    raise InputError(
+                        f"{code!r} was no special code of {name!r} in training. Train again with it.",
+                        f"features.{name}.special",
+                    )
 
     @property
     def task(self) -> Task:

@@ -4,12 +4,16 @@ import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
-from whytree.core.table.dates import format_date
+from whytree.core.table.dates import format_date, parse_date
 from whytree.core.table.numbers import json_number, parse_number
 from whytree.core.table.table import ColumnType
 
 # A threshold as a condition has it: a number, or an ISO date. Either sorts as its kind does.
 Bound = float | str
+
+# Databases, arrays and JSON each have their own way to write a truth value.
+_SAME_TRUTH: dict[str | float, str | float] = {"true": 1.0, "false": 0.0, 1.0: "true", 0.0: "false"}
+_TRUTH_SPELLINGS = ("true", "True", "TRUE", "1", "1.0", "false", "False", "FALSE", "0", "0.0")
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,7 @@ class Feature:
     categories: tuple[str, ...] = ()
     low: float | None = None
     high: float | None = None
+    special: tuple[str, ...] = ()  # Codes that count as missing.
 
     def code_of(self, text: str) -> int | None:
         """The category that `text` names. An exact match wins; a looser one must be unique."""
@@ -26,7 +31,28 @@ class Feature:
         if code is not None:
             return code
         code = self._exact_codes.get(text.strip())
-        return code if code is not None else self._loose_codes.get(_loosely(text))
+        if code is not None:
+            return code
+        key = _loosely(text)
+        return self._loose_codes.get(key if key in self._loose_codes else _SAME_TRUTH.get(key, key))
+
+    def spellings(self, code: int) -> list[str]:
+        """For a runtime that matches text exactly: the category, and a truth value's other spellings."""
+        same = [each for each in _TRUTH_SPELLINGS if self.code_of(each) == code] if self._is_truth else []
+        return list(dict.fromkeys([self.categories[code], *same]))
+
+    def special_code(self, value: str | float) -> str | None:
+        """The special code that a text, or a bound number, is."""
+        return self._special_codes.get(self._special_key(value)) if self.special else None
+
+    @cached_property
+    def special_numbers(self) -> tuple[float, ...]:
+        """The codes of a number or a date that would otherwise be compared."""
+        return tuple(key for key in self._special_codes if isinstance(key, float))
+
+    @cached_property
+    def special_texts(self) -> tuple[str, ...]:
+        return tuple(key for key in self._special_codes if isinstance(key, str))
 
     def to_json(self, value: float) -> str | int | float:
         """A bound value that is not missing, as a request would send it."""
@@ -36,6 +62,21 @@ class Feature:
 
     def bound(self, threshold: float) -> Bound:
         return format_date(threshold) if self.type == "date" else threshold
+
+    def _special_key(self, value: str | float) -> str | float:
+        if not isinstance(value, str):
+            return value
+        number = parse_date(value) if self.type == "date" else parse_number(value)
+        is_exact = number is not None and (self.type != "category" or abs(number) < 2**53)
+        return float(number) if is_exact and number is not None else value.strip()
+
+    @cached_property
+    def _special_codes(self) -> dict[str | float, str]:
+        return {self._special_key(code): code for code in self.special}
+
+    @cached_property
+    def _is_truth(self) -> bool:
+        return any(key in _SAME_TRUTH for key in self._loose_codes)
 
     @cached_property
     def _exact_codes(self) -> dict[str, int]:

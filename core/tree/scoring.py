@@ -1,6 +1,8 @@
 """Routes whole tables through a model, on compiled kernels. `routing` does the same for one row."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -48,7 +50,21 @@ def conform(feature: Feature, column: Column) -> Column:
         raise InputError(
             f"{feature.name!r} holds an infinity. Replace it with a number or a blank.", feature.name
         )
-    return column
+    return without_special(feature, column)
+
+
+def without_special(feature: Feature, column: Column) -> Column:
+    """A column of the feature's own type, with its special codes made missing."""
+    if not feature.special:
+        return column
+    if column.type == "category":
+        kept = np.array([feature.special_code(text) is None for text in column.categories], bool)
+        recode = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
+        return Column(
+            column.name, "category", recode[column.values], tuple(compress(column.categories, kept))
+        )
+    is_code = np.isin(column.values, feature.special_numbers)
+    return replace(column, values=np.where(is_code, np.nan, column.values)) if is_code.any() else column
 
 
 def predict_table(model: Model, table: Table, n_jobs: int | None = None) -> Array:
@@ -85,7 +101,7 @@ def predict_matrix(model: Model, matrix: Array, n_jobs: int | None = None) -> Ar
     trees, features = model.trees, model.schema.features
     if matrix.dtype.kind not in "iuf" or trees[0].formulas is not None or trees[0].blends:
         return None
-    if any(features[index].type != "number" for index in model.tested):
+    if any(features[index].type != "number" or features[index].special for index in model.tested):
         return None
     has_infinity = []
 

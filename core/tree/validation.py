@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import fields
 from typing import Any
 
 from whytree.core.problems import InputError
@@ -13,7 +12,7 @@ from whytree.core.tree.schema import Feature
 from whytree.core.tree.tree_validation import check_tree
 
 _CONTENT = ("target", "classes", "adverse", "threshold", "features", "other_columns", "trees")
-_FEATURE = tuple(each.name for each in fields(Feature))
+_FEATURE = ("name", "type", "categories", "low", "high")
 _BASELINE: dict[str, type] = {"counts": int, "edges": float, "codes": int}
 
 
@@ -61,7 +60,7 @@ def _distinct_texts(given: object, where: str) -> list[str]:
 
 
 def _feature(given: Any, where: str) -> Feature:
-    check_keys(given, where, _FEATURE)
+    check_keys(given, where, _FEATURE, ("special",))
     if not isinstance(given["name"], str):
         raise fault(f"{where}.name", "must be a text")
     if given["type"] not in ("number", "category", "date"):
@@ -75,7 +74,8 @@ def _feature(given: Any, where: str) -> Feature:
             raise fault(where, "needs numbers for `low` and `high`, in that order, or null for both")
         if given["type"] == "date" and not (is_day(low) and is_day(high)):
             raise fault(where, "has a `low` or a `high` that is no date")
-    return Feature(**{**given, "categories": tuple(categories)})
+    special = _distinct_texts(given.get("special", []), f"{where}.special")
+    return Feature(**{**given, "categories": tuple(categories), "special": tuple(special)})
 
 
 def _by_feature(document: dict[str, Any], key: str, features: Collection[str]) -> dict[str, Any]:
@@ -95,10 +95,13 @@ def _check_declarations(document: dict[str, Any], features: dict[str, Feature]) 
     declared = _by_feature(document, "declared", features)
     types = {name: each.type for name, each in features.items()}
     try:
-        declare(adverse, document["threshold"], declared, classes=classes, types=types)
+        checked = declare(adverse, document["threshold"], declared, classes=classes, types=types).declared
     except InputError as error:
         where = (error.field or "declared").replace("features", "declared", 1)
         raise fault(where, f"is a bad declaration: {error.message.rstrip('.')}") from None
+    for name, each in declared.items():
+        if each.get("special") != checked[name].special:
+            raise fault(f"declared.{name}.special", "must be an object by code")
 
 
 def _check_spread(spread: Any, where: str, feature: Feature) -> None:

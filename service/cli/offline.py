@@ -83,7 +83,7 @@ def train(
     refuse_to_prune_on(file, prune_file)
     if prune_file is not None:
         asked["params"]["prune_dataset"] = prune_file.name
-    request = TrainingRequest(**asked, features=read_features(features_file))
+    request = TrainingRequest(**asked, features=read_features(features_file), missing=options.missing or ())
     table = _read(file, options)
     trained = train_with_progress(table, request, _read(prune_file, options) if prune_file else None)
     for warning in trained.warnings:

@@ -90,6 +90,8 @@ def _grounds(model: Model, decision: Decision, explanation: dict[str, Any], lang
     neutral = {name: replace(declared, reason=None) for name, declared in model.declared.items()}
     sentences, row = Sentences(replace(model, declared=neutral), lang), Binder(model).bind(decision.features)
     return [
-        sentences.reason(index, allowed).for_row(row.values[index], row.unseen.get(index))
+        sentences.reason(index, allowed).for_row(
+            row.values[index], row.unseen.get(index), row.special.get(index)
+        )
         for index, allowed in tests.items()
     ]

@@ -2,12 +2,15 @@
 
 import threading
 
+import sqlalchemy as sa
 from cachetools import LRUCache
 
 from whytree.core.explain.explainer import Explainer
 from whytree.core.explain.memory import most_bytes
 from whytree.service.context import Service
+from whytree.service.datasets.tables import datasets
 from whytree.service.registry.documents import load_model
+from whytree.service.registry.tables import versions
 from whytree.service.telemetry.counters import count_version_load
 
 
@@ -36,7 +39,10 @@ class VersionCache:
             return self._loaded.get(version_id)
 
     def _load(self, version_id: int) -> Explainer:
-        explainer = Explainer(load_model(self._db, version_id))
+        query = sa.select(datasets.c.read_as).join(versions, versions.c.dataset_id == datasets.c.id)
+        with self._db.read() as connection:
+            read_as = connection.scalar(query.where(versions.c.id == version_id)) or {}
+        explainer = Explainer(load_model(self._db, version_id), read_as.get("missing") or ())
         count_version_load()
         with self._lock:
             self._loaded[version_id] = explainer

@@ -49,18 +49,20 @@ def graph_of(model: Model) -> Graph:
 def _column(graph: Graph, feature: Feature) -> str:
     """The numbers that splits compare, with NaN for a missing value or an unseen category."""
     if feature.type == "category":
-        codes = np.arange(len(feature.categories)) + FIRST_CODE
+        codes = {text: code for code in range(len(feature.categories)) for text in feature.spellings(code)}
         numbers = graph.apply(
             "LabelEncoder",
             graph.input(feature.name, TensorProto.STRING),
-            keys_strings=["", *feature.categories],
-            values_tensor=np.append(np.nan, codes),
+            keys_strings=["", *codes],
+            values_tensor=np.array([np.nan, *codes.values()]) + FIRST_CODE,
             default_tensor=np.array([np.nan]),
         )
     else:
         numbers = graph.input(feature.name, TensorProto.DOUBLE)
         if feature.type == "date":
             numbers = graph.apply("Floor", numbers)
+        for special in feature.special_numbers:
+            numbers = graph.apply("Where", graph.apply("Equal", numbers, special), math.nan, numbers)
     return graph.apply("Unsqueeze", numbers, [1])
 
 

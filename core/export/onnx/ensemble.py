@@ -30,6 +30,7 @@ class _Split(NamedTuple):
     if_true: _Way
     if_false: _Way
     missing_is_true: bool
+    members: Sequence[float] = ()
 
 
 def ensemble_attributes(tree: Tree, column_of: Mapping[int, int]) -> dict[str, Any]:
@@ -61,7 +62,6 @@ class _Ensemble:
     def __init__(self) -> None:
         self._splits: list[_Split] = []
         self._leaves: list[int] = []
-        self._members: list[float] = []
 
     def leaf(self, answer: int) -> _Way:
         self._leaves.append(answer)
@@ -78,17 +78,18 @@ class _Ensemble:
             return branches[0][0]
         half = len(branches) // 2
         yes, no = self.among(column, branches[:half]), self.among(column, branches[half:])
-        self._members += [*sorted(code for _, codes in branches[:half] for code in codes), math.nan]
-        return self._add(_Split(column, _MEMBER, 0.0, yes, no, False))
+        members = [*sorted(code for _, codes in branches[:half] for code in codes), math.nan]
+        return self._add(_Split(column, _MEMBER, 0.0, yes, no, False, members))
 
     def attributes(self, root: _Way) -> dict[str, Any]:
         if root.is_leaf:
             # A root has to be a split.
             root = self.at_most(0, 0.0, root, self.leaf(self._leaves[root.place]))
-        splits = self._splits
+        splits = self._in_preorder(root)
+        members = [code for each in splits for code in each.members]
         return {
             "n_targets": 1,
-            "tree_roots": [root.place],
+            "tree_roots": [0],
             "nodes_featureids": [each.column for each in splits],
             "nodes_modes": np.array([each.mode for each in splits], np.uint8),
             "nodes_splits": np.array([each.threshold for each in splits], np.float64),
@@ -97,10 +98,25 @@ class _Ensemble:
             "nodes_falseleafs": [int(each.if_false.is_leaf) for each in splits],
             "nodes_falsenodeids": [each.if_false.place for each in splits],
             "nodes_missing_value_tracks_true": [int(each.missing_is_true) for each in splits],
-            "membership_values": np.array(self._members, np.float64) if self._members else None,
+            "membership_values": np.array(members, np.float64) if members else None,
             "leaf_targetids": [0] * len(self._leaves),
             "leaf_weights": np.array(self._leaves, np.float64),
         }
+
+    def _in_preorder(self, root: _Way) -> list[_Split]:
+        """onnxruntime hands out the sets in the splits' order, and the reference evaluator in this one."""
+        places: dict[int, int] = {}
+        waiting = [root]
+        while waiting:
+            if not (way := waiting.pop()).is_leaf:
+                places[way.place] = len(places)
+                waiting += [self._splits[way.place].if_false, self._splits[way.place].if_true]
+
+        def moved(way: _Way) -> _Way:
+            return way if way.is_leaf else _Way(False, places[way.place])
+
+        splits = (self._splits[place] for place in places)
+        return [each._replace(if_true=moved(each.if_true), if_false=moved(each.if_false)) for each in splits]
 
     def _add(self, split: _Split) -> _Way:
         self._splits.append(split)

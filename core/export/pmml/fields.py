@@ -36,7 +36,9 @@ class Fields:
             for feature in self._inputs:
                 _data_field(xml, feature)
             classes = self._model.classes
-            _data_field(xml, Feature(self.target, "category" if classes else "number", classes))
+            _data_field(
+                xml, Feature(self.target, "category" if classes else "number", classes), is_input=False
+            )
         if self.days:
             with xml.within("TransformationDictionary"):
                 for name, day in self.days.items():
@@ -63,17 +65,21 @@ class Fields:
                 xml.add("MiningField", name=name)
 
 
-def _data_field(xml: Writer, feature: Feature) -> None:
+def _data_field(xml: Writer, feature: Feature, *, is_input: bool = True) -> None:
     with xml.within("DataField", name=feature.name, **(NUMBER if feature.type == "number" else TEXT)):
-        for category in feature.categories:
-            xml.add("Value", value=category)
+        for code, category in enumerate(feature.categories):
+            for text in feature.spellings(code) if is_input else [category]:
+                xml.add("Value", value=text)
         if feature.type == "date":
             xml.add("Value", value="", property="missing")
+        if feature.type != "category":  # To a category, a code is a value never seen.
+            for special in (*map(feature.to_json, feature.special_numbers), *feature.special_texts):
+                xml.add("Value", value=special, property="missing")
 
 
 def _day_field(xml: Writer, name: str, day: str) -> None:
     with xml.within("DerivedField", name=day, **NUMBER), xml.within("Apply", function="if"):
-        with xml.within("Apply", function="matches"):
+        with xml.within("Apply", function="matches", mapMissingTo="false"):
             xml.add("FieldRef", field=name)
             xml.constant(_ISO_DATE)
         with xml.within("Apply", function="replace"):

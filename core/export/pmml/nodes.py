@@ -7,6 +7,7 @@ missing values comes last and takes what is left. A split that blends has no suc
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from whytree.core.export.pmml.fields import Fields
 from whytree.core.export.pmml.writer import Writer
@@ -87,11 +88,9 @@ def _test_into(
 
 def _one_of(xml: Writer, feature: Feature, codes: Sequence[int]) -> None:
     """Not a set predicate, whose array cannot spell every text: pypmml misreads a quote in one."""
-    if not codes:
+    texts = [text for code in codes for text in feature.spellings(code)]
+    if not texts:
         xml.add("False")
-    elif len(codes) == 1:
-        xml.add("SimplePredicate", field=feature.name, operator="equal", value=feature.categories[codes[0]])
-    else:
-        with xml.within("CompoundPredicate", booleanOperator="or"):
-            for code in codes:
-                _one_of(xml, feature, [code])
+    with xml.within("CompoundPredicate", booleanOperator="or") if len(texts) > 1 else nullcontext():
+        for text in texts:
+            xml.add("SimplePredicate", field=feature.name, operator="equal", value=text)

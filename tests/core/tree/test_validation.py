@@ -89,7 +89,7 @@ def edited(model, path, value):
         ("spreads.day.quantiles", [1.0], "two or more"),
         ("baselines.x.edges", 3, "must be a list"),
         ("baselines.x.counts", [1], "does not fit"),
-        ("format", 2, "newer format"),
+        ("format", 3, "newer format"),
     ],
 )
 def test_each_fault_is_named_whether_or_not_the_hash_was_mended(models, path, value, words):

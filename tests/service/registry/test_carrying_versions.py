@@ -72,7 +72,7 @@ def answers(server, version, rows):
 def test_an_import_answers_alike_and_keeps_settings_and_metrics(server, staged, dataset, rows):
     copy = imported(server, exported(server, staged))
     differing = {key for key in staged if copy[key] != staged[key]}
-    assert differing == {"model", "dataset", "training", "created_at"}
+    assert differing == {"model", "dataset", "training", "created_at", "measured"}
     assert (copy["origin"]["model"], copy["origin"]["data"]["name"]) == (staged["model"], "applicants")
     for ours, theirs in zip(
         answers(server, copy, rows[:30]), answers(server, staged, rows[:30]), strict=True
@@ -103,7 +103,7 @@ def test_a_bad_document_is_named_and_leaves_nothing(server, staged):
     name = new_name()
     assert "cycle" in refusal(lambda each: each["trees"][0]["parent"].__setitem__(1, 1))
     assert "SHA-256" in refusal(lambda each: each.update(threshold=0.4))
-    assert "newer format" in refusal(lambda each: each.update(format=2))
+    assert "newer format" in refusal(lambda each: each.update(format=3))
     assert "version.settings.ignore" in refusal(lambda each: each["version"]["settings"].update(ignore=3))
     assert "differs" in refusal(lambda each: each["version"]["settings"].update(threshold=0.1))
     assert "auc" in refusal(lambda each: each["version"]["facts"]["metrics"]["training"].update(auc="1"))
@@ -141,9 +141,8 @@ def test_a_revised_cut_off_has_the_figures_of_a_training_with_it(server, dataset
     assert new["sha256"] == expected["sha256"] != old["sha256"]
     assert new["metrics"]["training"] == expected["metrics"]["training"] != old["metrics"]["training"]
     assert new["audit_rates"] == expected["audit_rates"] != old["audit_rates"]
-    dropped = dict.fromkeys(("accuracy", "confusion", "approval_rate", "bad_rate"))
-    assert new["metrics"]["validation"] == expected["metrics"]["validation"] | dropped
-    assert "metrics_dropped" in codes(new)
+    assert new["metrics"]["validation"] == expected["metrics"]["validation"]
+    assert "metrics_dropped" not in codes(new)
     assert server.all_items(path(new, "/rules")) == server.all_items(path(expected, "/rules"))
     assert {**exported(server, new), "version": 0} == {**exported(server, expected), "version": 0}
 

@@ -1,0 +1,240 @@
+"""One value gets one answer, or one refusal, whichever door it comes through and however that door spells it.
+
+DOOR_SEEDS=200 runs the long form.
+"""
+
+import csv
+import io
+import os
+import random
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from click.testing import CliRunner
+from onnx.reference import ReferenceEvaluator
+
+from tests.core.export.test_pmml_and_onnx import by_onnxruntime, by_pypmml, java, tensor  # noqa: F401
+from tests.core.export.test_sql import database, postgresql, sqlite  # noqa: F401
+from tests.service.servers import ok
+from whytree.core.explain.explainer import Explainer
+from whytree.core.export import export
+from whytree.core.tree.document import loads
+from whytree.service.cli import main
+from whytree.service.client import Client
+
+SEEDS = range(int(os.environ.get("DOOR_SEEDS", "4")))
+CODE, MARKER, NEVER = -999, "XX", date(9999, 12, 31)
+# What each column can hold. None is a blank.
+VALUES = {
+    "rate": [*(each / 10 for each in range(12)), CODE, None],
+    "count": [*range(6), CODE, None],
+    "owns": [True, False, None],
+    "town": ["Ely", "Rye", "São Paulo", "a'b", MARKER, None],
+    "since": [*(date(2020, 1, 1) + timedelta(40 * each) for each in range(8)), NEVER, None],
+}
+BLANKS = (CODE, MARKER, NEVER, None)
+TRUTHS = [("True", "False"), ("true", "false"), ("TRUE", "FALSE")]
+
+
+def as_csv(rows):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]))
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode()
+
+
+def in_json(value, chance):
+    if isinstance(value, bool):
+        return chance.choice([value, int(value), float(value), str(value), str(value).upper()])
+    if isinstance(value, int | float):
+        return chance.choice([value, float(value), str(value), f" {float(value)} "])
+    if isinstance(value, date):
+        return value.isoformat()
+    return chance.choice([None, ""]) if value is None else chance.choice([value, f"{value} "])
+
+
+def in_python(value, chance):
+    if isinstance(value, bool):
+        return chance.choice([value, np.bool_(value), np.int8(value)])
+    if isinstance(value, int | float):
+        return chance.choice([np.float32(value), np.float64(value), Decimal(str(value))])
+    if isinstance(value, date):
+        return chance.choice([value, np.datetime64(value), datetime(value.year, value.month, value.day, 9)])
+    return chance.choice([None, float("nan")]) if value is None else np.str_(value)
+
+
+class Case:
+    """A version that was trained on a random table, and rows to ask it about."""
+
+    def __init__(self, server, seed):
+        self.server, self.chance = server, random.Random(seed)
+        chance = self.chance
+        effects = {name: {value: chance.gauss(0, 1) for value in values} for name, values in VALUES.items()}
+        yes, no = chance.choice(TRUTHS)
+        table = []
+        for row in self._drawn(300):
+            risk = sum(effects[name][None if value in BLANKS else value] for name, value in row.items())
+            owns = {True: yes, False: no, None: None}[row["owns"]]
+            table.append({**row, "owns": owns, "y": "bad" if risk + chance.gauss(0, 0.3) > 0 else "good"})
+        if seed % 2:
+            dataset, features = server.upload(as_csv(table), missing=f"{CODE},{MARKER},{NEVER}"), {}
+        else:
+            codes = {"rate": CODE, "count": CODE, "town": MARKER, "since": NEVER.isoformat()}
+            dataset = server.upload(as_csv(table))
+            features = {name: {"special": [code]} for name, code in codes.items()}
+        settings = {"algorithm": chance.choice(["cart", "id3"]), "features": features, "validation": None}
+        self.name = server.train(dataset, "y", params={"max_depth": 6}, **settings)["model"]
+        self.document = server.api.get(f"/models/{self.name}/versions/1/export").content
+        self.model, self.rows = loads(self.document), self._drawn(60)
+
+    def _drawn(self, count):
+        return [{name: self.chance.choice(values) for name, values in VALUES.items()} for _ in range(count)]
+
+    def spelled(self, spell):
+        return [{name: spell(value, self.chance) for name, value in row.items()} for row in self.rows]
+
+    @cached_property
+    def expected(self):
+        """With each code left out, and each category as the model itself spells it."""
+        owns = {each.lower() == "true": each for each in self.model.schema.features[2].categories}
+        plain = [
+            {name: None if value in BLANKS else value for name, value in row.items()} for row in self.rows
+        ]
+        explainer = Explainer(self.model)
+        answers = [explainer.answer({**row, "owns": owns.get(row["owns"])}) for row in plain]
+        assert {answer["prediction"] for answer in answers} == {"bad", "good"}
+        return list(map(outcome, answers))
+
+    def typed(self):
+        """For a runtime whose dates and categories are text."""
+        return self.spelled(lambda value, _: str(value) if isinstance(value, date | bool) else value)
+
+
+def outcome(answer):
+    return answer["prediction"], answer["explanation"]["rule_id"]
+
+
+@pytest.fixture(scope="module", params=SEEDS)
+def case(request, server):
+    return Case(server, request.param)
+
+
+def test_json_one_row_at_a_time(case):
+    answers = [ok(case.server.predict(case.name, row, record=False)) for row in case.spelled(in_json)]
+    assert list(map(outcome, answers)) == case.expected
+    assert {each["code"] for answer in answers for each in answer["warnings"]} <= {"missing_value"}
+
+
+@pytest.mark.parametrize("form", ["json", "csv", "parquet"])
+def test_a_batch(case, form):
+    if form == "json":
+        sent = {"json": {"rows": [{"features": row} for row in case.spelled(in_json)]}}
+    elif form == "csv":
+        sent = {"files": {"file": as_csv(case.rows)}}
+    else:
+        table, file = pa.Table.from_pylist(case.rows), io.BytesIO()
+        pq.write_table(table.set_column(0, "rate", table["rate"].cast(pa.float32())), file)
+        sent = {"files": {"file": file.getvalue()}}
+    answers = ok(case.server.api.post(f"/models/{case.name}/predict/batch", **sent))["results"]
+    assert list(map(outcome, answers)) == case.expected
+
+
+def test_mlflows_protocol(case):
+    url, body = (
+        f"http://127.0.0.1/mlflow/{case.name}/invocations",
+        {"dataframe_records": case.spelled(in_json)},
+    )
+    assert list(map(outcome, ok(case.server.api.post(url, json=body))["decisions"])) == case.expected
+
+
+def test_the_open_inference_protocol(case):
+    rows, kinds = case.typed(), {"rate": "FP32", "count": "INT64"}
+    inputs = [
+        {
+            "name": name,
+            "shape": [len(rows)],
+            "datatype": kinds.get(name, "BYTES"),
+            "data": [row[name] for row in rows],
+        }
+        for name in VALUES
+    ]
+    reply = ok(case.server.api.post(f"http://127.0.0.1/v2/models/{case.name}/infer", json={"inputs": inputs}))
+    outputs = {each["name"]: each["data"] for each in reply["outputs"]}
+    assert outputs["prediction"] == [prediction for prediction, _ in case.expected]
+
+
+def test_the_client(case):
+    with Client(case.server.url, case.server.api.headers["Authorization"].split()[1]) as client:
+        answers = client.predict_batch(case.name, [{"features": row} for row in case.spelled(in_python)])
+    assert list(map(outcome, answers["results"])) == case.expected
+
+
+def test_the_command(case, tmp_path):
+    (model := tmp_path / "model.json").write_bytes(case.document)
+    (rows := tmp_path / "rows.csv").write_bytes(as_csv(case.rows))
+    printed = CliRunner().invoke(main, ["predict", str(model), str(rows), "--explain"]).stdout
+    scored = csv.DictReader(io.StringIO(printed))
+    assert [(row["prediction"], int(row["rule_id"])) for row in scored] == case.expected
+
+
+@pytest.mark.parametrize("spell", [in_json, in_python])
+def test_the_engine_and_the_python_export(case, spell):
+    module, explainer, rows = {"__name__": "exported"}, Explainer(case.model), case.spelled(spell)
+    exec(export(case.model, "python").content, module)
+    assert [outcome(explainer.answer(row)) for row in rows] == case.expected
+    assert [(each["prediction"], each["rule_id"]) for each in map(module["answer"], rows)] == case.expected
+
+
+def test_sql(case, database):  # noqa: F811
+    types = {"rate": "real", "count": "integer", "owns": "boolean", "town": "text", "since": "date"}
+    rows = case.spelled(lambda value, _: str(value) if isinstance(value, date) else value)
+    assert database.answers(case.model, rows, types) == case.expected
+
+
+@pytest.mark.slow
+def test_pypmml(case, java):  # noqa: F811
+    rows = case.spelled(lambda value, _: str(value) if isinstance(value, date) else value)
+    assert [(answer[0], answer[2]) for answer in by_pypmml(case.model, rows)] == case.expected
+
+
+def test_onnx_in_both_runtimes(case):
+    rows = case.typed()
+    assert [(answer[0], answer[2]) for answer in by_onnxruntime(case.model, rows)] == case.expected
+    inputs = [each for each in case.model.schema.features if each.name in case.model.inputs]
+    tensors = {each.name: tensor(each, [row[each.name] for row in rows]) for each in inputs}
+    evaluator = ReferenceEvaluator(export(case.model, "onnx").content)
+    predictions, rules = evaluator.run(["prediction", "rule_id"], tensors)
+    assert list(zip(predictions.tolist(), rules.tolist(), strict=True)) == case.expected
+
+
+@pytest.mark.parametrize("bad", ["many", True, float("inf"), np.bool_(False)], ids=repr)
+def test_what_is_no_number_is_refused_alike(case, bad):
+    name = next(each for each in ("rate", "count") if each in case.model.inputs)
+    module, row = {"__name__": "exported"}, {**case.rows[0], name: bad}
+    exec(export(case.model, "python").content, module)
+    for answer in (Explainer(case.model).answer, module["answer"]):
+        with pytest.raises(ValueError, match=name):
+            answer(row)
+
+
+def test_a_datasets_markers_show_in_the_version_and_a_version_without_them_warns(server):
+    rows = [
+        {"debt": debt, "y": "bad" if debt == CODE or debt > 30 else "good"}
+        for debt in [CODE] * 9 + [*range(40)]
+    ]
+    version = server.train(server.upload(as_csv(rows), missing=str(CODE)), "y")
+    assert version["features"] == {"debt": {"special": [str(CODE)]}}
+    assert ok(server.predict(version["model"], {"debt": CODE}))["prediction"] == "bad"
+
+    # As release 0.1.0 stored it: the dataset shows the marker, and the model does not know it.
+    dataset = server.upload(as_csv([{**row, "debt": None} if row["debt"] == CODE else row for row in rows]))
+    old = server.train(dataset, "y")["model"]
+    server.sql("UPDATE datasets SET read_as = ? WHERE id = ?", '{"missing": ["-999"]}', dataset)
+    answer = ok(server.predict(old, {"debt": CODE}))
+    assert (answer["prediction"], answer["warnings"][0]["code"]) == ("good", "missing_marker")

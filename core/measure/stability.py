@@ -82,15 +82,18 @@ def _of_feature(
         return {"status": status, **_NO_FIGURES, "missing": None, "unseen": None, "bins": []}
     known, training = values[~np.isnan(values)], np.array(baseline.counts, np.float64)
     missing = sent - len(known) - unseen
+    bins: list[dict[str, Any]]
     if feature.type == "category":
         listed = np.bincount(known.astype(np.intp), minlength=len(feature.categories))[list(baseline.codes)]
         # New categories go with the rare ones: a column that has many rare ones will always bring some.
-        observed = np.array([*listed, sent - missing - listed.sum(), missing])
+        counts = [*listed, sent - missing - listed.sum()]
+        bins = [{"kind": "category", "category": feature.categories[code]} for code in baseline.codes]
+        bins.append({"kind": "other"})
     else:
-        places = np.searchsorted(baseline.edges, known)
-        observed = np.append(np.bincount(places, minlength=len(baseline.edges) + 1), missing)
+        bins, training, counts = _ranges(feature, baseline, known)
         unseen = int(np.count_nonzero((known < feature.low) | (known > feature.high)))
-    bins = _with_shares(_bins(feature, baseline), training, observed)
+    observed = np.array([*counts, missing])
+    bins = _with_shares([*bins, {"kind": "missing"}], training, observed)
     return {
         **stability(training, observed, n_figures),
         "missing": {"training": bins[-1]["training"], "observed": bins[-1]["observed"]},
@@ -99,16 +102,28 @@ def _of_feature(
     }
 
 
-def _bins(feature: Feature, baseline: Baseline) -> list[dict[str, Any]]:
-    bins: list[dict[str, Any]]
-    if feature.type == "category":
-        bins = [{"kind": "category", "category": feature.categories[code]} for code in baseline.codes]
-        bins.append({"kind": "other"})
-    else:
-        edges = [feature.to_json(edge) for edge in baseline.edges]
-        ranges = zip([None, *edges], [*edges, None], strict=True)
-        bins = [{"kind": "range", "above": above, "up_to": up_to} for above, up_to in ranges]
-    return [*bins, {"kind": "missing"}]
+def _ranges(
+    feature: Feature, baseline: Baseline, known: Array
+) -> tuple[list[dict[str, Any]], Array, list[int]]:
+    """A number's bins, with training's counts (the last is of missing values) and the observed ones.
+
+    Values beyond either end of training's range get a bin, or they would hide in the outermost one.
+    """
+    low, high = feature.low or 0.0, feature.high or 0.0
+    edges, training = list(baseline.edges), list(baseline.counts)
+    if high not in edges and (known > high).any():
+        edges.append(high)
+        training.insert(-1, 0)
+    counts = np.bincount(np.searchsorted(edges, known[known >= low]), minlength=len(edges) + 1).tolist()
+    shown = [feature.to_json(edge) for edge in edges]
+    ranges = zip([None, *shown], [*shown, None], strict=True)
+    bins: list[dict[str, Any]] = [
+        {"kind": "range", "above": above, "up_to": up_to} for above, up_to in ranges
+    ]
+    if lower := int(np.count_nonzero(known < low)):
+        bins.insert(0, {"kind": "range", "above": None, "up_to": None, "below": feature.to_json(low)})
+        training, counts = [0, *training], [lower, *counts]
+    return bins, np.array(training, np.float64), counts
 
 
 def _of_leaves(tree: Tree, reached: Array, n_figures: int) -> dict[str, Any]:

@@ -26,6 +26,7 @@ class DriftBinSchema(SharesSchema):
     kind = fields.String(metadata=about("`range`, `category`, `other`, `missing` or `rules`."))
     above = fields.Raw(allow_none=True)
     up_to = fields.Raw(allow_none=True)
+    below = fields.Raw(metadata=about("Only in the bin of values under training's lowest, which this is."))
     category = fields.String()
     first_rule = fields.Integer()
     last_rule = fields.Integer()
@@ -107,6 +108,9 @@ class EvaluationSchema(Schema):
     dataset = fields.String()
     rows = fields.Integer()
     metrics = fields.Dict()
+    held_out = fields.Boolean(
+        allow_none=True, metadata=about("Whether training never saw these rows. Null if that is unknown.")
+    )
     at_training = fields.Dict(allow_none=True, metadata=about("The version's own `metrics`."))
     rules = fields.List(fields.Nested(EvaluatedRuleSchema))
     warnings = fields.List(fields.Nested(WarningSchema))

@@ -54,7 +54,7 @@ def test_chance_is_not_drift_even_for_an_overgrown_tree(model, size):
         assert (report["drifted"], report["leaves"]["status"]) == ([], "stable")
 
 
-@pytest.mark.parametrize("change", [{"flag": 0}, {"flag": 7}, {"x": None}, {"town": "new"}])
+@pytest.mark.parametrize("change", [{"flag": 0}, {"flag": 7}, {"flag": -7}, {"x": None}, {"town": "new"}])
 def test_a_change_in_half_the_rows_is_drift_in_that_feature(model, change):
     rows = [row | change if number % 2 else row for number, row in enumerate(requests(population(400, 1)))]
     assert measure_drift(model, rows)["drifted"] == list(change)
@@ -66,3 +66,20 @@ def test_a_damaged_baseline_is_refused(model, damage):
     document["baselines"]["x"] |= damage
     with pytest.raises(InputError):
         loads(orjson.dumps(document))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("values", [[0] * 160 + [1] * 40, list(range(200))], ids=["piled", "spread"])
+def test_a_move_past_either_end_of_the_range_is_drift(values, sign):
+    """The rows that move were in the outermost bin already."""
+    table = Table(
+        [Column.of_numbers("x", sign * np.array(values, float)), Column.of_texts("y", ["a", "b"] * 100)]
+    )
+    model = train(table, TrainingRequest("y", algorithm="cart", validation=None)).model
+    [report] = measure_drift(
+        model, [{"x": sign * (each if each >= 20 or each == 1 else -999)} for each in values]
+    )["features"]
+    outside = report["bins"][0 if sign == 1 else -2]
+    assert report["status"] == "drift"
+    assert (outside["training"], outside["observed"]) == (0, report["unseen"])
+    assert outside["below" if sign == 1 else "above"] == 0

@@ -176,9 +176,12 @@ def _remove(connection: sa.Connection, serials: list[int], trace: dict[str, Any]
 
 def _finish(db: Database, trace: dict[str, Any], model: str | None) -> dict[str, Any]:
     has_trace = trace["kind"] == "erasure" or trace["decisions"] > 0
+    # An erasure empties the log even if it found nothing, so that repeating one finishes its work.
+    # PostgreSQL's own files and log keep a removed row, and we cannot reach them.
+    is_emptied = has_trace and db.is_sqlite and db.scrub()
     return {
         "id": trace["id"] if has_trace else None,
         "model": model,
         **{name: trace[name] for name in ("kind", "decisions", "created_at")},
-        "scrubbed": not has_trace or db.scrub(),
+        "scrubbed": is_emptied and trace["decisions"] > 0,
     }

@@ -46,7 +46,7 @@ def batch(server, model, names, **headers):
     return server.api.post(f"/models/{model}/predict/batch", json={"rows": rows}, headers=headers)
 
 
-def test_an_erasure_leaves_a_trace_and_nothing_of_the_person(server, model, loan, capfd):
+def test_an_erasure_leaves_a_trace_and_nothing_of_the_person(service, server, model, loan, capfd):
     person = new_name()
     ok(server.predict(model, REFUSED, "someone else"))
     before = [server.count(table) for table in PERSONAL]
@@ -57,7 +57,7 @@ def test_an_erasure_leaves_a_trace_and_nothing_of_the_person(server, model, loan
     for route in ("reviews", "outcome"):
         ok(server.api.post(f"{path}/{route}", json={"outcome": "approve", "note": f"Met {person}"}), 201)
     erased = ok(erase(server, person))
-    assert (erased.pop("scrubbed"), erased["decisions"]) == (True, 2)
+    assert (erased.pop("scrubbed"), erased["decisions"]) == (service.db.is_sqlite, 2)
     assert server.all_items("/removals")[-1] == erased
     assert [server.count(table) for table in PERSONAL] == before
     problem(server.api.get(path), 404)
@@ -124,3 +124,8 @@ def test_a_bad_retention_hold_or_erasure_is_refused(server, model):
     problem(server.api.post("/holds", json={"decision_id": "17"}), 404)
     for reference in ("", None):
         assert "reference" in problem(erase(server, reference), 422)
+
+
+def test_an_erasure_that_matched_nothing_scrubbed_nothing(server):
+    erased = ok(erase(server, new_name()))
+    assert (erased["decisions"], erased["scrubbed"]) == (0, False)

@@ -13,6 +13,7 @@ from whytree.core.tree.model import Task
 Params = dict[str, Any]
 
 MOST_CELLS = 1000
+READABLE_LEAVES = 32
 _MOST_TREES = 5000
 _LARGEST_WHOLE = 2**32 - 1
 
@@ -209,7 +210,7 @@ def _forest(task: Task) -> dict[str, Param]:
 
 def _auto(task: Task) -> dict[str, Param]:
     return {
-        "max_leaf_nodes": _whole(32, 2),
+        "max_leaf_nodes": _whole(READABLE_LEAVES, 2),
         "monotone": _MONOTONE,
         **_by_task(task),
         **_pruning(task, "cost_complexity"),

@@ -4,10 +4,10 @@ Web processes import this, so it needs neither Numba nor scikit-learn.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from whytree.core.learn.params import Params, check_grid, check_params
+from whytree.core.learn.params import READABLE_LEAVES, Params, check_grid, check_params
 from whytree.core.learn.screening import screen
 from whytree.core.problems import Caveat, InputError, listing, unknown
 from whytree.core.table.numbers import format_number
@@ -17,6 +17,12 @@ from whytree.core.tree.model import Task
 
 MOST_CLASSES = 1000
 MOST_FOLDS = 20
+# The codes of the warnings that a model gives one answer to all.
+ONE_ANSWER = ("one_class", "one_answer")
+SEARCH_METRICS: dict[Task, tuple[str, ...]] = {
+    "classification": ("accuracy", "auc", "log_loss", "ks"),
+    "regression": ("rmse", "mae", "r2"),
+}
 _TASKS = ("classification", "regression")
 _MOST_CLASSES_GUESSED = 20
 _FEWEST_VALIDATED = 10
@@ -60,6 +66,8 @@ class TrainingRequest:
     threshold: float | None = None
     features: Mapping[str, Mapping[str, Any]] | None = None
     audit: Sequence[str] = ()
+    search_metric: str | None = None
+    missing: Sequence[str] = ()  # The markers that the table was read with. They become special codes.
 
 
 @dataclass(frozen=True)
@@ -92,6 +100,8 @@ def check_request(
         _check_weight(by_name[request.weight], request.target)
     features, warnings = _features(request, columns, n_rows)
     task = task_of(request, target)
+    _check_search_metric(request, task)
+    request = _with_room_for_classes(request, task, target)
     grid = _grid(request, task)
     params = grid[0] if grid else check_params(request.algorithm, task, request.params)
     if any(cell.get("criterion") == "poisson" for cell in grid or [params]):
@@ -131,6 +141,34 @@ def check_request(
         )
         warnings += (Caveat("too_few_rows", None, message),)
     return Plan(task, params, features, validation, grid, warnings + declarations.warnings, declarations)
+
+
+def _check_search_metric(request: TrainingRequest, task: Task) -> None:
+    metric = request.search_metric
+    if metric is None:
+        return
+    if metric not in SEARCH_METRICS[task]:
+        message = (
+            f"A {task} cannot be searched by {metric!r:.80}. Use one of {listing(SEARCH_METRICS[task])}."
+        )
+    elif request.search is None:
+        message = "`search_metric` chooses among the values in `search`. Give some, or leave it out."
+    elif metric == "ks" and request.adverse is None:
+        message = "'ks' is measured for the adverse class. Name one in `adverse`, or use 'auc'."
+    else:
+        return
+    raise InputError(message, "search_metric")
+
+
+def _with_room_for_classes(request: TrainingRequest, task: Task, target: ColumnSummary) -> TrainingRequest:
+    """A tree with fewer leaves than classes could never answer some of them."""
+    is_default = request.algorithm == "auto" and "max_leaf_nodes" not in {
+        *request.params,
+        *(request.search or ()),
+    }
+    if is_default and task == "classification" and target.distinct > READABLE_LEAVES:
+        return replace(request, params={**request.params, "max_leaf_nodes": target.distinct})
+    return request
 
 
 def _check_class_weight(weights: Mapping[Any, float], classes: Sequence[str], within: str) -> None:

@@ -12,8 +12,8 @@ from whytree.core.learn.held_out_scores import score_held_out, score_out_of_bag
 from whytree.core.learn.leaks import leak_warnings
 from whytree.core.learn.params import Params
 from whytree.core.learn.preparation import held_out_rows, labelled_rows, part_rows, prepare
-from whytree.core.learn.readability import readability_cost
-from whytree.core.learn.request import Holdout, OtherTable, TrainingRequest, check_request
+from whytree.core.learn.readability import Trial, cost_warnings, readability_cost
+from whytree.core.learn.request import ONE_ANSWER, Holdout, OtherTable, TrainingRequest, check_request
 from whytree.core.learn.search import fit_best
 from whytree.core.learn.training_data import Fitted, HeldOut
 from whytree.core.measure.fairness import Grouping, group_rates
@@ -22,6 +22,8 @@ from whytree.core.problems import Caveat, InputError, listing
 from whytree.core.table.table import Array, Column, Table
 from whytree.core.tree.model import Model, Task
 from whytree.core.tree.scoring import predict_rows, predict_table
+
+_SAME_FOR_ALL = "This model gives everyone the same answer, so it decides nothing."
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,13 @@ def train(
         # Each fold searches anew, so that no row scores the parameters that it chose.
         if plan.grid:
             fitted = fit_best(
-                *task, plan.grid, list(request.search or ()), n_jobs, tell, prune_rows=prune_rows
+                *task,
+                plan.grid,
+                list(request.search or ()),
+                n_jobs,
+                tell,
+                prune_rows=prune_rows,
+                metric=request.search_metric,
             )
         else:
             fitted = fit(*task, plan.params, n_jobs, tell, prune_rows=prune_rows)
@@ -101,13 +109,19 @@ def train(
     if fitted.out_of_bag is not None:
         metrics["out_of_bag"] = score_out_of_bag(data, model, fitted.out_of_bag, n_jobs)
     warnings = [*plan.warnings, *_warnings(model, fitted.params, table.n_rows - len(data.target))]
+    if not any(each.code in ONE_ANSWER for each in warnings):
+        warnings += _one_answer_in_training(model, on_kept)
+    warnings.sort(key=lambda each: each.code not in ONE_ANSWER)
     if len(plan.features) > 1:  # A lone column is the whole question, however well it answers it.
         suspects = [table[name] for name in plan.features if name not in request.keep]
         target = table[request.target]
         warnings += leak_warnings(suspects, target.as_category() if model.classes else target)
     report = {"search": None, **fitted.report}
     if request.algorithm == "auto":
-        report["readability"] = readability_cost(model, fitted, scored, validation)
+        learnt_from = [learnt for learnt, _ in trials] or [kept] * len(scored)
+        tried = [Trial(each, some, held) for (each, held), some in zip(scored, learnt_from, strict=True)]
+        report["readability"] = readability_cost(data, model, fitted.params, tried, validation, n_jobs)
+        warnings += cost_warnings(report["readability"], fitted.params, validation)
     labelled = np.flatnonzero(~table[request.target].is_missing())
     audited = [table[name].take(labelled[kept]) for name in dict.fromkeys(request.audit)]
     audited = [each.as_category() if each.name in request.categorical else each for each in audited]
@@ -158,10 +172,12 @@ def answer_warnings(model: Model) -> list[Caveat]:
     """Says so if the model has only one answer, never gives the adverse one, or has words for no category."""
     found = []
     if len(model.classes) == 1:
-        message = f"Every row's {model.target!r} is {model.classes[0]!r}, so that is all the tree can answer."
+        message = f"{_SAME_FOR_ALL} Every row's {model.target!r} is {model.classes[0]!r}, "
+        message += "so that is all the tree can answer."
         found.append(Caveat("one_class", model.target, message))
     elif model.classes and len(_answered_classes(model)) == 1:
-        message = f"Every leaf answers {model.classes[_answered_classes(model)[0]]!r}. {_cure(model)}"
+        only = model.classes[_answered_classes(model)[0]]
+        message = f"{_SAME_FOR_ALL} Every leaf answers {only!r}. {_cure(model)}"
         found.append(Caveat("one_answer", model.target, message))
     elif model.adverse is not None and model.adverse_index not in _answered_classes(model):
         message = f"No leaf answers {model.adverse!r}. {_cure(model)}"
@@ -174,6 +190,19 @@ def answer_warnings(model: Model) -> list[Caveat]:
             )
             found.append(Caveat("unused_declaration", feature.name, message))
     return found
+
+
+def _one_answer_in_training(model: Model, answers: Array) -> list[Caveat]:
+    """For a regression, and for a forest whose leaves differ while its outcome never does."""
+    outcomes = model.choose(answers) if model.classes else answers[:, 0]
+    if outcomes.min() < outcomes.max():
+        return []
+    if model.classes:
+        only, cure = repr(model.classes[outcomes[0]]), _cure(model)
+    else:
+        only, cure = f"{outcomes[0]:.6g}", "Check the target, add columns that bear on it, or prune less."
+    message = f"This model gives every training row the same answer, {only}. {cure}"
+    return [Caveat("one_answer", model.target, message)]
 
 
 def _cure(model: Model) -> str:

@@ -123,6 +123,12 @@ training_options = _together(
         callback=_search,
         help="Values of a parameter, for cross-validation to choose from. Repeatable.",
     ),
+    click.option(
+        "--search-metric",
+        metavar="METRIC",
+        help="What --search chooses by: accuracy, auc, log_loss, ks, rmse, mae or r2.  "
+        "[default: auc with --adverse, else accuracy or rmse]",
+    ),
     click.option("--prune-file", type=FILE, help="Held-out rows for prune=pre or prune=reduced_error."),
     click.option(
         "--task", type=click.Choice(["classification", "regression"]), help="[default: by the target]"

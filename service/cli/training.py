@@ -8,7 +8,7 @@ from rich.progress import Progress
 
 from whytree.core.explain.wording import name_text
 from whytree.core.export import export
-from whytree.core.learn.request import TrainingRequest
+from whytree.core.learn.request import ONE_ANSWER, TrainingRequest
 from whytree.core.learn.training import Trained, train
 from whytree.core.table.table import Table
 from whytree.core.tree.model import Model
@@ -47,6 +47,8 @@ def describe(trained: Trained, request: TrainingRequest) -> str:
         lines += _readability(cost)
     for column, rates in trained.report["audit_rates"].items():
         lines += ["", f"audit of {name_text(column)}, on the training rows:", *map(_group, rates["groups"])]
+    if any(each.code in ONE_ANSWER for each in trained.warnings):
+        lines += ["", "WARNING: this model gives everyone the same answer."]
     return "\n".join(lines)
 
 

@@ -160,12 +160,26 @@ def _version(version: "Version") -> Iterator[str]:
         f"{version['algorithm']} {version['task']} of {version['target']}: "
         f"{counted(version['leaves'], 'rule')}{trees}, depth {version['depth']}"
     )
+    if any(each["code"] in ("one_class", "one_answer") for each in version["warnings"]):
+        live = ", and it is in production" if "production" in version["aliases"] else ""
+        yield f"WARNING: this version gives everyone the same answer{live}."
     yield f"inputs: {', '.join(version['inputs']) or 'none'}"
     if version["inherited"]:
         yield f"inherited: {', '.join(version['inherited'])}"
     for rows, metrics in version["metrics"].items():
         if figures := scores(metrics):
-            yield f"{rows.replace('_', ' ')}: {', '.join(map(' '.join, figures.items()))}"
+            listed = ", ".join(map(" ".join, figures.items()))
+            yield f"{rows.replace('_', ' ')}: {listed}{_doubt(version, rows)}"
+
+
+def _doubt(version: "Version", part: str) -> str:
+    """Why no gate trusts scores that look held out."""
+    measured = version.get("measured", {}).get(part)
+    if measured and measured["by"] == "import":
+        return " (imported, not measured here)"
+    return (
+        " (shares rows with training)" if measured and part != "training" and not measured["held_out"] else ""
+    )
 
 
 def _models(models: list["Model"]) -> list[str]:
@@ -179,6 +193,7 @@ def _models(models: list["Model"]) -> list[str]:
 def _versions(versions: list["Version"]) -> list[str]:
     def row(version: "Version") -> tuple[object, ...]:
         score = next(map(" ".join, scores(version["metrics"].get("validation")).items()), None)
+        score = score and score + _doubt(version, "validation")
         aliases = ", ".join(version["aliases"])
         made = moment(version["created_at"])
         return version["version"], aliases, version["algorithm"], version["leaves"], score, made

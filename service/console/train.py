@@ -8,6 +8,7 @@ from flask import render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from whytree.core.learn.params import ALGORITHMS, MONOTONE_ALGORITHMS, ONLY_TASK
+from whytree.core.learn.request import SEARCH_METRICS
 from whytree.core.problems import InputError
 from whytree.service.access.guard import current_caller
 from whytree.service.base.errors import Problem
@@ -61,6 +62,7 @@ def set_up() -> ResponseReturnValue:
             if name == algorithm or draft.task is None or ONLY_TASK.get(name, draft.task) == draft.task
         ],
         parameters=parameters_of(algorithm, draft.task),
+        search_metrics=SEARCH_METRICS[draft.task] if draft.task else (),
         can_be_monotone=algorithm in MONOTONE_ALGORITHMS,
         cautions=inheritance_warnings({**draft.recipe, "algorithm": algorithm}, draft.columns),
         recent=jobs.list_jobs(service.db, current_caller(), limit=_RECENT, cursor=None, newest_first=True)[

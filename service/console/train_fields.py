@@ -59,6 +59,8 @@ def training_body(
     algorithm = fields.get("algorithm") or "auto"
     body: dict[str, Any] = {name: fields[name] for name in _PLAIN if fields.get(name)}
     body |= _parameters(fields, parameters_of(algorithm, task)) | _validation(fields)
+    if body["search"] and fields.get("search_metric"):
+        body["search_metric"] = fields["search_metric"]
     body["keep"] = [name for name in columns if fields.get(f"use.{name}") == "keep"]
     before = _inheritable(inherited_fields(recipe), recipe, columns)
     body |= {

@@ -63,8 +63,12 @@ def stored_rules(db: Database, version: VersionRef, **paging: Any) -> dict[str, 
 
 
 def latest_settings(connection: sa.Connection, name: str) -> Recipe | None:
-    """What the model's newest version was trained with, if there is such a model."""
-    query = sa.select(versions.c.settings).join(models).where(models.c.name == name)
+    """What the model's newest version was trained with. An archived version is passed over."""
+    query = (
+        sa.select(versions.c.settings)
+        .join(models)
+        .where(models.c.name == name, versions.c.archived_at.is_(None))
+    )
     return connection.scalar(query.order_by(versions.c.number.desc()).limit(1))
 
 

@@ -16,6 +16,7 @@ class Recipe(TypedDict):
     task: Task | None
     params: dict[str, Any]
     search: dict[str, Any] | None
+    search_metric: NotRequired[str | None]
     validation: NotRequired[dict[str, Any] | None]  # Absent for the default, and None for no validation.
     keep: list[str]
     weight: str | None
@@ -99,12 +100,17 @@ def prune_dataset(recipe: Recipe) -> str | None:
     return dataset_id
 
 
-def to_request(recipe: Recipe, columns: Collection[str]) -> TrainingRequest:
+def to_request(recipe: Recipe, columns: Collection[str], *, is_new: bool = False) -> TrainingRequest:
+    """A recipe that `is_new` is yet to be checked, so nothing that it asks for is passed over."""
+
     def named(setting: _NamingColumns) -> list[str]:
         # An inherited name may be absent from this table. It stays in the recipe, for the next one.
         is_own = setting not in recipe["inherited"]
         return [name for name in recipe[setting] if is_own or name in columns]
 
+    metric = recipe.get("search_metric")
+    if not is_new and (not recipe["search"] or (metric == "ks" and recipe["adverse"] is None)):
+        metric = None  # A revision took away what it applied to.
     params = recipe["params"]
     if "monotone" in recipe["inherited"] and recipe["algorithm"] in MONOTONE_ALGORITHMS:
         params = {**params, "monotone": {name: recipe["monotone"][name] for name in named("monotone")}}
@@ -119,6 +125,7 @@ def to_request(recipe: Recipe, columns: Collection[str]) -> TrainingRequest:
         validation=_validation(recipe),
         keep=recipe["keep"],
         search=recipe["search"],
+        search_metric=metric,
         adverse=recipe["adverse"],
         threshold=recipe["threshold"],
         features={name: recipe["features"][name] for name in named("features")},

@@ -34,6 +34,13 @@ class TrainingRequestSchema(RequestSchema):
             "Values to try for each parameter. Cross-validation chooses among their combinations."
         ),
     )
+    search_metric = fields.String(
+        allow_none=True,
+        metadata=about(
+            "What `search` chooses by: `accuracy`, `auc`, `log_loss` or `ks`; for a number, `rmse`, `mae` or "
+            "`r2`. By default `auc` if there is an `adverse` class, and otherwise `accuracy` or `rmse`."
+        ),
+    )
     ignore = fields.List(fields.String(), allow_none=True, metadata=about("Columns to leave out."))
     categorical = fields.List(
         fields.String(), allow_none=True, metadata=about("Number columns to treat as categories.")

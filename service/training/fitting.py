@@ -3,6 +3,7 @@
 The engine is imported inside the functions, so that the worker itself stays small.
 """
 
+from dataclasses import replace
 from typing import cast
 
 from whytree.core.tree.document import digest, dumps
@@ -10,6 +11,7 @@ from whytree.service.context import Service
 from whytree.service.datasets.catalog import find_dataset
 from whytree.service.processes.children import own_meter
 from whytree.service.processes.compiler import around_compiling
+from whytree.service.registry.departures import departures
 from whytree.service.registry.documents import write_document
 from whytree.service.registry.facts import Learned, facts_of
 from whytree.service.registry.recipe import (
@@ -36,6 +38,7 @@ def warm_up() -> None:
 
 def fit_and_save(service: Service, training_id: str) -> None:
     from whytree.core.learn.training import train
+    from whytree.core.measure.overlap import overlap_warnings
 
     db, files = service.db, service.files
     with db.read() as connection:
@@ -44,16 +47,26 @@ def fit_and_save(service: Service, training_id: str) -> None:
         dataset = find_dataset(connection, recipe["dataset"] or "")
     table = files.read(dataset.id)
     validation_id, prune_id = validation_dataset(recipe), prune_dataset(recipe)
+    validation_table = files.read(validation_id) if validation_id else None
+    prune_table = files.read(prune_id) if prune_id else None
     trained = train(
         table,
-        to_request(recipe, set(table.names)),
-        validation_table=files.read(validation_id) if validation_id else None,
-        prune_table=files.read(prune_id) if prune_id else None,
+        replace(to_request(recipe, set(table.names)), missing=dataset.read_as.get("missing") or ()),
+        validation_table=validation_table,
+        prune_table=prune_table,
         progress=lambda fraction: own_meter().report_progress(fraction * _PROGRESS_BEFORE_SAVING),
     )
+    for name, declared in trained.model.declared.items():
+        if declared.special and dataset.read_as.get("missing"):
+            codes = declared.special if any(declared.special.values()) else list(declared.special)
+            recipe["features"][name] = {**recipe["features"].get(name, {}), "special": codes}
     warnings = [
         warning.to_json() for warning in (*inheritance_warnings(recipe, table.names), *trained.warnings)
     ]
+    if validation_table is not None:
+        learnt = [table] if prune_table is None else [table, prune_table]
+        warnings += [each.to_json() for each in overlap_warnings(trained.model, learnt, validation_table)]
+    warnings += [each.to_json() for each in departures(db, job.model, recipe, trained.params)]
     learned = Learned(
         algorithm=trained.algorithm, params=dict(trained.params), metrics=trained.metrics, warnings=warnings
     )

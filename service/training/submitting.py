@@ -46,7 +46,7 @@ def submit(service: Service, caller: Caller, model: str, asked: Mapping[str, Any
     with service.db.write() as connection:
         _claim_place(connection, service.settings.max_queued_trainings)
         dataset = find_dataset(connection, asked["dataset"], lock=True, field="dataset")
-        used = [dataset.id, *_held_out(connection, recipe, (recipe["target"], *plan.features))]
+        used = [dataset.id, *_held_out(connection, dataset, recipe, (recipe["target"], *plan.features))]
         connection.execute(
             trainings.insert().values(
                 id=training_id,
@@ -85,7 +85,7 @@ def _checked(service: Service, model: str, asked: Mapping[str, Any]) -> tuple[Re
         dataset = find_dataset(connection, asked["dataset"], field="dataset")
         previous = latest_settings(connection, model)
     columns, recipe = summaries_of(dataset), inherit(asked, previous)
-    request = to_request(recipe, {column.name for column in columns})
+    request = to_request(recipe, {column.name for column in columns}, is_new=True)
 
     def read_column(name: str) -> Column:
         return with_files(service, DatasetFiles.read_column, dataset.id, name)
@@ -101,7 +101,7 @@ def _checked(service: Service, model: str, asked: Mapping[str, Any]) -> tuple[Re
     return recipe, plan
 
 
-def _held_out(connection: sa.Connection, recipe: Recipe, needed: Sequence[str]) -> list[str]:
+def _held_out(connection: sa.Connection, training: Row, recipe: Recipe, needed: Sequence[str]) -> list[str]:
     """The ids of the other datasets that the job will read."""
 
     def find(dataset_id: str, role: str, field: str, instead: str) -> Row:
@@ -118,6 +118,12 @@ def _held_out(connection: sa.Connection, recipe: Recipe, needed: Sequence[str]) 
     found = []
     if (validation_id := validation_dataset(recipe)) is not None:
         found.append(find(validation_id, "validation", "validation.dataset", "folds or a holdout"))
+        if _same_rows(found[0], training):
+            raise InputError(
+                "This is the same file as the training dataset, and a score on it would flatter the tree. "
+                "For validation, give other rows, folds or a holdout.",
+                "validation.dataset",
+            )
     if (prune_id := prune_dataset(recipe)) is not None:
         field = "params.prune_dataset"
         if not is_one_line(prune_id):
@@ -125,7 +131,7 @@ def _held_out(connection: sa.Connection, recipe: Recipe, needed: Sequence[str]) 
                 "`prune_dataset` must be a dataset's id. GET /api/v1/datasets lists them.", field
             )
         pruning = find(prune_id, "pruning", field, "or `prune_fraction`")
-        if any(other.sha256 == pruning.sha256 for other in found):
+        if any(_same_rows(other, pruning) for other in found):
             raise InputError(
                 "These are the rows of the validation dataset, and a score on rows that chose the pruning "
                 "would flatter the tree. Give each its own rows, or use `prune_fraction`.",
@@ -133,3 +139,8 @@ def _held_out(connection: sa.Connection, recipe: Recipe, needed: Sequence[str]) 
             )
         found.append(pruning)
     return [other.id for other in found]
+
+
+def _same_rows(one: Row, other: Row) -> bool:
+    """Two sheets of one workbook have the same hash, and other rows."""
+    return len({(each.sha256, each.n_rows, each.read_as.get("sheet")) for each in (one, other)}) == 1

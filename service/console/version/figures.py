@@ -4,6 +4,7 @@ from typing import Any
 
 import orjson
 
+from whytree.core.measure.metrics import METRICS
 from whytree.core.tree.faults import is_number
 from whytree.service.console.charts import shade
 
@@ -67,7 +68,8 @@ def _search(search: dict[str, Any]) -> dict[str, Any] | None:
         return None
     names = list(cells[0]["params"])
     down, across = (names[:-1], names[-1:]) if len(names) > 1 else (names, [])
-    worst, *_, best = sorted([each["score"] for each in cells] * 2, reverse=search.get("metric") == "rmse")
+    is_loss = any(name == search.get("metric") and each.better == "lower" for name, each in METRICS.items())
+    worst, *_, best = sorted([each["score"] for each in cells] * 2, reverse=is_loss)
     found = {
         (_values(each, down), _values(each, across)): {
             "fill": shade(each["score"], worst, best),

@@ -72,7 +72,9 @@ def test_it_reports_what_readability_cost(taught, validation):
 def test_past_the_budget_the_boosted_model_is_skipped_and_that_is_said(monkeypatch):
     monkeypatch.setattr(auto, "TEACHER_BUDGET", 1000)
     report = train(noisy_table(0), TrainingRequest("y")).report["readability"]
-    assert (report["boosted"], report["cost"], len(report["by_leaves"])) == (None, None, 5)
+    *within, larger = report["by_leaves"]
+    assert (report["boosted"], len(within)) == (None, 5) and larger["leaves"] > 32
+    assert report["cost"] == max(0, larger["score"] - report["tree"])
     assert "over the budget of 1,000" in report["boosted_skipped"]
 
 
@@ -134,3 +136,23 @@ def test_a_target_whose_squares_would_be_lost_is_refused(scale):
     table = table_of(x=range(30), y=[each * scale for each in range(30)])
     with pytest.raises(InputError, match="Rescale it"):
         train(table, TrainingRequest("y", task="regression"))
+
+
+@pytest.mark.parametrize("params", [{}, {"prune": "none"}])
+def test_a_large_cost_is_a_warning_even_with_no_boosted_model(monkeypatch, params):
+    monkeypatch.setattr(auto, "TEACHER_BUDGET", 1000)
+    x = np.arange(2000) % 100
+    result = train(table_of(x=x.tolist(), y=(x % 5).tolist()), TrainingRequest("y", params=params))
+    [warning] = result.warnings
+    assert result.report["readability"]["by_leaves"][-1] == {"leaves": 100, "score": 1}
+    assert warning.code == "readability_cost" and "`max_leaf_nodes`" in warning.message
+
+
+@pytest.mark.parametrize(("params", "limit"), [({}, 300), ({"max_leaf_nodes": 32}, 32)])
+def test_the_default_limit_is_never_under_the_number_of_classes(monkeypatch, params, limit):
+    monkeypatch.setattr(auto, "TEACHER_BUDGET", 1000)
+    x = np.arange(3000) % 300
+    table = table_of(x=x.tolist(), y=[f"c{each}" for each in x])
+    result = train(table, TrainingRequest("y", params=params, validation=Holdout(0.2)))
+    assert result.params["max_leaf_nodes"] == limit
+    assert (result.metrics["validation"]["accuracy"] == 1) == (not result.warnings) == (limit == 300)

@@ -120,3 +120,46 @@ def test_a_cell_scores_what_validation_gives_its_parameters(n_classes, metric):
     (cell,) = trained(table, request={"search": {"max_depth": [2]}}).report["search"]["cells"]
     validation = trained(table, request={"validation": Folds(5)}, max_depth=2).metrics["validation"]
     assert cell["score"] == pytest.approx(validation[metric])
+
+
+def rarely_bad():
+    """5% are bad, and no group is mostly bad."""
+    rng = np.random.default_rng(0)
+    a, b, c = rng.integers(0, 2, (3, 3000))
+    return table_of(
+        a=a, b=b, c=c, y=np.where(rng.random(3000) < 0.02 + 0.25 * a * b * c, "bad", "good").tolist()
+    )
+
+
+@pytest.mark.parametrize(
+    ("asked", "metric", "depth"),
+    [(None, "auc", 3), ("log_loss", "log_loss", 3), ("ks", "ks", 3), ("accuracy", "accuracy", 1)],
+)
+def test_a_search_for_a_rare_adverse_class_is_not_won_by_the_stump(asked, metric, depth):
+    request = {"search": {"max_depth": [1, 3]}, "adverse": "bad", "search_metric": asked}
+    report = trained(rarely_bad(), request=request).report["search"]
+    assert (report["metric"], report["best"]) == (metric, {"max_depth": depth})
+
+
+@pytest.mark.parametrize("metric", ["rmse", "mae", "r2"])
+def test_a_regression_is_searched_by_each_of_its_metrics(metric):
+    table = table_of(x=range(100), y=np.arange(100) / 3)
+    report = trained(table, request={"search": {"max_depth": [1, 4, 2]}, "search_metric": metric}).report
+    assert report["search"]["best"] == {"max_depth": 4}
+
+
+@pytest.mark.parametrize(("n_bad", "n_rows", "metric"), [(1, 30, "auc"), (2, 4, "accuracy")])
+def test_a_search_leaves_out_the_folds_that_have_no_auc(n_bad, n_rows, metric):
+    table = table_of(x=range(n_rows), y=["bad"] * n_bad + ["good"] * (n_rows - n_bad))
+    report = trained(table, request={"search": {"max_depth": [1, 2]}, "adverse": "bad"}).report["search"]
+    assert report["metric"] == metric
+    assert np.isfinite([(cell["score"], cell["standard_error"]) for cell in report["cells"]]).all()
+
+
+@pytest.mark.parametrize(
+    ("metric", "search", "cure"),
+    [("r2", {"max_depth": [1]}, "'auc'"), ("ks", {"max_depth": [1]}, "`adverse`"), ("auc", None, "`search`")],
+)
+def test_a_search_metric_that_cannot_apply_is_refused(metric, search, cure):
+    with pytest.raises(InputError, match=cure):
+        trained(rarely_bad(), request={"search": search, "search_metric": metric})

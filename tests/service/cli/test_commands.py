@@ -108,3 +108,15 @@ def test_a_regression_is_compared_challenged_and_gated(whytree, worked):
     assert "add --force" in whytree("models", "promote", name, 2, status=1).stderr
     assert "has no gate" in whytree("models", "gate", name, "--remove").stdout
     assert whytree("models", "list", name).stdout.count("rmse") == 2
+
+
+def test_a_first_version_with_one_answer_is_plain_in_the_summary(whytree, tmp_path):
+    (tmp_path / "flat.csv").write_text("x,y\n" + "1,good\n2,good\n" * 20 + "1,bad\n2,bad\n")
+    result = whytree("models", "train", new_name(), "flat.csv", "--target=y", "--algorithm=cart")
+    assert "gives everyone the same answer, and it is in production" in result.stdout
+
+
+def test_a_search_takes_its_metric(whytree, worked):
+    options = ("--target=decision", "--algorithm=cart", "--search=max_depth=1,2", "--search-metric=log_loss")
+    result = whytree("models", "train", new_name(), worked / "loan.csv", *options, "--json")
+    assert json.loads(result.stdout)["search"]["metric"] == "log_loss"

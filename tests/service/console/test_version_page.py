@@ -127,3 +127,9 @@ def test_images_are_told_by_the_count_and_the_names_of_columns():
     assert pixel_grid([f"q{n}" for n in range(64)]) is None
     assert pixel_grid([f"pixel{n}" for n in range(65)]) is None
     assert pixel_grid([f"pixel{n * 2}" for n in range(64)]) is None
+
+
+def test_a_version_with_one_answer_says_so_at_the_top(server, visitor):
+    flat = server.train(server.upload(b"x,decision\n" + b"1,good\n2,good\n" * 20 + b"1,bad\n2,bad\n"))
+    assert "It is in production, so that is what callers get." in visitor.page(home(flat))
+    assert "This version gives everyone the same" in visitor.page(f"/console/trainings/{flat['training']}")

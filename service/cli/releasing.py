@@ -23,7 +23,7 @@ _expected = click.option("--expected-version", type=int, help="Only if the alias
 @_alias
 @_note
 @_expected
-@click.option("--force", is_flag=True, help="Skip the gate and the check of recent requests.")
+@click.option("--force", is_flag=True, help="Skip the gate and every other check.")
 @json_option
 @with_client
 def promote(client: "Client", model: str, version: str, as_json: bool, **asked: Any) -> None:
@@ -66,7 +66,7 @@ def history(client: "Client", model: str, alias: str, as_json: bool) -> None:
 @click.option("--at-least", type=float, help="The metric's least value.")
 @click.option("--at-most", type=float, help="Its greatest value, for an error such as rmse.")
 @click.option("--max-flip-share", type=float, help="The greatest share of outcomes that may change.")
-@click.option("--dataset", help="Where to count flips, by id or name.  [default: recent decisions]")
+@click.option("--dataset", help="Where to measure the metric and count flips, by id or name.")
 @click.option("--remove", is_flag=True, help="Take the gate away.")
 @json_option
 @with_client
@@ -108,7 +108,10 @@ def _gate(gate: "Gate") -> Iterator[str]:
     yield f"{gate['model']}: a promotion to {gate['alias']} needs"
     if gate["metric"] is not None:
         bound = f"at least {gate['at_least']}" if gate["at_most"] is None else f"at most {gate['at_most']}"
-        yield f"  a validation {gate['metric']} of {bound}"
+        if gate["dataset"] and gate["max_flip_share"] is None:
+            yield f"  {gate['metric']} of {bound}, on dataset {gate['dataset']}"
+        else:
+            yield f"  a validation {gate['metric']} of {bound}"
     if gate["max_flip_share"] is not None:
         rows = f"dataset {gate['dataset']}" if gate["dataset"] else "recent decisions"
         yield f"  a share of flips of at most {gate['max_flip_share']}, on {rows}"

@@ -152,6 +152,7 @@ class Evaluation(TypedDict):
     dataset: str
     rows: int
     metrics: Metrics
+    held_out: bool | None
     rules: list[dict[str, Any]]
     warnings: list[Caveat]
 
@@ -164,6 +165,8 @@ class Card(TypedDict):
     inputs: list[dict[str, Any]]
     settings: dict[str, Any]
     metrics: dict[str, Metrics | None]
+    measured: dict[str, dict[str, Any]]
+    evaluations: list[dict[str, Any]]
     readability: dict[str, Any] | None
     rules: list[Rule]
     reasons: list[dict[str, Any]]

@@ -70,6 +70,7 @@ class Version(TypedDict):
     depth: int
     importances: dict[str, float]
     metrics: dict[str, Metrics | None]
+    measured: NotRequired[dict[str, dict[str, Any]]]
     warnings: list[Caveat]
     sha256: str
     archived: bool

@@ -2,14 +2,28 @@
 
 from typing import Any
 
+import sqlalchemy as sa
+
+from whytree.core.problems import Caveat
+from whytree.core.table.table import Table
 from whytree.service.access.caller import Caller
 from whytree.service.access.reach import require_dataset
 from whytree.service.base.errors import Problem
 from whytree.service.context import Service
 from whytree.service.datasets.catalog import find_dataset
+from whytree.service.datasets.tables import datasets
 from whytree.service.registry.documents import load_model
+from whytree.service.registry.evaluations import keep_evaluation
 from whytree.service.registry.facts import recipe_and_facts
-from whytree.service.registry.lookup import resolve
+from whytree.service.registry.lookup import VersionRef, resolve
+from whytree.service.registry.provenance import Provenance, provenance_of
+from whytree.service.registry.recipe import prune_dataset
+
+_OVERLAP_UNKNOWN = Caveat(
+    "overlap_unknown",
+    None,
+    "The table that this version learnt from is not here, so it is unknown whether these rows were in it.",
+)
 
 
 def evaluate_version(
@@ -19,21 +33,56 @@ def evaluate_version(
     require_dataset(service.db, caller, dataset, "dataset")
     with service.db.read() as connection:
         version = resolve(connection, model, ref)
-        find_dataset(connection, dataset, field="dataset")
-    recipe, facts = recipe_and_facts(service.db, version)
-    found = service.in_child(_work_out, version.id, dataset, recipe["weight"], tree, pool="engine")
+    _, facts = recipe_and_facts(service.db, version)
+    found = measure(service, caller.key_id, version, dataset, tree)
     head = {"model": version.model, "version": version.number, "dataset": dataset}
     return {**head, **found, "at_training": facts["metrics"]}
 
 
-def _work_out(
-    service: Service, version_id: int, dataset: str, weight: str | None, tree: int
+def measure(
+    service: Service, key_id: int, version: VersionRef, dataset: str, tree: int = 0
 ) -> dict[str, Any]:
+    """Score the version on the dataset, and keep the scores for its card."""
+    with service.db.read() as connection:
+        find_dataset(connection, dataset, field="dataset")
+    found = service.in_child(_work_out, version, dataset, tree, pool="engine")
+    kept = {key: found[key] for key in ("rows", "held_out", "metrics")}
+    kept["warnings"] = [each.to_json() for each in found["warnings"]]
+    keep_evaluation(service.db, key_id, version, dataset, kept)
+    return found
+
+
+def _work_out(service: Service, version: VersionRef, dataset: str, tree: int) -> dict[str, Any]:
     """Runs in a child, because it loads the engine."""
     try:
         table = service.files.read(dataset)
     except FileNotFoundError:
         raise Problem(410, "The dataset has just been deleted. Upload it again.") from None
     from whytree.core.learn.evaluation import evaluate
+    from whytree.core.measure.overlap import overlap_warnings
 
-    return evaluate(load_model(service.db, version_id), table, weight=weight, tree=tree)
+    model, source = load_model(service.db, version.id), provenance_of(service.db, version)
+    found = evaluate(model, table, weight=source["settings"]["weight"], tree=tree)
+    learnt = [each for each in _learnt_from(service, source) if model.target in each]
+    shared = overlap_warnings(model, learnt, table) if learnt else [_OVERLAP_UNKNOWN]
+    return {**found, "held_out": not shared if learnt else None, "warnings": [*found["warnings"], *shared]}
+
+
+def _learnt_from(service: Service, source: Provenance) -> list[Table]:
+    """The tables that grew and pruned the version. An import's may have been uploaded here too."""
+    recipe, data = source["settings"], source["data"] or {}
+    if recipe["dataset"] is not None:
+        ids = [recipe["dataset"], prune_dataset(recipe)]
+    else:
+        # Compared here, because a document's text may be more than the database takes.
+        with service.db.read() as connection:
+            stored = connection.execute(sa.select(*datasets.c["id", "sha256", "n_rows"])).all()
+        claimed = data.get("sha256"), data.get("rows")
+        ids = [row.id for row in stored if (row.sha256, row.n_rows) == claimed][:1]
+    found = []
+    for each in filter(None, ids):
+        try:
+            found.append(service.files.read(each))
+        except FileNotFoundError:
+            break
+    return found

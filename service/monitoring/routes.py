@@ -22,5 +22,5 @@ def drift(options: dict[str, Any], model: str, ref: str) -> object:
 @routes.arguments(schemas.EvaluationRequestSchema)
 @routes.response(200, schemas.EvaluationSchema)
 def evaluate(body: dict[str, Any], model: str, ref: str) -> object:
-    """Score a version, and each of its rules, on a dataset."""
+    """Score a version, and each of its rules, on a dataset. Its card keeps the scores."""
     return evaluate_version(current_service(), current_caller(), model, ref, **body)

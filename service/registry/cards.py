@@ -14,7 +14,9 @@ from whytree.core.tree.model import Model
 from whytree.service.access.caller import Caller
 from whytree.service.context import Service
 from whytree.service.registry.catalog import show_version
+from whytree.service.registry.evaluations import evaluations_of
 from whytree.service.registry.lookup import find_version
+from whytree.service.registry.measured import measured_of
 from whytree.service.registry.provenance import provenance_of
 from whytree.service.registry.rendering import render
 
@@ -36,6 +38,8 @@ def model_card(
         "data": {**(source["data"] or {}), "columns": source["columns"]},
         "settings": {**settings, "search": source["settings"]["search"]},
         "metrics": shown["metrics"],
+        "measured": measured_of(shown),
+        "evaluations": evaluations_of(service.db, caller, version),
         "readability": shown.get("readability"),
         "group_rates": shown.get("audit_rates", {}),
         "warnings": shown["warnings"],

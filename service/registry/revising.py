@@ -5,20 +5,22 @@ from typing import Any, cast
 
 from whytree.core.measure.metrics import METRICS
 from whytree.core.problems import Caveat, InputError, listing
+from whytree.core.table.table import Table
 from whytree.core.tree.declaring import declare
 from whytree.core.tree.model import Model
 from whytree.service.access.caller import Caller
 from whytree.service.context import Service
 from whytree.service.registry.catalog import show_version
 from whytree.service.registry.documents import load_model
-from whytree.service.registry.facts import Learned
+from whytree.service.registry.facts import Learned, Scores
 from whytree.service.registry.lookup import VersionRef, resolve_now
 from whytree.service.registry.provenance import provenance_of
-from whytree.service.registry.recipe import Recipe, to_request
+from whytree.service.registry.recipe import Recipe, prune_dataset, to_request, validation_dataset
 from whytree.service.registry.saving import save_untrained
 from whytree.service.storage.dataset_files import DatasetFiles
 
 _RENEWED_WARNINGS = ("one_class", "one_answer", "never_adverse", "unused_declaration", "protected_trait")
+_SECONDS_TO_REGROW = 20  # The caller is waiting.
 _OPPOSITE = {"increasing": "decreasing", "decreasing": "increasing"}
 
 
@@ -42,7 +44,7 @@ def _revise(service: Service, key_id: int, version: VersionRef, changes: dict[st
     warnings += answer_warnings(model)
     outdated = set(_RENEWED_WARNINGS)
     if (model.adverse, model.threshold) != (old.adverse, old.threshold):
-        outdated.add("metrics_dropped")
+        outdated |= {"metrics_dropped", "metrics_estimated"}
         if model.adverse != old.adverse:
             warnings += _restate_monotone(facts, recipe, model)
         warnings += _renew_figures(service.files, facts, recipe, old, model)
@@ -56,7 +58,12 @@ def _revise(service: Service, key_id: int, version: VersionRef, changes: dict[st
 def _redeclared(old: Model, settings: Recipe, changes: dict[str, Any]) -> tuple[Model, Recipe, list[Caveat]]:
     inherited = [each for each in settings["inherited"] if each not in changes]
     recipe = cast(Recipe, {**settings, **changes, "inherited": inherited})
-    recipe["features"] = recipe["features"] or {}
+    recipe["features"] = dict(recipe["features"] or {})
+    # The tree was grown with its special codes, so new words cannot take them away.
+    for name, each in settings["features"].items():
+        given = recipe["features"].get(name) or {}
+        if each and each.get("special") and isinstance(given, dict) and not given.get("special"):
+            recipe["features"][name] = {**given, "special": each["special"]}
     if recipe["adverse"] is None and "threshold" not in changes:
         recipe["threshold"] = None  # Clearing the class clears its cut-off.
     new = declare(
@@ -104,34 +111,73 @@ def _renew_figures(
     files: DatasetFiles, facts: Learned, recipe: Recipe, old: Model, model: Model
 ) -> list[Caveat]:
     """Changes `facts` so that nothing in them speaks of the old cut-off, and says what was lost."""
-    from whytree.core.learn.rescoring import rescore
+    from whytree.core.learn.rescoring import read_off_cut_offs
 
     by_cut_off = {name for name, each in METRICS.items() if each.by_cut_off}
     gone = {name for name, each in METRICS.items() if each.by_adverse_class and model.adverse != old.adverse}
-    metrics = facts["metrics"] = {
-        part: scores
-        and {key: None if key in by_cut_off else scores[key] for key in scores if key not in gone}
-        for part, scores in facts["metrics"].items()
-    }
     facts["audit_rates"] = {}
     if facts.get("readability", {}).get("metric") in by_cut_off:
         del facts["readability"]
-    lost = [f"`{part}`" for part, scores in metrics.items() if scores]
-    try:
-        table = files.read(recipe["dataset"]) if recipe["dataset"] else None
-    except FileNotFoundError:
-        table = None
-    if table is not None:
-        # What is declared has no say in which rows are used.
-        request = replace(to_request(recipe, set(table.names)), features={})
-        metrics["training"], groups = rescore(table, request, model)
-        facts["audit_groupings"], facts["audit_rates"] = groups["audit_groupings"], groups["audit_rates"]
-        lost.remove("`training`")
-    if not lost:
-        return []
-    also = " So were the group rates." if table is None and recipe["audit"] else ""
-    message = (
-        f"The metrics of {' and '.join(lost)} that depend on the cut-off or the adverse class were dropped."
-        f"{also} Evaluate this version on a dataset for new metrics."
-    )
-    return [Caveat("metrics_dropped", None, message)]
+    before = {part: scores for part, scores in facts["metrics"].items() if scores}
+    renewed = _measured_again(files, facts, recipe, model, before)
+    lost, estimated = [], []
+    for part, scores in before.items():
+        rest = {key: None if key in by_cut_off else scores[key] for key in scores if key not in gone}
+        if part in renewed:
+            rest |= renewed[part]
+        # An import's table of cut-offs is somebody's word, and may have any shape.
+        elif recipe["dataset"] and not gone and (guess := read_off_cut_offs(scores, model)):
+            rest |= guess
+            estimated.append(f"`{part}`")
+        else:
+            lost.append(f"`{part}`")
+        facts["metrics"][part] = rest
+    also = " The group rates were dropped." if "training" not in renewed and recipe["audit"] else ""
+    cure = f"{also} Evaluate this version on a dataset for new metrics."
+    found = []
+    if estimated:
+        message = (
+            f"The rows of {' and '.join(estimated)} could not be scored again, so accuracy, approval rate "
+            f"and bad rate are estimates from the stored `cutoffs`, which no gate trusts.{cure}"
+        )
+        found.append(Caveat("metrics_estimated", None, message))
+    if lost:
+        message = (
+            f"The metrics of {' and '.join(lost)} that depend on the cut-off or the adverse class were "
+            f"dropped.{cure}"
+        )
+        found.append(Caveat("metrics_dropped", None, message))
+    return found
+
+
+def _measured_again(
+    files: DatasetFiles, facts: Learned, recipe: Recipe, model: Model, before: dict[str, Scores]
+) -> dict[str, Scores]:
+    """The scores of each part whose rows are still stored. It also renews the group rates in `facts`."""
+    from whytree.core.learn.rescoring import of_the_same_answers, rescore, scores_of_regrown
+    from whytree.core.learn.training import score_table
+
+    def read(dataset: str | None) -> Table | None:
+        try:
+            return files.read(dataset) if dataset and recipe["dataset"] else None
+        except FileNotFoundError:
+            return None
+
+    found: dict[str, Scores] = {}
+    if (other := read(validation_dataset(recipe))) is not None:
+        found["validation"] = score_table(model, other, recipe["weight"])
+    if (table := read(recipe["dataset"])) is None:
+        return found
+    request = to_request(recipe, set(table.names))
+    # What is declared has no say in which rows are used.
+    scores, groups = rescore(table, replace(request, features={}), model)
+    facts["audit_groupings"], facts["audit_rates"] = groups["audit_groupings"], groups["audit_rates"]
+    found |= scores
+    if wanted := before.keys() - found.keys():
+        if validation_dataset(recipe):
+            request = replace(request, validation=None)
+        again = scores_of_regrown(table, request, read(prune_dataset(recipe)), _SECONDS_TO_REGROW)
+        for part in wanted:
+            if (regrown := again.get(part)) and of_the_same_answers(before[part], regrown):
+                found[part] = regrown
+    return found

@@ -106,6 +106,7 @@ class VersionSchema(OpenSchema):  # An algorithm may report more.
     metrics = fields.Dict(
         metadata=about("`training`, `validation` on held-out rows, and a forest's `out_of_bag`.")
     )
+    measured = fields.Dict(metadata=about("For each part of `metrics`: on which rows, and by whom."))
     warnings = fields.List(fields.Nested(WarningSchema))
     sha256 = fields.String()
     training = fields.String(allow_none=True)

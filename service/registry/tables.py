@@ -68,6 +68,15 @@ versions = sa.Table(
     sqlite_autoincrement=True,  # Processes cache versions by id, so an id must never be used again.
 )
 
+evaluations = sa.Table(
+    "evaluations",
+    metadata,
+    sa.Column("version_id", sa.ForeignKey("versions.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("dataset_id", sa.String(36), primary_key=True),  # No foreign key: it outlives its dataset.
+    *who_and_when(),
+    sa.Column("result", sa.JSON, nullable=False),
+)
+
 aliases = sa.Table(
     "aliases",
     metadata,

@@ -55,6 +55,8 @@ class CardSchema(Schema):
     inputs = fields.List(fields.Dict())
     settings = fields.Dict()
     metrics = fields.Dict()
+    measured = fields.Dict(metadata=about("For each part of `metrics`: on which rows, and by whom."))
+    evaluations = fields.List(fields.Dict(), metadata=about("Its scores on later datasets, newest first."))
     readability = fields.Dict(allow_none=True, metadata=about("For `auto`: what one small tree cost."))
     rules = fields.List(fields.Nested(RuleSchema))
     rules_note = fields.String(allow_none=True)

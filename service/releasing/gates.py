@@ -92,7 +92,7 @@ def _check(gate: Gate) -> None:
     better, bound = ("lower", "at_most") if gate.metric in ERRORS else ("higher", "at_least")
     if gate.metric is not None and given != [bound]:
         raise InputError(f"A {better} {gate.metric} is better, so bound it with `{bound}` alone.", bound)
-    if gate.dataset is not None and gate.max_flip_share is None:
-        raise InputError("`dataset` is where flips are counted, so it needs `max_flip_share`.", "dataset")
+    if gate.dataset is not None and gate.max_flip_share is None and gate.metric is None:
+        raise InputError("`dataset` is where a gate measures. Add a `metric` or `max_flip_share`.", "dataset")
     if gate == Gate():
         raise InputError("Give a `metric` with its bound, `max_flip_share`, or both. DELETE removes a gate.")

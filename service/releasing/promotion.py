@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from whytree.core.problems import InputError
+from whytree.core.problems import InputError, listing
 from whytree.service.access.caller import Caller
 from whytree.service.base.errors import FieldError, Problem
 from whytree.service.base.names import check_alias
@@ -20,10 +20,12 @@ from whytree.service.registry.aliases import (
     describe_move,
     move_alias,
 )
-from whytree.service.registry.facts import recipe_and_facts
+from whytree.service.registry.facts import Facts, recipe_and_facts
 from whytree.service.registry.lookup import VersionRef, aliases_of, find_model, resolve_now
+from whytree.service.registry.recipe import Recipe
 from whytree.service.releasing.gates import Gate, gate_of
 from whytree.service.releasing.protection import require_second_person
+from whytree.service.releasing.scores import poor_metric
 from whytree.service.storage.db import Database
 
 RECENT_REQUESTS = 1000
@@ -59,7 +61,7 @@ def promote(
             previous, gate = standing(connection, find_model(connection, model).id)
         if previous == target.number:
             return describe_move(target, alias, previous)
-        if not force and (reasons := _objections(service, target, previous, gate)):
+        if not force and (reasons := _objections(service, caller.key_id, target, previous, gate)):
             why = " ".join(reason for _, reason in reasons)
             detail = f"Version {target.number} was not promoted to {alias!r}. {why}"
             raise Problem(409, f'{detail} To promote it anyway, send "force": true.', reasons)
@@ -70,24 +72,37 @@ def promote(
                 return describe_move(target, alias, previous)
 
 
-def _objections(service: Service, target: VersionRef, previous: int | None, gate: Gate) -> list[FieldError]:
+def _objections(
+    service: Service, key_id: int, target: VersionRef, previous: int | None, gate: Gate
+) -> list[FieldError]:
     """Every reason not to replace version `previous` by `target`, each after the check that found it."""
-    _, facts = recipe_and_facts(service.db, target)
+    db = service.db
+    recipe, facts = recipe_and_facts(db, target)
+    present = recipe_and_facts(db, resolve_now(db, target.model, str(previous))) if previous else None
+    needed_already = present[1]["inputs"] if present else []
     reasons: list[FieldError] = [
-        ("inputs", reason) for reason in _unsent_inputs(service.db, target.model, facts["inputs"], previous)
+        ("inputs", reason) for reason in _unsent_inputs(db, target.model, facts["inputs"], needed_already)
     ]
-    if reason := _poor_metric(gate, facts["metrics"].get("validation") or {}):
+    if present:
+        reasons += _other_answers(recipe, facts, *present)
+    if reason := poor_metric(service, key_id, gate, target, {**recipe, **facts}):
         reasons.append(("metric", reason))
     if reason := _too_many_flips(service, gate, target, previous):
         reasons.append(("max_flip_share", reason))
     return reasons
 
 
-def _unsent_inputs(db: Database, model: str, inputs: list[str], previous: int | None) -> Iterator[str]:
+def _other_answers(recipe: Recipe, facts: Facts, old_recipe: Recipe, old: Facts) -> Iterator[FieldError]:
+    """Callers act on what an answer says, so they must know of a new kind of answer beforehand."""
+    if recipe["target"] != old_recipe["target"]:
+        yield "target", f"It predicts {recipe['target']!r}, and callers now get {old_recipe['target']!r}."
+    if set(facts["classes"]) != set(old["classes"]):
+        new, present = (listing(each["classes"]) if each["classes"] else "numbers" for each in (facts, old))
+        yield "classes", f"It answers with {new}, and callers now get {present}."
+
+
+def _unsent_inputs(db: Database, model: str, inputs: list[str], needed_already: list[str]) -> Iterator[str]:
     # Callers of the alias cannot be leaving out what its present version needs.
-    needed_already = (
-        recipe_and_facts(db, resolve_now(db, model, str(previous)))[1]["inputs"] if previous else []
-    )
     new = [name for name in inputs if name not in needed_already]
     requests = recent_features(db, model, RECENT_REQUESTS) if new else []
     lacking = [(name, count) for name in new if (count := sum(name not in sent for sent in requests))]
@@ -98,20 +113,6 @@ def _unsent_inputs(db: Database, model: str, inputs: list[str], previous: int | 
         )
     if more := len(lacking[_MOST_FEATURES_NAMED:]):
         yield f"Recent requests lack {more:,} more of its features."
-
-
-def _poor_metric(gate: Gate, validation: dict[str, Any]) -> str | None:
-    if gate.metric is None:
-        return None
-    value = validation.get(gate.metric)
-    if value is None:
-        return f"The gate asks for a validation {gate.metric}, and this version has none."
-    # In full: a rounded figure could seem to meet the bound.
-    if gate.at_least is not None and value < gate.at_least:
-        return f"Its validation {gate.metric} is {value}, and the gate asks for at least {gate.at_least}."
-    if gate.at_most is not None and value > gate.at_most:
-        return f"Its validation {gate.metric} is {value}, and the gate allows at most {gate.at_most}."
-    return None
 
 
 def _too_many_flips(service: Service, gate: Gate, target: VersionRef, previous: int | None) -> str | None:

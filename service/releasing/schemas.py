@@ -21,7 +21,7 @@ class _MoveSchema(RequestSchema):
 class AliasRequestSchema(_MoveSchema):
     version = Ref(required=True, metadata={"type": ["integer", "string"]})
     force = fields.Boolean(
-        truthy={True}, falsy={False}, metadata=about("Skip the gate and the check of recent requests.")
+        truthy={True}, falsy={False}, metadata=about("Skip the gate and every other check.")
     )
 
 
@@ -69,7 +69,7 @@ class GateRequestSchema(RequestSchema):
     )
     max_flip_share = fields.Float(allow_none=True, validate=validate.Range(0, 1))
     dataset = fields.String(
-        allow_none=True, validate=one_line, metadata=about("Count flips here, and not on recent decisions.")
+        allow_none=True, validate=one_line, metadata=about("Where flips and `metric` are measured.")
     )
 
 

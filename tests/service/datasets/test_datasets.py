@@ -93,7 +93,8 @@ def test_a_version_holds_its_dataset_unless_forced_and_then_goes_on_serving(serv
 
 
 def test_a_job_holds_every_dataset_that_it_uses_until_it_ends(cramped, loan_csv):
-    used = [cramped.upload(loan_csv), cramped.upload(loan_csv)]
+    header, *rows = loan_csv.splitlines(keepends=True)
+    used = [cramped.upload(b"".join([header, *half])) for half in (rows[::2], rows[1::2])]
     job = ok(cramped.submit(used[0], validation={"dataset": used[1]}), 202)
     for dataset in used:
         assert job["id"] in problem(cramped.api.delete(f"/datasets/{dataset}?force=true"), 409)

@@ -1,5 +1,6 @@
 """What every estimator does: takes arrays and frames as they come, fits, predicts and explains."""
 
+import math
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
@@ -7,6 +8,7 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
@@ -23,17 +25,18 @@ from whytree.core.explain.explainer import Explainer
 from whytree.core.learn.fitting import fit
 from whytree.core.learn.held_out_scores import score_out_of_bag
 from whytree.core.learn.params import Params, check_params
-from whytree.core.learn.preparation import held_out_rows
-from whytree.core.learn.ranking import rank_features
+from whytree.core.learn.preparation import held_out_rows, ranked_features
 from whytree.core.learn.request import MOST_CLASSES
 from whytree.core.learn.training import answer_warnings
 from whytree.core.learn.training_data import HeldOut, TrainingData
-from whytree.core.problems import InputError, unknown
-from whytree.core.table.arrays import array_column, frame_columns, matrix_columns, spell
+from whytree.core.problems import InputError, LimitError, listing, unknown
+from whytree.core.table.arrays import array_column, frame_columns, matrix_columns, spell, widened
+from whytree.core.table.scalars import cells_of, is_frame, plain
 from whytree.core.table.table import Array, Column, Table
-from whytree.core.tree.declaring import check_monotone, declare
+from whytree.core.tree.declaring import check_monotone, class_index, declare
 from whytree.core.tree.document import dumps, loads
 from whytree.core.tree.model import Task
+from whytree.core.tree.schema import Feature
 from whytree.core.tree.scoring import predict_matrix, predict_table
 
 ClassWeight = str | Mapping[Any, float] | None
@@ -41,7 +44,9 @@ Monotone = Mapping[str, str] | None
 ColumnKeys = Sequence[str | int] | None
 Features = Mapping[str, Mapping[str, Any]] | None
 
-_NOT_PARAMS = ("categorical", "adverse", "threshold", "features", "n_jobs")
+_NOT_PARAMS = ("categorical", "adverse", "adverse_index", "threshold", "features", "n_jobs")
+# A sparse matrix is made dense, at up to 8 bytes a cell.
+MOST_SPARSE_CELLS = 100_000_000
 
 
 def _rebuilt(part: Any) -> Any:
@@ -52,6 +57,27 @@ def _rebuilt(part: Any) -> Any:
     if isinstance(part, dict):
         return {name: _rebuilt(each) for name, each in part.items()}
     return tuple(map(_rebuilt, part)) if isinstance(part, tuple) else part
+
+
+def _dense(matrix: Any) -> Array:
+    if (size := math.prod(matrix.shape)) > MOST_SPARSE_CELLS:
+        raise LimitError(
+            f"The sparse matrix has {size:,} cells with its zeros, and the limit is {MOST_SPARSE_CELLS:,}. "
+            "Categories need no one-hot encoding here, so pass them as they are. Otherwise use fewer rows "
+            "or columns, or call `toarray()` if there is memory for it."
+        )
+    return np.asarray(matrix.toarray())
+
+
+def _warn_of_unseen(feature: Feature, column: Column) -> None:
+    if column.categories == feature.categories:
+        return
+    texts = [text for text in column.as_category().categories if not feature.special_code(text)]
+    if unseen := [text for text in texts if text.strip() and feature.code_of(text) is None]:
+        message = (
+            f"{feature.name!r} holds {listing(unseen)}, which training never saw, so it counts as missing."
+        )
+        warnings.warn(message, stacklevel=4)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -81,7 +107,7 @@ class _TreeEstimator(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
     def fit(
@@ -94,7 +120,8 @@ class _TreeEstimator(BaseEstimator):
         params = check_params(self._algorithm, self._task, given)
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.", "y")
-        table = self._table(X, reset=True)
+        cells = self._cells(X, reset=True)
+        table = self._table_of(cells, self._categorical_names(self._names()))
         name = getattr(y, "name", None)
         name = name if isinstance(name, str) else "y"
         while name in table:
@@ -104,13 +131,14 @@ class _TreeEstimator(BaseEstimator):
         weight = _check_sample_weight(
             sample_weight, target.values, dtype=np.float64, ensure_non_negative=True
         )
-        categorical = self._categorical_names(table)
+        categorical = self._categorical_names(table.names)
         columns = [each.as_category() if each.name in categorical else each for each in table.columns]
         types = {each.name: each.type for each in columns}
-        lacks_adverse = self._task == "classification" and self.adverse is None
+        adverse = self._adverse(target.categories)
+        lacks_adverse = self._task == "classification" and adverse is None
         check_monotone(params.get("monotone"), types, lacks_adverse=lacks_adverse)
         declarations = declare(
-            None if self.adverse is None else spell(self.adverse),
+            adverse,
             self.threshold,
             self.features,
             classes=target.categories,
@@ -119,7 +147,7 @@ class _TreeEstimator(BaseEstimator):
         for caveat in declarations.warnings:
             warnings.warn(caveat.message, stacklevel=2)
         data = TrainingData(
-            rank_features(columns, self.n_jobs),
+            ranked_features(columns, declarations.declared, self.n_jobs),
             target,
             np.require(weight, requirements=["C", "W"]),
             adverse=declarations.adverse,
@@ -133,7 +161,7 @@ class _TreeEstimator(BaseEstimator):
             data, np.arange(table.n_rows), self._algorithm, params, self.n_jobs, prune_rows=prune_rows
         )
         self.model_ = data.model_to_keep(fitted.trees)
-        for caveat in answer_warnings(self.model_) if self.adverse is not None else ():
+        for caveat in answer_warnings(self.model_) if adverse is not None else ():
             warnings.warn(caveat.message, stacklevel=2)
         self.report_ = fitted.report
         if fitted.out_of_bag is not None:
@@ -147,7 +175,10 @@ class _TreeEstimator(BaseEstimator):
                 "`X_prune` and `y_prune` go together, and need `prune` to be 'pre' or 'reduced_error'.",
                 "X_prune",
             )
-        columns, labels = self._table(X, reset=False).columns, column_or_1d(y)
+        columns, labels = (
+            self._table_of(self._cells(X, reset=False), self._coded(data.features.features)).columns,
+            column_or_1d(y),
+        )
         check_consistent_length(columns[0].values, labels)
         if data.classes:
             labels = np.array([spell(each) for each in labels], object)
@@ -156,16 +187,27 @@ class _TreeEstimator(BaseEstimator):
     def explain(self, row: Any, **options: str) -> dict[str, Any]:
         """The service's answer for one row: a mapping, a series, a one-row frame, or values in order."""
         check_is_fitted(self)
-        names = list(self.model_.schema.index_of)
+        names, coded = list(self.model_.schema.index_of), self._coded(self.model_.schema.features)
         if isinstance(row, Mapping) or (
             hasattr(row, "keys") and row.ndim == 1 and set(names) & set(row.keys())
         ):
-            columns = [array_column(name, np.array([cell], object)) for name, cell in row.items()]
+            values = cells_of(row) if hasattr(row, "iloc") else map(plain, row.values())
+            columns = [
+                array_column(name, np.array([cell], object), is_coded=name in coded)
+                for name, cell in zip(row.keys(), values, strict=True)
+            ]
         else:
-            one_row = row if hasattr(row, "columns") else np.asarray(row, object).reshape(1, -1)
-            if len(one_row) != 1:
-                raise InputError(f"`explain` takes one row, and got {len(one_row)}.", "row")
-            columns = list(self._table(one_row, reset=False, check_names=hasattr(row, "columns")).columns)
+            # As objects, an array's narrow floats would be widened bit for bit.
+            is_array = hasattr(row, "dtype") and not issparse(row)
+            one_row = (
+                row
+                if hasattr(row, "columns") or issparse(row)
+                else np.asarray(row, None if is_array else object).reshape(1, -1)
+            )
+            if one_row.shape[0] != 1:
+                raise InputError(f"`explain` takes one row, and got {one_row.shape[0]}.", "row")
+            cells = self._cells(one_row, reset=False, check_names=hasattr(row, "columns"))
+            columns = list(self._table_of(cells, coded).columns)
         return Explainer(self.model_).answer({each.name: each.cells()[0] for each in columns}, **options)
 
     def get_n_leaves(self) -> int:
@@ -186,22 +228,31 @@ class _TreeEstimator(BaseEstimator):
 
     def _answers(self, X: Any) -> Array:
         check_is_fitted(self)
-        cells = self._cells(X, reset=False)
-        answers = predict_matrix(self.model_, cells, self.n_jobs) if isinstance(cells, np.ndarray) else None
-        return predict_table(self.model_, self._table_of(cells), self.n_jobs) if answers is None else answers
+        cells, features = self._cells(X, reset=False), self.model_.schema.features
+        coded = self._coded(features)
+        if isinstance(cells, np.ndarray) and not coded:
+            cells = widened(cells)
+            if (answers := predict_matrix(self.model_, cells, self.n_jobs)) is not None:
+                return answers
+        table = self._table_of(cells, coded)
+        for feature in features:
+            if feature.name in coded:
+                _warn_of_unseen(feature, table[feature.name])
+        return predict_table(self.model_, table, self.n_jobs)
 
-    def _table(self, X: Any, *, reset: bool, check_names: bool = True) -> Table:
-        return self._table_of(self._cells(X, reset=reset, check_names=check_names))
+    def _adverse(self, classes: Sequence[str]) -> str | None:
+        return None if self.adverse is None else spell(self.adverse)
 
     def _cells(self, X: Any, *, reset: bool, check_names: bool = True) -> Any:
         """A data frame or a matrix, checked against what was fitted."""
-        is_frame = hasattr(X, "iloc") and X.ndim == 2 and X.size
-        cells = X
-        if not is_frame:
-            # As one array, a list of numbers and words would turn into all words.
-            has_text = isinstance(X, list) and np.asarray(X).dtype.kind == "U"
+        cells = _dense(X) if issparse(X) else X
+        if not (is_frame(X) and all(X.shape)):
+            # As one array, numbers among words would turn into words, and a long code into a float.
+            is_mixed = isinstance(X, list) and (
+                self.categorical is not None or np.asarray(X).dtype.kind == "U"
+            )
             cells = check_array(
-                X, dtype=object if has_text else None, ensure_all_finite=False, estimator=self
+                cells, dtype=object if is_mixed else None, ensure_all_finite=False, estimator=self
             )
         if check_names:
             validate_data(self, X if hasattr(X, "columns") else cells, reset=reset, skip_check_array=True)
@@ -209,20 +260,27 @@ class _TreeEstimator(BaseEstimator):
             raise InputError(f"The row has {cells.shape[1]} values, and needs {self.n_features_in_}.", "row")
         return cells
 
-    def _table_of(self, cells: Any) -> Table:
-        names = list(getattr(self, "feature_names_in_", (f"x{each}" for each in range(self.n_features_in_))))
-        is_matrix = isinstance(cells, np.ndarray)
-        return Table(matrix_columns(cells, names, self.n_jobs) if is_matrix else frame_columns(cells, names))
+    def _names(self) -> list[str]:
+        return list(getattr(self, "feature_names_in_", (f"x{each}" for each in range(self.n_features_in_))))
 
-    def _categorical_names(self, table: Table) -> set[str]:
+    def _table_of(self, cells: Any, coded: set[str]) -> Table:
+        if isinstance(cells, np.ndarray):
+            return Table(matrix_columns(cells, self._names(), self.n_jobs, coded))
+        return Table(frame_columns(cells, self._names(), coded))
+
+    @staticmethod
+    def _coded(features: Sequence[Feature]) -> set[str]:
+        return {each.name for each in features if each.type == "category"}
+
+    def _categorical_names(self, columns: Sequence[str]) -> set[str]:
         names = set()
         for key in () if self.categorical is None else self.categorical:
-            if isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < len(table.names):
-                names.add(table.names[int(key)])
-            elif isinstance(key, str) and key in table:
+            if isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < len(columns):
+                names.add(columns[int(key)])
+            elif isinstance(key, str) and key in columns:
                 names.add(key)
             else:
-                raise unknown("column", key, table.names, "categorical")
+                raise unknown("column", key, columns, "categorical")
         return names
 
 
@@ -230,6 +288,29 @@ class _TreeEstimator(BaseEstimator):
 class Classifier(ClassifierMixin, _TreeEstimator):
     _task = "classification"
     class_weight: ClassWeight = None
+    # A position in `classes_`, which holds when a wrapper renumbers the labels.
+    adverse_index: int | None = None
+
+    def _adverse(self, classes: Sequence[str]) -> str | None:
+        name, index = super()._adverse(classes), self.adverse_index
+        if index is None:
+            try:
+                return name if name is None else classes[class_index(name, classes, "adverse")]
+            except InputError as error:
+                raise InputError(
+                    f"{error.message} If a wrapper such as CalibratedClassifierCV has renumbered the labels, "
+                    "give `adverse_index` instead: the class's position among the sorted labels, from 0.",
+                    "adverse",
+                ) from None
+        if name is not None:
+            raise InputError("Give `adverse` or `adverse_index`, but not both.", "adverse_index")
+        if isinstance(index, bool) or not isinstance(index, Integral) or not 0 <= index < len(classes):
+            raise InputError(
+                f"`adverse_index` must be a position among the sorted labels, from 0 to {len(classes) - 1}, "
+                f"not {index!r:.80}.",
+                "adverse_index",
+            )
+        return classes[index]
 
     def _target(self, name: str, y: Array) -> Column:
         if y.dtype.kind == "O" and set(map(type, y)) == {str}:
@@ -258,6 +339,7 @@ class Regressor(RegressorMixin, _TreeEstimator):
     _task = "regression"
 
     def _target(self, name: str, y: Array) -> Column:
+        y = array_column(name, y).values if y.dtype.kind in "fm" else y
         return Column.of_numbers(name, check_array(y, dtype=np.float64, ensure_2d=False, input_name="y"))
 
     def predict(self, X: Any) -> Array:

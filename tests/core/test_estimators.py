@@ -36,7 +36,7 @@ def test_scikit_learns_checks_pass(estimator, subtests):
     left_out = {"check_array_api_input"}
     # Bags and folds draw rows, so a repeated row is not the same as a heavier one.
     if estimator._algorithm in ("forest", "auto"):
-        left_out.add("check_sample_weight_equivalence_on_dense_data")
+        left_out |= {f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")}
     for each, check in estimator_checks_generator(estimator):
         if check.func.__name__ not in left_out:
             with subtests.test(check.func.__name__):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from whytree.core.problems import InputError
-from whytree.core.table.arrays import spell
+from whytree.core.table.arrays import spell, widened
 from whytree.core.table.table import MISSING_CODE
 
 _OR_ALONE = "or import the last step alone and send it transformed values"
@@ -95,7 +95,7 @@ def _one_hot(encoder: Any, sources: list[Source]) -> list[Source]:
     dropped = [None] * len(sources) if encoder.drop_idx_ is None else encoder.drop_idx_
     outputs = []
     for source, values, left_out in zip(sources, encoder.categories_, dropped, strict=True):
-        texts = [None if each is None or each != each else spell(each) for each in values.tolist()]
+        texts = [None if each is None or each != each else spell(each) for each in widened(values).tolist()]
         if texts.count(None) > 1:
             raise InputError(
                 "The OneHotEncoder tells None from NaN, and a request has one missing value. "

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,12 +24,16 @@ def from_sklearn(
     estimator: Any,
     X: Any = None,
     *,
-    target: str = "y",
+    target: str | None = None,
     adverse: object = None,
     feature_names: Sequence[str] | None = None,
 ) -> Model:
     """`X` is the training rows. They decide no answer, and give the ranges that changes and drift need."""
     *steps, last = [each for _, each in estimator.steps] if is_a(estimator, "Pipeline") else [estimator]
+    adverse = adverse.item() if isinstance(adverse, np.generic) else adverse
+    if any(each.__module__.startswith("whytree.core.estimators") for each in type(last).__mro__):
+        return _our_own(steps, last, target, adverse, feature_names)
+    target = "y" if target is None else target
     members = _members(last)
     first = next(each for each in (*steps, last) if not passes_through(each))
     check_fitted(first)
@@ -45,7 +50,6 @@ def from_sklearn(
         tree = trees[0] if last.class_weight is None else with_observed_shares(trees[0])
         trees = [with_clear_winners(tree)]
     types = {each.name: each.type for each in schema.features}
-    adverse = adverse.item() if isinstance(adverse, np.generic) else adverse
     said = declare(adverse, None, None, classes=classes, types=types)
     for caveat in said.warnings:
         warnings.warn(caveat.message, stacklevel=3)
@@ -57,6 +61,43 @@ def from_sklearn(
     return with_ranges(model, X, names, getattr(first, "feature_names_in_", None))
 
 
+def _our_own(
+    steps: list[Any], estimator: Any, target: str | None, adverse: object, given: Sequence[str] | None
+) -> Model:
+    """It holds a `Model` already, ranges and all. Only its names and its adverse class can be set."""
+    check_fitted(estimator, "model_")
+    if not all(map(passes_through, steps)):
+        raise InputError(
+            f"The steps before a {type(estimator).__name__} cannot be carried over. It takes categories and "
+            "missing values as they are, so fit it alone, or import it alone and send it transformed values.",
+            "estimator",
+        )
+    model: Model = estimator.model_
+    target = model.target if target is None else target
+    name_of = dict(zip(model.schema.index_of, _names(estimator, given, target), strict=True))
+    features = tuple(replace(each, name=name_of[each.name]) for each in model.schema.features)
+    model = replace(
+        model,
+        schema=replace(model.schema, features=features, other_columns=(target,)),
+        target=target,
+        declared={name_of[name]: each for name, each in model.declared.items()},
+        spreads={name_of[name]: each for name, each in model.spreads.items()},
+        baselines={name_of[name]: each for name, each in model.baselines.items()},
+    )
+    said = declare(adverse, None, None, classes=model.classes, types={it.name: it.type for it in features})
+    if said.adverse in (None, model.adverse):
+        return model
+    if model.adverse is not None:
+        raise InputError(
+            f"It was fitted with {model.adverse!r} as the adverse class. Leave `adverse` out, or fit again.",
+            "adverse",
+        )
+    for caveat in said.warnings:
+        warnings.warn(caveat.message, stacklevel=4)
+    locks = {name: replace(model.declared.get(name, it), locked=True) for name, it in said.declared.items()}
+    return replace(model, adverse=said.adverse, declared={**model.declared, **locks})
+
+
 def _members(estimator: Any) -> list[Any]:
     if not is_a(estimator, *_TREES, *_FORESTS):
         cure = (
@@ -64,7 +105,7 @@ def _members(estimator: Any) -> list[Any]:
         )
         raise InputError(
             f"A {type(estimator).__name__} cannot be imported: only scikit-learn's DecisionTree, ExtraTree, "
-            f"RandomForest and ExtraTrees classifiers and regressors can. {cure}",
+            f"RandomForest and ExtraTrees classifiers and regressors can, and whytree's own. {cure}",
             "estimator",
         )
     is_tree = is_a(estimator, *_TREES)

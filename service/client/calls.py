@@ -4,17 +4,28 @@ import io
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime
 from enum import Enum
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Any, Protocol, Self
 
 from whytree.core.problems import InputError
-from whytree.service.client import access, releases, results
-from whytree.service.client.connection import Connection, path_of
+from whytree.core.table.scalars import is_frame, plain
+from whytree.service.client import access, frames, releases, results
+from whytree.service.client.connection import IDEMPOTENCY_KEY, Connection, path_of
 from whytree.service.client.errors import ServiceError
 from whytree.service.client.results import Ref
+from whytree.service.client.values import features_of, json_value, question_of
+
+
+class Frame(Protocol):
+    """A data frame of pandas or of polars."""
+
+    @property
+    def columns(self) -> Any: ...
+
 
 File = str | os.PathLike[str] | bytes
 
@@ -32,6 +43,7 @@ class Client:
     """`url` and `key` default to WHYTREE_URL and WHYTREE_KEY, then to this machine's service and admin key.
 
     `**options` and `**settings` are a route's own, by the names that the HTTP API gives them.
+    `retries` is how many times a call is sent again after a 429 or a 503.
     """
 
     def __init__(
@@ -41,8 +53,9 @@ class Client:
         *,
         timeout: float | None = 600,
         use_proxy: bool = True,
+        retries: int = 0,
     ) -> None:
-        self._connection = Connection(url, key, timeout, use_proxy)
+        self._connection = Connection(url, key, timeout, use_proxy, retries)
         self._call, self._items = self._connection.call, self._connection.items
         self.url = self._connection.url
 
@@ -59,9 +72,9 @@ class Client:
         """Any route under /api/v1, by the segments of its path."""
         return self._call(method, path_of(*path), _written(options), json=body)
 
-    def upload(self, file: File, name: str | None = None, **options: Any) -> results.Dataset:
-        """Sends a table, given by its path or its bytes. A file is streamed, never held whole."""
-        if name is None and not isinstance(file, bytes):
+    def upload(self, file: File | Frame, name: str | None = None, **options: Any) -> results.Dataset:
+        """Sends a table: a path, bytes or a data frame. A file is streamed, never held whole."""
+        if name is None and isinstance(file, str | os.PathLike):
             name = Path(file).name
         with _opened(file) as source:
             return self._call("POST", "/datasets", _written({"name": name, **options}), **_streamed(source))
@@ -126,11 +139,11 @@ class Client:
         estimator: Any,
         X: Any = None,
         *,
-        target: str = "y",
+        target: str | None = None,
         adverse: object = None,
         feature_names: Sequence[str] | None = None,
     ) -> results.Version:
-        """Converts a fitted scikit-learn tree or forest here, and adds it as the model's next version."""
+        """Converts a fitted tree or forest, scikit-learn's or ours, and adds it as the next version."""
         from whytree.core.importing.models import from_sklearn
         from whytree.core.tree.document import dumps
 
@@ -214,32 +227,43 @@ class Client:
     def predict(
         self,
         model: str,
-        features: Mapping[str, Any],
+        features: Mapping[str, Any] | Frame,
         *,
         reference: str | None = None,
         idempotency_key: str | None = None,
         **options: Any,
     ) -> results.Answer:
-        body = {"features": dict(features), "reference": reference}
+        body = {"features": features_of(features), "reference": plain(reference)}
         path = path_of("models", model, "predict")
         return self._call("POST", path, options, json=body, headers=_once(idempotency_key))
 
     def predict_batch(
         self,
         model: str,
-        rows: Iterable[Mapping[str, Any]],
+        rows: Iterable[Mapping[str, Any]] | Frame,
         *,
         idempotency_key: str | None = None,
         **options: Any,
     ) -> results.Answers:
-        """Each row is `{"features": …, "reference": …}`. A bad row's result is `{"error": …}`."""
+        """Each row is `{"features": …, "reference": …}`, or a frame's. A bad one gets `{"error": …}`."""
+        given: Any = rows
+        if is_frame(given):
+            questions = frames.questions_of(given, options.pop("reference_column", None))
+        else:
+            questions = list(map(question_of, given))
         path = path_of("models", model, "predict", "batch")
-        return self._call("POST", path, options, json={"rows": list(rows)}, headers=_once(idempotency_key))
+        return self._call("POST", path, options, json={"rows": questions}, headers=_once(idempotency_key))
 
-    def predict_file(self, model: str, file: File, **options: Any) -> results.Answers:
+    def predict_frame(self, model: str, frame: Frame, **options: Any) -> Any:
+        """The answers as a frame of the same library, row for row. A bad row has only an `error`."""
+        if not is_frame(frame):
+            raise ServiceError(f"Give a data frame of pandas or polars, not a {type(frame).__name__}.")
+        return frames.answers_like(frame, self.predict_batch(model, frame, **options)["results"])
+
+    def predict_file(self, model: str, file: File | Frame, **options: Any) -> results.Answers:
         return json.loads(self._scored(model, file, "application/json", options))
 
-    def predict_csv(self, model: str, file: File, **options: Any) -> bytes:
+    def predict_csv(self, model: str, file: File | Frame, **options: Any) -> bytes:
         """The file's own columns with their answers beside them."""
         return self._scored(model, file, "text/csv", options)
 
@@ -249,13 +273,13 @@ class Client:
     def decision(self, decision: str) -> results.Decision:
         return self.request("GET", "decisions", decision)
 
-    def _scored(self, model: str, file: File, accept: str, options: dict[str, Any]) -> bytes:
+    def _scored(self, model: str, file: File | Frame, accept: str, options: dict[str, Any]) -> bytes:
         path = path_of("models", model, "predict", "batch")
         headers = {"Accept": accept, **_once(options.pop("idempotency_key", None))}
         with _opened(file) as source:
             files = {"file": ("rows", source)}
             return self._connection.send(
-                "POST", path, _written(options), files=files, headers=headers
+                "POST", path, _written(options), files=files, headers=headers, can_repeat=source.seekable()
             ).content
 
     def create_key(self, name: str, roles: Iterable[str], **settings: Any) -> access.NewKey:
@@ -281,8 +305,28 @@ class Client:
         return self._items("/audit", _written(options))
 
 
-def _opened(file: File) -> IO[bytes]:
-    return io.BytesIO(file) if isinstance(file, bytes) else Path(file).open("rb")
+def _opened(file: File | Frame) -> IO[bytes]:
+    if isinstance(file, str | os.PathLike):
+        return Path(file).open("rb")
+    if isinstance(file, bytes):
+        return io.BytesIO(file)
+    if is_frame(file):
+        return io.BytesIO(frames.as_parquet(file))
+    raise ServiceError(
+        f"Give a path, bytes, or a data frame of pandas or polars, not a {type(file).__name__}."
+    )
+
+
+@dataclass
+class _Chunks:
+    """A file's content, from its start each time that it is sent."""
+
+    source: IO[bytes]
+
+    def __iter__(self) -> Iterator[bytes]:
+        if self.source.seekable():
+            self.source.seek(0)
+        return iter(partial(self.source.read, _CHUNK_BYTES), b"")
 
 
 def _streamed(source: IO[bytes]) -> dict[str, Any]:
@@ -290,8 +334,7 @@ def _streamed(source: IO[bytes]) -> dict[str, Any]:
     headers = {}
     if source.seekable():
         headers["Content-Length"] = str(source.seek(0, os.SEEK_END))
-        source.seek(0)
-    return {"content": iter(partial(source.read, _CHUNK_BYTES), b""), "headers": headers}
+    return {"content": _Chunks(source), "headers": headers, "can_repeat": source.seekable()}
 
 
 def _written(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -300,10 +343,10 @@ def _written(options: Mapping[str, Any]) -> dict[str, Any]:
     def written(value: Any) -> Any:
         if isinstance(value, date):
             return value.isoformat()
-        return json.dumps(value) if isinstance(value, dict | list | tuple) else value
+        return json.dumps(value, default=json_value) if isinstance(value, dict | list | tuple) else value
 
     return {name: written(value) for name, value in options.items()}
 
 
 def _once(idempotency_key: str | None) -> dict[str, str]:
-    return {} if idempotency_key is None else {"Idempotency-Key": idempotency_key}
+    return {} if idempotency_key is None else {IDEMPOTENCY_KEY: idempotency_key}

@@ -2,21 +2,33 @@
 
 import ipaddress
 import os
+import random
+import uuid
 from collections.abc import Iterator, Mapping
+from email.utils import mktime_tz, parsedate_tz
+from time import sleep, time
 from typing import Any
 from urllib.parse import quote
 
 import httpx
 
 from whytree.service.client.errors import ServiceError
+from whytree.service.client.values import to_json
 from whytree.service.settings import Settings
 
 DEFAULT_URL = "http://127.0.0.1:8000"
+IDEMPOTENCY_KEY = "Idempotency-Key"
 _CONNECT_SECONDS = 10
+_LONGEST_WAIT_SECONDS = 120
+# A 503 can follow a commit. These do no harm if they are done twice, as a second rollback would.
+_SAFE_TO_POST_AGAIN = ("/predict", "/predict/batch", "/datasets", "/trainings", "/evaluate")
 
 
 class Connection:
-    def __init__(self, url: str | None, key: str | None, timeout: float | None, use_proxy: bool) -> None:
+    def __init__(
+        self, url: str | None, key: str | None, timeout: float | None, use_proxy: bool, retries: int = 0
+    ) -> None:
+        self._retries = retries
         address = _address(url or os.environ.get("WHYTREE_URL", "").strip() or DEFAULT_URL)
         self.url = str(address).rstrip("/")
         is_local = _is_this_machine(address.host)
@@ -32,11 +44,38 @@ class Connection:
         self._http.close()
 
     def send(
-        self, method: str, path: str, options: Mapping[str, Any] | None = None, **request: Any
+        self,
+        method: str,
+        path: str,
+        options: Mapping[str, Any] | None = None,
+        *,
+        can_repeat: bool = True,
+        **request: Any,
     ) -> httpx.Response:
-        """Options that are None are left out. `request` goes to httpx."""
+        """Options that are None are left out. `request` goes to httpx. A pipe's content cannot repeat."""
         params = {name: value for name, value in (options or {}).items() if value is not None}
+        retries = self._retries if can_repeat else 0
+        if retries and method == "POST":
+            request["headers"] = {IDEMPOTENCY_KEY: str(uuid.uuid4()), **request.get("headers", {})}
+        passing = (429, 503) if method != "POST" or path.endswith(_SAFE_TO_POST_AGAIN) else (429,)
+        for attempt in range(retries):
+            try:
+                return self._send_once(method, path, params, **request)
+            except ServiceError as error:
+                wait = min(2**attempt, 30) if error.retry_after is None else error.retry_after
+                if error.status not in passing or wait > _LONGEST_WAIT_SECONDS:
+                    raise
+            # Callers that were refused together should not come back together.
+            sleep(wait * random.uniform(1, 1.25))
+        return self._send_once(method, path, params, **request)
+
+    def _send_once(
+        self, method: str, path: str, params: dict[str, Any], json: Any = None, **request: Any
+    ) -> httpx.Response:
         try:
+            if json is not None:
+                request["content"] = to_json(json).encode()
+                request["headers"] = {"Content-Type": "application/json", **request.get("headers", {})}
             response = self._http.request(method, path, params=params or None, **request)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise ServiceError(
@@ -46,7 +85,7 @@ class Connection:
         except httpx.RequestError as error:
             caution = "" if method == "GET" else " It may have done the work, so look before you try again."
             raise ServiceError(f"{self.url} gave no answer ({error}).{caution}") from error
-        except (ValueError, httpx.InvalidURL) as error:
+        except (TypeError, ValueError, httpx.InvalidURL) as error:
             raise ServiceError(f"The request cannot be sent: {error}.") from error
         if not response.is_success:
             raise self._refusal(response)
@@ -76,14 +115,24 @@ class Connection:
             return self._stranger(response)
         if response.status_code == 401:
             detail += f" Set WHYTREE_KEY to a key of {self.url}."
-        return ServiceError(detail, response.status_code, problem)
+        return ServiceError(detail, response.status_code, problem, _retry_after(response))
 
     def _stranger(self, response: httpx.Response) -> ServiceError:
         return ServiceError(
             f"{self.url} answered {response.status_code} {response.reason_phrase}, but not as whytree does. "
             "Check the address, and any proxy on the way.",
             response.status_code,
+            retry_after=_retry_after(response),
         )
+
+
+def _retry_after(response: httpx.Response) -> float | None:
+    """The service gives seconds. A proxy may give a date."""
+    text = response.headers.get("Retry-After", "").strip()
+    if text.isdecimal():
+        return float(text)
+    moment = parsedate_tz(text)
+    return None if moment is None else max(0.0, mktime_tz(moment) - time())
 
 
 def path_of(*parts: str | int) -> str:

@@ -71,6 +71,12 @@ def _decide(
     service: Service, address: _Address, caller: Caller, sent: Sent, key: str | None, *, in_child: bool
 ) -> Reply:
     inquiry = address.protocol(sent, Room(service.settings, in_child))
+    if inquiry.model_name not in (None, "", address.model):
+        raise InputError(
+            f"The address names the model {address.model!r}, and `model_name` is {inquiry.model_name!r:.80}. "
+            "Make them the same.",
+            "model_name",
+        )
     options, reference_column = _options(address, inquiry.options)
 
     def questions_for(model: Model) -> list[dict[str, Any]]:

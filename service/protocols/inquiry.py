@@ -1,12 +1,13 @@
 """What a protocol has to say about a request, for it to be answered."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import orjson
 
-from whytree.core.problems import InputError
+from whytree.core.problems import InputError, listing
 from whytree.core.tree.model import Model
 from whytree.service.base.errors import over_limit
 from whytree.service.predictions.batch_answers import LARGE_BYTES, LARGE_ROWS, ProvedLargeError
@@ -48,6 +49,7 @@ class Inquiry(ABC):
     """One request, read as far as it can be without the model."""
 
     options: dict[str, Any]
+    model_name: object = None  # The model that the body names, if it names one.
     rows: list[Any]  # As they were sent. A retry is told by these.
 
     @abstractmethod
@@ -67,6 +69,28 @@ def object_at(holder: dict[str, Any], key: str) -> dict[str, Any]:
     if value is not None and type(value) is not dict:
         raise InputError(f"`{key}` must be an object.", key)
     return value or {}
+
+
+def in_order(model: Model, rows: list[list[Any]], room: Room) -> list[Features]:
+    """Rows without names hold every feature, in the model's order."""
+    return with_names(list(model.schema.index_of), rows, room, "the model's features, in order, are")
+
+
+def with_names(
+    names: list[str], rows: list[list[Any]], room: Room, whose: str = "the columns are"
+) -> list[Features]:
+    room.check(len(rows), names)
+    named = []
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(names):
+            raise InputError(
+                f"Row {number} has {len(row)} values, but {whose} these {len(names)}: {listing(names)}."
+            )
+        named.append(dict(zip(names, row, strict=True)))
+    if named and len(named[0]) < len(names):
+        [(twice, _)] = Counter(names).most_common(1)
+        raise InputError(f"The column {twice!r} is sent twice. Send it once.", twice)
+    return named
 
 
 def split_answer(result: Result) -> tuple[dict[str, Any], bytes]:

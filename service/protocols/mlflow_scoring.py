@@ -2,7 +2,6 @@
 
 import csv
 import io
-from collections import Counter
 from itertools import islice
 from typing import Any
 
@@ -13,7 +12,16 @@ from whytree.core.table.numbers import json_number, parse_number
 from whytree.core.tree.model import Model
 from whytree.service.base.errors import over_limit
 from whytree.service.predictions.deciding import Decided
-from whytree.service.protocols.inquiry import Features, Inquiry, Room, Sent, object_at, split_answer
+from whytree.service.protocols.inquiry import (
+    Features,
+    Inquiry,
+    Room,
+    Sent,
+    in_order,
+    object_at,
+    split_answer,
+    with_names,
+)
 from whytree.service.web.bodies import Reply, parse_json
 
 FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
@@ -50,9 +58,7 @@ class Invocation(Inquiry):
     def features_for(self, model: Model) -> list[Features]:
         rows, features = self.rows, model.schema.features
         if rows and type(rows[0]) is list:
-            rows = _named(
-                list(model.schema.index_of), rows, self._room, "the model's features, in order, are"
-            )
+            rows = in_order(model, rows, self._room)
         if self._is_csv:
             types = {feature.name: feature.type for feature in features}
             return [{name: _typed(text, types.get(name)) for name, text in row.items()} for row in rows]
@@ -82,7 +88,7 @@ def _from_split(frame: Any, room: Room) -> list[Any]:
             raise unknown("field of dataframe_split", key, _SPLIT_FIELDS, key)
     names = frame.get("columns")
     if type(names) is list and {*map(type, names)} <= {str}:
-        return _named(names, rows, room)
+        return with_names(names, rows, room)
     if names is not None and (type(names) is not list or names != list(range(len(names)))):
         raise InputError("`columns` must be a list of the features' names, as strings.", "columns")
     # pandas numbers the columns of a frame that has no names.
@@ -122,26 +128,9 @@ def _from_csv(body: bytes, room: Room) -> list[Features]:
         raise InputError("The CSV is empty. Send a header, then a line for each row.")
     if len(rows) > most:
         raise over_limit("The CSV", most, "rows", "max_batch_rows")
-    named = _named(names, rows, room)
+    named = with_names(names, rows, room)
     for row in named:
         row.pop("", None)  # pandas writes its index under no name.
-    return named
-
-
-def _named(
-    names: list[str], rows: list[list[Any]], room: Room, whose: str = "the columns are"
-) -> list[Features]:
-    room.check(len(rows), names)
-    named = []
-    for number, row in enumerate(rows, 1):
-        if len(row) != len(names):
-            raise InputError(
-                f"Row {number} has {len(row)} values, but {whose} these {len(names)}: {listing(names)}."
-            )
-        named.append(dict(zip(names, row, strict=True)))
-    if named and len(named[0]) < len(names):
-        [(twice, _)] = Counter(names).most_common(1)
-        raise InputError(f"The column {twice!r} is sent twice. Send it once.", twice)
     return named
 
 

@@ -10,15 +10,15 @@ from whytree.core.tree.model import Model
 from whytree.service.access.caller import Caller
 from whytree.service.context import Service
 from whytree.service.predictions.deciding import Decided, version_for
-from whytree.service.protocols.inquiry import Features, Inquiry, Room, Sent, object_at, split_answer
-from whytree.service.protocols.tensors import rows_of, to_bytes
+from whytree.service.protocols.inquiry import Features, Inquiry, Room, Sent, in_order, object_at, split_answer
+from whytree.service.protocols.tensors import is_matrix, matrix_rows, rows_of, to_bytes
 from whytree.service.registry.loading import explainer_of
 from whytree.service.registry.lookup import VersionRef
 from whytree.service.registry.tables import aliases, models, versions
 from whytree.service.web.bodies import Reply, parse_json
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
-_FIELDS = ("id", "parameters", "inputs", "outputs")
+_FIELDS = ("id", "model_name", "parameters", "inputs", "outputs")
 # What clients send for other servers' schedulers and codecs. None of it could change an answer.
 _NO_OPTIONS = frozenset({"binary_data_output", "content_type", "priority", "timeout"})
 _OF_ANY_MODEL = ("explanation", "warnings", "decision_id")
@@ -42,13 +42,33 @@ class Inference(Inquiry):
         self.options = {name: value for name, value in parameters.items() if name not in _NO_OPTIONS}
         self._is_binary = parameters.get("binary_data_output") is True
         self._wanted = _wanted(request.get("outputs"), self._is_binary)
-        self.rows = rows_of(request.get("inputs"), sent.body[length:], room)
+        self.model_name, self._room = request.get("model_name"), room
+        inputs = request.get("inputs")
+        self._matrix = inputs[0] if is_matrix(inputs) else None
+        if self._matrix and self._matrix["shape"][1] > 1:
+            self.rows = matrix_rows(self._matrix, sent.body[length:], room)
+        else:
+            self.rows = rows_of(inputs, sent.body[length:], room)
 
     def features_for(self, model: Model) -> list[Features]:
         for name in self._wanted:
             if name not in _output_names(model.classes):
                 raise unknown("output tensor", name, _output_names(model.classes), "outputs")
-        return self.rows
+        if self._matrix is None:
+            return self.rows
+        name, width, schema = self._matrix["name"], self._matrix["shape"][1], model.schema
+        is_a_column = name in schema.index_of or name in schema.other_columns
+        if width == 1:
+            if is_a_column or len(schema.features) > 1:
+                return self.rows
+            return in_order(model, [[row[name]] for row in self.rows], self._room)
+        if is_a_column:
+            raise InputError(
+                f"The tensor {name!r} is named as one column, but holds {width}. Give it the shape [n] or "
+                "[n, 1]; or, if it holds every feature, give it a name that no column has.",
+                name,
+            )
+        return in_order(model, self.rows, self._room)
 
     def reply(self, decided: Decided[list[Any]]) -> Reply:
         classes, answers = decided.classes, list(map(split_answer, decided.results))

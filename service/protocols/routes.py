@@ -77,8 +77,16 @@ def model_ready(model: str, ref: str = PRODUCTION) -> object:
 @routes.response(200, schemas.InferenceReplySchema)
 @routes.also_as("application/octet-stream")
 def infer(_: dict[str, Any], model: str, ref: str | None = None) -> Response:
-    """Answer rows that are sent as one tensor for each feature. One bad row refuses them all."""
+    """Answer rows, sent as a tensor for each feature or as one matrix. One bad row refuses them all."""
     return _answer(Inference, model, ref)
+
+
+@routes.serves("GET", "/mlflow/<model>/ping", "/mlflow/<model>/health", needs=["predict", "read"])
+@routes.response(200, schemas.ReadySchema)
+def ping(model: str) -> object:
+    """The model's production version can answer."""
+    found, _ = loaded_version(current_service(), current_caller(), model, PRODUCTION)
+    return {"name": found.model, "ready": True}
 
 
 @routes.serves("POST", _INVOCATIONS, needs=["predict"])

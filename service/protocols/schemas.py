@@ -47,6 +47,7 @@ class RequestedOutputSchema(Schema):
 
 class InferenceSchema(Schema):
     id = fields.String()
+    model_name = fields.String(metadata=about("If given, the model that the path names."))
     parameters = fields.Dict(metadata=about("Any of the query's options."))
     inputs = fields.List(fields.Nested(TensorSchema), required=True)
     outputs = fields.List(fields.Nested(RequestedOutputSchema))

@@ -1,4 +1,4 @@
-"""The Open Inference Protocol's tensors, as JSON and as bytes. Each input is one column."""
+"""The Open Inference Protocol's tensors, as JSON and as bytes. An input is one column, or all of them."""
 
 import struct
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from types import NoneType
 from typing import Any
 
 from whytree.core.problems import InputError, listing
+from whytree.core.table.scalars import as_printed
 from whytree.service.protocols.inquiry import Features, Room
 
 _INTEGERS = {"INT8": "b", "INT16": "h", "INT32": "i", "INT64": "q"}
@@ -19,6 +20,7 @@ _KINDS: dict[str, set[type]] = {
     **{datatype: {int, NoneType} for datatype in _INTEGERS},
     **{datatype: {int, float, NoneType} for datatype in _FLOATS},
 }
+_NARROW = {"FP16": 2, "FP32": 4}
 _LENGTH = struct.Struct("<I")
 _ONE_ROW = ([1], [1, 1])
 
@@ -42,30 +44,68 @@ def rows_of(inputs: Any, binary: bytes, room: Room) -> list[Features]:
             raise _fault(tensor, "is sent twice. Send it once.")
         if (length := _length(tensor)) != count:
             raise _fault(tensor, f"has {length} rows, but {names[0]!r} has {count}. Send as many of each.")
-        datatype, parameters = tensor.get("datatype"), tensor.get("parameters")
-        if type(datatype) is not str or datatype not in _KINDS:
-            raise _fault(tensor, f"has the datatype {datatype!r:.80}. Choose from {listing(_KINDS)}.")
-        size = parameters.get("binary_data_size") if type(parameters) is dict else None
-        if size is None:
-            cells = _from_json(tensor, datatype)
-        elif type(size) is not int or not 0 <= size <= len(binary) - start:
-            raise _fault(
-                tensor,
-                f"has a binary_data_size of {size!r:.80}, and {len(binary) - start} bytes are left for it. "
-                "Check that and the header Inference-Header-Content-Length.",
-            )
-        elif datatype == "BYTES":
-            cells, start = _texts(tensor, binary[start : start + size], count), start + size
-        else:
-            cells, start = _numbers(tensor, binary[start : start + size], count, datatype), start + size
-        if len(cells) != count:
-            raise _fault(tensor, f"has the shape {tensor['shape']}, but {len(cells)} values. Send {count}.")
-        columns[name] = cells
+        columns[name], start = _values(tensor, binary, start, count)
+    _check_used_up(binary, start)
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def is_matrix(inputs: Any) -> bool:
+    """Whether there is one tensor alone, of shape [n, k]."""
+    if type(inputs) is not list or len(inputs) != 1 or type(inputs[0]) is not dict:
+        return False
+    shape = inputs[0].get("shape")
+    has_two_sizes = type(shape) is list and list(map(type, shape)) == [int, int]
+    return (
+        has_two_sizes
+        and inputs[0]["shape"][0] >= 0
+        and inputs[0]["shape"][1] > 0
+        and type(inputs[0].get("name")) is str
+    )
+
+
+def matrix_rows(tensor: dict[str, Any], binary: bytes, room: Room) -> list[list[Any]]:
+    count, width = tensor["shape"]
+    room.check(count)
+    cells, end = _values(tensor, binary, 0, count * width)
+    _check_used_up(binary, end)
+    return [cells[start : start + width] for start in range(0, len(cells), width)]
+
+
+def _values(tensor: dict[str, Any], binary: bytes, start: int, count: int) -> tuple[list[Any], int]:
+    """A tensor's values, and where the next one's bytes start."""
+    datatype, parameters = tensor.get("datatype"), tensor.get("parameters")
+    if type(datatype) is not str or datatype not in _KINDS:
+        raise _fault(tensor, f"has the datatype {datatype!r:.80}. Choose from {listing(_KINDS)}.")
+    size = parameters.get("binary_data_size") if type(parameters) is dict else None
+    if size is None:
+        cells = _from_json(tensor, datatype)
+    elif type(size) is not int or not 0 <= size <= len(binary) - start:
+        raise _fault(
+            tensor,
+            f"has a binary_data_size of {size!r:.80}, and {len(binary) - start} bytes are left for it. "
+            "Check that and the header Inference-Header-Content-Length.",
+        )
+    elif datatype == "BYTES":
+        cells, start = _texts(tensor, binary[start : start + size], count), start + size
+    else:
+        cells, start = _numbers(tensor, binary[start : start + size], count, datatype), start + size
+    if len(cells) != count:
+        raise _fault(tensor, f"has the shape {tensor['shape']}, but {len(cells)} values. Send {count}.")
+    if n_bytes := _NARROW.get(datatype):
+        cells = _as_printed(cells, n_bytes)
+    return cells, start
+
+
+def _as_printed(cells: list[Any], n_bytes: int) -> list[Any]:
+    printed = {cell: as_printed(cell, n_bytes) for cell in {each for each in cells if type(each) is float}}
+    return [printed[cell] if type(cell) is float else cell for cell in cells]
+
+
+def _check_used_up(binary: bytes, start: int) -> None:
     if start != len(binary):
         raise InputError(
             f"The last {len(binary) - start} bytes are no tensor's. Check each binary_data_size."
         )
-    return [dict(zip(names, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _plain_row(inputs: Any) -> Features | None:
@@ -79,7 +119,8 @@ def _plain_row(inputs: Any) -> Features | None:
                 and type(cell) in _KINDS[tensor["datatype"]]
                 and tensor["shape"] in _ONE_ROW
             ):
-                row[tensor["name"]] = cell
+                n_bytes = _NARROW.get(tensor["datatype"])
+                row[tensor["name"]] = as_printed(cell, n_bytes) if n_bytes and type(cell) is float else cell
     except (TypeError, KeyError, ValueError):
         return None
     return row if len(row) == len(inputs) and {*map(type, row)} == {str} else None
@@ -90,7 +131,9 @@ def _length(tensor: dict[str, Any]) -> int:
     if type(shape) is list and shape and type(shape[0]) is int and shape[0] >= 0 and shape[1:] in ([], [1]):
         return shape[0]
     raise _fault(
-        tensor, f"has the shape {shape!r:.80}. Send each feature as a tensor of shape [n] or [n, 1]."
+        tensor,
+        f"has the shape {shape!r:.80}. Send each feature as a tensor of shape [n] or [n, 1], "
+        "or one tensor alone of shape [n, k].",
     )
 
 
@@ -98,8 +141,9 @@ def _from_json(tensor: dict[str, Any], datatype: str) -> list[Any]:
     cells = tensor.get("data")
     if type(cells) is not list:
         raise _fault(tensor, "has no values. Send a list in `data`, or bytes and a binary_data_size.")
-    if len(tensor["shape"]) == 2 and all(type(cell) is list and len(cell) == 1 for cell in cells):
-        cells = [cell for [cell] in cells]
+    shape = tensor["shape"]
+    if len(shape) == 2 and all(type(row) is list and len(row) == shape[1] for row in cells):
+        cells = [cell for row in cells for cell in row]
     if not _KINDS[datatype].issuperset(map(type, cells)):
         wrong = next(cell for cell in cells if type(cell) not in _KINDS[datatype])
         raise _fault(tensor, f"is {datatype}, but holds {wrong!r:.80}. Correct the value or the datatype.")
@@ -107,7 +151,6 @@ def _from_json(tensor: dict[str, Any], datatype: str) -> list[Any]:
 
 
 def _numbers(tensor: dict[str, Any], content: bytes, count: int, datatype: str) -> list[Any]:
-    """A narrow float is widened, which is exact."""
     layout = _LAYOUTS[datatype]
     if len(content) != count * layout.size:
         raise _fault(

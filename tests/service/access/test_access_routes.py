@@ -87,6 +87,8 @@ EXPECTED = {
     "POST /v2/models/*/infer": "predict",
     "POST /v2/models/*/versions/*/infer": "predict",
     "POST /mlflow/*/invocations": "predict",
+    "GET /mlflow/*/ping": "predict read",
+    "GET /mlflow/*/health": "predict read",
 }
 RULES = list(create_app(Settings()).url_map.iter_rules())
 ROUTES = {

@@ -197,14 +197,14 @@ def test_only_the_outputs_asked_for_come_and_each_as_asked(server, client, loan)
 
 @pytest.mark.parametrize("binary", [True, False])
 @pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"])
-def test_a_number_is_compared_as_it_was_sent(server, client, dated, dtype, binary):
-    """The threshold is 0.1. The nearest FP32 is above it, and the nearest FP16 below."""
+def test_a_number_is_compared_as_it_prints(server, client, dated, dtype, binary):
+    """The threshold is 0.1. The nearest FP32 is above it, and the nearest FP16 below, but both mean 0.1."""
     x = np.array([0.1] if dtype[0] == "f" else [np.iinfo(dtype).min or np.iinfo(dtype).max], dtype)
     columns = {"day": np.array(["2024-05-01"], object), "x": x, "flag": np.array([True])}
     result = client.infer(dated, inputs_of(columns, binary), headers=bearer())
     [step] = [it for it in json.loads(result.as_numpy("explanation")[0])["path"] if it["feature"] == "x"]
-    assert step["actual"] == float(x[0])
-    assert result.as_numpy("prediction").tolist() == [517.5 if float(x[0]) > 0.1 else 507.5]
+    assert step["actual"] == float(str(x[0]))
+    assert result.as_numpy("prediction").tolist() == [517.5 if float(str(x[0])) > 0.1 else 507.5]
 
 
 def post_binary(server, model, tensor, content, length=None):
@@ -213,6 +213,46 @@ def post_binary(server, model, tensor, content, length=None):
     header = json.dumps({"inputs": [*others, tensor]}).encode()
     headers = {"Inference-Header-Content-Length": length or str(len(header))}
     return server.api.post(f"{server.url}/v2/models/{model}/infer", content=header + content, headers=headers)
+
+
+def test_a_body_may_name_its_model_as_kserves_client_does(server, loan):
+    path, body = request_of("v2", loan, [REFUSED])
+    reply = ok(server.api.post(server.url + path, json=body | {"id": "1", "model_name": loan}))
+    assert reply["outputs"][0]["data"] == ["reject"]
+    message = refusal(server.api.post(server.url + path, json=body | {"model_name": "other"}), 400)
+    assert loan in message and "'other'" in message
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_one_tensor_may_hold_every_feature_in_order(server, client, width):
+    lines = ["a,b,y", *["0.1,5,n", "0.2,5,y"] * 3]
+    model = server.train(
+        server.upload("\n".join(lines).encode()),
+        "y",
+        algorithm="c45",
+        ignore=["b"][: 2 - width],
+        validation=None,
+    )["model"]
+    matrix = np.array([[0.1, 5], [0.2, 5]], np.float32)[:, :width]
+    for binary in (True, False):
+        result = client.infer(model, inputs_of({"input-0": matrix}, binary), headers=bearer())
+        assert result.as_numpy("prediction").astype(str).tolist() == ["n", "y"]
+
+    def post(**changes):
+        tensor = {"name": "input-0", "shape": [2, width], "datatype": "FP32", "data": matrix.tolist()}
+        return server.api.post(f"{server.url}/v2/models/{model}/infer", json={"inputs": [tensor | changes]})
+
+    assert ok(post())["outputs"][0]["data"] == ["n", "y"]
+    assert "in order, are" in refusal(post(shape=[1, 3], data=[1, 2, 3]), 400)
+    assert "named as one column" in refusal(post(name="a", shape=[1, 2], data=[1, 2]), 400)
+    for fault in ({"shape": [2, 2], "data": [[1], [2, 3, 4]]}, {"shape": [2, 10**15]}, {"shape": [2, 0]}):
+        assert "'input-0'" in refusal(post(**fault), 400)
+
+
+@pytest.mark.parametrize("check", ["ping", "health"])
+def test_mlflows_health_checks_say_whether_the_model_can_answer(server, loan, check):
+    assert ok(server.api.get(f"{server.url}/mlflow/{loan}/{check}"))["ready"]
+    refusal(server.api.get(f"{server.url}/mlflow/absent/{check}"), 404)
 
 
 def test_bf16_is_read(server, loan):

@@ -24,7 +24,7 @@ def from_sklearn(
     estimator: Any,
     X: Any = None,
     *,
-    target: str | None = None,
+    target: str = "y",
     adverse: object = None,
     feature_names: Sequence[str] | None = None,
 ) -> Model:
@@ -33,7 +33,6 @@ def from_sklearn(
     adverse = adverse.item() if isinstance(adverse, np.generic) else adverse
     if any(each.__module__.startswith("whytree.core.estimators") for each in type(last).__mro__):
         return _our_own(steps, last, target, adverse, feature_names)
-    target = "y" if target is None else target
     members = _members(last)
     first = next(each for each in (*steps, last) if not passes_through(each))
     check_fitted(first)
@@ -62,7 +61,7 @@ def from_sklearn(
 
 
 def _our_own(
-    steps: list[Any], estimator: Any, target: str | None, adverse: object, given: Sequence[str] | None
+    steps: list[Any], estimator: Any, target: str, adverse: object, given: Sequence[str] | None
 ) -> Model:
     """It holds a `Model` already, ranges and all. Only its names and its adverse class can be set."""
     check_fitted(estimator, "model_")
@@ -73,7 +72,7 @@ def _our_own(
             "estimator",
         )
     model: Model = estimator.model_
-    target = model.target if target is None else target
+    target = model.target if target == "y" else target
     name_of = dict(zip(model.schema.index_of, _names(estimator, given, target), strict=True))
     features = tuple(replace(each, name=name_of[each.name]) for each in model.schema.features)
     model = replace(

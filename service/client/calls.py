@@ -139,7 +139,7 @@ class Client:
         estimator: Any,
         X: Any = None,
         *,
-        target: str | None = None,
+        target: str = "y",
         adverse: object = None,
         feature_names: Sequence[str] | None = None,
     ) -> results.Version:

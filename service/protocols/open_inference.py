@@ -43,7 +43,7 @@ class Inference(Inquiry):
         self._is_binary = parameters.get("binary_data_output") is True
         self._wanted = _wanted(request.get("outputs"), self._is_binary)
         self.model_name, self._room = request.get("model_name"), room
-        inputs = request.get("inputs")
+        inputs: Any = request.get("inputs")
         self._matrix = inputs[0] if is_matrix(inputs) else None
         if self._matrix and self._matrix["shape"][1] > 1:
             self.rows = matrix_rows(self._matrix, sent.body[length:], room)

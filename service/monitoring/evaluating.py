@@ -59,7 +59,7 @@ def _work_out(service: Service, version: VersionRef, dataset: str, tree: int) ->
     except FileNotFoundError:
         raise Problem(410, "The dataset has just been deleted. Upload it again.") from None
     from whytree.core.learn.evaluation import evaluate
-    from whytree.core.measure.overlap import overlap_warnings
+    from whytree.core.learn.overlap import overlap_warnings
 
     model, source = load_model(service.db, version.id), provenance_of(service.db, version)
     found = evaluate(model, table, weight=source["settings"]["weight"], tree=tree)

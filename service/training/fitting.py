@@ -37,8 +37,8 @@ def warm_up() -> None:
 
 
 def fit_and_save(service: Service, training_id: str) -> None:
+    from whytree.core.learn.overlap import overlap_warnings
     from whytree.core.learn.training import train
-    from whytree.core.measure.overlap import overlap_warnings
 
     db, files = service.db, service.files
     with db.read() as connection:

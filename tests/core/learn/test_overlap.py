@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from whytree.core.measure.overlap import overlap
+from whytree.core.learn.overlap import overlap
 from whytree.core.table.table import Column, Table
 
 MODEL = SimpleNamespace(target="y", schema=SimpleNamespace(index_of=dict.fromkeys(["id", "a", "b", "c"])))

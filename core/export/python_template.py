@@ -198,7 +198,7 @@ def _plain(value: Any) -> Any:
     if kind in ("b", "m", "M"):
         value = value.astype({"b": "bool", "m": "timedelta64[us]", "M": "datetime64[D]"}[kind]).item()
     if isinstance(value, Decimal):
-        return str(value) if value.is_finite() else float(value)
+        return int(value) if value.is_finite() and value == value.to_integral_value() else float(value)
     return value / timedelta(days=1) if isinstance(value, timedelta) else value
 
 

@@ -4,15 +4,13 @@ import math
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date, timedelta
-from decimal import Decimal
+from datetime import date
 from numbers import Integral, Real
-
-import numpy as np
 
 from whytree.core.problems import Caveat, InputError, listing, nearest
 from whytree.core.table.dates import days_of, parse_date
 from whytree.core.table.numbers import format_number, parse_number
+from whytree.core.table.scalars import plain
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature
 
@@ -162,21 +160,6 @@ def _plain_range(feature: Feature) -> tuple[float, float]:
     return max(low, -sys.float_info.max), min(high, sys.float_info.max)
 
 
-def _plain(value: object) -> object:
-    """What JSON would carry for one of Python's or NumPy's other values."""
-    if isinstance(value, np.float32 | np.float16):
-        return float(str(value))  # Widened directly, 0.1 would be past a threshold of 0.1.
-    if isinstance(value, np.timedelta64):
-        return float(value / np.timedelta64(1, "D"))
-    if isinstance(value, timedelta):
-        return value / timedelta(days=1)
-    if isinstance(value, np.datetime64):
-        return value.astype("datetime64[D]").item()
-    if isinstance(value, Decimal):
-        return str(value) if value.is_finite() else None if value.is_nan() else float(value)
-    return bool(value) if isinstance(value, np.bool_) else value
-
-
 def _special_sent(feature: Feature, value: object) -> str | None:
     return feature.special_code(value if isinstance(value, str) else _amount(feature, value))
 
@@ -190,7 +173,7 @@ def number_of(feature: Feature, value: object) -> float:
 
 
 def _amount(feature: Feature, value: object) -> float:
-    if (value := _plain(value)) is None:
+    if (value := plain(value)) is None:
         return math.nan
     if feature.type == "date":
         return _day_of(feature.name, value)
@@ -211,8 +194,6 @@ def _amount(feature: Feature, value: object) -> float:
 
 
 def _day_of(name: str, value: object) -> float:
-    if isinstance(value, float | date) and value != value:  # NaN, or pandas' NaT
-        return math.nan
     if isinstance(value, date):
         return float(days_of(value))
     if isinstance(value, str):
@@ -224,7 +205,7 @@ def _day_of(name: str, value: object) -> float:
 
 def category_text(name: str, value: object) -> str | None:
     """How a value of the category feature `name` is spelled, None if it is missing."""
-    if (value := _plain(value)) is None or isinstance(value, str):
+    if (value := plain(value)) is None or isinstance(value, str):
         return value
     if isinstance(value, bool):
         return "true" if value else "false"

@@ -38,8 +38,9 @@ def _inputs(db: Database, search: Search) -> list[str]:
     """What the searched model tests gets columns of its own."""
     with db.read() as connection:
         ids = search.version_ids(connection) or []
-        query = sa.select(versions.c.facts["inputs"]).where(versions.c.id.in_(ids)).order_by(versions.c.id)
-        return list(dict.fromkeys(name for names in connection.scalars(query) for name in names))
+        # Whole, because PostgreSQL cannot look inside JSON that has a NUL anywhere.
+        query = sa.select(versions.c.facts).where(versions.c.id.in_(ids)).order_by(versions.c.id)
+        return list(dict.fromkeys(name for facts in connection.scalars(query) for name in facts["inputs"]))
 
 
 def _row(decision: dict[str, Any], inputs: list[str]) -> list[Any]:

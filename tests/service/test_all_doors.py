@@ -16,6 +16,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
+from jpmml_evaluator import make_evaluator
+from jpmml_evaluator.py4j import Py4JBackend
 from onnx.reference import ReferenceEvaluator
 
 from tests.core.export.test_pmml_and_onnx import by_onnxruntime, by_pypmml, java, tensor  # noqa: F401
@@ -201,6 +203,21 @@ def test_sql(case, database):  # noqa: F811
 def test_pypmml(case, java):  # noqa: F811
     rows = case.spelled(lambda value, _: str(value) if isinstance(value, date) else value)
     assert [(answer[0], answer[2]) for answer in by_pypmml(case.model, rows)] == case.expected
+
+
+@pytest.fixture(scope="module")
+def jpmml(java):  # noqa: F811
+    yield Py4JBackend()
+    Py4JBackend.destroyGateway()
+
+
+@pytest.mark.slow
+def test_jpmml(case, jpmml, tmp_path):
+    (file := tmp_path / "model.pmml").write_bytes(export(case.model, "pmml").content)
+    evaluator = make_evaluator(str(file), backend=jpmml).verify()
+    rows = case.spelled(lambda value, _: str(value) if isinstance(value, date) else value)
+    answers = [evaluator.evaluate({name: row[name] for name in case.model.inputs}) for row in rows]
+    assert [(each["prediction"], int(each["rule_id"])) for each in answers] == case.expected
 
 
 def test_onnx_in_both_runtimes(case):

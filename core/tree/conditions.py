@@ -35,7 +35,10 @@ class Condition:
 
 
 def condition_into(tree: Tree, schema: Schema, node: int) -> Condition:
-    """What a row at the node's parent must meet to come to `node`, which is not the root."""
+    """What a row at the node's parent must meet to come to `node`, which is not the root.
+
+    It lists no category that a test further up has ruled out.
+    """
     parent, branch = int(tree.parent[node]), int(tree.branch[node])
     feature = schema.features[tree.feature[parent]]
     threshold = float(tree.threshold[parent])
@@ -45,11 +48,25 @@ def condition_into(tree: Tree, schema: Schema, node: int) -> Condition:
         return Condition(feature.name, "missing" if or_missing else "present", None, or_missing)
     if not math.isnan(threshold):
         return Condition(feature.name, ">" if branch else "<=", feature.bound(threshold), or_missing, share)
+    codes = _codes_into(tree, node, len(feature.categories))
+    reaching, below = codes, parent
+    while below:
+        above = int(tree.parent[below])
+        if tree.feature[above] == tree.feature[parent] and math.isnan(tree.threshold[above]):
+            reaching = reaching & _codes_into(tree, below, len(feature.categories), in_part=True)
+        below = above
+    if or_missing and not reaching:
+        return Condition(feature.name, "missing", None, True)
+    # An imported tree may have a branch that nothing reaches.
+    members = tuple(feature.categories[code] for code in sorted(reaching or codes))
+    return Condition(feature.name, "in", members, or_missing, share)
+
+
+def _codes_into(tree: Tree, node: int, n_categories: int, *, in_part: bool = False) -> set[int]:
+    """The categories that the parent's split sends to `node`. An unlisted one goes as if missing."""
+    parent, branch = int(tree.parent[node]), int(tree.branch[node])
     span = slice(tree.route_start[parent], tree.route_start[parent + 1])
     codes, branches = tree.route_code[span], tree.route_branch[span]
-    if or_missing:
-        elsewhere = set(codes[branches != branch].tolist())
-        members = [name for code, name in enumerate(feature.categories) if code not in elsewhere]
-    else:
-        members = [feature.categories[code] for code in codes[branches == branch].tolist()]
-    return Condition(feature.name, "in", tuple(members), or_missing, share)
+    if tree.missing_branch[parent] == branch or (in_part and tree.missing_branch[parent] == BLEND):
+        return set(range(n_categories)).difference(codes[branches != branch].tolist())
+    return set(codes[branches == branch].tolist())

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import orjson
 import pytest
@@ -5,6 +7,7 @@ from sklearn import metrics
 
 from tests.support.brute_force import random_table
 from tests.support.fitting import table_of, trained
+from whytree.core.explain.explainer import Explainer
 from whytree.core.learn.request import Folds, Holdout, OtherTable, TrainingRequest, check_request
 from whytree.core.learn.training import train
 from whytree.core.problems import InputError
@@ -138,3 +141,17 @@ def test_a_bad_request_names_the_field_and_the_cure(fields, field, words):
     with pytest.raises(InputError) as caught:
         train(table, TrainingRequest(**{"target": "y", "algorithm": "cart", **fields}))
     assert caught.value.field == field and words in caught.value.message
+
+
+def test_a_regression_with_one_answer_says_so():
+    result = trained(table_of(x=[1, 2] * 20, y=[0.5, 0.5, 1.5, 1.5] * 10), "auto")
+    assert codes(result) == ["one_answer"] and "same answer, 1." in result.warnings[0].message
+
+
+def test_a_second_test_of_a_category_lists_only_what_can_reach_it():
+    grades = ["a"] * 10 + ["b"] * 20 + ["c"] * 30 + ["d"] * 40
+    model = trained(table_of(grade=grades, y=grades)).model
+    for grade in "abcd":
+        path = Explainer(model).answer({"grade": grade})["explanation"]["path"]
+        assert path[-1]["value"] == [grade]
+        assert all(set(later["value"]) < set(earlier["value"]) for earlier, later in pairwise(path))

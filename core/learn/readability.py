@@ -38,7 +38,8 @@ def readability_cost(
     n_jobs: int | None,
 ) -> dict[str, Any]:
     metric = "r2" if not model.classes else "auc" if len(model.classes) == 2 else "accuracy"
-    own, most = validation and validation[metric], params["max_leaf_nodes"]
+    own: float | None = validation[metric] if validation else None
+    most = params["max_leaf_nodes"]
     report = {"metric": metric, "tree": own, "boosted": None, "cost": None}
     if not trials:
         return report | {"boosted_skipped": _NO_VALIDATION, "by_leaves": []}

@@ -120,8 +120,8 @@ def train(
     if request.algorithm == "auto":
         learnt_from = [learnt for learnt, _ in trials] or [kept] * len(scored)
         tried = [Trial(each, some, held) for (each, held), some in zip(scored, learnt_from, strict=True)]
-        report["readability"] = readability_cost(data, model, fitted.params, tried, validation, n_jobs)
-        warnings += cost_warnings(report["readability"], fitted.params, validation)
+        report["readability"] = cost = readability_cost(data, model, fitted.params, tried, validation, n_jobs)
+        warnings += cost_warnings(cost, fitted.params, validation)
     labelled = np.flatnonzero(~table[request.target].is_missing())
     audited = [table[name].take(labelled[kept]) for name in dict.fromkeys(request.audit)]
     audited = [each.as_category() if each.name in request.categorical else each for each in audited]

@@ -5,11 +5,15 @@ DOOR_SEEDS=200 runs the long form.
 
 import csv
 import io
+import json
 import os
 import random
+import subprocess
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
+from pathlib import Path
+from subprocess import PIPE
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +26,7 @@ from onnx.reference import ReferenceEvaluator
 
 from tests.core.export.test_pmml_and_onnx import by_onnxruntime, by_pypmml, java, tensor  # noqa: F401
 from tests.core.export.test_sql import database, postgresql, sqlite  # noqa: F401
-from tests.service.servers import ok
+from tests.service.servers import KEY, ok
 from whytree.core.explain.explainer import Explainer
 from whytree.core.export import export
 from whytree.core.tree.document import loads
@@ -30,6 +34,7 @@ from whytree.service.cli import main
 from whytree.service.client import Client
 
 SEEDS = range(int(os.environ.get("DOOR_SEEDS", "4")))
+KSERVE_PYTHON = Path(__file__).parents[2] / "build" / "kserve" / "bin" / "python"
 CODE, MARKER, NEVER = -999, "XX", date(9999, 12, 31)
 # What each column can hold. None is a blank.
 VALUES = {
@@ -155,9 +160,9 @@ def test_mlflows_protocol(case):
     assert list(map(outcome, ok(case.server.api.post(url, json=body))["decisions"])) == case.expected
 
 
-def test_the_open_inference_protocol(case):
+def tensors_of(case):
     rows, kinds = case.typed(), {"rate": "FP32", "count": "INT64"}
-    inputs = [
+    return [
         {
             "name": name,
             "shape": [len(rows)],
@@ -166,13 +171,39 @@ def test_the_open_inference_protocol(case):
         }
         for name in VALUES
     ]
-    reply = ok(case.server.api.post(f"http://127.0.0.1/v2/models/{case.name}/infer", json={"inputs": inputs}))
+
+
+def test_the_open_inference_protocol(case):
+    url = f"http://127.0.0.1/v2/models/{case.name}/infer"
+    reply = ok(case.server.api.post(url, json={"inputs": tensors_of(case)}))
     outputs = {each["name"]: each["data"] for each in reply["outputs"]}
     assert outputs["prediction"] == [prediction for prediction, _ in case.expected]
 
 
+@pytest.fixture(scope="module")
+def kserve():
+    """Its client pins other versions of our dependencies, so it runs in an environment of its own."""
+    if not KSERVE_PYTHON.exists():
+        pytest.skip(f"kserve's client is not installed in {KSERVE_PYTHON.parents[1]}, as .ci/run does it")
+    script = Path(__file__).parents[1] / "support" / "ask_kserve.py"
+    with subprocess.Popen([KSERVE_PYTHON, "-P", script], stdin=PIPE, stdout=PIPE, text=True) as process:
+        yield process
+
+
+@pytest.mark.slow
+def test_kserves_own_client(case, kserve):
+    inputs = tensors_of(case)
+    for each in inputs:  # A tensor has no null.
+        each["data"] = [
+            {"BYTES": ""}.get(each["datatype"], CODE) if cell is None else cell for cell in each["data"]
+        ]
+    asked = {"url": case.server.url, "key": KEY, "model": case.name, "inputs": inputs}
+    print(json.dumps(asked), file=kserve.stdin, flush=True)
+    assert json.loads(kserve.stdout.readline()) == [prediction for prediction, _ in case.expected]
+
+
 def test_the_client(case):
-    with Client(case.server.url, case.server.api.headers["Authorization"].split()[1]) as client:
+    with Client(case.server.url, KEY) as client:
         answers = client.predict_batch(case.name, [{"features": row} for row in case.spelled(in_python)])
     assert list(map(outcome, answers["results"])) == case.expected
 

@@ -120,5 +120,6 @@ def test_a_nul_in_a_name_is_refused_and_one_already_stored_breaks_no_search(serv
     try:
         outcome = json.loads(stored)["classes"][0]
         ok(server.api.get("/decisions", params={"prediction": outcome}))
+        assert server.api.get("/decisions", params={"model": name, "format": "csv"}).status_code == 200
     finally:
         server.sql("UPDATE versions SET facts = ? WHERE id = ?", stored, version)

@@ -161,6 +161,9 @@ class _TreeEstimator(BaseEstimator):
             data, np.arange(table.n_rows), self._algorithm, params, self.n_jobs, prune_rows=prune_rows
         )
         self.model_ = data.model_to_keep(fitted.trees)
+        if self._algorithm == "auto" and (leaves := params["max_leaf_nodes"]) < len(data.classes):
+            fault = f"{leaves} leaves cannot answer all {len(data.classes)} classes"
+            warnings.warn(f"{fault}. Raise `max_leaf_nodes`.", stacklevel=2)
         for caveat in answer_warnings(self.model_) if adverse is not None else ():
             warnings.warn(caveat.message, stacklevel=2)
         self.report_ = fitted.report

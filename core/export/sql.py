@@ -194,9 +194,9 @@ def _read_category(feature: Feature, text: str, dialect: Dialect) -> list[str]:
             if feature.code_of(lower) == feature.code_of(upper) == code:
                 loose[lower] = category
         # A boolean column is 1 and 0 in SQLite, and true and false in PostgreSQL.
-        for spelling in feature.spellings(code)[1:]:
-            if feature.code_of(spelling.lower()) == feature.code_of(spelling.upper()) == code:
-                loose[spelling.lower()] = category
+        for truth in map(str.lower, feature.spellings(code)[1:]):
+            if feature.code_of(truth) == feature.code_of(truth.upper()) == code:
+                loose[truth] = category
     clauses = [f"WHEN {text} IN ({', '.join(map(dialect.text, feature.categories))}) THEN {text}"]
     if alike := sorted(set(feature.categories) - set(loose.values())):
         clauses.append(f"WHEN trim({text}) IN ({', '.join(map(dialect.text, alike))}) THEN trim({text})")

@@ -17,6 +17,7 @@ from whytree.core.threads import pieces, thread_count, thread_map
 _BLOCK_ROWS = 512
 _BLOCK_CELLS = 1 << 14
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
+_DECADES = np.array([float(f"1e{power}") for power in range(-12, 6)])
 
 
 def matrix_columns(
@@ -109,7 +110,7 @@ def _shortest(narrow: Array) -> Array:
     # Beyond these, the powers of ten that rounding takes are not exact.
     is_usual = (sizes > 1e-12) & (sizes < 1e6) & (narrow.itemsize == 4)
     left = np.flatnonzero(is_usual)
-    decimals = 5 - np.floor(np.log10(sizes[left])).astype(np.intp)
+    decimals = len(_DECADES) - np.searchsorted(_DECADES, sizes[left], side="right")  # Six digits in all.
     while len(left):
         scale = _POWERS_OF_TEN[decimals]
         rounded = np.rint(wide[left] * scale) / scale

@@ -157,4 +157,6 @@ class RemovalSchema(Schema):
     model = fields.String(allow_none=True)
     decisions = fields.Integer()
     created_at = fields.AwareDateTime()
-    scrubbed = fields.Boolean(metadata=about("False if another reader kept SQLite's log from being emptied."))
+    scrubbed = fields.Boolean(
+        metadata=about("Decisions were removed, and no file of the database holds them.")
+    )

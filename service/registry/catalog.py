@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from whytree.service.access.caller import Caller
 from whytree.service.base.roles import Role
 from whytree.service.registry.lookup import VersionRef, aliases_of, find_model, find_version
+from whytree.service.registry.measured import measured_of
 from whytree.service.registry.recipe import Recipe
 from whytree.service.registry.tables import models, rules, versions
 from whytree.service.storage.db import Database, Row
@@ -94,6 +95,7 @@ def _version(model: str, row: Row, aliases: dict[str, int]) -> dict[str, Any]:
         "aliases": [alias for alias, number in aliases.items() if number == row.number],
         **row.settings,
         **row.facts,
+        "measured": measured_of({**row.settings, **row.facts}),
         # The settings also carry it through versions that could not obey it.
         "monotone": row.facts.get("params", {}).get("monotone") or {},
         "sha256": row.sha256,

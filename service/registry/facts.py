@@ -8,7 +8,6 @@ import sqlalchemy as sa
 from whytree.core.problems import InputError
 from whytree.core.tree.model import Model, Task
 from whytree.service.registry.lookup import VersionRef
-from whytree.service.registry.measured import Measured
 from whytree.service.registry.recipe import Recipe
 from whytree.service.registry.tables import versions
 from whytree.service.storage.db import Database
@@ -48,7 +47,6 @@ class Origin(Source):
 
 class Facts(Learned):
     origin: NotRequired[Origin]  # What it was made from, if it was not trained.
-    measured: NotRequired[dict[str, Measured]]  # Release 0.1.0 stored none; `measured_of` always tells.
     task: Task
     classes: list[str]
     inputs: list[str]

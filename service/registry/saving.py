@@ -18,7 +18,6 @@ from whytree.service.registry.aliases import move_alias
 from whytree.service.registry.documents import write_document
 from whytree.service.registry.facts import Facts, Origin, facts_of
 from whytree.service.registry.lookup import VersionRef
-from whytree.service.registry.measured import measured_of
 from whytree.service.registry.provenance import Provenance
 from whytree.service.registry.recipe import Recipe
 from whytree.service.registry.tables import documents, models, rule_sets, rules, versions
@@ -98,10 +97,8 @@ def add_version(connection: sa.Connection, model: str, version: NewVersion) -> i
     if origin and origin["how"] == "revision":
         source = sa.select(versions.c.makers).filter_by(model_id=model_id, number=origin["version"])
         makers.update(connection.scalar(source) or ())
-    facts = {**version.facts, "measured": measured_of({**version.settings, **version.facts})}
-    columns = {**vars(version), "facts": facts}
     insert = versions.insert().values(
-        model_id=model_id, number=number, created_at=now(), makers=sorted(makers), **columns
+        model_id=model_id, number=number, created_at=now(), makers=sorted(makers), **vars(version)
     )
     saved = VersionRef(connection.execute(insert.returning(versions.c.id)).scalar_one(), model, number)
     made = {"version": number, "how": origin["how"] if origin else "training", "sha256": version.sha256}

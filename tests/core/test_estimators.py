@@ -169,3 +169,8 @@ def test_a_copy_names_no_inner_class_and_answers_alike(loan, estimator):
 def test_numpys_own_texts_and_numbers_can_be_pickled(X, y):
     for each in copies(CARTClassifier().fit(X, y)):
         assert each.predict(X).tolist() == list(y)
+
+
+def test_fewer_leaves_than_classes_is_said():
+    with pytest.warns(UserWarning, match="2 leaves cannot answer all 3 classes"):
+        estimators.AutoTreeClassifier(max_leaf_nodes=2).fit([[each] for each in range(30)], [0, 1, 2] * 10)

@@ -16,6 +16,7 @@ from pathlib import Path
 from subprocess import PIPE
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -27,6 +28,7 @@ from onnx.reference import ReferenceEvaluator
 from tests.core.export.test_pmml_and_onnx import by_onnxruntime, by_pypmml, java, tensor  # noqa: F401
 from tests.core.export.test_sql import database, postgresql, sqlite  # noqa: F401
 from tests.service.servers import KEY, ok
+from whytree.core.estimators import CARTClassifier
 from whytree.core.explain.explainer import Explainer
 from whytree.core.export import export
 from whytree.core.tree.document import loads
@@ -206,6 +208,18 @@ def test_the_client(case):
     with Client(case.server.url, KEY) as client:
         answers = client.predict_batch(case.name, [{"features": row} for row in case.spelled(in_python)])
     assert list(map(outcome, answers["results"])) == case.expected
+
+
+def test_an_estimator_given_a_frame(case):
+    estimator, frame = (
+        CARTClassifier().fit(pd.DataFrame(case.rows), ["bad", "good"] * 30),
+        pd.DataFrame(case.rows),
+    )
+    estimator.model_ = case.model
+    frame = frame.astype(
+        {"rate": "float32", "count": "Int64", "owns": case.chance.choice(["boolean", float])}
+    )
+    assert estimator.predict(frame).tolist() == [prediction for prediction, _ in case.expected]
 
 
 def test_the_command(case, tmp_path):

@@ -6,7 +6,7 @@ from whytree.core.problems import Caveat
 from whytree.core.table.numbers import format_number
 from whytree.core.table.table import Array, ColumnSummary
 
-_MOST_CODES = 3
+_MOST_CODES = 9
 # With fewer other values there is no scale for a code to stand apart from.
 _FEWEST_OTHERS = 4
 _USUAL_CODE = re.compile(r"-?(9+[6-9]|8{3,}|7{3,})")
@@ -14,7 +14,7 @@ _USUAL_CODE = re.compile(r"-?(9+[6-9]|8{3,}|7{3,})")
 
 def code_warnings(column: ColumnSummary, levels: Array, counts: Array) -> list[Caveat]:
     """`levels` are the column's sorted distinct values, and `counts` their rows."""
-    if column.type != "number" or len(levels) <= _FEWEST_OTHERS:
+    if column.type != "number" or len(levels) < 3:
         return []
     low = _negative_codes(levels, counts, column.whole) or _far_codes(levels, counts)
     high = _far_codes(levels[low:][::-1], counts[low:][::-1])
@@ -27,8 +27,9 @@ def code_warnings(column: ColumnSummary, levels: Array, counts: Array) -> list[C
     message = (
         f"In {column.name!r}, {codes} {'looks like a code' if len(found) == 1 else 'look like codes'}, in "
         f"{rows:,} {'row' if rows == 1 else 'rows'}: the other values run from {first} to {last}. A tree "
-        f"takes a code for an amount. Upload the file with `missing={codes.replace(' ', '')}`, or train "
-        f"with [{codes}] in `features.{column.name}.special`."
+        f"takes a code for an amount. Train with [{codes}] in `features.{column.name}.special`. If it "
+        f"is a blank in every column, upload the file with `missing={codes.replace(' ', '')}`, and list "
+        "there any other marker that the file has, such as NA."
     )
     return [Caveat("special_code", column.name, message)]
 
@@ -50,13 +51,15 @@ def _negative_codes(levels: Array, counts: Array, whole: bool) -> int:
 
 def _far_codes(levels: Array, counts: Array) -> int:
     """How many of the first values are piles far from all the others. A pile of zeros is an amount."""
-    for n in range(min(_MOST_CODES, len(levels) - _FEWEST_OTHERS), 0, -1):
+    for n in range(min(_MOST_CODES, len(levels) - 2), 0, -1):
         gap, span = abs(float(levels[n]) - float(levels[n - 1])), abs(float(levels[-1]) - float(levels[n]))
-        if gap <= span:
+        if gap <= span / 2:
             continue
+        has_scale = len(levels) - n >= _FEWEST_OTHERS
         least_pile = max(3, counts.sum() / 200)
         if all(
-            (_is_usual(level) and rows >= 2) or (level != 0 and gap > 3 * span and rows >= least_pile)
+            (_is_usual(level) and rows >= (2 if gap > span else least_pile) and (has_scale or gap > 9 * span))
+            or (level != 0 and has_scale and gap > 3 * span and rows >= least_pile)
             for level, rows in zip(map(float, levels[:n]), counts, strict=False)
         ):
             return n

@@ -18,6 +18,7 @@ from whytree.service.registry.facts import recipe_and_facts
 from whytree.service.registry.lookup import VersionRef, resolve
 from whytree.service.registry.provenance import Provenance, provenance_of
 from whytree.service.registry.recipe import prune_dataset
+from whytree.service.registry.tables import versions
 
 _OVERLAP_UNKNOWN = Caveat(
     "overlap_unknown",
@@ -63,12 +64,12 @@ def _work_out(service: Service, version: VersionRef, dataset: str, tree: int) ->
 
     model, source = load_model(service.db, version.id), provenance_of(service.db, version)
     found = evaluate(model, table, weight=source["settings"]["weight"], tree=tree)
-    learnt = [each for each in _learnt_from(service, source) if model.target in each]
+    learnt = [each for each in _learnt_from(service, version, source) if model.target in each]
     shared = overlap_warnings(model, learnt, table) if learnt else [_OVERLAP_UNKNOWN]
     return {**found, "held_out": not shared if learnt else None, "warnings": [*found["warnings"], *shared]}
 
 
-def _learnt_from(service: Service, source: Provenance) -> list[Table]:
+def _learnt_from(service: Service, version: VersionRef, source: Provenance) -> list[Table]:
     """The tables that grew and pruned the version. An import's may have been uploaded here too."""
     recipe, data = source["settings"], source["data"] or {}
     if recipe["dataset"] is not None:
@@ -76,9 +77,12 @@ def _learnt_from(service: Service, source: Provenance) -> list[Table]:
     else:
         # Compared here, because a document's text may be more than the database takes.
         with service.db.read() as connection:
-            stored = connection.execute(sa.select(*datasets.c["id", "sha256", "n_rows"])).all()
-        claimed = data.get("sha256"), data.get("rows")
-        ids = [row.id for row in stored if (row.sha256, row.n_rows) == claimed][:1]
+            stored = connection.execute(sa.select(*datasets.c["id", "sha256"])).all()
+            own = sa.select(versions.c.sha256).where(versions.c.id == version.id).correlate(None)
+            twins = sa.select(versions.c.dataset_id).where(versions.c.sha256 == own.scalar_subquery())
+            trained_on = set(connection.scalars(twins))  # Whatever the document says of its table.
+        ids = [row.id for row in stored if row.id in trained_on][:1]
+        ids += [row.id for row in stored if row.sha256 == data.get("sha256") and row.id not in ids][:1]
     found = []
     for each in filter(None, ids):
         try:

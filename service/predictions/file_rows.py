@@ -12,6 +12,7 @@ from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.table.table import ColumnType
 from whytree.core.tree.model import Model
 from whytree.service.base.errors import over_limit
+from whytree.service.predictions.earlier_reading import restore_numbers, restore_quotes, widened_thresholds
 from whytree.service.predictions.percent_scale import scale_caveats
 
 
@@ -23,6 +24,7 @@ class Wanted:
     categories: Mapping[str, tuple[str, ...]]
     inputs: tuple[str, ...]
     largest: Mapping[str, float]
+    widened: Mapping[str, Mapping[float, float]]
 
     @classmethod
     def by(cls, model: Model) -> "Wanted":
@@ -35,7 +37,7 @@ class Wanted:
             for feature in model.schema.features
             if feature.type == "number" and feature.name in model.inputs
         }
-        return cls(types, categories, tuple(model.inputs), largest)
+        return cls(types, categories, tuple(model.inputs), largest, widened_thresholds(model))
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,7 @@ def read_rows(
     cells = read_cells(path, options, limits)
     if max_rows is not None and any(True for _ in islice(cells.columns[0], max_rows, None)):
         raise over_limit("The file", max_rows, "rows", "max_batch_rows")
+    restore_quotes(cells, wanted.types)
     names = [column.name for column in cells.columns]
     _check_inputs(wanted, names)
     if reference_column is not None and reference_column not in names:
@@ -85,6 +88,7 @@ def read_rows(
     types = {name: wanted.types[name] for name in names if name in wanted.types}
     _check_types(options.types or {}, types, names)
     values, warnings = values_for_schema(cells, types, options, wanted.categories)
+    restore_numbers(cells, values, wanted.largest, wanted.widened)
     texts = {column.name: list(column) for column in cells.columns}
     for name, largest in wanted.largest.items():
         warnings += scale_caveats(name, texts[name], values[name], largest)

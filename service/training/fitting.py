@@ -3,9 +3,11 @@
 The engine is imported inside the functions, so that the worker itself stays small.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import cast
 
+from whytree.core.problems import Caveat, listing
 from whytree.core.tree.document import digest, dumps
 from whytree.service.context import Service
 from whytree.service.datasets.catalog import find_dataset
@@ -56,6 +58,7 @@ def fit_and_save(service: Service, training_id: str) -> None:
         prune_table=prune_table,
         progress=lambda fraction: own_meter().report_progress(fraction * _PROGRESS_BEFORE_SAVING),
     )
+    inherited_codes = _inherited_codes(recipe, dataset.read_as.get("missing") or ())
     for name, declared in trained.model.declared.items():
         if declared.special and dataset.read_as.get("missing"):
             codes = declared.special if any(declared.special.values()) else list(declared.special)
@@ -63,6 +66,7 @@ def fit_and_save(service: Service, training_id: str) -> None:
     warnings = [
         warning.to_json() for warning in (*inheritance_warnings(recipe, table.names), *trained.warnings)
     ]
+    warnings += [each.to_json() for each in inherited_codes]
     if validation_table is not None:
         learnt = [table] if prune_table is None else [table, prune_table]
         warnings += [each.to_json() for each in overlap_warnings(trained.model, learnt, validation_table)]
@@ -93,3 +97,14 @@ def fit_and_save(service: Service, training_id: str) -> None:
                 warnings=warnings,
                 finished_at=now(),
             )
+
+
+def _inherited_codes(recipe: Recipe, markers: Collection[str]) -> list[Caveat]:
+    """What marked a blank in an earlier table may be a real value in this one."""
+    described = recipe["features"].values() if "features" in recipe["inherited"] else ()
+    codes = {str(code) for each in described for code in each.get("special") or ()} - set(markers)
+    message = (
+        f"As in the version before, {listing(sorted(codes))} counts as missing where `features` lists it "
+        "under `special`. If it is a real value in this table, give `features` again without it."
+    )
+    return [Caveat("inherited_special_codes", None, message)] if codes else []

@@ -300,3 +300,11 @@ def test_a_datasets_markers_show_in_the_version_and_a_version_without_them_warns
     server.sql("UPDATE datasets SET read_as = ? WHERE id = ?", '{"missing": ["-999"]}', dataset)
     answer = ok(server.predict(old, {"debt": CODE}))
     assert (answer["prediction"], answer["warnings"][0]["code"]) == ("good", "missing_marker")
+
+
+def test_codes_that_an_earlier_table_left_behind_are_named(server):
+    table = as_csv([{"debt": debt, "y": "bad" if debt > 60 else "good"} for debt in range(100)])
+    model = server.train(server.upload(table, missing="99"), "y")["model"]
+    for options, is_warned in (({"missing": "99"}, False), ({}, True)):
+        warnings = server.train(server.upload(table, **options), "y", model=model)["warnings"]
+        assert ("inherited_special_codes" in [each["code"] for each in warnings]) is is_warned

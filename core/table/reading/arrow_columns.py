@@ -30,6 +30,8 @@ def cells_of_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], limit
         TextColumn(name, "date" if frequency else _declared(name, type))
         for name, type, frequency in zip(names, schema.types, frequencies, strict=True)
     ]
+    for column, type in zip(columns, schema.types, strict=True):
+        column.stored_as = type
     timed: dict[str, Caveat] = {}
     n_bytes = 0
     for block in batches:

@@ -21,6 +21,7 @@ class TextColumn:
     def __init__(self, name: str, declared: ColumnType | None = None) -> None:
         self.name = name
         self.declared = declared  # the type that the file itself gives
+        self.stored_as: pa.DataType | None = None
         self._blocks: list[tuple[pa.Array | None, Array]] = []  # texts and codes, or None and numbers
 
     def __len__(self) -> int:

@@ -50,7 +50,7 @@ def _is_libsvm(text: str) -> bool:
     """A label and then `index:value` pairs. One pair on each line may be a time of day."""
     lines = [line.partition("#")[0].strip() for line in text.split("\n", 20)[:20]]
     return all(map(_LIBSVM_LINE.fullmatch, filter(None, lines))) and any(
-        line.count(":") > 1 for line in lines
+        line.count(":") > 1 or re.search(r":(?![0-5]\d\b)", line) for line in lines
     )
 
 

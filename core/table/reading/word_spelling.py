@@ -21,6 +21,7 @@ _AMONG_VALUES = (
 _ERRORS = (
     *("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#SPILL!", "#CALC!", "#ERROR!", "#WERT!", "#BEZUG!"),
     *("#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!", "#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#¡NUM!", "#¿NOMBRE?"),
+    *(f"Err:{number}" for number in range(501, 541)),  # LibreOffice
 )
 
 

@@ -124,9 +124,10 @@ def test_one_column_whose_cells_part_alike_is_announced(read, mark):
     assert "`delimiter`" in read("a,b\nred,big\nblue,small\n".replace(",", mark))[1]["one_column"]
 
 
-def test_libsvm_is_refused_by_name(read):
+@pytest.mark.parametrize("text", ["+1 1:0.5 3:2\n-1 1:0.1 2:1\n-1 1:0.2\n", "1 3:1\n0 2:1\n"])
+def test_libsvm_is_refused_by_name(read, text):
     with pytest.raises(InputError, match="LIBSVM"):
-        read("+1 1:0.5 3:2\n-1 1:0.1 2:1\n-1 1:0.2\n")
+        read(text)
 
 
 @pytest.mark.parametrize("nil", [" $ -   ", "$-", "- €", "CHF –"])
@@ -135,7 +136,7 @@ def test_a_currency_sign_with_a_dash_is_zero(nil):
     assert typed(texts)[0] == scored(texts, "number") == [1200, 0, -35.5]
 
 
-@pytest.mark.parametrize("error", ["#DIV/0!", "#VALUE!", "#REF!", "#WERT!"])
+@pytest.mark.parametrize("error", ["#DIV/0!", "#VALUE!", "#REF!", "#WERT!", "Err:502"])
 @pytest.mark.parametrize("missing", [None, ("-999",)])
 def test_a_spreadsheets_error_is_missing(error, missing):
     values, warnings = typed(["0.1", error], missing=missing)
@@ -206,6 +207,10 @@ def test_statas_labels_and_floats(read, tmp_path):
         ([*range(13), 96, 96, 98, 98], "96,98"),
         ([*range(-500, 0)] + [365243] * 50, "365243"),
         ([-1] * 5 + [0.5, 1.5, 7, 9.25, 9999, 9999], "-1,9999"),
+        ([-999] * 10 + [1, 2, 3], "-999"),
+        ([-9, -8, -7, -6, -5, *range(40)], "-9,-8,-7,-6,-5"),
+        ([*range(596)] + [999] * 30, "999"),
+        ([*range(-6, 40)], None),
         ([0] * 50 + [*range(1000, 1020)], None),
         ([*range(20), 5000], None),
         ([*range(-3, 4)] * 5, None),

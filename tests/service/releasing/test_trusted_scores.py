@@ -65,6 +65,16 @@ def test_a_typed_in_score_passes_no_gate_and_the_gate_measures_its_own(server, f
     ok(alias.put(2))
 
 
+def test_an_import_cannot_hide_its_training_rows_from_a_gate(server, first):
+    trained = server.train(first, **SETTINGS)
+    document = exported(server, trained)
+    del document["version"]
+    ok(server.api.post(f"/models/{trained['model']}/versions", json=document), 201)
+    alias = Alias(server, trained["model"])
+    ok(alias.gate(metric="auc", at_least=0.6, dataset=first))
+    assert "learnt from" in problem(alias.put(2), 409)
+
+
 def test_one_file_uploaded_twice_is_no_validation(server, first):
     twin = upload(server, applicants(0))
     assert "same file" in problem(server.submit(first, validation={"dataset": twin}), 422)

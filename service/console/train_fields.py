@@ -42,7 +42,7 @@ def with_inherited(typed: Fields, shown: Fields, inherited: Fields) -> dict[str,
 
 
 def column_fields(name: str) -> list[str]:
-    declared = [f"features.{name}.{key}" for key in ("label", "unit", "change")]
+    declared = [f"features.{name}.{key}" for key in ("label", "unit", "special", "change")]
     return [f"use.{name}", f"categorical.{name}", f"monotone.{name}", *declared]
 
 
@@ -103,7 +103,8 @@ def _shown(declared: Mapping[str, Any]) -> dict[str, str]:
 
     locked = declared.get("locked")
     change = "locked" if locked else declared.get("direction") or ("" if locked is None else "free")
-    return {"label": text_of(declared.get("label")), "unit": text_of(declared.get("unit")), "change": change}
+    words = {key: text_of(declared.get(key)) for key in ("label", "unit")}
+    return {**words, "special": ", ".join(map(str, declared.get("special") or ())), "change": change}
 
 
 def _declared(fields: Fields, name: str, inherited: Mapping[str, Any]) -> dict[str, Any]:
@@ -116,6 +117,10 @@ def _declared(fields: Fields, name: str, inherited: Mapping[str, Any]) -> dict[s
         if key == "change":
             declared["locked"] = {"locked": True, "free": False}.get(text)
             declared["direction"] = None if text in ("", "locked", "free") else text
+        elif key == "special":
+            meanings = known if isinstance(known := inherited.get(key), Mapping) else {}
+            codes = filter(None, map(str.strip, text.replace("，", ",").split(",")))
+            declared[key] = {code: meanings.get(code) for code in codes} or None
         elif isinstance(phrase := inherited.get(key), Mapping):
             by_language = {**phrase, current_language(): text.strip()}
             declared[key] = {lang: words for lang, words in by_language.items() if words} or None

@@ -57,7 +57,8 @@ class TrainingRequestSchema(RequestSchema):
     features = fields.Dict(
         allow_none=True,
         metadata=about(
-            "By feature: `label`, `unit`, `categories`, `reason`, `code`, `required`, `locked`, `direction`."
+            "By feature: `label`, `unit`, `categories`, `reason`, `code`, `required`, `locked`, `direction` "
+            "and `special`."
         ),
     )
     audit = fields.List(

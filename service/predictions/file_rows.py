@@ -1,7 +1,7 @@
 """A file's rows as questions for one model, whose schema decides every type."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ class Wanted:
     categories: Mapping[str, tuple[str, ...]]
     inputs: tuple[str, ...]
     largest: Mapping[str, float]
-    widened: Mapping[str, Mapping[float, float]]
+    widened: Mapping[str, Mapping[float, float]] = field(default_factory=dict)
 
     @classmethod
     def by(cls, model: Model) -> "Wanted":

@@ -80,12 +80,28 @@ def _warn_of_unseen(feature: Feature, column: Column) -> None:
         warnings.warn(message, stacklevel=4)
 
 
+def _as_first_read(cells: Any) -> Any:
+    """Release 0.1.0 learnt a narrow float widened bit for bit, and a frame's duration as its text."""
+    if isinstance(cells, np.ndarray):
+        return cells.astype(np.float64) if cells.dtype.kind == "f" else cells
+    if not hasattr(cells, "iloc"):
+        return cells
+    cells = cells.copy()
+    for place, (_, series) in enumerate(list(cells.items())):
+        if series.dtype.kind == "f":
+            cells.isetitem(place, series.to_numpy(np.float64, na_value=np.nan))
+        elif series.dtype.kind == "m":
+            cells.isetitem(place, series.map(str, na_action="ignore"))
+    return cells
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class _TreeEstimator(BaseEstimator):
     """After `fit`, `model_` is the same `Model` that the service stores and serves."""
 
     _algorithm: ClassVar[str]
     _task: ClassVar[Task]
+    _is_from_first_release = False
     random_state: int | None = 0
     categorical: ColumnKeys = None
     adverse: str | float | None = None
@@ -104,6 +120,8 @@ class _TreeEstimator(BaseEstimator):
         super().__setstate__(state)
         if model := state.get("model_"):
             self.model_ = loads(model, trusted=True) if isinstance(model, bytes) else _rebuilt(model)
+        if model and not isinstance(model, bytes):
+            self._is_from_first_release = True
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -120,6 +138,7 @@ class _TreeEstimator(BaseEstimator):
         params = check_params(self._algorithm, self._task, given)
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.", "y")
+        self.__dict__.pop("_is_from_first_release", None)
         cells = self._cells(X, reset=True)
         table = self._table_of(cells, self._categorical_names(self._names()))
         name = getattr(y, "name", None)
@@ -261,7 +280,7 @@ class _TreeEstimator(BaseEstimator):
             validate_data(self, X if hasattr(X, "columns") else cells, reset=reset, skip_check_array=True)
         elif cells.shape[1] != self.n_features_in_:
             raise InputError(f"The row has {cells.shape[1]} values, and needs {self.n_features_in_}.", "row")
-        return cells
+        return _as_first_read(cells) if self._is_from_first_release else cells
 
     def _names(self) -> list[str]:
         return list(getattr(self, "feature_names_in_", (f"x{each}" for each in range(self.n_features_in_))))

@@ -174,3 +174,18 @@ def test_numpys_own_texts_and_numbers_can_be_pickled(X, y):
 def test_fewer_leaves_than_classes_is_said():
     with pytest.warns(UserWarning, match="2 leaves cannot answer all 3 classes"):
         estimators.AutoTreeClassifier(max_leaf_nodes=2).fit([[each] for each in range(30)], [0, 1, 2] * 10)
+
+
+@pytest.mark.parametrize("kind", ["array", "frame", "durations"])
+def test_a_pickle_of_the_first_release_reads_values_as_it_learnt_them(kind):
+    narrow, y = np.float32([[0.7], [0.7], [0.9], [0.9]]), ["n", "n", "y", "y"]
+    X = narrow if kind == "array" else pd.DataFrame(narrow, columns=["x"])
+    learnt = X.astype(np.float64)
+    if kind == "durations":
+        X = pd.DataFrame({"x": pd.to_timedelta([1, 1, 9, 9], "D")})
+        learnt = X.map(str)
+    # That release pickled the model's own objects.
+    old = estimators.C45Classifier()
+    old.__setstate__(dict(vars(estimators.C45Classifier(prune="none").fit(learnt, y))))
+    assert old.predict(X).tolist() == pickle.loads(pickle.dumps(old)).predict(X).tolist() == y
+    assert old.fit(X, y).model_.schema.features[0].low == (1 if kind == "durations" else 0.7)

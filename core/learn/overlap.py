@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from whytree.core.learn.preparation import with_target
 from whytree.core.problems import Caveat, InputError
 from whytree.core.table.table import Array, Column, Table
 from whytree.core.tree.model import Model
@@ -34,7 +35,7 @@ class Overlap:
 
 def overlap(model: Model, learnt: Table, scored: Table) -> Overlap | None:
     """None unless the tables share more rows than two samples of one population would."""
-    learnt, scored = (_labelled(each, model.target) for each in (learnt, scored))
+    learnt, scored = (with_target(each, model.target) for each in (learnt, scored))
     if not (learnt.n_rows and scored.n_rows):
         return None
     offered = {model.target, *model.schema.index_of}
@@ -62,11 +63,6 @@ def overlap(model: Model, learnt: Table, scored: Table) -> Overlap | None:
 
 def overlap_warnings(model: Model, learnt: Sequence[Table], scored: Table) -> list[Caveat]:
     return [found.warning() for each in learnt if (found := overlap(model, each, scored))][:1]
-
-
-def _labelled(table: Table, target: str) -> Table:
-    is_missing = table[target].is_missing()
-    return table.take(np.flatnonzero(~is_missing)) if is_missing.any() else table
 
 
 def _cells(column: Column, other: Table) -> Array | None:

@@ -17,7 +17,7 @@ from whytree.core.tree.scoring import conform, without_special
 
 
 def prepare(table: Table, request: TrainingRequest, plan: Plan, n_jobs: int | None) -> TrainingData:
-    table = _with_target(table, request.target)
+    table = with_target(table, request.target)
     columns = [
         column.as_category() if column.type == "category" or column.name in request.categorical else column
         for column in (table[name] for name in plan.features)
@@ -78,7 +78,7 @@ def labelled_rows(
     table: Table, target: str, classes: tuple[str, ...], weight: str | None, field: str
 ) -> tuple[Table, Column, Array]:
     """The rows of another table that have a target, that target as a model has it, and their weights."""
-    table = _with_target(table, target)
+    table = with_target(table, target)
     weights = np.ones(table.n_rows)
     if weight is not None and weight in table:
         weights = conform(Feature(weight, "number"), table[weight]).values.astype(np.float64)
@@ -101,6 +101,6 @@ def held_out_rows(
     return HeldOut(columns, target, weights, np.arange(table.n_rows))
 
 
-def _with_target(table: Table, target: str) -> Table:
+def with_target(table: Table, target: str) -> Table:
     is_missing = table[target].is_missing()
     return table.take(np.flatnonzero(~is_missing)) if is_missing.any() else table

@@ -26,7 +26,7 @@ class BoundRow:
     values: list[float]
     unseen: dict[int, str]
     warnings: list[Caveat]
-    special: Mapping[int, str] = field(default_factory=dict)  # The codes that were sent in place of a value.
+    special: dict[int, str] = field(default_factory=dict)  # The codes that were sent in place of a value.
 
 
 class Binder:
@@ -84,8 +84,8 @@ class Binder:
     def _bind_number(self, row: BoundRow, index: int, value: object) -> None:
         feature = self._features[index]
         number = row.values[index] = number_of(feature, value)
-        if number != number and feature.special:
-            _note_special(row, index, _special_sent(feature, value))
+        if number != number and feature.special and (code := _special_sent(feature, value)):
+            row.special[index] = code
         if number in self._marked[index].special_numbers:
             message = (
                 f"{feature.name!r} is {feature.to_json(number)}, which meant missing in the training table, "
@@ -110,7 +110,7 @@ class Binder:
         if code is not None:
             row.values[index] = code
         elif special := feature.special_code(text):
-            _note_special(row, index, special)
+            row.special[index] = special
         elif text.strip():
             row.unseen[index] = text
             message = f"{feature.name!r} is {text!r}, which training never saw, so it counts as missing."
@@ -132,11 +132,6 @@ class Binder:
             "Send a value, or null if it is not known.",
             absent[0],
         )
-
-
-def _note_special(row: BoundRow, index: int, code: str | None) -> None:
-    if code is not None:
-        row.special = {**row.special, index: code}
 
 
 def _usual_range(feature: Feature) -> tuple[float, float]:

@@ -67,8 +67,9 @@ class Feature:
         if not isinstance(value, str):
             return value
         number = parse_date(value) if self.type == "date" else parse_number(value)
-        is_exact = number is not None and (self.type != "category" or abs(number) < 2**53)
-        return float(number) if is_exact and number is not None else value.strip()
+        if number is None or (self.type == "category" and abs(number) >= 2**53):
+            return value.strip()
+        return float(number)
 
     @cached_property
     def _special_codes(self) -> dict[str | float, str]:

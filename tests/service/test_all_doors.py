@@ -28,6 +28,7 @@ from onnx.reference import ReferenceEvaluator
 from tests.core.export.test_pmml_and_onnx import by_onnxruntime, by_pypmml, java, tensor  # noqa: F401
 from tests.core.export.test_sql import database, postgresql, sqlite  # noqa: F401
 from tests.service.servers import KEY, ok
+from tests.support.table_files import records_as_csv
 from whytree.core.estimators import CARTClassifier
 from whytree.core.explain.explainer import Explainer
 from whytree.core.export import export
@@ -48,14 +49,6 @@ VALUES = {
 }
 BLANKS = (CODE, MARKER, NEVER, None)
 TRUTHS = [("True", "False"), ("true", "false"), ("TRUE", "FALSE")]
-
-
-def as_csv(rows):
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]))
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue().encode()
 
 
 def in_json(value, chance):
@@ -92,10 +85,10 @@ class Case:
             owns = {True: yes, False: no, None: None}[row["owns"]]
             table.append({**row, "owns": owns, "y": "bad" if risk + chance.gauss(0, 0.3) > 0 else "good"})
         if seed % 2:
-            dataset, features = server.upload(as_csv(table), missing=f"{CODE},{MARKER},{NEVER}"), {}
+            dataset, features = server.upload(records_as_csv(table), missing=f"{CODE},{MARKER},{NEVER}"), {}
         else:
             codes = {"rate": CODE, "count": CODE, "town": MARKER, "since": NEVER.isoformat()}
-            dataset = server.upload(as_csv(table))
+            dataset = server.upload(records_as_csv(table))
             features = {name: {"special": [code]} for name, code in codes.items()}
         settings = {"algorithm": chance.choice(["cart", "id3"]), "features": features, "validation": None}
         self.name = server.train(dataset, "y", params={"max_depth": 6}, **settings)["model"]
@@ -145,7 +138,7 @@ def test_a_batch(case, form):
     if form == "json":
         sent = {"json": {"rows": [{"features": row} for row in case.spelled(in_json)]}}
     elif form == "csv":
-        sent = {"files": {"file": as_csv(case.rows)}}
+        sent = {"files": {"file": records_as_csv(case.rows)}}
     else:
         table, file = pa.Table.from_pylist(case.rows), io.BytesIO()
         pq.write_table(table.set_column(0, "rate", table["rate"].cast(pa.float32())), file)
@@ -224,7 +217,7 @@ def test_an_estimator_given_a_frame(case):
 
 def test_the_command(case, tmp_path):
     (model := tmp_path / "model.json").write_bytes(case.document)
-    (rows := tmp_path / "rows.csv").write_bytes(as_csv(case.rows))
+    (rows := tmp_path / "rows.csv").write_bytes(records_as_csv(case.rows))
     printed = CliRunner().invoke(main, ["predict", str(model), str(rows), "--explain"]).stdout
     scored = csv.DictReader(io.StringIO(printed))
     assert [(row["prediction"], int(row["rule_id"])) for row in scored] == case.expected
@@ -290,12 +283,14 @@ def test_a_datasets_markers_show_in_the_version_and_a_version_without_them_warns
         {"debt": debt, "y": "bad" if debt == CODE or debt > 30 else "good"}
         for debt in [CODE] * 9 + [*range(40)]
     ]
-    version = server.train(server.upload(as_csv(rows), missing=str(CODE)), "y")
+    version = server.train(server.upload(records_as_csv(rows), missing=str(CODE)), "y")
     assert version["features"] == {"debt": {"special": [str(CODE)]}}
     assert ok(server.predict(version["model"], {"debt": CODE}))["prediction"] == "bad"
 
     # As release 0.1.0 stored it: the dataset shows the marker, and the model does not know it.
-    dataset = server.upload(as_csv([{**row, "debt": None} if row["debt"] == CODE else row for row in rows]))
+    dataset = server.upload(
+        records_as_csv([{**row, "debt": None} if row["debt"] == CODE else row for row in rows])
+    )
     old = server.train(dataset, "y")["model"]
     server.sql("UPDATE datasets SET read_as = ? WHERE id = ?", '{"missing": ["-999"]}', dataset)
     answer = ok(server.predict(old, {"debt": CODE}))
@@ -303,7 +298,7 @@ def test_a_datasets_markers_show_in_the_version_and_a_version_without_them_warns
 
 
 def test_codes_that_an_earlier_table_left_behind_are_named(server):
-    table = as_csv([{"debt": debt, "y": "bad" if debt > 60 else "good"} for debt in range(100)])
+    table = records_as_csv([{"debt": debt, "y": "bad" if debt > 60 else "good"} for debt in range(100)])
     model = server.train(server.upload(table, missing="99"), "y")["model"]
     for options, is_warned in (({"missing": "99"}, False), ({}, True)):
         warnings = server.train(server.upload(table, **options), "y", model=model)["warnings"]

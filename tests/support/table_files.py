@@ -48,6 +48,14 @@ def as_csv(rows):
     return text.getvalue().encode()
 
 
+def records_as_csv(rows):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]))
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode()
+
+
 def as_xlsx(rows, **other_sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)

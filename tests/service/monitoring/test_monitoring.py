@@ -1,7 +1,6 @@
 """Drift from the record, and a version's scores on later rows."""
 
 import csv
-import io
 import random
 from collections import Counter
 from datetime import UTC, date, datetime
@@ -9,20 +8,13 @@ from datetime import UTC, date, datetime
 import pytest
 
 from tests.service.servers import REFUSED, ok, problem
+from tests.support.table_files import records_as_csv
 from whytree.service.monitoring.accuracy import Observed, accuracy_over_time
 from whytree.service.monitoring.sampling import Window
 from whytree.service.monitoring.schemas import DriftSchema, EvaluationSchema
 from whytree.service.storage.db import Database, now
 
 pytestmark = pytest.mark.database
-
-
-def as_csv(rows):
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]))
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue().encode()
 
 
 def send(server, model, rows, **options):
@@ -49,7 +41,7 @@ def credit(server, shared_data):
             for row in csv.DictReader(file)
         ]
     random.Random(0).shuffle(rows)
-    dataset = server.upload(as_csv(rows[:3000]))
+    dataset = server.upload(records_as_csv(rows[:3000]))
     model = server.train(dataset, "Status", adverse="bad", params={"max_depth": 5})["model"]
     assert server.api.delete(f"/datasets/{dataset}", params={"force": "true"}).is_success
     return model, rows[3000:]
@@ -76,7 +68,7 @@ def test_a_shifted_copy_drifts_on_that_feature_alone(server, credit, size):
 
 def test_rules_are_scored_on_the_rows_that_predictions_send_to_them(server, credit):
     model, rows = credit
-    report = ok(evaluate(server, model, server.upload(as_csv([*rows, rows[0] | {"Status": None}]))))
+    report = ok(evaluate(server, model, server.upload(records_as_csv([*rows, rows[0] | {"Status": None}]))))
     assert EvaluationSchema().validate(report) == {}
     answers = list(zip(send(server, model, rows, record="false"), rows, strict=True))
     reached = Counter((answer["explanation"]["rule_id"], row["Status"]) for answer, row in answers)

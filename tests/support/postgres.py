@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -48,12 +49,13 @@ class Postgres:
         self.programs = find_programs()
         self.port = free_port()
         self.process = None
+        self._primary = None
         self._settings = {
             "listen_addresses": "127.0.0.1",
-            "port": self.port,
             "unix_socket_directories": "",
             "max_connections": 300,
             "fsync": "off",
+            "wal_keep_size": "64MB",  # For a standby, between its copy and its start.
             "timezone": "Asia/Shanghai",  # Nothing may depend on the server's being in UTC.
             **settings,
         }
@@ -63,8 +65,7 @@ class Postgres:
         try:
             if owner := _unprivileged():
                 os.chown(self.folder, owner["user"], owner["group"])
-            options = ["--username=whytree", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
-            assert self._spawn("initdb", *options).wait() == 0, self.output
+            self._make_data()
             self.start()
         except BaseException:
             self.__exit__()
@@ -85,15 +86,28 @@ class Postgres:
     def new_database(self):
         """The URL of an empty database."""
         name = f"d{uuid.uuid4().hex[:12]}"
-        with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        self.sql(f"CREATE DATABASE {name}")
         return self.url(name)
+
+    def sql(self, statement):
+        """The rows, if it gives any. It works on a server that was made read-only too."""
+        options = "-c default_transaction_read_only=off"
+        with psycopg.connect(self.url(), autocommit=True, options=options) as connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    def configure(self, setting, value):
+        """Changes a setting of the running server, for its open sessions too."""
+        self.sql(f"ALTER SYSTEM SET {setting} = '{value}'")
+        self.sql("SELECT pg_reload_conf()")
+        self._wait_until(lambda: self.sql(f"SHOW {setting}") == [(value,)])
 
     def start(self):
         """Returns once the server takes connections."""
         if self.process is not None:
             return
-        self.process = self._spawn("postgres", *(f"--{key}={value}" for key, value in self._settings.items()))
+        settings = {**self._settings, "port": self.port}
+        self.process = self._spawn("postgres", *(f"--{key}={value}" for key, value in settings.items()))
         deadline = time.monotonic() + _WAIT_SECONDS
         while True:
             try:
@@ -112,6 +126,93 @@ class Postgres:
     def restart(self, mode="fast"):
         self.stop(mode)
         self.start()
+
+    @contextmanager
+    def standby(self, synchronous=False):
+        """A streaming copy on a port of its own. If synchronous, a commit here waits until it is there."""
+        standby = Postgres(**self._settings)
+        standby._primary = self
+        with standby:
+            self._await_standby(synchronous)
+            try:
+                yield standby
+            finally:
+                if synchronous and self.process is not None:
+                    self.configure("synchronous_standby_names", "")
+
+    def promote(self):
+        """Makes this standby a primary, and returns once it takes writes."""
+        self.configure("synchronous_standby_names", "")
+        assert self.sql("SELECT pg_promote()") == [(True,)], self.output
+        self._primary = None
+
+    def follow(self, primary, synchronous=False):
+        """Throws this server's data away, and makes it a standby of `primary` on the same port."""
+        self.stop("immediate")
+        shutil.rmtree(self.folder / "data")
+        self._primary = primary
+        self._make_data()
+        self.start()
+        primary._await_standby(synchronous)
+
+    @contextmanager
+    def frozen(self):
+        """Within the block the server answers nothing, and closes no connection."""
+        os.kill(self.process.pid, signal.SIGSTOP)  # First, so that it starts no more backends.
+        stopped = [self.process.pid]
+        try:
+            self._wait_until(lambda: "State:\tT" in Path(f"/proc/{stopped[0]}/status").read_text())
+            for pid in self.backends():
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGSTOP)
+                    stopped.append(pid)
+            yield
+        finally:
+            for pid in reversed(stopped):
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGCONT)
+
+    def backends(self):
+        """The ids of all processes that the postmaster has started."""
+        found = []
+        for status in Path("/proc").glob("[0-9]*/status"):
+            with suppress(OSError):
+                if f"PPid:\t{self.process.pid}\n" in status.read_text():
+                    found.append(int(status.parent.name))
+        return found
+
+    def _make_data(self):
+        if self._primary is None:
+            program, options = (
+                "initdb",
+                ["--username=whytree", "--auth=trust", "--encoding=UTF8", "--no-locale"],
+            )
+        else:
+            program = "pg_basebackup"
+            options = [
+                "-d",
+                self._primary.url(),
+                "--write-recovery-conf",
+                "--checkpoint=fast",
+                "--no-manifest",
+            ]
+        assert self._spawn(program, *options, "--no-sync").wait() == 0, self.output
+
+    def _await_standby(self, synchronous):
+        if synchronous:
+            self.configure("synchronous_standby_names", "*")
+        wanted = ("streaming", "sync" if synchronous else "async")
+        self._wait_until(lambda: wanted in self.sql("SELECT state, sync_state FROM pg_stat_replication"))
+        if synchronous:  # A commit that was made before the change must have arrived too.
+            [(written,)] = self.sql("SELECT pg_current_wal_flush_lsn()")
+            arrived = f"SELECT 1 FROM pg_stat_replication WHERE flush_lsn >= '{written}'"
+            self._wait_until(lambda: self.sql(arrived))
+
+    def _wait_until(self, condition):
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while not condition():
+            assert time.monotonic() < deadline, self.output
+            time.sleep(0.02)
 
     def _spawn(self, program, *arguments):
         with (self.folder / "log").open("a") as log:

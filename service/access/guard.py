@@ -5,6 +5,7 @@ from collections.abc import Callable
 from flask import current_app, g, request
 
 from whytree.service.access.caller import Caller
+from whytree.service.access.claims import HEADER
 from whytree.service.access.keys import identify
 from whytree.service.access.reach import require_dataset, require_decision, require_training
 from whytree.service.base.errors import Problem
@@ -16,6 +17,14 @@ _BY_ID: dict[str, Callable[[Database, Caller, str], None]] = {
     "dataset_id": require_dataset,
     "training_id": require_training,
     "decision_id": require_decision,
+}
+# For the OpenAPI document of a route that calls `sent_key`.
+RETRY_KEY = {
+    "in": "header",
+    "name": HEADER,
+    "schema": {"type": "string"},
+    "description": "A repeat with the same key makes nothing new, and gets the first answer. With another "
+    "body it is a 422. Up to 255 characters, in quotes or not.",
 }
 
 
@@ -55,3 +64,8 @@ def caller_of(service: Service, authorization: str) -> Caller:
 
 def current_caller() -> Caller:
     return g.caller
+
+
+def sent_key() -> str | None:
+    """The request's Idempotency-Key."""
+    return request.headers.get(HEADER)

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from whytree.core.problems import InputError, unknown
 from whytree.service.access.audit_log import in_utc, log_change
 from whytree.service.access.caller import Caller
+from whytree.service.access.claims import Claim
 from whytree.service.access.keys import ADMIN, hash_of, new_secret
 from whytree.service.access.tables import api_keys
 from whytree.service.base.errors import Problem, conflict, not_found
@@ -28,6 +29,7 @@ def create_key(
     models: Sequence[str] | None = None,
     expires_at: datetime | None = None,
     rows_per_minute: int | None = None,
+    idempotency_key: str | None = None,
 ) -> dict[str, Any]:
     """The only answer that ever holds the secret, as `key`."""
     maker = _manager(by)
@@ -59,15 +61,29 @@ def create_key(
         "expires_at": expires_at,
         "rows_per_minute": rows_per_minute,
     }
+    claim = Claim(maker, idempotency_key, ["key"], [name, roles, models, expires_at, rows_per_minute])
+    return {**claim.once(db, lambda: _insert(db, maker, values, claim), _refuse_repeat), "key": secret}
+
+
+def _refuse_repeat(key_id: int) -> dict[str, Any]:
+    raise Problem(
+        409,
+        f"This request has already made key {key_id}, whose secret is not stored and cannot be shown again. "
+        "If you did not get it, revoke that key and make one with another name.",
+    )
+
+
+def _insert(db: Database, maker: int | None, values: dict[str, Any], claim: Claim) -> dict[str, Any]:
     with db.write() as connection:
         insert = upsert(connection, api_keys).values(values).on_conflict_do_nothing()
         row = connection.execute(insert.returning(api_keys)).first()
         if row is None:
-            raise _name_taken(f"A key has had the name {name!r}, and the record knows it by that.")
+            raise _name_taken(f"A key has had the name {values['name']!r}, and the record knows it by that.")
         key = _describe(row)
         granted = ("id", "name", "roles", "models", "expires_at", "rows_per_minute")
         log_change(connection, maker, "key.create", None, **{each: key[each] for each in granted})
-    return {**key, "key": secret}
+        claim.take(connection, row.id)
+    return key
 
 
 def list_keys(db: Database, by: Caller | None, **paging: Any) -> dict[str, Any]:

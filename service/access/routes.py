@@ -4,7 +4,7 @@ from flask import Response
 
 from whytree.service.access import issuing, schemas
 from whytree.service.access.audit_log import list_changes
-from whytree.service.access.guard import current_caller
+from whytree.service.access.guard import RETRY_KEY, current_caller, sent_key
 from whytree.service.base.roles import ROLES
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import json_response
@@ -15,11 +15,13 @@ routes = Blueprint("access", __name__, description="Keys and the audit log")
 
 
 @routes.serves("POST", "/keys", needs=["admin"])
+@routes.doc(parameters=[RETRY_KEY])
 @routes.arguments(schemas.KeyRequestSchema)
 @routes.response(201, schemas.NewKeySchema)
 def create_key(body: dict[str, Any]) -> Response:
     """Make a key. Only this answer holds its secret."""
-    response = json_response(issuing.create_key(current_service().db, current_caller(), **body), 201)
+    key = issuing.create_key(current_service().db, current_caller(), idempotency_key=sent_key(), **body)
+    response = json_response(key, 201)
     response.headers["Cache-Control"] = "no-store"
     return response
 

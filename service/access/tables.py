@@ -30,3 +30,17 @@ audit_log = sa.Table(
     sa.Column("model", sa.Text, index=True),
     sa.Column("details", sa.JSON, nullable=False),
 )
+
+# What was made under an Idempotency-Key. Neither the key nor the request is kept, only their digests.
+claims = sa.Table(
+    "claims",
+    metadata,
+    sa.Column("key_digest", sa.LargeBinary, primary_key=True),
+    sa.Column("digest", sa.LargeBinary, nullable=False),
+    sa.Column("made", sa.JSON, nullable=False),
+    sa.Column(
+        "decision_serial", BigSerial, sa.ForeignKey("decisions.serial", ondelete="CASCADE"), index=True
+    ),
+    sa.Column("hold_serial", sa.Integer, sa.ForeignKey("holds.serial", ondelete="CASCADE"), index=True),
+    sa.Column("created_at", Timestamp, nullable=False, index=True),
+)

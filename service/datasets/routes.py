@@ -1,6 +1,6 @@
 from typing import Any
 
-from whytree.service.access.guard import current_caller
+from whytree.service.access.guard import RETRY_KEY, current_caller, sent_key
 from whytree.service.datasets import catalog
 from whytree.service.datasets.schemas import (
     FILE_BODY,
@@ -19,12 +19,12 @@ routes = Blueprint("datasets", __name__, description="Tables to train on")
 
 
 @routes.serves("POST", "/datasets", needs=["train"])
-@routes.doc(requestBody=FILE_BODY)
+@routes.doc(requestBody=FILE_BODY, parameters=[RETRY_KEY])
 @routes.options(UploadOptions)
 @routes.response(201, DatasetSchema)
 def upload(options: dict[str, Any]) -> object:
     """Upload a table."""
-    dataset = receive_dataset(current_service(), current_caller(), options)
+    dataset = receive_dataset(current_service(), current_caller(), options, sent_key())
     return catalog.describe_dataset(dataset)
 
 

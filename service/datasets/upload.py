@@ -1,50 +1,61 @@
 """From the bytes of a file to a stored dataset."""
 
 import uuid
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
 from whytree.core.problems import InputError
-from whytree.core.table.options import ReadLimits, ReadOptions
+from whytree.core.table.options import ReadOptions
 from whytree.service.access.audit_log import log_change
 from whytree.service.access.caller import Caller
+from whytree.service.access.claims import Claim
 from whytree.service.base.names import is_one_line
 from whytree.service.base.read_options import take_read_options
 from whytree.service.context import Service
+from whytree.service.datasets.catalog import show_dataset
 from whytree.service.datasets.ingest import ingest
+from whytree.service.datasets.read_limits import read_limits
 from whytree.service.datasets.tables import datasets
 from whytree.service.storage.db import Row, now
-from whytree.service.web.uploads import spooled, uploaded_file
+from whytree.service.web.uploads import Spooled, spooled, uploaded_file
 
 
-def receive_dataset(service: Service, caller: Caller, options: dict[str, Any]) -> Row:
+def receive_dataset(
+    service: Service, caller: Caller, options: dict[str, Any], idempotency_key: str | None = None
+) -> Row:
     """From the file in the request's body. `options` are as `UploadOptions` loads them."""
     caller.require("train")
+    asked = dict(options)
     read_options = take_read_options(options)
     filename, chunks = uploaded_file("max_upload_bytes")
     name = options.get("name", filename if filename and is_one_line(filename) else "unnamed")
-    return _create_dataset(service, caller, name, chunks, read_options)
+    with spooled(chunks, service.settings.folder("uploads")) as file:
+        claim = Claim(caller.key_id, idempotency_key, ["dataset"], [file.sha256, name, asked])
+        return claim.once(
+            service.db,
+            lambda: _create_dataset(service, caller, name, file, read_options, claim),
+            lambda dataset_id: show_dataset(service.db, caller, dataset_id),
+        )
 
 
 def _create_dataset(
-    service: Service, caller: Caller, name: str, chunks: Iterable[bytes], options: ReadOptions
+    service: Service, caller: Caller, name: str, file: Spooled, options: ReadOptions, claim: Claim
 ) -> Row:
     settings = service.settings
-    limits = ReadLimits(max_bytes=settings.max_upload_bytes, max_columns=settings.max_columns)
+    limits = read_limits(settings, "max_upload_bytes")
     dataset_id = str(uuid.uuid4())
-    with spooled(chunks, settings.folder("uploads")) as file:
-        try:
-            found = service.in_child(ingest, file.path, options, limits, dataset_id)
-            values: dict[str, Any] = {"id": dataset_id, "name": name, "sha256": file.sha256}
-            values |= {"key_id": caller.key_id, "created_at": now(), **asdict(found)}
-            with service.db.write() as connection:
-                log_change(connection, caller.key_id, "dataset.upload", None, dataset=dataset_id)
-                return connection.execute(datasets.insert().values(values).returning(datasets)).one()
-        except InputError:
-            raise  # Nothing was stored.
-        except BaseException:
-            with suppress(OSError):  # The first error says more.
-                service.files.remove(dataset_id)
-            raise
+    try:
+        found = service.in_child(ingest, file.path, options, limits, dataset_id)
+        values: dict[str, Any] = {"id": dataset_id, "name": name, "sha256": file.sha256}
+        values |= {"key_id": caller.key_id, "created_at": now(), **asdict(found)}
+        with service.db.write() as connection:
+            log_change(connection, caller.key_id, "dataset.upload", None, dataset=dataset_id)
+            claim.take(connection, dataset_id)
+            return connection.execute(datasets.insert().values(values).returning(datasets)).one()
+    except InputError:
+        raise  # Nothing was stored.
+    except BaseException:
+        with suppress(OSError):  # The first error says more.
+            service.files.remove(dataset_id)
+        raise

@@ -11,7 +11,9 @@ from whytree.core.table.numbers import format_number, parse_number
 from whytree.core.tree.schema import Feature
 from whytree.service.access.audit_log import log_change
 from whytree.service.access.caller import Caller
+from whytree.service.access.claims import Claim
 from whytree.service.access.reach import require_decision
+from whytree.service.base.names import parse_id
 from whytree.service.decisions.record import Decision, find_decision, typed_outcome
 from whytree.service.decisions.tables import outcomes, reviews
 from whytree.service.storage.db import Database, Row, now
@@ -47,24 +49,78 @@ def describe(connection: sa.Connection, found: Sequence[Decision]) -> list[dict[
 
 
 def add_review(
-    db: Database, caller: Caller, decision_id: str, *, reviewer: str | None, outcome: Any, note: str | None
+    db: Database,
+    caller: Caller,
+    decision_id: str,
+    *,
+    reviewer: str | None,
+    outcome: Any,
+    note: str | None,
+    idempotency_key: str | None = None,
 ) -> dict[str, Any]:
     require_decision(db, caller, decision_id, "review")
     reviewer = reviewer and reviewer.strip()
     if outcome is None and not (note or "").strip() and not reviewer:
         raise InputError("The review is empty. Give an outcome, a note or a reviewer.", "outcome")
-    return _append(db, reviews, caller, decision_id, outcome, note=note, reviewer=reviewer or caller.name)
+    return _append(
+        db,
+        reviews,
+        caller,
+        decision_id,
+        outcome,
+        idempotency_key,
+        note=note,
+        reviewer=reviewer or caller.name,
+    )
 
 
 def add_outcome(
-    db: Database, caller: Caller, decision_id: str, *, outcome: Any, note: str | None
+    db: Database,
+    caller: Caller,
+    decision_id: str,
+    *,
+    outcome: Any,
+    note: str | None,
+    idempotency_key: str | None = None,
 ) -> dict[str, Any]:
     require_decision(db, caller, decision_id, "review")
-    return _append(db, outcomes, caller, decision_id, outcome, note=note)
+    return _append(db, outcomes, caller, decision_id, outcome, idempotency_key, note=note)
 
 
 def _append(
-    db: Database, table: sa.Table, caller: Caller, decision_id: str, outcome: Any, **columns: str | None
+    db: Database,
+    table: sa.Table,
+    caller: Caller,
+    decision_id: str,
+    outcome: Any,
+    key: str | None,
+    **columns: str | None,
+) -> dict[str, Any]:
+    claim = Claim(caller.key_id, key, [table.name, parse_id(decision_id)], [outcome, columns])
+    return claim.once(
+        db,
+        lambda: _insert(db, table, caller, decision_id, outcome, columns, claim),
+        lambda counts: _as_it_was(show_decision(db, caller, decision_id), counts),
+    )
+
+
+def _as_it_was(decision: dict[str, Any], counts: dict[str, int]) -> dict[str, Any]:
+    """When it had only so many reviews and outcomes."""
+    for entries, latest in (("reviews", "final_outcome"), ("outcomes", "true_outcome")):
+        del decision[entries][counts[entries] :]
+        named = [entry["outcome"] for entry in decision[entries] if entry["outcome"] is not None]
+        decision[latest] = named[-1] if named else None
+    return decision
+
+
+def _insert(
+    db: Database,
+    table: sa.Table,
+    caller: Caller,
+    decision_id: str,
+    outcome: Any,
+    columns: dict[str, str | None],
+    claim: Claim,
 ) -> dict[str, Any]:
     with db.write() as connection:
         decision = find_decision(connection, decision_id, lock=True)
@@ -80,7 +136,10 @@ def _append(
         )
         action = "review.add" if table is reviews else "outcome.add"
         log_change(connection, caller.key_id, action, decision.answer["model"], decision_id=decision.id)
-        return describe(connection, [find_decision(connection, decision_id)])[0]
+        [described] = describe(connection, [find_decision(connection, decision_id)])
+        counts = {entries: len(described[entries]) for entries in ("reviews", "outcomes")}
+        claim.take(connection, counts, decision_serial=decision.serial)
+        return described
 
 
 def stored_outcome(outcome: Any, classes: tuple[str, ...]) -> str:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from whytree.core.problems import InputError
 from whytree.service.access.audit_log import log_change
 from whytree.service.access.caller import Caller
+from whytree.service.access.claims import Claim
 from whytree.service.access.reach import require_decision
 from whytree.service.base.errors import not_found
 from whytree.service.base.names import parse_id
@@ -45,6 +46,7 @@ def place_hold(
     reference: str | None,
     model: str | None,
     note: str | None,
+    idempotency_key: str | None = None,
 ) -> dict[str, Any]:
     if [decision_id, reference, model].count(None) != 2:
         raise InputError("Say what to hold with exactly one of decision_id, reference and model.")
@@ -53,6 +55,31 @@ def place_hold(
         require_decision(db, caller, decision_id)
     if reference is not None:
         caller.require_every_model("Holding a reference")
+    claim = Claim(caller.key_id, idempotency_key, ["hold"], [decision_id, reference, model, note])
+    return claim.once(
+        db,
+        lambda: _place(db, caller, decision_id, reference, model, note, claim),
+        lambda hold_id: _placed(db, hold_id),
+    )
+
+
+def _placed(db: Database, hold_id: str) -> dict[str, Any]:
+    with db.read() as connection:
+        hold = connection.execute(_HOLDS.where(holds.c.id == parse_id(hold_id))).first()
+    if hold is None:
+        raise not_found("This hold has just been released. Send the request again to place another.")
+    return _describe(hold)
+
+
+def _place(
+    db: Database,
+    caller: Caller,
+    decision_id: str | None,
+    reference: str | None,
+    model: str | None,
+    note: str | None,
+    claim: Claim,
+) -> dict[str, Any]:
     hold_id = uuid.uuid4()
     with db.write() as connection:
         lock_table(connection, holds)
@@ -71,6 +98,7 @@ def place_hold(
         )
         hold = connection.execute(_HOLDS.where(holds.c.id == hold_id)).one()
         log_change(connection, caller.key_id, "hold.place", hold.concerns, hold=hold_id)
+        claim.take(connection, hold_id, hold_serial=hold.serial)
         return _describe(hold)
 
 

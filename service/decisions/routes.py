@@ -3,7 +3,7 @@ from typing import Any
 from flask import Response, request
 
 from whytree.core.problems import InputError
-from whytree.service.access.guard import current_caller
+from whytree.service.access.guard import RETRY_KEY, current_caller, sent_key
 from whytree.service.decisions import followups, holds, removal, schemas
 from whytree.service.decisions.export import export_csv
 from whytree.service.decisions.fairness import served_group_rates
@@ -51,19 +51,25 @@ def replay_decision(decision_id: str) -> object:
 
 
 @routes.serves("POST", "/decisions/<decision_id>/reviews", needs=["review"])
+@routes.doc(parameters=[RETRY_KEY])
 @routes.arguments(schemas.ReviewRequestSchema)
 @routes.response(201, schemas.DecisionSchema)
 def add_review(body: dict[str, Any], decision_id: str) -> object:
     """Add a person's review or override. The original answer stays as it is."""
-    return followups.add_review(current_service().db, current_caller(), decision_id, **body)
+    return followups.add_review(
+        current_service().db, current_caller(), decision_id, idempotency_key=sent_key(), **body
+    )
 
 
 @routes.serves("POST", "/decisions/<decision_id>/outcome", needs=["review"])
+@routes.doc(parameters=[RETRY_KEY])
 @routes.arguments(schemas.OutcomeRequestSchema)
 @routes.response(201, schemas.DecisionSchema)
 def add_outcome(body: dict[str, Any], decision_id: str) -> object:
     """Attach what really happened."""
-    return followups.add_outcome(current_service().db, current_caller(), decision_id, **body)
+    return followups.add_outcome(
+        current_service().db, current_caller(), decision_id, idempotency_key=sent_key(), **body
+    )
 
 
 @routes.serves("GET", "/models/<model>/audit", needs=["read"])
@@ -115,11 +121,12 @@ def list_removals(paging: dict[str, Any]) -> object:
 
 
 @routes.serves("POST", "/holds", needs=["review"])
+@routes.doc(parameters=[RETRY_KEY])
 @routes.arguments(schemas.HoldRequestSchema)
 @routes.response(201, schemas.HoldSchema)
 def place_hold(body: dict[str, Any]) -> object:
     """Keep a decision, a reference's decisions or a model's from purge and erasure."""
-    return holds.place_hold(current_service().db, current_caller(), **body)
+    return holds.place_hold(current_service().db, current_caller(), idempotency_key=sent_key(), **body)
 
 
 @routes.serves("GET", "/holds", needs=["read", "review"])

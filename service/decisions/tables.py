@@ -81,6 +81,19 @@ retentions = sa.Table(
     metadata,
     sa.Column("model_id", sa.ForeignKey("models.id"), primary_key=True),
     sa.Column("days", sa.Integer, nullable=False),
+    sa.Column("purge_failed_at", Timestamp),  # Null again once a purge has finished.
+)
+
+# A model's latest purge that outlasted its request. Its count is in `removals`, under the same id.
+purges = sa.Table(
+    "purges",
+    metadata,
+    sa.Column("model_id", sa.ForeignKey("models.id"), primary_key=True),
+    sa.Column("id", sa.Uuid, nullable=False),
+    *who_and_when(),
+    sa.Column("state", sa.String(16), nullable=False),
+    sa.Column("due", sa.BigInteger),
+    sa.Column("scrubbed", sa.Boolean, nullable=False),
 )
 
 # Each is on exactly one of a decision, a reference and a model.

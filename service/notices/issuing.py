@@ -8,8 +8,10 @@ import sqlalchemy as sa
 from whytree.core.table.numbers import format_number
 from whytree.service.access.audit_log import log_change
 from whytree.service.access.caller import Caller
+from whytree.service.access.claims import Claim
 from whytree.service.access.reach import require_decision
 from whytree.service.base.errors import conflict, not_found
+from whytree.service.base.names import parse_id
 from whytree.service.context import Service
 from whytree.service.decisions.record import Decision, find_decision
 from whytree.service.decisions.tables import decisions
@@ -27,8 +29,19 @@ def preview_notice(service: Service, caller: Caller, decision_id: str, lang: str
     return render(content, form, service.settings.notice_templates)
 
 
-def issue_notice(service: Service, caller: Caller, decision_id: str, lang: str) -> dict[str, Any]:
+def issue_notice(
+    service: Service, caller: Caller, decision_id: str, lang: str, idempotency_key: str | None = None
+) -> dict[str, Any]:
     require_decision(service.db, caller, decision_id, "review")
+    claim = Claim(caller.key_id, idempotency_key, ["notice", parse_id(decision_id)], lang)
+    return claim.once(
+        service.db,
+        lambda: _issue(service, caller, decision_id, lang, claim),
+        lambda notice_id: show_notice(service.db, caller, decision_id, notice_id),
+    )
+
+
+def _issue(service: Service, caller: Caller, decision_id: str, lang: str, claim: Claim) -> dict[str, Any]:
     drafted, content = _draft(service, decision_id, lang)
     forms = {form: render(content, form, service.settings.notice_templates) for form in ("html", "text")}
     with service.db.write() as connection:
@@ -51,7 +64,9 @@ def issue_notice(service: Service, caller: Caller, decision_id: str, lang: str) 
         log_change(
             connection, caller.key_id, "notice.issue", decision.answer["model"], decision_id=decision.id
         )
-        return _describe(connection.execute(insert.returning(notices)).one(), decision)
+        notice = connection.execute(insert.returning(notices)).one()
+        claim.take(connection, notice.id, decision_serial=decision.serial)
+        return _describe(notice, decision)
 
 
 def list_notices(

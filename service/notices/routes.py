@@ -2,7 +2,7 @@ from typing import Any
 
 from flask import Response, request
 
-from whytree.service.access.guard import current_caller
+from whytree.service.access.guard import RETRY_KEY, current_caller, sent_key
 from whytree.service.base.errors import Problem
 from whytree.service.notices.issuing import issue_notice, list_notices, preview_notice, show_notice
 from whytree.service.notices.schemas import (
@@ -41,12 +41,13 @@ def preview(options: dict[str, Any], decision_id: str) -> Response:
 
 
 @routes.serves("POST", "/decisions/<decision_id>/notices", needs=["review"])
+@routes.doc(parameters=[RETRY_KEY])
 @routes.options(IssueOptions)
 @routes.response(201, NoticeSchema)
 def issue(options: dict[str, Any], decision_id: str) -> object:
     """Issue the notice, and keep it word for word. `lang` may also come in a JSON body."""
     lang = _lang_to_issue(options)
-    return issue_notice(current_service(), current_caller(), decision_id, lang)
+    return issue_notice(current_service(), current_caller(), decision_id, lang, sent_key())
 
 
 @routes.serves("GET", "/decisions/<decision_id>/notices", needs=["read", "review"])

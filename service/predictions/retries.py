@@ -4,24 +4,18 @@ The key is claimed in the commit of the request's first decision, and each decis
 So an attempt that died half way leaves nothing to clear up: the next one fills in the rows that are absent.
 """
 
-import hashlib
-import json
-from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
-from whytree.core.problems import InputError
+from whytree.service.access.claims import HEADER, bare_key, digest_of, quoted_key, used_otherwise
 from whytree.service.base.errors import conflict
-from whytree.service.base.names import is_one_line
 from whytree.service.decisions.packing import packer_of
 from whytree.service.decisions.record import DecisionRow, Recorder
 from whytree.service.decisions.tables import decisions, keyed_requests
 from whytree.service.registry.lookup import VersionRef, find_model
 from whytree.service.registry.tables import versions
 from whytree.service.storage.db import Database, Row, upsert
-
-HEADER = "Idempotency-Key"
 
 
 class Overtaken(Exception):
@@ -32,16 +26,20 @@ class KeyedRequest:
     """One attempt. `version` is the one that an earlier attempt answered with, if there was one."""
 
     def __init__(self, connection: sa.Connection, key_id: int, model: str, key: str, request: Any) -> None:
-        if not is_one_line(key):
-            raise InputError(f"An {HEADER} takes 1 to 255 characters, with no control character.", HEADER)
+        sent, key = key, bare_key(key)
         found = find_model(connection, model)
         # Each caller has keys of its own, so none can fetch another's answer.
-        self._key_digest = _digest([found.id, key_id, key])
-        self._digest = _digest([key, request])
+        digests = {each: digest_of([found.id, key_id, each]) for each in (sent, key, quoted_key(key))}
+        # Release 0.1.0 kept a key's quotes.
+        stored = keyed_requests.select().where(keyed_requests.c.key_digest.in_(digests.values()))
+        claims = {row.key_digest: row for row in connection.execute(stored)}
+        key = next((each for each, digest in digests.items() if digest in claims), key)
+        self._key_digest = digests[key]
+        self._digest = digest_of([key, request], "features")
         self._claim = keyed_requests.select().where(keyed_requests.c.key_digest == self._key_digest)
         self._serial: int | None = None
         self.version: VersionRef | None = None
-        if claim := connection.execute(self._claim).first():
+        if claim := claims.get(self._key_digest):
             self._adopt(claim)
             number = sa.select(versions.c.number).where(versions.c.id == claim.version_id)
             self.version = VersionRef(claim.version_id, found.name, connection.execute(number).scalar_one())
@@ -92,17 +90,5 @@ class KeyedRequest:
                 "given again. Find the rest by their references, or send a new key to decide afresh."
             )
         if claim.digest != self._digest:
-            raise InputError(
-                f"This {HEADER} was used with another body or other options. "
-                "Repeat that request exactly, or send a new key.",
-                HEADER,
-            )
+            raise used_otherwise()
         self._serial = claim.serial
-
-
-def _digest(value: Sequence[Any]) -> bytes:
-    """Spacing and the order of keys do not count. orjson would take an infinity for a null."""
-    try:
-        return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest()[:16]
-    except RecursionError:
-        raise InputError("A feature is nested too deeply. Send a number, text or null.", "features") from None

@@ -3,14 +3,13 @@ from typing import Any
 
 from flask import Response, request
 
-from whytree.service.access.guard import current_caller
+from whytree.service.access.guard import RETRY_KEY, current_caller, sent_key
 from whytree.service.base.read_options import take_read_options
 from whytree.service.datasets.schemas import FILE_BODY
 from whytree.service.predictions import schemas
 from whytree.service.predictions.batch_answers import LARGE_BYTES, Batch, answer_here, answer_in_child
 from whytree.service.predictions.deciding import Decider
 from whytree.service.predictions.questions import one_row
-from whytree.service.predictions.retries import HEADER
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import Reply, json_body
 from whytree.service.web.current import current_service
@@ -23,12 +22,6 @@ _BATCH_BODY = {
     "required": True,
     "content": {"application/json": {"schema": schemas.BatchSchema}, **FILE_BODY["content"]},
 }
-RETRY_KEY = {
-    "in": "header",
-    "name": HEADER,
-    "schema": {"type": "string"},
-    "description": "A retry with the same key gets the first answer, and adds no record.",
-}
 
 
 @routes.serves("POST", "/models/<model>/predict", needs=["predict"])
@@ -38,9 +31,7 @@ RETRY_KEY = {
 def predict(options: dict[str, Any], model: str) -> object:
     """Answer one row."""
     question = json_body("max_body_bytes")
-    decider = Decider(
-        current_service(), current_caller(), model, idempotency_key=request.headers.get(HEADER), **options
-    )
+    decider = Decider(current_service(), current_caller(), model, idempotency_key=sent_key(), **options)
     return decider.decide(one_row(question)).results[0]
 
 
@@ -58,7 +49,7 @@ def predict_batch(options: dict[str, Any], model: str) -> Response:
     read_options, reference_column = take_read_options(options), options.pop("reference_column", None)
     as_csv = request.accept_mimetypes.best_match(["application/json", "text/csv"]) == "text/csv"
     mimetype = "text/csv" if as_csv else "application/json"
-    options["idempotency_key"] = request.headers.get(HEADER)
+    options["idempotency_key"] = sent_key()
     filename, chunks = uploaded_file("max_batch_bytes")
     is_file = filename is not None or read_options.format is not None
     is_small = request.content_length is not None and request.content_length <= LARGE_BYTES

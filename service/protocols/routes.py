@@ -4,11 +4,10 @@ from typing import Any
 
 from flask import Response, request
 
-from whytree.service.access.guard import current_caller
+from whytree.service.access.guard import RETRY_KEY, current_caller
 from whytree.service.base.names import PRODUCTION
 from whytree.service.base.roles import ROLES
 from whytree.service.operations.routes import check_ready
-from whytree.service.predictions.routes import RETRY_KEY
 from whytree.service.predictions.shortcut import Preparing
 from whytree.service.protocols import schemas
 from whytree.service.protocols.answering import ProtocolOptions, answering

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from whytree.core.problems import listing
 from whytree.service.access.audit_log import log_change
 from whytree.service.access.caller import Caller
+from whytree.service.access.claims import Claim
 from whytree.service.base.errors import conflict, not_found
 from whytree.service.base.names import normal
 from whytree.service.registry.lookup import VersionRef, aliases_of, find_model
@@ -32,10 +33,26 @@ def roll_back(
     *,
     note: str | None = None,
     expected_version: Expected = Expectation.ANY,
+    idempotency_key: str | None = None,
 ) -> dict[str, Any]:
     """Undoes the latest promotion not yet undone. It is the way out of trouble, so no gate is asked."""
     caller.require("promote", model)
     alias = normal(alias)
+    claim = Claim(
+        caller.key_id, idempotency_key, ["rollback", normal(model), alias], [note, expected_version]
+    )
+    return claim.once(db, lambda: _roll_back(db, caller, model, alias, note, expected_version, claim))
+
+
+def _roll_back(
+    db: Database,
+    caller: Caller,
+    model: str,
+    alias: str,
+    note: str | None,
+    expected_version: Expected,
+    claim: Claim,
+) -> dict[str, Any]:
     with db.write() as connection:
         found = find_model(connection, model, lock=True)
         current = current_number(connection, found, alias)
@@ -58,7 +75,9 @@ def roll_back(
         target = VersionRef(version_id, found.name, number)
         check_can_take_alias(connection, target)
         move_alias(connection, caller.key_id, found.id, alias, target, current, note, undoes=promotion.id)
-    return describe_move(target, alias, current)
+        moved = describe_move(target, alias, current)
+        claim.take(connection, moved)
+    return moved
 
 
 def delete_alias(

@@ -1,5 +1,6 @@
 """A version from an exported document, to carry it from one service to another."""
 
+import hashlib
 from typing import Any
 
 from marshmallow import ValidationError
@@ -11,6 +12,7 @@ from whytree.core.tree.document import from_document, parse
 from whytree.core.tree.faults import fault
 from whytree.core.tree.model import Model
 from whytree.service.access.caller import Caller
+from whytree.service.access.claims import Claim
 from whytree.service.base.errors import Problem
 from whytree.service.base.names import check_name
 from whytree.service.context import Service
@@ -30,19 +32,22 @@ _BARE = Caveat(
 )
 
 
-def import_version(service: Service, caller: Caller, name: str, content: bytes) -> dict[str, Any]:
+def import_version(
+    service: Service, caller: Caller, name: str, content: bytes, idempotency_key: str | None = None
+) -> dict[str, Any]:
     caller.require("train", name)
     name = check_name(name, "model")
-    number = service.in_child(_import, caller.key_id, name, content)
+    claim = Claim(caller.key_id, idempotency_key, ["import", name], hashlib.sha256(content).hexdigest())
+    number = claim.once(service.db, lambda: service.in_child(_import, caller.key_id, name, content, claim))
     return show_version(service.db, caller, name, str(number))
 
 
-def _import(service: Service, key_id: int, name: str, content: bytes) -> int:
+def _import(service: Service, key_id: int, name: str, content: bytes, claim: Claim) -> int:
     document = parse(content)
     model = from_document(document)
     source = _checked(document["version"], model) if "version" in document else _of_a_bare_model(model)
     source["settings"]["dataset"] = None
-    return save_untrained(service.db, key_id, name, model, "import", source)
+    return save_untrained(service.db, key_id, name, model, "import", source, claim)
 
 
 def _checked(given: Any, model: Model) -> Provenance:

@@ -9,6 +9,8 @@ from whytree.core.table.table import Table
 from whytree.core.tree.declaring import declare
 from whytree.core.tree.model import Model
 from whytree.service.access.caller import Caller
+from whytree.service.access.claims import Claim
+from whytree.service.base.names import normal
 from whytree.service.context import Service
 from whytree.service.registry.catalog import show_version
 from whytree.service.registry.documents import load_model
@@ -24,17 +26,28 @@ _SECONDS_TO_REGROW = 20  # The caller is waiting.
 _OPPOSITE = {"increasing": "decreasing", "decreasing": "increasing"}
 
 
-def revise(service: Service, caller: Caller, name: str, ref: str, changes: dict[str, Any]) -> dict[str, Any]:
+def revise(
+    service: Service,
+    caller: Caller,
+    name: str,
+    ref: str,
+    changes: dict[str, Any],
+    idempotency_key: str | None = None,
+) -> dict[str, Any]:
     """`changes` has any of `adverse`, `threshold` and `features`. Each replaces the old one whole."""
     caller.require("train", name)
     if not changes:
         raise InputError("There is nothing to revise. Give `threshold`, `features` or `adverse`.")
-    version = resolve_now(service.db, name, ref)
-    number = service.in_child(_revise, caller.key_id, version, changes, pool="engine")
-    return show_version(service.db, caller, version.model, str(number))
+    claim = Claim(caller.key_id, idempotency_key, ["revision", normal(name)], [ref, changes])
+
+    def make() -> int:
+        version = resolve_now(service.db, name, ref)
+        return service.in_child(_revise, caller.key_id, version, changes, claim, pool="engine")
+
+    return show_version(service.db, caller, name, str(claim.once(service.db, make)))
 
 
-def _revise(service: Service, key_id: int, version: VersionRef, changes: dict[str, Any]) -> int:
+def _revise(service: Service, key_id: int, version: VersionRef, changes: dict[str, Any], claim: Claim) -> int:
     """Runs in a child, because it loads the engine."""
     old, source = load_model(service.db, version.id), provenance_of(service.db, version)
     model, recipe, warnings = _redeclared(old, source["settings"], changes)
@@ -51,7 +64,7 @@ def _revise(service: Service, key_id: int, version: VersionRef, changes: dict[st
     kept = [each for each in facts["warnings"] if each["code"] not in outdated]
     facts["warnings"] = kept + [each.to_json() for each in warnings]
     return save_untrained(
-        service.db, key_id, version.model, model, "revision", {**source, "settings": recipe}
+        service.db, key_id, version.model, model, "revision", {**source, "settings": recipe}, claim
     )
 
 

@@ -12,6 +12,7 @@ from whytree.core.explain.rules import with_layers
 from whytree.core.tree.document import digest, dumps
 from whytree.core.tree.model import Model
 from whytree.service.access.audit_log import log_change
+from whytree.service.access.claims import Claim
 from whytree.service.access.keys import may_now
 from whytree.service.base.names import PRODUCTION
 from whytree.service.registry.aliases import move_alias
@@ -109,7 +110,13 @@ def add_version(connection: sa.Connection, model: str, version: NewVersion) -> i
 
 
 def save_untrained(
-    db: Database, key_id: int, name: str, model: Model, how: Literal["import", "revision"], source: Provenance
+    db: Database,
+    key_id: int,
+    name: str,
+    model: Model,
+    how: Literal["import", "revision"],
+    source: Provenance,
+    claim: Claim,
 ) -> int:
     """Store a model with the settings and facts of the version that it was made from."""
     origin = Origin(
@@ -135,7 +142,9 @@ def save_untrained(
             summaries=source["columns"],
         )
         with db.write() as connection:
-            return add_version(connection, name, version)
+            number = add_version(connection, name, version)
+            claim.take(connection, number)
+            return number
     except Exception:
         with db.write() as connection:
             connection.execute(rule_sets.delete().where(rule_sets.c.id == rule_set_id))

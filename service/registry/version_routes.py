@@ -4,7 +4,7 @@ from flask import Response
 from marshmallow import Schema, fields, validate
 
 from whytree.core.explain.wording import LANGUAGES
-from whytree.service.access.guard import current_caller
+from whytree.service.access.guard import RETRY_KEY, current_caller, sent_key
 from whytree.service.registry.downloads import CARD_TYPES, send_card
 from whytree.service.registry.importing import import_version
 from whytree.service.registry.recipe_schemas import TrainingRequestSchema
@@ -67,20 +67,21 @@ class CardSchema(Schema):
 
 
 @routes.serves("POST", "/models/<model>/versions", needs=["train"])
-@routes.doc(requestBody=_DOCUMENT)
+@routes.doc(requestBody=_DOCUMENT, parameters=[RETRY_KEY])
 @routes.response(201, VersionSchema)
 def import_document(model: str) -> object:
     """Import an exported `json` as a new version."""
     content = b"".join(body_chunks("max_model_bytes"))
-    return import_version(current_service(), current_caller(), model, content)
+    return import_version(current_service(), current_caller(), model, content, sent_key())
 
 
 @routes.serves("POST", "/models/<model>/versions/<ref>/revise", needs=["train"])
+@routes.doc(parameters=[RETRY_KEY])
 @routes.arguments(RevisionSchema)
 @routes.response(201, VersionSchema)
 def revise_version(changes: dict[str, Any], model: str, ref: str) -> object:
     """A new version with the same tree, and another cut-off or other words."""
-    return revise(current_service(), current_caller(), model, ref, changes)
+    return revise(current_service(), current_caller(), model, ref, changes, sent_key())
 
 
 @routes.serves("GET", "/models/<model>/versions/<ref>/card", needs=["read"])

@@ -1,6 +1,6 @@
 from typing import Any
 
-from whytree.service.access.guard import current_caller
+from whytree.service.access.guard import RETRY_KEY, current_caller, sent_key
 from whytree.service.registry import aliases
 from whytree.service.releasing import gates, history, schemas
 from whytree.service.releasing.promotion import promote
@@ -39,11 +39,14 @@ def delete_alias(body: dict[str, Any], model: str, alias: str) -> None:
 
 
 @routes.serves("POST", "/models/<model>/aliases/<alias>/rollback", needs=["promote"])
+@routes.doc(parameters=[RETRY_KEY])
 @routes.arguments(schemas.UndoRequestSchema, required=False)
 @routes.response(200, schemas.AliasSchema)
 def roll_back(body: dict[str, Any], model: str, alias: str) -> object:
     """Undo the latest promotion not yet undone."""
-    return aliases.roll_back(current_service().db, current_caller(), model, alias, **body)
+    return aliases.roll_back(
+        current_service().db, current_caller(), model, alias, idempotency_key=sent_key(), **body
+    )
 
 
 @routes.serves("GET", "/models/<model>/aliases/<alias>/history", needs=["read", "promote"])

@@ -2,7 +2,7 @@ from typing import Any
 
 from flask import Response, url_for
 
-from whytree.service.access.guard import current_caller
+from whytree.service.access.guard import RETRY_KEY, current_caller, sent_key
 from whytree.service.registry.recipe_schemas import TrainingRequestSchema
 from whytree.service.training import jobs
 from whytree.service.training.schemas import TrainingSchema, WaitOptions
@@ -16,14 +16,15 @@ routes = Blueprint("trainings", __name__, description="Jobs that make versions")
 
 
 @routes.serves("POST", "/trainings", needs=["train"])
+@routes.doc(parameters=[RETRY_KEY])
 @routes.options(WaitOptions)
 @routes.arguments(TrainingRequestSchema)
 @routes.response(202, TrainingSchema)
 def start(options: dict[str, Any], body: dict[str, Any]) -> Response:
     """Train a new version."""
     service = current_service()
-    training_id = submit(service, current_caller(), body.pop("model"), body)
-    job = jobs.wait_for_end(service.db, current_caller(), training_id, options["wait"])
+    training_id = submit(service, current_caller(), body.pop("model"), body, sent_key())
+    job = jobs.wait_for_end(service, current_caller(), training_id, options["wait"])
     response = json_response(jobs.describe_job(job), 202)
     response.location = url_for(".show", training_id=training_id)
     return response
@@ -42,7 +43,7 @@ def list_trainings(paging: dict[str, Any]) -> object:
 @routes.response(200, TrainingSchema)
 def show(options: dict[str, Any], training_id: str) -> object:
     """A training's state and progress."""
-    job = jobs.wait_for_end(current_service().db, current_caller(), training_id, options["wait"])
+    job = jobs.wait_for_end(current_service(), current_caller(), training_id, options["wait"])
     return jobs.describe_job(job)
 
 

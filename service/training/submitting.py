@@ -11,6 +11,7 @@ from whytree.core.problems import InputError, listing
 from whytree.core.table.table import Column
 from whytree.service.access.audit_log import log_change
 from whytree.service.access.caller import Caller
+from whytree.service.access.claims import Claim
 from whytree.service.access.reach import require_dataset
 from whytree.service.base.errors import Problem
 from whytree.service.base.names import check_name, is_one_line
@@ -33,10 +34,17 @@ from whytree.service.training.queue import TrainingQueue
 from whytree.service.training.tables import training_datasets, trainings
 
 
-def submit(service: Service, caller: Caller, model: str, asked: Mapping[str, Any]) -> str:
+def submit(
+    service: Service, caller: Caller, model: str, asked: Mapping[str, Any], idempotency_key: str | None = None
+) -> str:
     """Returns the queued job's id."""
     model = check_name(model, "model")
     caller.require("train", model)
+    claim = Claim(caller.key_id, idempotency_key, ["training"], [model, asked])
+    return claim.once(service.db, lambda: _submit(service, caller, model, asked, claim))
+
+
+def _submit(service: Service, caller: Caller, model: str, asked: Mapping[str, Any], claim: Claim) -> str:
     require_dataset(service.db, caller, asked["dataset"], "dataset")
     training_id = str(uuid.uuid4())
     recipe, plan = _checked(service, model, asked)
@@ -64,6 +72,7 @@ def submit(service: Service, caller: Caller, model: str, asked: Mapping[str, Any
         connection.execute(training_datasets.insert(), uses)
         log_change(connection, caller.key_id, "training.submit", model, training=training_id, datasets=used)
         service.part(TrainingQueue).add(connection, training_id)
+        claim.take(connection, training_id)
     return training_id
 
 

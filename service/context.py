@@ -5,15 +5,20 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal, TypeVar, TypeVarTuple
 
-from whytree.service.processes.children import Child, ChildPool
+from whytree.service.processes.budget import Budget
+from whytree.service.processes.children import Child
 from whytree.service.processes.compiler import place_kernel_cache
+from whytree.service.processes.limits import Limits
+from whytree.service.processes.pools import ChildPool
 from whytree.service.settings import Settings
 from whytree.service.storage.dataset_files import DatasetFiles
 from whytree.service.storage.db import Database
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
-Pool = Literal["files", "engine", "batches"]
+Pool = Literal["files", "engine", "batches", "releases"]
+# Apart, so that compiling the engine holds up no upload, and nothing holds up a promotion.
+_POOL_SIZES: dict[Pool, int] = {"files": 2, "engine": 1, "batches": 2, "releases": 1}
 
 
 class Service:
@@ -21,16 +26,12 @@ class Service:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.db = Database(settings.database)
+        self.db = Database(settings.database, settings.database_pool_size)
         self.files = DatasetFiles(settings)
         self._parts: dict[Callable[[Service], Any], Any] = {}
         self._parts_lock = threading.RLock()
-        self._pools: dict[Pool, ChildPool] = {
-            "files": ChildPool(self.new_child, size=2),
-            # Apart from the others, so that compiling the engine holds up no upload or export.
-            "engine": ChildPool(self.new_child, size=1, most_callers=16),
-            "batches": ChildPool(self.new_child, size=2, most_callers=16),
-        }
+        self.budget = Budget(settings.max_slow_requests)
+        self._pools = {name: ChildPool(settings, self.new_child, size) for name, size in _POOL_SIZES.items()}
 
     def part(self, make: Callable[["Service"], T]) -> T:
         """A subject's one object of this kind, such as its cache. It is made when first asked for."""
@@ -40,9 +41,16 @@ class Service:
                     self._parts[make] = make(self)
         return self._parts[make]
 
-    def in_child(self, work: Callable[["Service", *Args], T], *args: *Args, pool: Pool = "files") -> T:
+    def in_child(
+        self,
+        work: Callable[["Service", *Args], T],
+        *args: *Args,
+        pool: Pool = "files",
+        limits: Limits | None = None,
+    ) -> T:
         """Run `work(service, *args)` in a child process, which has a service of its own."""
-        return self._pools[pool].call(work, *args, seconds=self.settings.max_work_seconds)
+        with self.budget.place("release" if pool == "releases" else "work"):
+            return self._pools[pool].call(work, *args, limits=limits)
 
     def new_child(self, warm_up: Callable[[], None] | None = None) -> Child:
         return Child(partial(_for_a_child, self.settings), warm_up)

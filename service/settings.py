@@ -15,20 +15,29 @@ MIB = 1 << 20
 class Settings:
     home: Path = field(default_factory=lambda: Path.home() / ".whytree")
     database_url: str = field(default="", repr=False)
+    database_pool_size: int = 3
     storage_url: str = field(default="", repr=False)
     s3_endpoint: str = ""
     s3_region: str = "us-east-1"
+    s3_virtual_hosted: bool = False
     s3_access_key: str = field(default="", repr=False)
     s3_secret_key: str = field(default="", repr=False)
     worker_timeout_seconds: int = 30
     admin_key: str = field(default="", repr=False)
     max_upload_bytes: int = 2048 * MIB
     max_columns: int = 10_000
+    max_cells: int = 400_000_000
+    max_cell_characters: int = 131_072
+    max_reading_seconds: int = 1800
+    max_reading_bytes: int = 8192 * MIB
     max_batch_rows: int = 100_000
     max_batch_bytes: int = 64 * MIB
     max_model_bytes: int = 256 * MIB
     max_body_bytes: int = MIB
     max_work_seconds: int = 3600
+    max_slow_requests: int = 16
+    max_stall_seconds: int = 20
+    keep_alive_seconds: int = 75
     max_training_seconds: int = 3600
     max_training_bytes: int = 8192 * MIB
     max_queued_trainings: int = 1000

@@ -39,6 +39,7 @@ GUNICORN, DATABASE, EXPLAINER = (
     "service/storage/db.py",
     "core/explain/explainer.py",
 )
+WORKER = "service/server/serving/patient_worker.py"
 RUN = '"""One statement that commits itself."""'
 RUN_POOLED = """with self._engine.connect().execution_options(isolation_level="AUTOCOMMIT") as pooled:
             result = pooled.exec_driver_sql(sql, parameters)
@@ -49,7 +50,7 @@ APPEND_PLAINLY = """with self.write() if within is None else nullcontext(within)
         return"""
 SWITCHES: dict[str, list[Edit]] = {
     "even-accepting": [Edit(GUNICORN, "if self.nr_conns > min(self.loads):", "if False:")],
-    "lingering": [Edit(GUNICORN, "may_stay = keep_alive is True and", "may_stay = False and")],
+    "lingering": [Edit(WORKER, "may_stay = lane is", "may_stay = False and lane is")],
     "affinity": [Edit(GUNICORN, "if CORES and arbiter", "if False and arbiter")],
     "second-pool": [Edit("service/storage/direct_sql.py", RUN, RUN_POOLED)],
     "split-insert": [Edit(DATABASE, APPEND, APPEND_PLAINLY)],

@@ -15,7 +15,7 @@ def flip_share(
     Versions with different targets or tasks raise an InputError that says so.
     """
     old, new = resolve_pair(service.db, model, from_ref, to_ref, dataset)
-    return service.in_child(_count, old, new, dataset, pool="engine")
+    return service.in_child(_count, old, new, dataset, pool="releases")
 
 
 def _count(service: Service, old: VersionRef, new: VersionRef, dataset: str | None) -> tuple[int, int]:

@@ -120,7 +120,7 @@ def _start(draft: Draft, form: Form) -> str | None:
 
 
 def _find(training_id: str) -> Row:
-    return jobs.wait_for_end(current_service().db, current_caller(), training_id, 0)
+    return jobs.wait_for_end(current_service(), current_caller(), training_id, 0)
 
 
 def _training_page(job: Row, form: Form) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from whytree.service.base.spreadsheets import cell_text, inert
-from whytree.service.decisions.search import Search, all_decisions
+from whytree.service.context import Service
+from whytree.service.decisions.search import Search, list_decisions
+from whytree.service.registry.lookup import resolve
 from whytree.service.registry.tables import versions
 from whytree.service.storage.db import Database, now
 
@@ -18,20 +21,38 @@ _FIELDS = (
     *("prediction", "final_outcome", "true_outcome"),
 )
 _WORKED_OUT = ("rule_id", "explanation", "reasons", "probabilities", "warnings", "reviews", "features")
+_ROWS_HERE, _ROWS_IN_CHILD = 200, 5000
 
 
-def export_csv(db: Database, search: Search) -> Iterator[bytes]:
+def export_csv(service: Service, search: Search) -> Iterator[bytes]:
     """Ends at the moment that it was asked for, however fast new decisions arrive."""
-    pages = all_decisions(db, replace(search, until=min(search.until or now(), now())))
-    inputs = _inputs(db, search)
+    with service.db.read() as connection:
+        search = replace(search, until=min(search.until or now(), now()))
+        if search.model is not None and search.version is not None:  # An alias may move meanwhile.
+            search = replace(search, version=str(resolve(connection, search.model, search.version).number))
+    inputs = _inputs(service.db, search)
 
     def chunks() -> Iterator[bytes]:
-        # Without the byte order mark, Excel does not read UTF-8.
-        yield _lines([[*_FIELDS, *_WORKED_OUT, *(f"feature_{name}" for name in inputs)]]).encode("utf-8-sig")
-        for found in pages:
-            yield _lines(_row(decision, inputs) for decision in found).encode()
+        with service.budget.place():
+            rows, cursor = _some_rows(service, search, inputs, None, _ROWS_HERE)
+            yield b""
+            names = [*_FIELDS, *_WORKED_OUT, *(f"feature_{name}" for name in inputs)]
+            # Without the byte order mark, Excel does not read UTF-8.
+            yield _lines([names]).encode("utf-8-sig") + rows
+            while cursor is not None:
+                rows, cursor = service.in_child(_some_rows, search, inputs, cursor, _ROWS_IN_CHILD)
+                yield rows
 
-    return chunks()
+    next(started := chunks())  # So that a refusal comes before the answer has begun.
+    return started
+
+
+def _some_rows(
+    service: Service, search: Search, inputs: list[str], after: uuid.UUID | None, most: int
+) -> tuple[bytes, uuid.UUID | None]:
+    found = list_decisions(service.db, search, limit=most, cursor=after)
+    rows = _lines(_row(decision, inputs) for decision in found["items"]).encode()
+    return rows, found["next"] and uuid.UUID(found["next"])
 
 
 def _inputs(db: Database, search: Search) -> list[str]:

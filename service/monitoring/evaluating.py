@@ -9,7 +9,7 @@ from whytree.core.table.table import Table
 from whytree.service.access.caller import Caller
 from whytree.service.access.reach import require_dataset
 from whytree.service.base.errors import Problem
-from whytree.service.context import Service
+from whytree.service.context import Pool, Service
 from whytree.service.datasets.catalog import find_dataset
 from whytree.service.datasets.tables import datasets
 from whytree.service.registry.documents import load_model
@@ -41,12 +41,12 @@ def evaluate_version(
 
 
 def measure(
-    service: Service, key_id: int, version: VersionRef, dataset: str, tree: int = 0
+    service: Service, key_id: int, version: VersionRef, dataset: str, tree: int = 0, pool: Pool = "engine"
 ) -> dict[str, Any]:
     """Score the version on the dataset, and keep the scores for its card."""
     with service.db.read() as connection:
         find_dataset(connection, dataset, field="dataset")
-    found = service.in_child(_work_out, version, dataset, tree, pool="engine")
+    found = service.in_child(_work_out, version, dataset, tree, pool=pool)
     kept = {key: found[key] for key in ("rows", "held_out", "metrics")}
     kept["warnings"] = [each.to_json() for each in found["warnings"]]
     keep_evaluation(service.db, key_id, version, dataset, kept)

@@ -3,14 +3,10 @@
 import logging
 import multiprocessing
 import os
-import queue
 import signal
-import sys
 import threading
-import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, Protocol, TypeVar
@@ -21,13 +17,12 @@ from whytree.service.base.outages import ChildDied, outage_of
 from whytree.service.processes.cpu_affinity import CORES, set_affinity
 from whytree.service.processes.garbage_collection import collect_less_often
 from whytree.service.processes.resource_usage import UsageMeter
-from whytree.service.settings import variable_name
 from whytree.service.telemetry.logs import configure_logging, request_id
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
-_WATCH_SECONDS = 0.2
+WATCH_SECONDS = 0.2
 _NICENESS = 10  # Predictions go first. Any lower, and a child could stall while it has the turn to write.
 _SPAWN = multiprocessing.get_context("spawn")  # The parents have threads, so forking is unsafe.
 _meter: UsageMeter  # In a child: what it shares with its parent.
@@ -76,7 +71,7 @@ class Child:
         self.meter.restart()
         try:
             self._pipe.send((work, args, request_id.get()))
-            while not self._pipe.poll(_WATCH_SECONDS):
+            while not self._pipe.poll(WATCH_SECONDS):
                 watch()
             (result, error), is_spent = self._pipe.recv()
         except (EOFError, ConnectionError) as lost:
@@ -90,41 +85,6 @@ class Child:
         if error is not None:
             raise error
         return result
-
-
-class ChildPool:
-    """A few children, each started when it is first needed.
-
-    A caller that waits holds a web thread, so `most_callers` leaves the rest to predictions.
-    """
-
-    def __init__(self, new_child: Callable[[], Child], size: int, most_callers: int = sys.maxsize) -> None:
-        self._places = threading.Semaphore(most_callers)
-        self._children = [new_child() for _ in range(size)]
-        self._idle: queue.LifoQueue[Child] = queue.LifoQueue()
-        for child in self._children:
-            self._idle.put(child)
-
-    def call(self, work: Callable[..., T], *args: Any, seconds: float) -> T:
-        """The `seconds` count from when a child is free."""
-        if not self._places.acquire(blocking=False):
-            raise Problem(503, "Too many requests of this kind are waiting. Try again shortly.")
-        child = self._idle.get()
-        try:
-            return child.call(work, *args, watch=partial(_check_deadline, time.monotonic(), seconds))
-        finally:
-            self._idle.put(child)
-            self._places.release()
-
-    def stop(self) -> None:
-        for child in self._children:
-            child.stop()
-
-
-def _check_deadline(began: float, seconds: float) -> None:
-    if time.monotonic() - began > seconds:
-        cure = f"Ask for less, or raise {variable_name('max_work_seconds')}."
-        raise Problem(503, f"This was stopped at the limit of {seconds:,} seconds. {cure}")
 
 
 def _lower_priority(child_id: int) -> None:
@@ -161,7 +121,7 @@ def _serve(
     context = make_context()
     if warm_up is not None:
         warm_up()
-        meter.resume()
+    meter.resume()
     try:
         while True:
             pipe.send((_attempt(context, *pipe.recv()), _is_spent))

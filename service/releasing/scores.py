@@ -47,7 +47,7 @@ def _on_the_dataset(
 ) -> str | None:
     what = f"{gate.metric} on the gate's dataset {dataset}"
     try:
-        found = measure(service, key_id, target, dataset)
+        found = measure(service, key_id, target, dataset, pool="releases")
     except (InputError, Problem) as error:
         if isinstance(error, Problem) and error.status >= 500:
             raise

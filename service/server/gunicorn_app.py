@@ -3,7 +3,7 @@
 import gc
 import logging
 import mmap
-import select
+import resource
 import signal
 import time
 from contextlib import suppress
@@ -12,23 +12,21 @@ from typing import Any
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
-from gunicorn.workers.gthread import TConn, ThreadWorker
 
 from whytree.service.app import create_app
 from whytree.service.processes.cpu_affinity import CORES, set_affinity
+from whytree.service.server.serving.patient_worker import PatientWorker
 from whytree.service.server.supervisor import GRACE_SECONDS
 from whytree.service.settings import Settings
 from whytree.service.telemetry.counter_files import close_folder
 
-# Uploads and `?wait=` each hold a thread while they do nothing.
-_THREADS = 32
-_LINGER_MILLISECONDS = 50
 _GIVE_WAY_SECONDS = 0.002
+_MOST_CONNECTIONS = 4000
+_OTHER_FILES = 300
 
 
-class LingeringWorker(ThreadWorker):
-    """A thread stays with a busy connection, since handing it back after each request costs as much as a
-    prediction does. It stays only while there are threads enough for every connection."""
+class SeatedWorker(PatientWorker):
+    """Shares the machine's cores, and new connections, evenly with the other web processes."""
 
     cores: tuple[int, ...] = ()
     # Every web process's count of connections, in memory that they share, and this one's place in it.
@@ -56,23 +54,10 @@ class LingeringWorker(ThreadWorker):
         gc.freeze()
         super().init_process()
 
-    def handle(self, conn: TConn) -> Any:
-        next_request = select.poll()
-        next_request.register(conn.sock, select.POLLIN)
-        while True:
-            keep_alive = super().handle(conn)
-            may_stay = keep_alive is True and self.alive and self.nr_conns <= _THREADS
-            # A request that was read along with the last one would not wake the poll.
-            if not (
-                may_stay
-                and not conn.parser.unreader.buf.getvalue()
-                and next_request.poll(_LINGER_MILLISECONDS)
-            ):
-                return keep_alive
 
-
-def _seat(arbiter: Any, worker: LingeringWorker, loads: memoryview) -> None:
+def _seat(arbiter: Any, worker: SeatedWorker, loads: memoryview, settings: Settings) -> None:
     """A process that overlaps the one it replaces finds no free place, and keeps its count to itself."""
+    worker.settings = settings
     taken = {other.place for other in arbiter.WORKERS.values() if other.loads is loads}
     if free := set(range(len(loads))) - taken:
         worker.loads, worker.place = loads, min(free)
@@ -80,7 +65,7 @@ def _seat(arbiter: Any, worker: LingeringWorker, loads: memoryview) -> None:
     _assign_core(arbiter, worker)
 
 
-def _assign_core(arbiter: Any, worker: LingeringWorker) -> None:
+def _assign_core(arbiter: Any, worker: SeatedWorker) -> None:
     """Threads pass the GIL far more cheaply within one core. With fewer workers than cores, none is tied."""
     if CORES and arbiter.num_workers >= len(CORES):
         taken = [core for other in arbiter.WORKERS.values() for core in other.cores]
@@ -91,6 +76,16 @@ def _ignore_further_interrupts(worker: object) -> None:
     """Ctrl-C reaches a web process twice, the second time through gunicorn, and would break its clean-up."""
     for number in (signal.SIGINT, signal.SIGQUIT):
         signal.signal(number, lambda *_: None)  # Under SIG_IGN, Python reports one that was already pending.
+
+
+def _room_for_connections() -> int:
+    """Raises the limit on open files as far as is useful and allowed. A connection may have a file too."""
+    files, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 2 * _MOST_CONNECTIONS + _OTHER_FILES
+    if files != resource.RLIM_INFINITY and files < wanted:
+        wanted = wanted if ceiling == resource.RLIM_INFINITY else min(wanted, ceiling)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, ceiling))
+    return max(wanted - _OTHER_FILES, wanted // 2) // 2
 
 
 class _SharedLog(Logger):
@@ -106,12 +101,12 @@ class WebServer(BaseApplication):
         self._options = {
             "bind": f"fd://{listener_descriptor}",
             "workers": workers,
-            "worker_class": LingeringWorker,
-            "threads": _THREADS,
+            "worker_class": SeatedWorker,
+            "worker_connections": _room_for_connections(),
             "preload_app": True,
             "graceful_timeout": GRACE_SECONDS,
             "timeout": 120,
-            "pre_fork": lambda arbiter, worker: _seat(arbiter, worker, loads),
+            "pre_fork": lambda arbiter, worker: _seat(arbiter, worker, loads, settings),
             "worker_int": _ignore_further_interrupts,
             "on_exit": lambda arbiter: close_folder(),
             "logger_class": _SharedLog,

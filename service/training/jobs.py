@@ -1,6 +1,5 @@
 """A training's state. Its row is the truth; the queue only sees to it that a worker looks at the row."""
 
-import time
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,13 +8,12 @@ from whytree.service.access.audit_log import log_change
 from whytree.service.access.caller import Caller
 from whytree.service.access.reach import require_training
 from whytree.service.base.errors import conflict, not_found
-from whytree.service.processes.draining import is_draining
+from whytree.service.context import Service
 from whytree.service.storage.db import Database, Row, now
 from whytree.service.storage.paging import page
 from whytree.service.training.tables import UNFINISHED, trainings
 
 MAX_ATTEMPTS = 3
-_WAIT_POLL_SECONDS = 0.05
 
 
 def find_job(connection: sa.Connection, training_id: str, *, lock: bool = False) -> Row:
@@ -39,17 +37,20 @@ def list_jobs(db: Database, caller: Caller, **paging: Any) -> dict[str, Any]:
         return page(connection, query, trainings.c.serial, describe_job, **paging)
 
 
-def wait_for_end(db: Database, caller: Caller, training_id: str, seconds: float) -> Row:
-    """The job once it has ended, or as it stands when the time is up or the server is stopping."""
+def wait_for_end(service: Service, caller: Caller, training_id: str, seconds: float) -> Row:
+    """The job once it has ended, or as it stands when the wait is over."""
     caller.require(("read", "train"))
-    require_training(db, caller, training_id)
-    deadline = time.monotonic() + seconds
-    while True:
-        with db.read() as connection:
+    require_training(service.db, caller, training_id)
+    job: Row
+
+    def has_ended() -> bool:
+        nonlocal job
+        with service.db.read() as connection:
             job = find_job(connection, training_id)
-        if job.state not in UNFINISHED or time.monotonic() >= deadline or is_draining():
-            return job
-        time.sleep(_WAIT_POLL_SECONDS)
+        return job.state not in UNFINISHED
+
+    service.budget.wait_until(has_ended, seconds)
+    return job
 
 
 def change(connection: sa.Connection, training_id: str, **values: Any) -> bool:

@@ -5,12 +5,12 @@ from flask import Response, url_for
 from whytree.service.access.guard import RETRY_KEY, current_caller, sent_key
 from whytree.service.registry.recipe_schemas import TrainingRequestSchema
 from whytree.service.training import jobs
-from whytree.service.training.schemas import TrainingSchema, WaitOptions
+from whytree.service.training.schemas import TrainingSchema
 from whytree.service.training.submitting import submit
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import json_response
 from whytree.service.web.current import current_service
-from whytree.service.web.schemas import PageOptions, page_of
+from whytree.service.web.schemas import PageOptions, WaitOptions, page_of
 
 routes = Blueprint("trainings", __name__, description="Jobs that make versions")
 

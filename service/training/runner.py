@@ -3,16 +3,19 @@
 import threading
 from functools import partial
 
-from whytree.core.problems import InputError, LimitError
+from whytree.core.problems import InputError
 from whytree.service.base.errors import Problem
 from whytree.service.context import Service
-from whytree.service.processes.children import Child
+from whytree.service.processes.limits import Limits
 from whytree.service.registry.saving import discard_unused
-from whytree.service.settings import Settings, variable_name
 from whytree.service.training import fitting, jobs
 
-# A child that still holds this share of the memory limit is replaced: the next job would answer for it.
-_MOST_LEFT_OVER = 0.25
+_LIMITS = Limits(
+    seconds="max_training_seconds",
+    memory="max_training_bytes",
+    what="The training",
+    cure="Use a smaller table, fewer trees or folds, or a smaller `search`",
+)
 
 
 class _Cancelled(Exception):
@@ -62,13 +65,12 @@ class Runner:
             if self._stopping.is_set():
                 jobs.put_back(self._db, training_id)
             else:
-                if self._child.held_bytes() > _MOST_LEFT_OVER * self._settings.max_training_bytes:
-                    self._child.stop()
+                _LIMITS.make_room(self._settings, self._child)
                 self._child.start()  # After a cancel or a death, a new one warms up for the next job.
             discard_unused(self._db, training_id)
 
     def _watch(self, training_id: str) -> None:
-        _check_limits(self._settings, self._child)
+        _LIMITS.check(self._settings, self._child)
         progress = self._child.meter.progress
         with self._db.read() as connection:
             job = jobs.find_job(connection, training_id)
@@ -77,15 +79,3 @@ class Runner:
         if progress >= job.progress + 0.01:
             with self._db.write() as connection:
                 jobs.change(connection, training_id, progress=round(progress, 3))
-
-
-def _check_limits(settings: Settings, child: Child) -> None:
-    for used, unit, setting in (
-        (child.held_bytes(), "bytes of memory", "max_training_bytes"),
-        (child.meter.seconds(), "seconds", "max_training_seconds"),
-    ):
-        if used > (limit := getattr(settings, setting)):
-            raise LimitError(
-                f"The training was stopped at the limit of {limit:,} {unit}. Use a smaller table, fewer "
-                f"trees or folds, or a smaller `search`; or raise {variable_name(setting)} for the worker."
-            )

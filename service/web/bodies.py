@@ -11,6 +11,7 @@ from flask import Response, request
 from werkzeug.wsgi import wrap_file
 
 from whytree.service.base.errors import Problem, over_limit
+from whytree.service.base.line import current_line
 from whytree.service.web.current import current_service
 
 _CHUNK_BYTES = 1 << 20
@@ -39,9 +40,12 @@ def body_chunks(setting: str) -> Iterator[bytes]:
 
 def limited_chunks(stream: IO[bytes], announced: int | None, setting: str) -> Iterator[bytes]:
     limit = getattr(current_service().settings, setting)
+    current_line.get().allow_body(limit)
     received = 0
     try:
-        while max(received, announced or 0) <= limit and (chunk := stream.read(_CHUNK_BYTES)):
+        while max(received, announced or 0) <= limit and (
+            chunk := stream.read(min(_CHUNK_BYTES, limit + 1 - received))
+        ):
             received += len(chunk)
             yield chunk
     except OSError as error:

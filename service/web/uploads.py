@@ -12,6 +12,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from whytree.core.problems import InputError, listing
 from whytree.service.base.errors import over_limit
+from whytree.service.base.line import current_line
 from whytree.service.web.bodies import body_chunks, limited_chunks
 from whytree.service.web.current import current_service
 
@@ -42,6 +43,7 @@ def uploaded_file(setting: str) -> tuple[str | None, Iterator[bytes]]:
         return None, body_chunks(setting)
     limit = getattr(current_service().settings, setting)
     request.max_content_length = limit + _MULTIPART_FRAMING_BYTES
+    current_line.get().allow_body(request.max_content_length)
     try:
         names = [name for name, _ in (*request.files.items(multi=True), *request.form.items(multi=True))]
     except RequestEntityTooLarge:

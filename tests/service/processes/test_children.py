@@ -3,6 +3,7 @@
 import os
 import signal
 import sqlite3
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,7 +16,8 @@ from whytree.core.problems import InputError
 from whytree.service.base.errors import Problem
 from whytree.service.base.outages import ChildDied, outage_of
 from whytree.service.context import Service
-from whytree.service.processes.children import ChildPool, retire_child
+from whytree.service.processes.budget import Budget
+from whytree.service.processes.children import retire_child
 from whytree.service.settings import Settings
 
 
@@ -102,14 +104,27 @@ def test_work_past_its_deadline_is_stopped(tmp_path):
     assert raised.value.status == 503
 
 
-def test_a_full_queue_for_a_child_is_refused_instead_of_holding_a_thread(service, tmp_path):
-    pool, sign = ChildPool(service.new_child, size=1, most_callers=1), tmp_path / "sign"
+def test_past_the_budget_work_is_refused_and_a_promotions_goes_on(tmp_path):
+    service, sign = Service(Settings(home=tmp_path, max_slow_requests=1)), tmp_path / "sign"
     with ThreadPoolExecutor(1) as threads:
         for _ in range(2):
-            held = threads.submit(pool.call, hold, sign, seconds=180)
+            held = threads.submit(service.in_child, hold, sign, pool="engine")
             eventually(sign.exists)
-            with pytest.raises(Problem, match="Too many"):
-                pool.call(who, seconds=180)
+            with pytest.raises(Problem, match="WHYTREE_MAX_SLOW_REQUESTS") as raised:
+                service.in_child(who)
+            assert raised.value.status == 503
+            service.budget.wait_until(lambda: False, 3600)
+            assert service.in_child(who, pool="releases")
             sign.unlink()
             held.result()
-    pool.stop()
+    service.close()
+
+
+def test_waiting_leaves_half_of_the_budget_to_work(tmp_path):
+    budget, polls, is_over = Budget(2), [], threading.Event()
+    with ThreadPoolExecutor(1) as threads:
+        threads.submit(budget.wait_until, lambda: polls.append(1) or is_over.is_set(), 3600)
+        eventually(lambda: len(polls) > 1)
+        budget.wait_until(lambda: False, 3600)
+        with budget.place(), budget.place():
+            is_over.set()

@@ -28,7 +28,13 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class ReadLimits:
-    """`max_bytes` holds for a compressed file once it is unpacked, too."""
+    """`max_bytes` holds for a compressed file once it is unpacked, too. `max_cells` is rows times columns."""
 
     max_bytes: int = 2 * 1024**3
     max_columns: int = 10_000
+    max_cells: int = 400_000_000
+    max_cell_characters: int = 131_072
+    settings: Mapping[str, str] = field(default_factory=dict)  # what an operator calls each limit
+
+    def name_of(self, limit: str) -> str:
+        return self.settings.get(limit, "the limit")

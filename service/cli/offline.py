@@ -32,7 +32,9 @@ if TYPE_CHECKING:
     from whytree.core.table.table import Table
 
 # The service's limits protect a shared server. Here the machine is the user's own.
-_NO_LIMITS = ReadLimits(max_bytes=sys.maxsize, max_columns=sys.maxsize)
+_NO_LIMITS = ReadLimits(
+    max_bytes=sys.maxsize, max_columns=sys.maxsize, max_cells=sys.maxsize, max_cell_characters=sys.maxsize
+)
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 

@@ -8,10 +8,11 @@ from typing import Any
 import orjson
 
 from whytree.core.problems import Caveat, InputError
-from whytree.core.table.options import ReadLimits, ReadOptions
+from whytree.core.table.options import ReadOptions
 from whytree.core.tree.model import Model
 from whytree.service.base.errors import Problem, over_limit
 from whytree.service.base.spreadsheets import cell_text
+from whytree.service.datasets.read_limits import read_limits
 from whytree.service.predictions.deciding import Decided, Decider
 from whytree.service.predictions.file_rows import FileRows, Wanted
 from whytree.service.predictions.questions import Asked
@@ -86,7 +87,7 @@ def score_file(
     read_rows: Callable[..., FileRows],
 ) -> Scored:
     settings = decider.service.settings
-    limits = ReadLimits(max_bytes=settings.max_batch_bytes, max_columns=settings.max_columns)
+    limits = read_limits(settings, "max_batch_bytes")
 
     def read(model: Model) -> FileRows:
         return read_rows(

@@ -114,6 +114,7 @@ def _connect_to_s3(settings: Settings) -> fsspec.AbstractFileSystem:
         region=settings.s3_region,
         scheme=scheme,
         endpoint_override=host,
+        force_virtual_addressing=settings.s3_virtual_hosted,
         connect_timeout=3,
         request_timeout=20,
     )

@@ -21,6 +21,7 @@ from whytree.core.table.reading.parquet import read_parquet
 from whytree.core.table.reading.spreadsheets import read_spreadsheet
 from whytree.core.table.reading.statistical import STATISTICAL_FORMATS, read_statistical
 from whytree.core.table.reading.unpacking import plain_file
+from whytree.core.table.reading.values import CellTooLong
 from whytree.core.table.table import Table
 
 _Reader = Callable[[Path, ReadOptions, ReadLimits], Cells]
@@ -74,7 +75,7 @@ def read_cells(
         raise unknown("format", options.format, _FORMATS, "format")
     path = Path(path)
     # Images and their labels stay in their zip, where their names pair them.
-    with nullcontext(path) if zip_format_of(path) == "idx" else plain_file(path, limits) as plain:
+    with nullcontext(path) if zip_format_of(path) == "idx" else plain_file(path, options, limits) as plain:
         format = options.format or format_of(plain)
         read, its_options = _FORMATS[format]
         for option in _FORMAT_OPTIONS:
@@ -87,6 +88,8 @@ def read_cells(
         if encoding is None and "encoding" in its_options and format not in STATISTICAL_FORMATS:
             encoding, doubts = detect_encoding(plain)
         cells = read(plain, replace(options, format=format, encoding=encoding), limits)
+    if any(len(column.name) > limits.max_cell_characters for column in cells.columns):
+        raise CellTooLong.at("The header", limits)
     return Cells(cells.columns, {"format": format, **cells.read_as}, doubts + cells.warnings)
 
 

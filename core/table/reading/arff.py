@@ -6,19 +6,20 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from whytree.core.problems import InputError
+from whytree.core.problems import InputError, LimitError
 from whytree.core.table.dates import format_date, parse_date
 from whytree.core.table.numbers import parse_number
 from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.table.reading.cells import Cells, TextColumn, column_names
 from whytree.core.table.reading.text_lines import text_lines
-from whytree.core.table.reading.values import check_size, fill, nested
+from whytree.core.table.reading.values import CellTooLong, check_size, fill, nested
 from whytree.core.table.table import ColumnType
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(.+)", re.IGNORECASE)
 # As in Weka, commas and spaces both separate, and % begins a comment. A lone quote is a token too.
 _TOKEN = re.compile(rf"""{_QUOTED}|%.*|[{{}}]|[^\s,{{}}%'"][^\s,{{}}%]*|['"]""")
+_LONGEST_LINE = 16 << 20
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _JAVA_DATE_FIELDS = {
     "yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d",
@@ -58,15 +59,47 @@ class _Attribute:
         raise ValueError(f"{self.name!r:.80} has {text!r:.80}, which is no date in its declared format")
 
 
+class _LineWatch:
+    def __init__(self, limits: ReadLimits) -> None:
+        self._limits, self._length = limits, 0
+
+    def __call__(self, chunk: bytes) -> None:
+        last_end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
+        self._length = self._length + len(chunk) if last_end < 0 else len(chunk) - last_end
+        if self._length > _LONGEST_LINE:
+            limits = self._limits
+            raise LimitError(
+                f"A line is longer than the limit of {_LONGEST_LINE >> 20} MiB. Give each row a line of its "
+                f"own. Keep each cell within {limits.max_cell_characters:,} characters, or raise "
+                f"{limits.name_of('max_cell_characters')}."
+            )
+
+
 def read_arff(path: Path, options: ReadOptions, limits: ReadLimits) -> Cells:
-    with text_lines(path, options) as (all_lines, encoding):
-        stripped = enumerate(map(str.strip, all_lines()), start=1)
-        lines = ((number, line) for number, line in stripped if line and not line.startswith("%"))
+    with text_lines(path, options, _LineWatch(limits)) as (all_lines, encoding):
+        _check_rows(_statements(all_lines()), limits)
+        lines = _statements(all_lines())
         attributes = _header(lines, limits)
         names, warnings = column_names([attribute.name for attribute in attributes])
         columns = [TextColumn(name, each.type) for name, each in zip(names, attributes, strict=True)]
         fill(columns, _rows(lines, attributes), limits)
     return Cells(columns, {"encoding": encoding}, warnings)
+
+
+def _statements(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
+    stripped = enumerate(map(str.strip, lines), start=1)
+    return ((number, line) for number, line in stripped if line and not line.startswith("%"))
+
+
+def _check_rows(lines: Iterator[tuple[int, str]], limits: ReadLimits) -> None:
+    """Before any is parsed, since a sparse row of two bytes stands for a cell in every column."""
+    width, most = len(_header(lines, limits)), limits.max_cell_characters
+    most_rows = min(limits.max_cells, limits.max_bytes) // width
+    for n_rows, (number, line) in enumerate(lines, start=1):
+        if n_rows > most_rows:
+            check_size(n_rows, width, limits)
+        if len(line) > most and any(len(_unquoted(token)) > most for token in _tokens(line)):
+            raise CellTooLong.at(f"Line {number}", limits)
 
 
 def _header(lines: Iterator[tuple[int, str]], limits: ReadLimits) -> list[_Attribute]:

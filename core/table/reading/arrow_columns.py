@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +11,11 @@ import pyarrow.compute as pc
 from whytree.core.problems import Caveat, InputError
 from whytree.core.table.options import ReadLimits
 from whytree.core.table.reading.cells import Cells, TextColumn, column_names
-from whytree.core.table.reading.values import check_unpacked, nested
+from whytree.core.table.reading.values import check_lengths, check_unpacked, nested
 from whytree.core.table.table import ColumnType
 
+TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+_BLOCK_BYTES = 32 << 20
 _TICKS_PER_DAY = {"s": 86_400.0, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
 # pandas counts periods from 1970, and names a quarter's year or a week by where it ends.
 _FREQUENCY = re.compile(r"\d*([A-Za-z]+)(?:-([A-Z]{3}))?")
@@ -33,19 +35,36 @@ def cells_of_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], limit
     for column, type in zip(columns, schema.types, strict=True):
         column.stored_as = type
     timed: dict[str, Caveat] = {}
-    n_bytes = 0
-    for block in batches:
-        block.validate(full=True)
-        n_bytes += block.nbytes
-        check_unpacked(n_bytes, limits)
+    for block in _small_blocks(batches, limits):
         for column, values, frequency in zip(columns, block.columns, frequencies, strict=True):
             values = _period_starts(column.name, values, frequency) if frequency else _as_meant(values)
             if pa.types.is_timestamp(values.type) and column.name not in timed:
                 timed |= _time_dropped(column, values)
             if column.declared == "number" and not _are_exact(values):
                 column.declared = None
-            column.append(_texts(column.name, values))
+            texts = _texts(column.name, values)
+            check_lengths(f"Column {column.name!r:.80}", texts, limits)
+            column.append(texts)
     return Cells(columns, {}, [*warnings, *timed.values()])
+
+
+def _small_blocks(batches: Iterable[pa.RecordBatch], limits: ReadLimits) -> Iterator[pa.RecordBatch]:
+    """Small even when spelled out: a dictionary holds once a text that every row may repeat."""
+    n_bytes = 0
+    for block in batches:
+        block.validate(full=True)
+        sizes = list(map(_spelled_bytes, block.columns))
+        n_bytes += sum(sizes)
+        check_unpacked(n_bytes, limits)
+        step = max(1, block.num_rows // (1 + max(sizes) // _BLOCK_BYTES))
+        for start in range(0, block.num_rows, step):
+            yield block.slice(start, step)
+
+
+def _spelled_bytes(values: pa.Array) -> int:
+    if pa.types.is_dictionary(values.type) and values.type.value_type in TEXT_TYPES:
+        return int(pc.sum(pc.binary_length(values.dictionary).take(values.indices)).as_py() or 0)
+    return int(values.nbytes)
 
 
 def _declared(name: str, type: pa.DataType) -> ColumnType | None:

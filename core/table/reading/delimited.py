@@ -5,7 +5,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, count, islice
 from pathlib import Path
@@ -22,6 +22,7 @@ from whytree.core.table.reading.counts import counts_of_lines
 from whytree.core.table.reading.decoding import as_utf8
 from whytree.core.table.reading.header import filled, is_figure
 from whytree.core.table.reading.layout import Layout
+from whytree.core.table.reading.values import CellTooLong
 from whytree.core.table.table import Table
 
 # pyarrow parses a block at a time, and a line has to fit in one.
@@ -33,6 +34,10 @@ _DELIMITERS = "\t;|,"
 _SEP_LINE = re.compile(r'"?sep=([\t -!#-~])"?[,;\t]*\s*', re.IGNORECASE)
 _WORD = re.compile(r'"[^"]*"|\S+')
 _PADDING = re.compile(r"^[ \t]|[ \t]{2}| [\r\n]|\t")
+
+
+class _LongLine(InputError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ def read_delimited(path: Path, options: ReadOptions, limits: ReadLimits) -> Cell
     """`path` is already unpacked."""
     _check(options)
     encoding = "utf-8" if options.encoding is None else options.encoding
-    with TemporaryDirectory(prefix="whytree-") as folder:
+    with TemporaryDirectory(prefix="whytree-") as folder, _cells_held_to(limits):
         text = Path(folder, "table.csv")
         n_lines, stated = _write_lines(as_utf8(path, encoding), text)
         given = options.delimiter or stated
@@ -58,19 +63,40 @@ def read_delimited(path: Path, options: ReadOptions, limits: ReadLimits) -> Cell
         if delimiter == " " and _is_aligned(lines, stated=bool(given)):
             text = _squeezed(text)
         try:
-            layout = Layout(_rows(text, dialect), options, limits, pads=False)
+            layout = Layout(_rows(text, dialect, limits), options, limits, pads=False)
             if not _add_regular_rows(layout, text, dialect):
-                layout.add_rows(islice(_rows(text, dialect), layout.rows_seen, None))
+                layout.add_rows(islice(_rows(text, dialect, limits), layout.rows_seen, None))
             cells = layout.cells()
-        except LimitError:
-            raise
-        except InputError:
-            _check_quotes(text, dialect)
+        except InputError as error:
+            if isinstance(error, CellTooLong) or not isinstance(error, LimitError):
+                _check_quotes(text, dialect)
             raise
         if layout.rows_seen < n_lines or _ends_in_quotes(text, dialect):
             _check_quotes(text, dialect)
     read_as = {"format": "csv", "encoding": encoding, "delimiter": delimiter, **cells.read_as}
     return Cells(cells.columns, read_as, warnings + cells.warnings)
+
+
+@contextmanager
+def _cells_held_to(limits: ReadLimits) -> Iterator[None]:
+    """`csv` has one limit for the whole process, so it is only ever raised, and only for this while."""
+    before = csv.field_size_limit()
+    csv.field_size_limit(max(before, min(limits.max_cell_characters, _BLOCK_BYTES)))
+    try:
+        yield
+    except _LongLine as error:
+        cell = f"{limits.max_cell_characters:,} characters, or raise {limits.name_of('max_cell_characters')}"
+        raise LimitError(f"{error} Keep each cell within {cell}.") from None
+    finally:
+        csv.field_size_limit(before)
+
+
+def usual_width(lines: list[str], delimiter: str | None) -> int:
+    """How many cells most of these first lines have."""
+    rows = _sample_rows(lines, delimiter or _guess_delimiter(lines)[0])
+    if delimiter in (None, " ") and _is_aligned(lines):
+        rows = _sample_rows(list(map(_single_spaced, lines)), " ")
+    return Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
 
 
 def _check(options: ReadOptions) -> None:
@@ -105,25 +131,23 @@ def _lines(text: Path) -> Iterator[str]:
     with text.open(encoding="utf-8", newline="") as file:
         for number, line in enumerate(iter(lambda: file.readline(_BLOCK_BYTES), ""), 1):
             if len(line) == _BLOCK_BYTES:
-                raise InputError(
+                raise _LongLine(
                     f"Line {number} is longer than the limit of {_BLOCK_BYTES >> 20} MiB. "
                     "Give each row a line of its own."
                 )
             yield line
 
 
-def _rows(text: Path, dialect: _Dialect) -> Iterator[list[str]]:
+def _rows(text: Path, dialect: _Dialect, limits: ReadLimits) -> Iterator[list[str]]:
     number = 0
     try:
         for row in dialect.reader(_lines(text)):
             number += 1
             yield row
     except csv.Error:
-        raise InputError(
-            f"Row {number + 1} has a cell of more than {csv.field_size_limit():,} characters. "
-            "Look for a quote that is never closed, or give the `delimiter`.",
-            "delimiter",
-        ) from None
+        too_long = CellTooLong.at(f"Row {number + 1}", limits)
+        cure = "If no cell is that long, look for a quote that is never closed, or give the `delimiter`."
+        raise CellTooLong(f"{too_long} {cure}", "delimiter") from None
 
 
 def _sample_lines(text: Path) -> list[str]:

@@ -31,6 +31,11 @@ def format_of(path: Path) -> str:
     """The format of a file that is not packed."""
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
+    return zip_format_of(path) or format_of_head(head)
+
+
+def format_of_head(head: bytes) -> str:
+    """The format that a file's first bytes show, unless it is a zip."""
     for format, signature in _BINARY_FORMATS.items():
         if signature.match(head):
             return format
@@ -43,7 +48,7 @@ def format_of(path: Path) -> str:
             "format",
         )
     by_text = (format for format, start in _TEXT_FORMATS.items() if start.match(text))
-    return zip_format_of(path) or next(by_text, "csv")
+    return next(by_text, "csv")
 
 
 def _is_libsvm(text: str) -> bool:

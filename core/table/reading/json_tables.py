@@ -13,14 +13,43 @@ from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.table.reading.cells import Cells, TextColumn, column_names
 from whytree.core.table.reading.layout import cells_of_grid
 from whytree.core.table.reading.text_lines import text_lines
-from whytree.core.table.reading.values import check_size, fill, nested, spelled
+from whytree.core.table.reading.values import (
+    CellTooLong,
+    check_cells,
+    check_size,
+    check_width,
+    fill,
+    nested,
+    spelled,
+)
 
 # Called twice: for the names, and then for the values.
 _Rows = Callable[[], Iterable[Any]]
 
 
+class _StringWatch:
+    """Refuses a string that no spelling could bring within the limit, before the parser holds it."""
+
+    _MOST_BYTES_PER_CHARACTER = len(r"\ud83c\udf33")
+
+    def __init__(self, limits: ReadLimits) -> None:
+        self._limits = limits
+        self._n_quotes = self._since_quote = 0
+        self._open_escape = b""
+
+    def __call__(self, chunk: bytes) -> None:
+        text = (self._open_escape + chunk).replace(b"\\\\", b"_").replace(b'\\"', b"_")
+        self._open_escape = b"\\" if text.endswith(b"\\") else b""
+        self._n_quotes += text.count(b'"')
+        _, quote, rest = text.rpartition(b'"')
+        self._since_quote = len(rest) + (0 if quote else self._since_quote)
+        most = self._MOST_BYTES_PER_CHARACTER * self._limits.max_cell_characters
+        if self._n_quotes % 2 and self._since_quote > most:
+            raise CellTooLong.at("The JSON", self._limits)
+
+
 def read_json(path: Path, options: ReadOptions, limits: ReadLimits) -> Cells:
-    with text_lines(path, options) as (lines, encoding):
+    with text_lines(path, options, _StringWatch(limits)) as (lines, encoding):
 
         def each_line() -> Iterator[Any]:
             return (_parsed(line, number) for number, line in enumerate(lines()) if line.strip())
@@ -118,7 +147,11 @@ def _cells(rows: _Rows, options: ReadOptions, limits: ReadLimits) -> Cells:
         for key, value in row.items():
             if isinstance(value, list | dict):
                 raise nested(key, f" in row {number}")
+            if type(value) is str and len(value) > limits.max_cell_characters:
+                raise CellTooLong.at(f"Row {number}", limits)
             all_numbers[key] = all_numbers.get(key, True) and _fits_numbers(value)
+        check_width(len(all_numbers), limits)
+        check_cells(number, len(all_numbers), limits)
     check_size(number, len(all_numbers), limits)
     keys = list(all_numbers)
     names, warnings = column_names([key.encode().decode() for key in keys])  # Fails on half a character.

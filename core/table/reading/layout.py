@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whytree.core.problems import Caveat, InputError, LimitError
+from whytree.core.problems import Caveat, InputError
 from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.table.reading import header
 from whytree.core.table.reading.cells import Cells, TextColumn, column_names, default_name
 from whytree.core.table.reading.header import Row, filled
+from whytree.core.table.reading.values import check_cells, check_lengths, check_width
 from whytree.core.table.table import Array
 
 _TOP_ROWS = 100
@@ -34,7 +35,8 @@ class Layout:
     """Settles the header from the top of `rows`, and is then given every row from `first_rows` on."""
 
     def __init__(self, rows: Iterator[Row], options: ReadOptions, limits: ReadLimits, pads: bool) -> None:
-        self._pads = pads
+        self._pads, self._limits = pads, limits
+        self._rows_kept = 0
         self._warnings: list[Caveat] = []
         self._titles = _LeftOut("title_rows", "above the table", " Give `header_row` if that is wrong.")
         self._blanks = _LeftOut("blank_rows", "with no values")
@@ -48,7 +50,7 @@ class Layout:
         top = self._top(rows, options.header_row, limits)
         names = self._take_header(top, options.header_row)
         self.width = len(names)
-        _check_width(self.width, limits)
+        check_width(self.width, limits)
         self._header = names
         self._columns = [TextColumn(default_name(position)) for position in range(self.width)]
         # The last block waits, since its end may be a footer.
@@ -58,6 +60,7 @@ class Layout:
     def add_counts(self, blocks: Sequence[Array]) -> None:
         """The first rows, while they hold only counts: none of them is blank or a footer."""
         if blocks:
+            self._count(sum(map(len, blocks)))
             by_column = np.empty(
                 (self.width, sum(map(len, blocks))), np.result_type(*{b.dtype for b in blocks})
             )
@@ -112,7 +115,7 @@ class Layout:
             if not top and (self.rows_seen + 1 < (header_row or 0) or not filled(row)):
                 self._pass_title(row)
                 continue
-            _check_width(_reach(row) if self._pads else len(row), limits)
+            check_width(_reach(row) if self._pads else len(row), limits)
             top.append(row)
             size += len(row) + sum(map(len, row))
             if len(top) == _TOP_ROWS or (size > _TOP_CHARACTERS and len(top) > 2):
@@ -228,8 +231,14 @@ class Layout:
             self._blanks.add(first + int(blank.argmax()), (), int(blank.sum()))
             arrays = block.filter(~blank).columns
         if not blank.all():
-            for column, texts in zip(self._columns, arrays, strict=True):
+            self._count(len(arrays[0]))
+            for position, (column, texts) in enumerate(zip(self._columns, arrays, strict=True), 1):
+                check_lengths(f"Column {position}", texts, self._limits)
                 column.append(texts)
+
+    def _count(self, n_rows: int) -> None:
+        self._rows_kept += n_rows
+        check_cells(self._rows_kept, self.width, self._limits)
 
     def _named_columns(self) -> list[TextColumn]:
         names, warnings = column_names(self._header)
@@ -296,11 +305,3 @@ def _reach(row: Row) -> int:
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def _check_width(width: int, limits: ReadLimits) -> None:
-    if width > limits.max_columns:
-        raise LimitError(
-            f"The file has {width:,} columns, and the limit is {limits.max_columns:,}. "
-            "Use fewer, or raise the limit."
-        )

@@ -80,7 +80,8 @@ def _print_sheet(path: Path, sheet: str | None, limits: ReadLimits, printed: IO[
     elif re.search("memory allocation|MemoryError|limit exceeded", complaint):
         raise LimitError(
             f"A sheet, with its empty cells, is too large for the limit of {limits.max_bytes:,} bytes. "
-            "Delete stray cells far from the table, give the `sheet` that holds it, or save it as CSV."
+            "Delete stray cells far from the table, give the `sheet` that holds it, save it as CSV, "
+            f"or raise {limits.name_of('max_bytes')}."
         )
     elif "PasswordError" in complaint:
         raise InputError("The workbook is locked with a password. Save a copy without one.")

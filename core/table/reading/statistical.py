@@ -35,9 +35,12 @@ def read_statistical(path: Path, options: ReadOptions, limits: ReadLimits) -> Ce
     read = getattr(pyreadstat, function)
     how = {"output_format": "dict", "encoding": options.encoding}
     try:
-        width = len(read(str(path), metadataonly=True, **how)[1].column_names)
-        check_size(1, width, limits)
-        columns, about = read(str(path), row_limit=limits.max_bytes // (_CELL_BYTES * width) + 1, **how)
+        stated = read(str(path), metadataonly=True, **how)[1]
+        width, n_rows = len(stated.column_names), max(stated.number_rows or 1, 1)
+        check_size(n_rows, width, limits)
+        check_unpacked(n_rows * width * _CELL_BYTES, limits)
+        most_cells = min(limits.max_bytes // _CELL_BYTES, limits.max_cells)
+        columns, about = read(str(path), row_limit=most_cells // width + 1, **how)
         table = pa.table({name: _column(name, values, about) for name, values in columns.items()})
     except InputError:
         raise

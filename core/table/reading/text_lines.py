@@ -10,11 +10,17 @@ from whytree.core.table.reading.decoding import as_utf8
 
 
 @contextmanager
-def text_lines(path: Path, options: ReadOptions) -> Iterator[tuple[Callable[[], Iterator[str]], str]]:
-    """A function that gives the lines from the top each time it is called, and the encoding."""
+def text_lines(
+    path: Path, options: ReadOptions, watch: Callable[[bytes], None]
+) -> Iterator[tuple[Callable[[], Iterator[str]], str]]:
+    """A function that gives the lines from the top each time it is called, and the encoding.
+
+    `watch` sees the text piece by piece first, and may refuse it before a line is held whole.
+    """
     encoding = "utf-8" if options.encoding is None else options.encoding
     with TemporaryFile("w+", encoding="utf-8") as text:
         for chunk in as_utf8(path, encoding):
+            watch(chunk)
             text.buffer.write(chunk)
 
         def lines() -> Iterator[str]:

@@ -1,41 +1,51 @@
 """A file out of its gzip or zip, held to the size limit."""
 
 import gzip
-import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from whytree.core.problems import InputError, listing
-from whytree.core.table.options import ReadLimits
+from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.table.reading.archives import opened_zip
+from whytree.core.table.reading.early_count import counted
 from whytree.core.table.reading.values import check_unpacked
 
 _CHUNK_BYTES = 1 << 20
+_BEST_PACKING = 1032  # Deflate shrinks nothing by more.
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 
 
 @contextmanager
-def plain_file(path: Path, limits: ReadLimits) -> Iterator[Path]:
+def plain_file(path: Path, options: ReadOptions, limits: ReadLimits) -> Iterator[Path]:
     """The file itself, or what its gzip or its zip of one table holds. A workbook stays a zip."""
     check_unpacked(path.stat().st_size, limits, "is")
     with TemporaryDirectory(prefix="whytree-") as folder:
         plain = path
         if _starts(plain, *_ZIP_SIGNATURES):
-            plain = _unzipped(plain, Path(folder, "unzipped"), limits)
+            plain = _unzipped(plain, Path(folder, "unzipped"), options, limits)
         if _starts(plain, _GZIP_SIGNATURE):
             packed, plain = plain, Path(folder, "gunzipped")
             with packed.open("rb") as source, plain.open("wb") as target:
-                _gunzip(source, target, limits)
+                _gunzip(source, target, options, limits)
         if plain != path and _starts(plain, *_ZIP_SIGNATURES):
             # A packed workbook has an unpacked size of its own.
-            _unzipped(plain, None, limits)
+            _unzipped(plain, None, options, limits)
+        if plain == path and (size := path.stat().st_size) > limits.max_cells:
+            with path.open("rb") as file:
+                for _ in counted(_chunks(file), size, options, limits):
+                    pass
         yield plain
+
+
+def _chunks(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+    return iter(partial(file.read, _CHUNK_BYTES), b"")
 
 
 def _starts(path: Path, *signatures: bytes) -> bool:
@@ -43,7 +53,7 @@ def _starts(path: Path, *signatures: bytes) -> bool:
         return file.read(4).startswith(signatures)
 
 
-def _gunzip(source: BinaryIO, target: BinaryIO, limits: ReadLimits) -> None:
+def _gunzip(source: BinaryIO, target: BinaryIO, options: ReadOptions, limits: ReadLimits) -> None:
     packed_size = source.seek(0, 2)
     source.seek(max(packed_size - 4, 0))
     stated_size = int.from_bytes(source.read(), "little")
@@ -51,7 +61,8 @@ def _gunzip(source: BinaryIO, target: BinaryIO, limits: ReadLimits) -> None:
     size = 0
     try:
         with gzip.GzipFile(fileobj=source) as stream:
-            while chunk := stream.read(_CHUNK_BYTES):
+            # The stated size is that of the last part only, if several were joined.
+            for chunk in counted(_chunks(stream), packed_size * _BEST_PACKING, options, limits):
                 size += len(chunk)
                 # A file that is cut short states any size, so the rate so far has to bear it out.
                 expected = min(stated_size, size * packed_size // source.tell())
@@ -61,7 +72,7 @@ def _gunzip(source: BinaryIO, target: BinaryIO, limits: ReadLimits) -> None:
         raise InputError(f"The gzip file is damaged or cut short ({error}). Pack it again.") from None
 
 
-def _unzipped(path: Path, plain: Path | None, limits: ReadLimits) -> Path:
+def _unzipped(path: Path, plain: Path | None, options: ReadOptions, limits: ReadLimits) -> Path:
     """The workbook itself, or the one file in the zip as `plain`. With None, it has to be a workbook."""
     with opened_zip(path) as archive:
         members = [each for each in archive.infolist() if _is_content(each.filename)]
@@ -76,7 +87,7 @@ def _unzipped(path: Path, plain: Path | None, limits: ReadLimits) -> Path:
             held = f"{len(names)} files: {listing(name[:80] for name in names)}" if names else "no file"
             raise InputError(f"The zip holds {held}. Give a zip of one table.")
         with archive.open(members[0]) as source, plain.open("wb") as target:
-            shutil.copyfileobj(source, target)
+            target.writelines(counted(_chunks(source), members[0].file_size, options, limits))
         return plain
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from whytree.core.problems import InputError, LimitError
 from whytree.core.table.numbers import format_number
@@ -13,6 +14,15 @@ from whytree.core.table.reading.cells import TextColumn
 BLOCK_CELLS = 1 << 20
 
 Value = str | float | bool | None
+
+
+class CellTooLong(LimitError):
+    @classmethod
+    def at(cls, place: str, limits: ReadLimits) -> "CellTooLong":
+        return cls(
+            f"{place} has a cell of more than {limits.max_cell_characters:,} characters. "
+            f"Shorten it, or raise {limits.name_of('max_cell_characters')}."
+        )
 
 
 def spelled(value: Value) -> str:
@@ -31,7 +41,9 @@ def fill(columns: Sequence[TextColumn], rows: Iterable[Sequence[str]], limits: R
         n_rows += len(block)
         check_size(n_rows, len(columns), limits)
         for column, texts in zip(columns, zip(*block, strict=True), strict=True):
-            column.append(pa.array(texts, pa.string()))
+            array = pa.array(texts, pa.string())
+            check_lengths(f"Column {column.name!r:.80}", array, limits)
+            column.append(array)
     check_size(n_rows, len(columns), limits)
 
 
@@ -40,19 +52,41 @@ def check_size(n_rows: int, n_columns: int, limits: ReadLimits) -> None:
     if n_rows < 1 or n_columns < 1:
         lacking = "rows" if n_rows < 1 else "columns"
         raise InputError(f"The file has no {lacking}. Give a table with at least one row and one column.")
+    check_width(n_columns, limits)
+    check_cells(n_rows, n_columns, limits)
+    check_unpacked(n_rows * n_columns, limits)
+
+
+def check_width(n_columns: int, limits: ReadLimits) -> None:
     if n_columns > limits.max_columns:
         raise LimitError(
             f"The file has {n_columns:,} columns, and the limit is {limits.max_columns:,}. "
-            "Use fewer, or raise the limit."
+            f"Use fewer, or raise {limits.name_of('max_columns')}."
         )
-    check_unpacked(n_rows * n_columns, limits)
+
+
+def check_cells(n_rows: int, n_columns: int, limits: ReadLimits) -> None:
+    if n_rows * n_columns > limits.max_cells:
+        raise LimitError(
+            f"The table has more than the limit of {limits.max_cells:,} cells (rows times columns). "
+            f"Use fewer rows or columns, or raise {limits.name_of('max_cells')}."
+        )
+
+
+def check_lengths(place: str, texts: pa.Array, limits: ReadLimits) -> None:
+    """Counts characters only where the bytes leave a doubt."""
+    most = limits.max_cell_characters
+    if texts.nbytes > most and all(
+        (pc.max(length(texts)).as_py() or 0) > most for length in (pc.binary_length, pc.utf8_length)
+    ):
+        raise CellTooLong.at(place, limits)
 
 
 def check_unpacked(n_bytes: int, limits: ReadLimits, verb: str = "unpacks to") -> None:
     if n_bytes > limits.max_bytes:
         raise LimitError(
             f"The file {verb} more than the limit of {limits.max_bytes:,} bytes. "
-            "Use fewer rows, or raise the limit."
+            f"Use fewer rows, or raise {limits.name_of('max_bytes')}."
         )
 
 

@@ -1,0 +1,13 @@
+"""The limits on reading a file, as the settings have them."""
+
+from whytree.core.table.options import ReadLimits
+from whytree.service.settings import Settings, variable_name
+
+
+def read_limits(settings: Settings, size_setting: str) -> ReadLimits:
+    named = {"max_bytes": size_setting}
+    named |= {each: each for each in ("max_columns", "max_cells", "max_cell_characters")}
+    return ReadLimits(
+        **{limit: getattr(settings, setting) for limit, setting in named.items()},
+        settings={limit: variable_name(setting) for limit, setting in named.items()},
+    )

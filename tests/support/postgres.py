@@ -43,9 +43,13 @@ def _unprivileged():
 
 
 class Postgres:
-    """Runs within `with`. Keywords are server settings, as in `Postgres(fsync="on")`."""
+    """Runs within `with`. Keywords are server settings, as in `Postgres(fsync="on")`.
 
-    def __init__(self, **settings):
+    `disk` is a folder to keep the data under, which the log then stays out of.
+    """
+
+    def __init__(self, disk=None, **settings):
+        self._disk = disk
         self.programs = find_programs()
         self.port = free_port()
         self.process = None
@@ -62,9 +66,11 @@ class Postgres:
 
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="whytree-postgres-"))
+        self._store = Path(tempfile.mkdtemp(dir=self._disk)) if self._disk else self.folder
         try:
             if owner := _unprivileged():
-                os.chown(self.folder, owner["user"], owner["group"])
+                for folder in (self.folder, self._store):
+                    os.chown(folder, owner["user"], owner["group"])
             self._make_data()
             self.start()
         except BaseException:
@@ -74,7 +80,8 @@ class Postgres:
 
     def __exit__(self, *_):
         self.stop("immediate")
-        shutil.rmtree(self.folder)
+        for folder in {self.folder, self._store}:
+            shutil.rmtree(folder)
 
     @property
     def output(self):
@@ -100,7 +107,8 @@ class Postgres:
         """Changes a setting of the running server, for its open sessions too."""
         self.sql(f"ALTER SYSTEM SET {setting} = '{value}'")
         self.sql("SELECT pg_reload_conf()")
-        self._wait_until(lambda: self.sql(f"SHOW {setting}") == [(value,)])
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            self._wait_until(lambda: connection.execute(f"SHOW {setting}").fetchone() == (value,))
 
     def start(self):
         """Returns once the server takes connections."""
@@ -127,10 +135,22 @@ class Postgres:
         self.stop(mode)
         self.start()
 
+    def revive(self):
+        """Returns once it takes connections, starting it again if it has given up, as on a full disk."""
+
+        def is_up():
+            if self.process.poll() is not None:
+                self.process = None
+                self.start()
+            with suppress(psycopg.OperationalError):
+                return self.sql("SELECT 1")
+
+        self._wait_until(is_up)
+
     @contextmanager
-    def standby(self, synchronous=False):
+    def standby(self, synchronous=False, disk=None):
         """A streaming copy on a port of its own. If synchronous, a commit here waits until it is there."""
-        standby = Postgres(**self._settings)
+        standby = Postgres(disk, **self._settings)
         standby._primary = self
         with standby:
             self._await_standby(synchronous)
@@ -149,7 +169,7 @@ class Postgres:
     def follow(self, primary, synchronous=False):
         """Throws this server's data away, and makes it a standby of `primary` on the same port."""
         self.stop("immediate")
-        shutil.rmtree(self.folder / "data")
+        shutil.rmtree(self._store / "data")
         self._primary = primary
         self._make_data()
         self.start()
@@ -217,7 +237,7 @@ class Postgres:
     def _spawn(self, program, *arguments):
         with (self.folder / "log").open("a") as log:
             return subprocess.Popen(
-                [self.programs / program, "-D", self.folder / "data", *arguments],
+                [self.programs / program, "-D", self._store / "data", *arguments],
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

@@ -1,13 +1,25 @@
 """Holds what the service has against what it acknowledged. Each check yields what is wrong."""
 
 import time
+import uuid
 from collections import Counter, defaultdict
 from itertools import pairwise
 
 from tests.faults.load import SERVED, TRAINED
 
 _JOB_SECONDS = 240
-_KEYS_SENT_AGAIN = 50
+_KEYS_SENT_AGAIN = 25  # Of each kind of request.
+
+
+def check_keys(server, ledger):
+    """It comes first, so that the other checks find whatever it makes a second time."""
+    for kind, sent in ledger.keyed.items():
+        for path, request, answer in sent[:: len(sent) // _KEYS_SENT_AGAIN + 1]:
+            again = server.api.post(path, **request).json()
+            # A job has moved on since, and so may the aliases of a version.
+            same = {"training": ["id"], "revision": ["version", "sha256"]}.get(kind, answer.keys() | again)
+            if any(again.get(name) != answer.get(name) for name in same):
+                yield f"A {kind} got another answer when it was sent again: {answer}, then {again}"
 
 
 def check_jobs(server, ledger):
@@ -20,6 +32,8 @@ def check_jobs(server, ledger):
     for job_id, seen in ledger.jobs.items():
         if job_id not in jobs or (seen["finished_at"] and seen != jobs[job_id]):
             yield f"The job {seen} is now {jobs.get(job_id)}."
+    for job_id in jobs.keys() - ledger.jobs.keys():
+        yield f"A job was made twice: {jobs[job_id]}"
     for job in jobs.values():
         if job["state"] != "succeeded" and "broke off 3 times" not in (job["error"] or ""):
             yield f"A job neither succeeded nor was hit three times: {job}"
@@ -35,14 +49,37 @@ def check_revisions(server, ledger):
     for version in ledger.revisions:
         if kept.get(version["version"]) != version["sha256"] or copies[version["sha256"]] != 1:
             yield f"Version {version['version']} is not there exactly once."
+    for number in kept.keys() - {1, *(version["version"] for version in ledger.revisions)}:
+        yield f"Version {number} is a revision that was made twice."
+
+
+def check_reviews(server, ledger):
+    kept = Counter(note for (note,) in server.sql("SELECT note FROM reviews"))
+    for note in ledger.reviews | kept.keys():
+        if kept[note] != 1:
+            yield f"The review {note} is on record {kept[note]} times."
+
+
+def check_notices(server, ledger):
+    kept = {str(uuid.UUID(str(key))): text for key, text in server.sql("SELECT id, text FROM notices")}
+    for notice_id, text in ledger.notices.items():
+        if kept.get(notice_id) != text:
+            yield f"The notice {notice_id} is not on record as it was issued."
+    for notice_id in kept.keys() - ledger.notices.keys():
+        yield f"The notice {notice_id} was issued twice."
 
 
 def check_promotions(server, ledger):
     moves = server.all_items(f"/models/{SERVED}/aliases/production/history")
+    by_note = defaultdict(list)
+    for move in moves:
+        by_note[move["note"]].append((move["from_version"], move["to_version"]))
     for note, answer in ledger.promotions.items():
-        found = [(move["from_version"], move["to_version"]) for move in moves if move["note"] == note]
-        if found != [(answer["previous_version"], answer["version"])]:
-            yield f"The promotion {answer} is on record as {found}."
+        if by_note[note] != [(answer["previous_version"], answer["version"])]:
+            yield f"The promotion {answer} is on record as {by_note[note]}."
+    for note, found in by_note.items():
+        if len(found) > 1:
+            yield f"The promotion {note} was made {len(found)} times."
     for earlier, later in pairwise(moves):
         if earlier["to_version"] != later["from_version"]:
             yield f"The alias's history has a gap between {earlier} and {later}."
@@ -51,9 +88,6 @@ def check_promotions(server, ledger):
 
 
 def check_decisions(server, ledger):
-    for path, request, answer in ledger.keyed[:: len(ledger.keyed) // _KEYS_SENT_AGAIN + 1]:
-        if server.api.post(path, **request).json() != answer:
-            yield f"{request['headers']} got another answer when it was sent again."
     kept = defaultdict(list)
     for decision in server.all_items("/decisions"):
         kept[decision["reference"]].append(decision)
@@ -65,4 +99,12 @@ def check_decisions(server, ledger):
             yield f"The decision on {reference} is on record {len(decisions)} times."
 
 
-CHECKS = (check_jobs, check_revisions, check_promotions, check_decisions)
+CHECKS = (
+    check_keys,
+    check_jobs,
+    check_revisions,
+    check_reviews,
+    check_notices,
+    check_promotions,
+    check_decisions,
+)

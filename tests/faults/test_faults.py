@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.faults.kinds import kinds_for
 from tests.faults.trial import run_trial
 
 pytestmark = [
@@ -10,6 +11,6 @@ pytestmark = [
 ]
 
 
-@pytest.mark.parametrize(("database", "faults"), [("sqlite", 4), ("postgresql", 5)])
-def test_nothing_acknowledged_is_lost_when_each_process_is_hit_once(tmp_path, database, faults):
-    assert run_trial(tmp_path, database, faults, seed=0) == []
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_nothing_is_lost_or_made_twice_when_each_kind_of_fault_strikes_once(tmp_path, database):
+    assert run_trial(tmp_path, database, len(kinds_for(database)), seed=0) == []

@@ -20,7 +20,7 @@ ACTIONS = (
     "gate.set", "gate.delete", "challenger.set", "challenger.delete",
     "protection.set", "retention.set",
     "review.add", "outcome.add", "notice.issue",
-    "hold.place", "hold.release", "decisions.erasure", "decisions.purge",
+    "hold.place", "hold.release", "decisions.erasure", "decisions.purge", "purge.cancel",
 )  # fmt: skip
 
 

@@ -2,7 +2,7 @@
 
 import click
 
-from whytree.service.cli import asking, releasing, versions, watching
+from whytree.service.cli import asking, purging, releasing, versions, watching
 
 
 @click.group(
@@ -20,6 +20,7 @@ from whytree.service.cli import asking, releasing, versions, watching
         releasing.promote,
         releasing.rollback,
         releasing.history,
+        purging.purge,
     ]
 )
 def models() -> None:

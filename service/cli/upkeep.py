@@ -22,6 +22,32 @@ def upgrade() -> None:
     click.echo("The database is up to date.")
 
 
+@db.command()
+def compact() -> None:
+    """Rewrite SQLite's file, so that it shrinks now and after every purge. Stop the service first."""
+    from sqlalchemy.exc import OperationalError
+
+    from whytree.service.settings import Settings
+    from whytree.service.storage.db import Database
+
+    database = Database(Settings.from_environment().database)
+    if not database.is_sqlite:
+        raise click.ClickException("This is for SQLite. PostgreSQL reuses a purge's space by itself.")
+    file = Path(database.engine.url.database or "")
+    if not file.is_file():
+        raise click.ClickException(f"There is no database at {file}. Check WHYTREE_HOME.")
+    before = file.stat().st_size
+    try:
+        database.compact()
+    except OperationalError as error:
+        raise click.ClickException(
+            f"The database is left as it was: {error.orig}. Stop the service, and free twice the file's size."
+        ) from None
+    finally:
+        database.engine.dispose()
+    click.echo(f"The database went from {before:,} to {file.stat().st_size:,} bytes.")
+
+
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:

@@ -9,6 +9,7 @@ from datetime import date, datetime
 from enum import Enum
 from functools import partial
 from pathlib import Path
+from time import monotonic, sleep
 from typing import IO, Any, Protocol, Self
 
 from whytree.core.problems import InputError
@@ -33,6 +34,8 @@ _PRODUCTION = "production"
 _CHUNK_BYTES = 1 << 20
 _SECONDS_BETWEEN_REPORTS = 0.25
 _SECONDS_OF_A_LONG_WAIT = 30
+_SECONDS_BETWEEN_ASKS = 1
+_UNFINISHED = ("queued", "running")
 
 
 class _Unset(Enum):
@@ -68,16 +71,37 @@ class Client:
     def close(self) -> None:
         self._connection.close()
 
-    def request(self, method: str, *path: str | int, body: Any = None, **options: Any) -> Any:
-        """Any route under /api/v1, by the segments of its path."""
-        return self._call(method, path_of(*path), _written(options), json=body)
+    def request(
+        self,
+        method: str,
+        *path: str | int,
+        body: Any = None,
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> Any:
+        """Any route under /api/v1, by the segments of its path. A purge returns only when it is done."""
+        answer = self._call(
+            method, path_of(*path), _written(options), json=body, headers=_once(idempotency_key)
+        )
+        if method.upper() == "POST" and path[::2] == ("models", "purge") and len(path) == 3:
+            return self._see_purge_through(answer)
+        return answer
 
-    def upload(self, file: File | Frame, name: str | None = None, **options: Any) -> results.Dataset:
+    def upload(
+        self,
+        file: File | Frame,
+        name: str | None = None,
+        *,
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> results.Dataset:
         """Sends a table: a path, bytes or a data frame. A file is streamed, never held whole."""
         if name is None and isinstance(file, str | os.PathLike):
             name = Path(file).name
         with _opened(file) as source:
-            return self._call("POST", "/datasets", _written({"name": name, **options}), **_streamed(source))
+            return self._call(
+                "POST", "/datasets", _written({"name": name, **options}), **_streamed(source, idempotency_key)
+            )
 
     def datasets(self, **options: Any) -> Iterator[results.Dataset]:
         return self._items("/datasets", options)
@@ -87,17 +111,13 @@ class Client:
 
     def start_training(self, model: str, dataset: str, target: str, **settings: Any) -> results.Training:
         body = {"model": model, "dataset": dataset, "target": target, **settings}
-        return self.request("POST", "trainings", body=body)
+        return self._make("trainings", body=body)
 
     def wait_for(
         self, job: results.Training, progress: Callable[[results.Training], object] | None = None
     ) -> results.Version:
         """The version that the job makes. `progress` is shown the job a few times a second."""
-        seconds = _SECONDS_BETWEEN_REPORTS if progress else _SECONDS_OF_A_LONG_WAIT
-        while job["state"] in ("queued", "running"):
-            job = self.request("GET", "trainings", job["id"], wait=seconds)
-            if progress:
-                progress(job)
+        job = self._follow(job, ("trainings", job["id"]), progress)
         if job["version"] is None:
             ending = "was cancelled." if job["state"] == "cancelled" else f"failed: {job['error']}"
             raise ServiceError(f"The training of {job['model']!r} {ending}")
@@ -128,10 +148,14 @@ class Client:
         path = path_of("models", model, "versions", version, "export")
         return self._connection.send("GET", path, options).content
 
-    def import_version(self, model: str, file: File) -> results.Version:
+    def import_version(
+        self, model: str, file: File, *, idempotency_key: str | None = None
+    ) -> results.Version:
         """Adds a `json` export, given by its path or its bytes, as the model's next version."""
         with _opened(file) as source:
-            return self._call("POST", path_of("models", model, "versions"), **_streamed(source))
+            return self._call(
+                "POST", path_of("models", model, "versions"), **_streamed(source, idempotency_key)
+            )
 
     def import_sklearn(
         self,
@@ -154,7 +178,7 @@ class Client:
         return self.import_version(model, dumps(made))
 
     def revise(self, model: str, version: Ref, **settings: Any) -> results.Version:
-        return self.request("POST", "models", model, "versions", version, "revise", body=settings)
+        return self._make("models", model, "versions", version, "revise", body=settings)
 
     def evaluate(self, model: str, version: Ref, dataset: str) -> releases.Evaluation:
         body = {"dataset": dataset}
@@ -201,7 +225,7 @@ class Client:
         return self.request("PUT", "models", model, "aliases", alias, body=body)
 
     def rollback(self, model: str, alias: str = _PRODUCTION, **settings: Any) -> releases.Alias:
-        return self.request("POST", "models", model, "aliases", alias, "rollback", body=settings)
+        return self._make("models", model, "aliases", alias, "rollback", body=settings)
 
     def alias(
         self, model: str, alias: str = _PRODUCTION, *, at: datetime | None = None
@@ -273,6 +297,39 @@ class Client:
     def decision(self, decision: str) -> results.Decision:
         return self.request("GET", "decisions", decision)
 
+    def purge(self, model: str, progress: Callable[[results.Purge], object] | None = None) -> results.Purge:
+        """Returns when it is done. `progress` is shown a long purge a few times a second."""
+        return self._see_purge_through(self._call("POST", path_of("models", model, "purge")), progress)
+
+    def cancel_purge(self, model: str) -> results.Purge:
+        return self.request("POST", "models", model, "purge", "cancel")
+
+    def _see_purge_through(self, job: Any, progress: Callable[[Any], object] | None = None) -> results.Purge:
+        job = self._follow(job, ("models", job["model"], "purge"), progress)
+        if job.get("state") in ("cancelled", "failed"):
+            ending = "was cancelled." if job["state"] == "cancelled" else "failed. See the worker's log."
+            raise ServiceError(
+                f"After {job['decisions']:,} decisions, the purge of {job['model']!r} {ending}"
+            )
+        return job
+
+    def _follow(self, job: Any, path: tuple[str, ...], progress: Callable[[Any], object] | None) -> Any:
+        """The job once it has ended."""
+        seconds = _SECONDS_BETWEEN_REPORTS if progress else _SECONDS_OF_A_LONG_WAIT
+        while job.get("state") in _UNFINISHED:
+            asked_at = monotonic()
+            job = self.request("GET", *path, wait=seconds)
+            if progress:
+                progress(job)
+            if job["state"] in _UNFINISHED:  # A busy service answers at once, without waiting.
+                sleep(max(0.0, asked_at + min(seconds, _SECONDS_BETWEEN_ASKS) - monotonic()))
+        return job
+
+    def _make(self, *path: str | int, body: dict[str, Any]) -> Any:
+        """Among a call's settings, `idempotency_key` is the header."""
+        key = body.pop("idempotency_key", None)
+        return self.request("POST", *path, body=body, idempotency_key=key)
+
     def _scored(self, model: str, file: File | Frame, accept: str, options: dict[str, Any]) -> bytes:
         path = path_of("models", model, "predict", "batch")
         headers = {"Accept": accept, **_once(options.pop("idempotency_key", None))}
@@ -287,7 +344,7 @@ class Client:
         if isinstance(expiry := settings.get("expires_at"), date):
             settings["expires_at"] = expiry.isoformat()
         listed = [roles] if isinstance(roles, str) else list(roles)
-        return self._call("POST", "/keys", json={"name": name, "roles": listed, **settings})
+        return self._make("keys", body={"name": name, "roles": listed, **settings})
 
     def keys(self, **options: Any) -> Iterator[access.Key]:
         return self._items("/keys", options)
@@ -329,9 +386,9 @@ class _Chunks:
         return iter(partial(self.source.read, _CHUNK_BYTES), b"")
 
 
-def _streamed(source: IO[bytes]) -> dict[str, Any]:
+def _streamed(source: IO[bytes], idempotency_key: str | None) -> dict[str, Any]:
     """A stated length lets the service refuse a file that is too large at once. A pipe has none."""
-    headers = {}
+    headers = _once(idempotency_key)
     if source.seekable():
         headers["Content-Length"] = str(source.seek(0, os.SEEK_END))
     return {"content": _Chunks(source), "headers": headers, "can_repeat": source.seekable()}

@@ -20,8 +20,9 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 IDEMPOTENCY_KEY = "Idempotency-Key"
 _CONNECT_SECONDS = 10
 _LONGEST_WAIT_SECONDS = 120
-# A 503 can follow a commit. These do no harm if they are done twice, as a second rollback would.
-_SAFE_TO_POST_AGAIN = ("/predict", "/predict/batch", "/datasets", "/trainings", "/evaluate")
+# A 503 can follow a commit, and release 0.1.0 heeds the key only on a prediction. These do no harm if
+# they are done twice, as a second rollback would.
+_SAFE_TO_POST_AGAIN = ("/predict", "/predict/batch", "/datasets", "/trainings", "/evaluate", "/purge")
 
 
 class Connection:

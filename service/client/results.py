@@ -147,3 +147,14 @@ class Decision(Answer):
     created_at: str
     final_outcome: Outcome | None
     true_outcome: Outcome | None
+
+
+class Purge(TypedDict):
+    id: str | None
+    kind: str
+    model: str
+    state: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    progress: float
+    decisions: int
+    created_at: str
+    scrubbed: bool

@@ -1,16 +1,22 @@
 """Outcome rates per group among served decisions, with the groups that the training made."""
 
 from collections import Counter
-from dataclasses import replace
+from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from whytree.core.measure.fairness import Grouping, group_rates
 from whytree.service.base.errors import conflict
 from whytree.service.context import Service
-from whytree.service.decisions.search import Search, all_decisions
+from whytree.service.decisions.packing import packer_of
+from whytree.service.decisions.record import FINAL_OUTCOME
+from whytree.service.decisions.sampling import Window
+from whytree.service.decisions.search import Search
 from whytree.service.registry.facts import Facts, recipe_and_facts
 from whytree.service.registry.lookup import find_version
 from whytree.service.storage.db import now
+
+MOST_COUNTED = 50_000
 
 
 def served_group_rates(service: Service, search: Search, *, overrides: bool) -> dict[str, Any]:
@@ -22,30 +28,43 @@ def served_group_rates(service: Service, search: Search, *, overrides: bool) -> 
             f"Version {version.number} of {version.model!r} has no outcome rates to audit. "
             "Train a classifier with `audit`, and send those columns with each prediction."
         )
-    search = replace(search, version=str(version.number), until=min(search.until or now(), now()))
+    period = search.since, min(search.until or now(), now())
     # Every decision has to be unpacked, which predictions in this process must not wait for.
-    counted = service.in_child(_count, search, facts, recipe["adverse"], overrides, pool="engine")
+    counted = service.in_child(_count, version.id, period, facts, recipe["adverse"], overrides, pool="engine")
     return {"model": version.model, "version": version.number, "adverse": recipe["adverse"], **counted}
 
 
 def _count(
-    service: Service, search: Search, facts: Facts, adverse: str | None, overrides: bool
+    service: Service,
+    version_id: int,
+    period: tuple[datetime | None, datetime],
+    facts: Facts,
+    adverse: str | None,
+    overrides: bool,
 ) -> dict[str, Any]:
     groupings = [Grouping.from_json(each) for each in facts["audit_groupings"]]
     # Starting from zeros keeps the training's order of groups, and a class that nobody has had yet.
     zeros = dict.fromkeys(facts["classes"], 0)
     counts = {each.column: {group: Counter(zeros) for group in each.groups} for each in groupings}
     not_sent = dict.fromkeys(counts, 0)
-    total = 0
-    for found in all_decisions(service.db, search):
-        total += len(found)
-        for decision in found:
-            final, features = decision["final_outcome"], decision["features"]
-            outcome = final if overrides and final is not None else decision["prediction"]
-            for grouping in groupings:
-                if grouping.column in features:
-                    counts[grouping.column][grouping.group_of(features[grouping.column])][outcome] += 1
-                else:
-                    not_sent[grouping.column] += 1
-    rates = {column: group_rates(groups, adverse) for column, groups in counts.items()}
-    return {"decisions": total, "audit": rates, "not_sent": not_sent}
+    total, window = 0, Window(service.db, version_id, *period)
+    if window.size:  # A version has no packer before its first decision.
+        with service.db.read() as connection:
+            packer = packer_of(connection, version_id)
+    for row in islice(window.decisions(FINAL_OUTCOME.label("final_outcome")), MOST_COUNTED):
+        total += 1
+        features, _ = packer.unpack(row.packed)
+        outcome = row.final_outcome if overrides and row.final_outcome is not None else row.predicted_class
+        for grouping in groupings:
+            if grouping.column in features:
+                counts[grouping.column][grouping.group_of(features[grouping.column])][outcome] += 1
+            else:
+                not_sent[grouping.column] += 1
+    is_sampled = window.size > MOST_COUNTED
+    return {
+        "decisions": total,
+        "sampled": is_sampled,
+        "decisions_in_period": window.size if is_sampled else total,
+        "audit": {column: group_rates(groups, adverse) for column, groups in counts.items()},
+        "not_sent": not_sent,
+    }

@@ -1,17 +1,18 @@
 from typing import Any
 
-from flask import Response, request
+from flask import Response, request, url_for
 
 from whytree.core.problems import InputError
 from whytree.service.access.guard import RETRY_KEY, current_caller, sent_key
-from whytree.service.decisions import followups, holds, removal, schemas
+from whytree.service.decisions import followups, holds, purge_jobs, purging, removal, schemas
 from whytree.service.decisions.export import export_csv
 from whytree.service.decisions.fairness import served_group_rates
 from whytree.service.decisions.replay import replay
 from whytree.service.decisions.search import Search, list_decisions
 from whytree.service.web.blueprint import Blueprint
+from whytree.service.web.bodies import json_response
 from whytree.service.web.current import current_service
-from whytree.service.web.schemas import PageOptions, page_of
+from whytree.service.web.schemas import PageOptions, WaitOptions, page_of
 
 routes = Blueprint("decisions", __name__, description="The record of answers given")
 
@@ -33,7 +34,7 @@ def search(options: dict[str, Any]) -> object:
         if name in request.args:
             raise InputError(f"CSV has no pages. Drop `{name}`, and narrow it with since and until.", name)
     headers = {"Content-Disposition": "attachment; filename=decisions.csv"}
-    return Response(export_csv(db, wanted), mimetype="text/csv", headers=headers)
+    return Response(export_csv(current_service(), wanted), mimetype="text/csv", headers=headers)
 
 
 @routes.serves("GET", "/decisions/<decision_id>", needs=["predict", "read", "review"])
@@ -86,7 +87,7 @@ def group_rates(options: dict[str, Any], model: str) -> object:
 @routes.response(200, schemas.RetentionSchema)
 def show_retention(model: str) -> object:
     """How long a model's decisions are kept."""
-    return removal.show_retention(current_service().db, current_caller(), model)
+    return purging.show_retention(current_service().db, current_caller(), model)
 
 
 @routes.serves("PUT", "/models/<model>/retention", needs=["admin"])
@@ -94,14 +95,35 @@ def show_retention(model: str) -> object:
 @routes.response(200, schemas.RetentionSchema)
 def set_retention(body: dict[str, Any], model: str) -> object:
     """Set how long a model's decisions are kept. The worker purges older ones every hour."""
-    return removal.set_retention(current_service().db, current_caller(), model, body["days"])
+    return purging.set_retention(current_service().db, current_caller(), model, body["days"])
 
 
 @routes.serves("POST", "/models/<model>/purge", needs=["admin"])
-@routes.response(200, schemas.RemovalSchema)
-def purge(model: str) -> object:
+@routes.response(200, schemas.PurgeSchema)
+@routes.alt_response(202, schema=schemas.PurgeSchema, success=True, description="A worker carries it on.")
+def purge(model: str) -> Response:
     """Remove now the decisions that are past the model's retention and not held."""
-    return removal.purge(current_service().db, current_caller(), model)
+    started = purge_jobs.start_purge(current_service(), current_caller(), model)
+    if started["state"] not in purge_jobs.UNFINISHED:
+        return json_response(started)
+    response = json_response(started, 202)
+    response.location = url_for(".show_purge", model=model)
+    return response
+
+
+@routes.serves("GET", "/models/<model>/purge", needs=["read", "review"])
+@routes.options(WaitOptions)
+@routes.response(200, schemas.PurgeSchema)
+def show_purge(options: dict[str, Any], model: str) -> object:
+    """The state and progress of the model's latest purge that outlasted its request."""
+    return purge_jobs.show_purge(current_service(), current_caller(), model, options["wait"])
+
+
+@routes.serves("POST", "/models/<model>/purge/cancel", needs=["admin"])
+@routes.response(200, schemas.PurgeSchema)
+def cancel_purge(model: str) -> object:
+    """Stop a long purge. What it has removed stays removed."""
+    return purge_jobs.cancel_purge(current_service().db, current_caller(), model)
 
 
 @routes.serves("POST", "/erasures", needs=["admin"])
@@ -109,7 +131,7 @@ def purge(model: str) -> object:
 @routes.response(200, schemas.RemovalSchema)
 def erase(body: dict[str, Any]) -> object:
     """Erase every decision with a reference, with its reviews, outcomes and notices. 409 under a hold."""
-    return removal.erase(current_service().db, current_caller(), body["reference"])
+    return removal.erase(current_service(), current_caller(), body["reference"])
 
 
 @routes.serves("GET", "/removals", needs=["read", "review"])

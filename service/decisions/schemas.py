@@ -107,7 +107,9 @@ class ServedAuditSchema(Schema):
     model = fields.String()
     version = fields.Integer()
     adverse = fields.String(allow_none=True)
-    decisions = fields.Integer()
+    decisions = fields.Integer(metadata=about("How many were counted."))
+    sampled = fields.Boolean(metadata=about("Those counted are a random sample of the period's."))
+    decisions_in_period = fields.Integer(metadata=about("An estimate, if it is over 200,000."))
     audit = fields.Dict(metadata=about("The groups' rates and ratios, by audited column."))
     not_sent = fields.Dict(metadata=about("By column, how many decisions came without it."))
 
@@ -133,6 +135,9 @@ class RetentionRequestSchema(RequestSchema):
 class RetentionSchema(Schema):
     model = fields.String()
     days = fields.Integer(allow_none=True)
+    purge_failed_at = fields.AwareDateTime(
+        allow_none=True, metadata=about("Null unless the latest purge failed.")
+    )
 
 
 class HoldRequestSchema(RequestSchema):
@@ -160,3 +165,12 @@ class RemovalSchema(Schema):
     scrubbed = fields.Boolean(
         metadata=about("Decisions were removed, and no file of the database holds them.")
     )
+
+
+class PurgeSchema(RemovalSchema):
+    created_at = fields.AwareDateTime(allow_none=True)
+    state = fields.String(
+        allow_none=True,
+        metadata=about("`queued`, `running`, `succeeded`, `failed` or `cancelled`. Null if there was none."),
+    )
+    progress = fields.Float(allow_none=True, metadata=about("From 0 to 1."))

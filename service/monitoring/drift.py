@@ -11,8 +11,8 @@ from whytree.core.problems import InputError
 from whytree.service.access.caller import Caller
 from whytree.service.context import Service
 from whytree.service.decisions.packing import Packer, packer_of
+from whytree.service.decisions.sampling import Window
 from whytree.service.monitoring.accuracy import Observed, accuracy_over_time
-from whytree.service.monitoring.sampling import Window
 from whytree.service.registry.documents import load_model
 from whytree.service.registry.lookup import resolve_now
 from whytree.service.storage.db import EPOCH, Row, now

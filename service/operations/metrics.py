@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
 import sqlalchemy as sa
 from prometheus_client import generate_latest
@@ -10,6 +11,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from whytree.service.access.caller import Caller
+from whytree.service.decisions.tables import retentions
 from whytree.service.storage.db import Database
 from whytree.service.telemetry import counter_files, counters
 from whytree.service.training.tables import STATES, trainings
@@ -18,8 +20,15 @@ from whytree.service.training.tables import STATES, trainings
 def report(db: Database, caller: Caller) -> bytes:
     caller.require("read")
     caller.require_every_model("Reading the metrics")
-    counts = MultiProcessCollector(None) if counter_files.VARIABLE in os.environ else counters.THIS_PROCESS
-    return generate_latest(counts) + generate_latest(_Jobs(db))
+    return _counts() + generate_latest(_Jobs(db))
+
+
+def _counts() -> bytes:
+    """This process's own, where the server's folder cannot be had."""
+    if counter_files.VARIABLE in os.environ:
+        with suppress(OSError, ValueError):
+            return generate_latest(MultiProcessCollector(None, str(counter_files.restore_folder())))
+    return generate_latest(counters.THIS_PROCESS)
 
 
 class _Jobs(Collector):
@@ -30,6 +39,8 @@ class _Jobs(Collector):
         query = sa.select(trainings.c.state, sa.func.count()).group_by(trainings.c.state)
         with self._db.read() as connection:
             counts = dict.fromkeys(STATES, 0) | dict(connection.execute(query).all())
+            failing = connection.execute(sa.select(sa.func.count(retentions.c.purge_failed_at))).scalar_one()
+        yield GaugeMetricFamily("whytree_failing_purges", "Models whose latest purge failed.", failing)
         jobs = GaugeMetricFamily("whytree_trainings", "Trainings by state.", labels=["state"])
         for state, count in counts.items():
             jobs.add_metric([state], count)

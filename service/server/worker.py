@@ -7,16 +7,21 @@ import sys
 import threading
 import uuid
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NoReturn
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 from filelock import lock_descriptor
-from sqlalchemy.exc import OperationalError
 
+from whytree.service.base.outages import outage_of
 from whytree.service.context import Service
-from whytree.service.decisions.removal import keep_purging
+from whytree.service.decisions import purge_jobs
+from whytree.service.decisions.purging import keep_purging
+from whytree.service.registry.sweeping import keep_sweeping
 from whytree.service.server.supervisor import StopRequest
 from whytree.service.settings import Settings
+from whytree.service.storage import job_queue
+from whytree.service.storage.db import Database
 from whytree.service.training import queue
 from whytree.service.training.heartbeat import Heartbeat
 from whytree.service.training.runner import Runner
@@ -28,12 +33,16 @@ _MAX_RECOVERIES = 100
 _MAX_RETRIES = 1_000_000
 _JOINING_PAUSE_SECONDS = 1
 _LEAVING_SECONDS = 3
+_LEAST_POOL_SIZE = 3  # The queue's chores hold a lock on one connection while they work on another.
+_PURGE_POLL_SECONDS = 2
 _POLL_SECONDS = 0.25  # Each look at the queue costs an idle worker about 4 ms.
 
 
 def run_worker(settings: Settings) -> NoReturn:
     stop = StopRequest()
-    service = Service(settings)
+    service = Service(
+        replace(settings, database_pool_size=max(settings.database_pool_size, _LEAST_POOL_SIZE))
+    )
     runner, db, identity = Runner(service), service.db, _claim_identity(settings)
     running: list[str] = []
     heartbeat = Heartbeat(db, identity, running)
@@ -50,10 +59,23 @@ def run_worker(settings: Settings) -> NoReturn:
         finally:
             running.remove(training_id)
 
-    while not (_join_queue(settings, identity) or stop.wait(_JOINING_PAUSE_SECONDS)):
+    @DBOS.step(name="purge_on", retries_allowed=True, max_attempts=_MAX_RETRIES, max_interval_seconds=30)
+    def purge_on(purge_id: str) -> None:
+        purge_jobs.carry_on(db, purge_id)
+
+    @DBOS.workflow(name=purge_jobs.WORKFLOW, max_recovery_attempts=_MAX_RECOVERIES)
+    def purge(purge_id: str) -> None:
+        running.append(purge_id)
+        try:
+            purge_on(purge_id)
+        finally:
+            running.remove(purge_id)
+
+    while not (_join_queue(db, identity) or stop.wait(_JOINING_PAUSE_SECONDS)):
         pass
     _in_background(heartbeat.keep_watch, settings.worker_timeout_seconds)
     _in_background(keep_purging, db)
+    _in_background(keep_sweeping, db, settings.max_work_seconds)
     stop.wait()
     runner.stop()
     # The queue waits without end for a lost database. The others then find out by the silence.
@@ -63,14 +85,16 @@ def run_worker(settings: Settings) -> NoReturn:
     os._exit(0)
 
 
-def _join_queue(settings: Settings, identity: str) -> bool:
+def _join_queue(db: Database, identity: str) -> bool:
     """False if the database was lost meanwhile. Once it has been joined, the queue waits for that itself."""
     DBOS(
         config={
-            "name": queue.APPLICATION,
-            "application_version": queue.APPLICATION_VERSION,
+            "name": job_queue.APPLICATION,
+            "application_version": job_queue.APPLICATION_VERSION,
             "executor_id": identity,
-            "system_database_url": settings.database,
+            # Ours, so that the queue's connections have the same limits, and take turns on SQLite.
+            "system_database_engine": db.engine,
+            "use_listen_notify": False,  # It would hold a session, for messages that no job sends.
             "serializer": DBOSPortableJSONSerializer(),
             "run_migrations": False,
             "log_level": "WARNING",
@@ -79,7 +103,10 @@ def _join_queue(settings: Settings, identity: str) -> bool:
     try:
         DBOS.launch()
         DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
-    except OperationalError:
+        DBOS.register_queue(purge_jobs.QUEUE, worker_concurrency=1, polling_interval_sec=_PURGE_POLL_SECONDS)
+    except Exception as error:
+        if not outage_of(error):
+            raise
         DBOS.destroy()
         return False
     return True

@@ -1,13 +1,7 @@
 from marshmallow import Schema, fields, validate
 
 from whytree.service.training.tables import STATES
-from whytree.service.web.schemas import RequestSchema, WarningSchema, about
-
-
-class WaitOptions(RequestSchema):
-    wait = fields.Float(
-        load_default=0, validate=validate.Range(0, 60), metadata=about("Seconds to wait for the job's end.")
-    )
+from whytree.service.web.schemas import WarningSchema, about
 
 
 class TrainingSchema(Schema):

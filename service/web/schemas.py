@@ -90,3 +90,9 @@ class Moment(fields.Field[datetime]):
                 "Must be a date or a time, such as 2026-03-01 or 2026-03-01T09:30:00Z. Send a + as %2B."
             ) from None
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+class WaitOptions(RequestSchema):
+    wait = fields.Float(
+        load_default=0, validate=validate.Range(0, 60), metadata=about("Seconds to wait for the job's end.")
+    )

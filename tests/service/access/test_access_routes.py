@@ -58,6 +58,8 @@ EXPECTED = {
     "GET /models/*/retention": "read review",
     "PUT /models/*/retention": "",
     "POST /models/*/purge": "",
+    "GET /models/*/purge": "read review",
+    "POST /models/*/purge/cancel": "",
     "PUT /models/*/protection": "",
     "GET /decisions": "read review",
     "GET /decisions/*": "predict read review",

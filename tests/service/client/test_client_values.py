@@ -135,3 +135,19 @@ def test_a_rollback_that_may_have_happened_is_not_sent_again(busy):
     with pytest.raises(ServiceError):
         client.rollback("m")
     assert len(sent) == 2
+
+
+def test_a_wait_that_returns_early_is_asked_again_after_a_pause(monkeypatch):
+    states, pauses = iter(["queued", "running", "running", "succeeded"] * 2), []
+
+    def answer(_, request):
+        return httpx.Response(200, json={"model": "m", "state": next(states)})
+
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", answer)
+    monkeypatch.setattr("whytree.service.client.calls.sleep", pauses.append)
+    monkeypatch.setattr("whytree.service.client.calls.monotonic", lambda: 0)
+    client = Client("http://127.0.0.1:1", KEY)
+    assert (
+        client.purge("m")["state"] == client.request("POST", "models", "m", "purge")["state"] == "succeeded"
+    )
+    assert pauses == [1] * 4

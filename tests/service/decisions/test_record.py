@@ -3,10 +3,12 @@
 import csv
 import io
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta, timezone
 
 import pytest
 
 from tests.service.servers import REFUSED, new_name, ok, problem
+from whytree.service.decisions import fairness
 from whytree.service.decisions.packing import Packer
 
 pytestmark = pytest.mark.database
@@ -178,6 +180,21 @@ def test_served_rates_count_each_group(server, loans, loan):
     assert rates() == {"school": (4, 0.25, 0.5), "graduate": (2, 0.5, 1)}
     assert rates(overrides=True) == {"school": (4, 0.5, 1), "graduate": (2, 0.5, 1)}
     assert "`audit`" in problem(server.api.get(f"/models/{loan}/audit"), 409)
+
+
+def test_an_audit_of_many_decisions_is_a_sample_of_the_whole_period(server, loans, monkeypatch):
+    model = server.train(loans, adverse="reject", audit=["education"])["model"]
+    path = f"/models/{model}/audit"
+    assert ok(server.api.get(path))["decisions"] == 0
+    rows = [{"features": row | {"education": "school"}} for row in [REFUSED] * 300 + [APPROVED] * 300]
+    ok(server.api.post(f"/models/{model}/predict/batch", json={"rows": rows}))
+    since = (datetime.now(timezone(timedelta(hours=8))) - timedelta(hours=1)).isoformat()
+    for most, expected in ((600, [600, False, 600]), (200, [200, True, 600])):
+        monkeypatch.setattr(fairness, "MOST_COUNTED", most)
+        served = ok(server.api.get(path, params={"since": since}))
+        assert [served[name] for name in ("decisions", "sampled", "decisions_in_period")] == expected
+        [school] = served["audit"]["education"]["groups"]
+        assert school["approval_rate"] == pytest.approx(0.5, abs=0.1)
 
 
 def test_an_outcome_is_searched_as_it_is_matched_and_an_impossible_one_is_refused(server, model):

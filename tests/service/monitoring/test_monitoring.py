@@ -9,8 +9,8 @@ import pytest
 
 from tests.service.servers import REFUSED, ok, problem
 from tests.support.table_files import records_as_csv
+from whytree.service.decisions.sampling import Window
 from whytree.service.monitoring.accuracy import Observed, accuracy_over_time
-from whytree.service.monitoring.sampling import Window
 from whytree.service.monitoring.schemas import DriftSchema, EvaluationSchema
 from whytree.service.storage.db import Database, now
 

@@ -3,9 +3,11 @@
 import random
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
+from whytree.service.access.audit_log import in_utc
 from whytree.service.decisions.record import first_id_at
 from whytree.service.decisions.search import TRUE_OUTCOME
 from whytree.service.decisions.tables import decisions
@@ -34,10 +36,10 @@ class Window:
             decisions.c.version_id == version_id, decisions.c.id < first_id_at(until)
         )
         # No index serves these, so the planner goes by the serial numbers that are asked for.
-        self._belongs = [decisions.c.version_id + 0 == version_id, decisions.c.created_at < until]
+        self._belongs = [decisions.c.version_id + 0 == version_id, decisions.c.created_at < in_utc(until)]
         if since is not None:
             listing = listing.where(decisions.c.id >= first_id_at(since))
-            self._belongs.append(decisions.c.created_at >= since)
+            self._belongs.append(decisions.c.created_at >= in_utc(since))
         with db.read() as connection:
             listed = list(connection.scalars(listing.order_by(decisions.c.id).limit(most_listed + 1)))
             last = connection.scalar(listing.order_by(decisions.c.id.desc()).limit(1)) or 0
@@ -49,9 +51,9 @@ class Window:
             hits = sum(row[0] for row in self._read(sa.select(sa.func.count()).select_from(decisions)))
             self.size = max(self.size, round(len(pool) * hits / len(self._drawn)))
 
-    def decisions(self) -> Iterator[Row]:
+    def decisions(self, *also: sa.ColumnElement[Any]) -> Iterator[Row]:
         """In random order, so the first few are a sample of the whole window."""
-        return self._read(_PACKED)
+        return self._read(_PACKED.add_columns(*also))
 
     def with_outcomes(self) -> Iterator[Row]:
         """The same, of those that have a `true_outcome`."""

@@ -42,10 +42,11 @@ GUNICORN, DATABASE, EXPLAINER = (
 WORKER = "service/server/serving/patient_worker.py"
 RUN = '"""One statement that commits itself."""'
 RUN_POOLED = """with self._engine.connect().execution_options(isolation_level="AUTOCOMMIT") as pooled:
-            result = pooled.exec_driver_sql(sql, parameters)
+            result = pooled.exec_driver_sql(*statement)
             return result.all() if result.returns_rows else []"""
 APPEND = "sql, parameters = insert.statement(self._dialect, rows)"
-APPEND_PLAINLY = """with self.write() if within is None else nullcontext(within) as joined:
+APPEND_PLAINLY = """from contextlib import nullcontext
+        with self.write() if within is None else nullcontext(within) as joined:
             joined.execute(insert._table.insert(), [row._asdict() for row in rows])
         return"""
 SWITCHES: dict[str, list[Edit]] = {
@@ -54,6 +55,7 @@ SWITCHES: dict[str, list[Edit]] = {
     "affinity": [Edit(GUNICORN, "if CORES and arbiter", "if False and arbiter")],
     "second-pool": [Edit("service/storage/direct_sql.py", RUN, RUN_POOLED)],
     "split-insert": [Edit(DATABASE, APPEND, APPEND_PLAINLY)],
+    "joined-lookups": [Edit("service/registry/lookup.py", "db.expect(_lookup(model, ref))", "pass")],
     "shortcut": [Edit("service/app.py", "Observer(shortcut,", "Observer(app.wsgi_app,")],
     "templates": [
         Edit(EXPLAINER, "elif row.warnings or leaf.formula", "elif True or leaf.formula"),
@@ -110,7 +112,7 @@ def one_round(server: Server, loads: Sequence[Load], folder: Path) -> tuple[floa
     return totals["requests"] * loads[0].rows / totals["microseconds"] * 1e6, totals["p99_microseconds"] / 1e3
 
 
-def compare(servers: dict[str, Server], work: str, rounds: int, folder: Path) -> None:
+def compare(servers: dict[str, Server], work: str, rounds: int, folder: Path, base: str = UNCHANGED) -> None:
     """Each round gives every build a second, in a new order, so that a slow spell falls on all alike."""
     rates, tails, chance = defaultdict(list), defaultdict(list), random.Random(0)
     for _ in range(rounds):
@@ -119,7 +121,7 @@ def compare(servers: dict[str, Server], work: str, rounds: int, folder: Path) ->
             rates[name].append(rate)
             tails[name].append(tail)
     for name in servers:
-        ratios = [own / unchanged for own, unchanged in zip(rates[name], rates[UNCHANGED], strict=True)]
+        ratios = [own / unchanged for own, unchanged in zip(rates[name], rates[base], strict=True)]
         low, middle, high = statistics.quantiles(ratios, method="inclusive")
         rate, tail = statistics.median(rates[name]), statistics.median(tails[name])
         print(f"| {work} | {name} | {rate:,.0f} | {middle:.2f} | {low:.2f}–{high:.2f} | {tail:.0f} ms |")

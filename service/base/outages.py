@@ -2,7 +2,9 @@
 
 # By name, since SQLAlchemy and both drivers each have their own classes.
 _UNREACHABLE = {"OperationalError", "InterfaceError", "TimeoutError"}
-_READ_ONLY = "25006"  # PostgreSQL's code.
+# PostgreSQL's codes.
+READ_ONLY = "25006"
+_IDLE_TOO_LONG = "25P03"
 
 
 class ChildDied(Exception):
@@ -11,9 +13,10 @@ class ChildDied(Exception):
 
 def outage_of(error: BaseException) -> str | None:
     """What to tell the caller, or None if the error is no outage."""
-    if any(kind.__name__ in _UNREACHABLE for kind in type(error).__mro__):
+    code = getattr(getattr(error, "orig", error), "sqlstate", None)
+    if code == _IDLE_TOO_LONG or any(kind.__name__ in _UNREACHABLE for kind in type(error).__mro__):
         return "The database cannot be reached or written to. Try again shortly."
-    if getattr(getattr(error, "orig", error), "sqlstate", None) == _READ_ONLY:
+    if code == READ_ONLY:
         return "The database is read-only, as during a failover. Try again shortly."
     if isinstance(error, OSError):
         return "The service cannot read or write its files. Try again shortly."

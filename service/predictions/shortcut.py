@@ -16,11 +16,12 @@ from marshmallow import ValidationError
 
 from whytree.service.access.caller import Caller
 from whytree.service.access.guard import caller_of
-from whytree.service.base.names import has_control_character
+from whytree.service.base.names import PRODUCTION, has_control_character
 from whytree.service.context import Service
 from whytree.service.predictions.deciding import Decider
 from whytree.service.predictions.questions import one_row
 from whytree.service.predictions.schemas import PredictOptions
+from whytree.service.registry.lookup import expect_version
 from whytree.service.web.bodies import Reply, parse_json, whole_body
 from whytree.service.web.observing import ROUTE
 from whytree.service.web.refusals import answer_error
@@ -68,27 +69,32 @@ class PredictShortcut:
         call = self._call_of(environ["PATH_INFO"], environ.get("QUERY_STRING", "")) if is_plain else None
         if call is None:
             return self._flask(environ, start_response)
-        environ[ROUTE], answer = call
+        environ[ROUTE], answer, model, ref = call
+        expect_version(self._service.db, model, ref)
         try:
             caller = caller_of(self._service, environ.get("HTTP_AUTHORIZATION", ""))
             reply = answer(self._service, caller, environ, whole_body(environ["wsgi.input"], int(length)))
         except Exception as error:
             with self._app.request_context(environ):
                 return answer_error(error)(environ, start_response)
+        finally:
+            self._service.db.expect(None)
         if not isinstance(reply.content, bytes):
             return reply.response(environ)(environ, start_response)
         start_response("200 OK", [*reply.headers, ("Content-Length", str(len(reply.content)))])
         return [reply.content]
 
-    def _parse(self, path: str, query: str) -> tuple[str, Answering] | None:
-        """The rule and what answers it, if this is a prediction with nothing wrong in its address."""
+    def _parse(self, path: str, query: str) -> tuple[str, Answering, str, str] | None:
+        """The rule, what answers it, the model and the version, if this is a well-addressed prediction."""
         try:
             path = path.encode("latin-1").decode()
             for pattern, rule, prepare in self._routes:
                 if (found := pattern.fullmatch(path)) and not has_control_character(path) and query.isascii():
                     pairs = parse_qsl(query, keep_blank_values=True, errors="strict")
                     options = dict(pairs)
-                    return (rule, prepare(options, *found.groups())) if len(options) == len(pairs) else None
+                    model, ref, *_ = *found.groups(), options.get("version", PRODUCTION)
+                    if len(options) == len(pairs) and not has_control_character(ref):
+                        return rule, prepare(options, *found.groups()), model, ref
         except (UnicodeError, ValidationError):
             pass
         return None

@@ -69,6 +69,11 @@ def resolve_now(db: Database, model: str, ref: str) -> VersionRef:
         return resolve(connection, model, ref)
 
 
+def expect_version(db: Database, model: str, ref: str) -> None:
+    """Lets the `resolve_now` that follows a key's check share its round trip."""
+    db.expect(_lookup(model, ref))
+
+
 def find_version(
     db: Database, caller: Caller, role: Role | tuple[Role, ...], model: str, ref: str
 ) -> VersionRef:

@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 
+import psycopg
 from sqlalchemy.exc import DBAPIError
 
 from whytree.core.problems import InputError
@@ -26,7 +27,7 @@ def prepare_storage(settings: Settings) -> None:
         upgrade(settings.database)
     except DBAPIError as error:
         raise InputError(f"Cannot open the database; check WHYTREE_DATABASE_URL. {error.orig}") from error
-    except OSError as error:
+    except (OSError, psycopg.Error) as error:
         raise InputError(f"Cannot open the database; check WHYTREE_DATABASE_URL. {error}") from error
 
 

@@ -1,15 +1,12 @@
-"""The database: one code path for SQLite and PostgreSQL, whose differences all live here."""
+"""The database: one code path for SQLite and PostgreSQL, whose differences all live in this folder."""
 
-import fcntl
-import os
 import threading
 import time
 import uuid
-import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import orjson
@@ -17,7 +14,10 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from whytree.core.problems import InputError
-from whytree.service.storage.direct_sql import POSITIONAL, Append, KeptConnections, Lookup
+from whytree.service.settings import Settings
+from whytree.service.storage.direct_sql import Append, Lookup
+from whytree.service.storage.postgres import Postgres
+from whytree.service.storage.sqlite import INCREMENTAL_VACUUM, LOCK_WAIT_SECONDS, Sqlite
 
 metadata = sa.MetaData(
     naming_convention={
@@ -34,17 +34,15 @@ MAX_INTEGER = 2**31 - 1
 Row = sa.Row[*tuple[Any, ...]]
 Select = sa.Select[*tuple[Any, ...]]
 
-_LOCK_WAIT_SECONDS = 30
+_PAGES_PER_SHRINK = 64
 _SCRUB_ATTEMPTS = 20
 _SCRUB_WAIT_SECONDS = 0.1
-# Without these, a PostgreSQL machine that vanishes is waited for from minutes to hours.
-_NETWORK_LIMITS = {
-    "connect_timeout": 5,
-    "keepalives_idle": 5,
-    "keepalives_interval": 2,
-    "tcp_user_timeout": 15_000,
-}
-
+_create_engine = partial(
+    sa.create_engine,
+    json_serializer=lambda value: orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode(),
+    json_deserializer=orjson.loads,
+    hide_parameters=True,  # Errors are logged, and parameters hold applicants' data.
+)
 
 # Earlier moments are raised to this one: the first hours of the year 1 overflow when moved to UTC.
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -86,64 +84,30 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-class _Turn:
-    """SQLite's writers wait for each other by sleeping. Threads and processes do better to queue on locks.
+Values = dict[str, str | int]
 
-    filelock cannot queue: it sleeps and tries again too, and a process that keeps writing starves the others.
-    """
 
-    def __init__(self, database: str) -> None:
-        self._path = f"{database}-turn"
-        self._threads = threading.Lock()
+class _Foresight(threading.local):
+    """The lookup that this thread expects to make, and then its row, once that has been fetched."""
 
-    @cached_property
-    def _file(self) -> int:
-        descriptor = os.open(self._path, os.O_RDONLY | os.O_CREAT, 0o644)
-        weakref.finalize(self, os.close, descriptor)
-        return descriptor
-
-    def __enter__(self) -> None:
-        if not self._threads.acquire(timeout=_LOCK_WAIT_SECONDS):
-            raise TimeoutError("Another writer has the database.")
-        try:
-            fcntl.flock(self._file, fcntl.LOCK_EX)
-        except BaseException:
-            self._threads.release()
-            raise
-
-    def __exit__(self, *_: object) -> None:
-        fcntl.flock(self._file, fcntl.LOCK_UN)
-        self._threads.release()
+    expected: tuple[Lookup, Values] | None = None
+    fetched: tuple[Lookup, Values, tuple[Any, ...]] | None = None
 
 
 class Database:
     """Connects on first use, so it can be built before a fork."""
 
-    def __init__(self, url: str) -> None:
-        if not url.startswith(("sqlite:///", "postgresql://", "postgresql+psycopg://")):
+    def __init__(self, url: str, pool_size: int = Settings.database_pool_size) -> None:
+        self.backend: Sqlite | Postgres
+        if url.startswith("sqlite:///"):
+            self.backend = Sqlite(url, _create_engine)
+        elif url.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
+            self.backend = Postgres(url, _create_engine, pool_size)
+        else:
             raise InputError("WHYTREE_DATABASE_URL must start with sqlite:/// or postgresql://.")
-        try:
-            parsed = sa.make_url(url)
-        except (ValueError, sa.exc.ArgumentError):  # Its message may quote the password.
-            raise InputError(
-                "WHYTREE_DATABASE_URL is not of the form postgresql://USER:PASSWORD@HOST:PORT/NAME. The port "
-                "is a number, and an @ in the password is written %40."
-            ) from None
-        self.is_sqlite = url.startswith("sqlite")
-        self.engine = sa.create_engine(
-            parsed,
-            json_serializer=lambda value: orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode(),
-            json_deserializer=orjson.loads,
-            hide_parameters=True,  # Errors are logged, and parameters hold applicants' data.
-            pool_pre_ping=not self.is_sqlite,
-            connect_args={"timeout": _LOCK_WAIT_SECONDS} if self.is_sqlite else _network_limits(parsed),
-        )
-        self._dialect = POSITIONAL[self.engine.dialect.name]
-        self._kept = KeptConnections(self.engine)
-        self._turn: AbstractContextManager[Any] = nullcontext()
-        if self.is_sqlite:
-            self._turn = _Turn(self.engine.url.database or "")
-            sa.event.listen(self.engine, "connect", _configure_sqlite)
+        self.is_sqlite = isinstance(self.backend, Sqlite)
+        self.engine, self._dialect = self.backend.engine, self.backend.dialect
+        self._foresight = _Foresight()
 
     def read(self) -> sa.Connection:
         return self.engine.connect()
@@ -151,19 +115,32 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """A transaction that is on disk when the block ends, or is rolled back if the block raises."""
-        with self._turn, self.engine.begin() as connection:
+        with self.backend.turn, self.engine.begin() as connection:
             if self.is_sqlite:
                 # Stands in for FOR UPDATE: what the block reads cannot change before it commits.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
     def first(self, lookup: Lookup, **values: str | int) -> tuple[Any, ...] | None:
-        """The first row, as of now."""
-        try:
-            rows = self._kept.run(*lookup.statement(self._dialect, values))
-        except sa.exc.OperationalError:  # The server may have closed a connection while it was kept.
-            rows = self._kept.run(*lookup.statement(self._dialect, values))
-        return rows[0] if rows else None
+        """The first row, as of now; or, if it was expected, as of this thread's previous lookup."""
+        foresight = self._foresight
+        expected, fetched = foresight.expected, foresight.fetched
+        foresight.expected = foresight.fetched = None
+        if fetched is not None and fetched[:2] == (lookup, values):
+            return fetched[2]
+        if expected is None:
+            rows = self.backend.look_up(lookup.statement(self._dialect, values))
+            return rows[0] if rows else None
+        both = lookup.along_with(expected[0])
+        if not (rows := self.backend.look_up(both.statement(self._dialect, values | expected[1]))):
+            return None
+        if rows[0][lookup.width] is not None:
+            foresight.fetched = (*expected, rows[0][lookup.width :])
+        return rows[0][: lookup.width]
+
+    def expect(self, lookup: tuple[Lookup, Values] | None) -> None:
+        """This thread's next lookup also fetches this one, to save a round trip. End a request with None."""
+        self._foresight.expected, self._foresight.fetched = lookup, None
 
     def append(
         self, insert: Append, rows: Sequence[tuple[Any, ...]], within: sa.Connection | None = None
@@ -173,31 +150,48 @@ class Database:
         if within is not None:
             within.exec_driver_sql(sql, parameters)
             return
-        with self._turn:
-            self._kept.run(sql, parameters)
+        self.backend.commit((sql, parameters))
 
     def checkpoint(self) -> None:
-        """For a heavy writer, between commits. It empties SQLite's log while others go on writing.
-
-        Otherwise whoever fills the log has to, and keeps the turn meanwhile.
-        """
+        """For a heavy writer, between commits. It empties SQLite's log, so that no prediction has to."""
         if self.is_sqlite:
-            self._kept.run("PRAGMA wal_checkpoint(PASSIVE)", ())
+            self.backend.commit(("PRAGMA wal_checkpoint(PASSIVE)", ()))
+
+    def shrink(self) -> bool:
+        """Gives a few of SQLite's free pages back to the file system, and says whether there are more."""
+        if not self.is_sqlite:
+            return False
+        with self.write() as connection:
+            if connection.exec_driver_sql("PRAGMA auto_vacuum").scalar() != INCREMENTAL_VACUUM:
+                return False
+            free: int = connection.exec_driver_sql("PRAGMA freelist_count").scalar_one()
+            # The driver steps a pragma once, which frees one page.
+            for _ in range(min(free, _PAGES_PER_SHRINK)):
+                connection.exec_driver_sql("PRAGMA incremental_vacuum(1)").close()
+        self.checkpoint()
+        return free > _PAGES_PER_SHRINK
+
+    def compact(self) -> None:
+        """Rewrites SQLite's file with no free page, in the form that can shrink. Writers wait meanwhile."""
+        with self.backend.turn, self.engine.connect() as connection:
+            connection.exec_driver_sql(f"PRAGMA auto_vacuum={INCREMENTAL_VACUUM}")
+            connection.exec_driver_sql("VACUUM")
+        self.scrub()
 
     def scrub(self) -> bool:
         """Empties SQLite's log, which still holds deleted rows. False if a long reader is in the way."""
         if not self.is_sqlite:
             return True
-        with self.engine.connect() as connection:
-            # Writers wait for as long as a checkpoint does, so each attempt is brief.
-            connection.exec_driver_sql(f"PRAGMA busy_timeout={_SCRUB_WAIT_SECONDS * 1000:.0f}")
-            try:
-                for _ in range(_SCRUB_ATTEMPTS):
+        for _ in range(_SCRUB_ATTEMPTS):
+            with self.engine.connect() as connection:
+                # Writers wait for as long as a checkpoint does, so each attempt is brief.
+                connection.exec_driver_sql(f"PRAGMA busy_timeout={_SCRUB_WAIT_SECONDS * 1000:.0f}")
+                try:
                     if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
                         return True
-                    time.sleep(_SCRUB_WAIT_SECONDS)
-            finally:
-                connection.exec_driver_sql(f"PRAGMA busy_timeout={_LOCK_WAIT_SECONDS * 1000}")
+                finally:
+                    connection.exec_driver_sql(f"PRAGMA busy_timeout={LOCK_WAIT_SECONDS * 1000}")
+            time.sleep(_SCRUB_WAIT_SECONDS)
         return False
 
 
@@ -210,12 +204,3 @@ def lock_table(connection: sa.Connection, table: sa.Table) -> None:
 def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that has `on_conflict_do_update`."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
-
-
-def _network_limits(url: sa.URL) -> dict[str, int]:
-    return {name: value for name, value in _NETWORK_LIMITS.items() if name not in url.query}
-
-
-def _configure_sqlite(connection: Any, _record: Any) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
-        connection.execute(f"PRAGMA {pragma}")

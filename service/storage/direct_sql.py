@@ -1,6 +1,7 @@
 """A prediction's statements, compiled once and run on the driver's own connections, for `Database`."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
@@ -9,16 +10,9 @@ from itertools import chain
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import sqlite
-from sqlalchemy.dialects.postgresql import psycopg
 
 Statement = tuple[str, tuple[Any, ...]]
-# Statements are compiled with these, so that both drivers take their values as one tuple.
-POSITIONAL: dict[str, sa.Dialect] = {
-    "sqlite": sqlite.dialect(paramstyle="qmark"),
-    "postgresql": psycopg.dialect(paramstyle="format"),
-}
-_MOST_TO_A_SERVER = 8
+Rows = list[tuple[Any, ...]]
 
 
 class Lookup:
@@ -26,7 +20,14 @@ class Lookup:
 
     def __init__(self, query: sa.Select[*tuple[Any, ...]]) -> None:
         self.query = query
+        self.width = len(query.selected_columns)
         self._compiled = cache(self._compile)
+        self.along_with = cache(self._join)
+
+    def _join(self, other: "Lookup") -> "Lookup":
+        """Both as one query. Where the other finds nothing, its columns are null."""
+        own, others = self.query.subquery(), other.query.subquery()
+        return Lookup(sa.select(own, others).select_from(own.outerjoin(others, sa.true())))
 
     def statement(self, dialect: sa.Dialect, values: dict[str, str | int]) -> Statement:
         sql, constants = self._compiled(dialect)
@@ -70,37 +71,44 @@ class Append:
 class KeptConnections:
     """A second pool. SQLAlchemy's pool and results cost several times as much as these statements do."""
 
-    def __init__(self, engine: sa.Engine) -> None:
-        self._engine, self._idle = engine, deque[Any]()
-        self._borrowers = nullcontext() if engine.name == "sqlite" else threading.Semaphore(_MOST_TO_A_SERVER)
-        sa.event.listen(engine, "engine_disposed", lambda _: self._close_idle())
+    def __init__(
+        self, engine: sa.Engine, most: int | None = None, is_fit: Callable[[Any], bool] = lambda _: True
+    ) -> None:
+        self._engine, self._is_fit = engine, is_fit
+        self._idle = deque[tuple[Any, float]]()
+        self._borrowers = nullcontext() if most is None else threading.Semaphore(most)
+        sa.event.listen(engine, "engine_disposed", lambda _: self.close_idle())
 
-    def run(self, sql: str, parameters: tuple[Any, ...]) -> list[tuple[Any, ...]]:
+    def run(self, execute: Callable[[Any, Statement], Rows], statement: Statement) -> Rows:
         """One statement that commits itself."""
         connection, driver_error = None, self._engine.dialect.loaded_dbapi.Error
         with self._borrowers:
             try:
                 connection = self._borrow()
-                cursor = connection.execute(sql, parameters)
-                rows = cursor.fetchall() if cursor.description else []
-            except driver_error as error:
+                rows = execute(connection, statement)
+            except BaseException as error:
                 if connection is not None:
                     connection.close()
-                self._close_idle()
+                if not isinstance(error, driver_error):
+                    raise
+                self.close_idle()
                 raise sa.exc.DBAPIError.instance(None, None, error, driver_error) from None
-            self._idle.append(connection)
+            self._idle.append((connection, time.monotonic()))
             return rows
+
+    def close_idle(self, last_used_before: float = float("inf")) -> None:
+        with suppress(IndexError):
+            while self._idle[0][1] < last_used_before:
+                self._idle.popleft()[0].close()
 
     def _borrow(self) -> Any:
         with suppress(IndexError):
-            return self._idle.pop()
-        pooled = self._engine.raw_connection()
-        connection: Any = pooled.dbapi_connection
+            while not self._is_fit(connection := self._idle.pop()[0]):
+                connection.close()
+            return connection
+        # From a copy of the engine's pool, which sets it up alike but is never full.
+        pooled = self._engine.pool.recreate().connect()
+        connection = pooled.dbapi_connection
         pooled.detach()
         self._engine.dialect.set_isolation_level(connection, "AUTOCOMMIT")
         return connection
-
-    def _close_idle(self) -> None:
-        with suppress(IndexError):
-            while True:
-                self._idle.pop().close()

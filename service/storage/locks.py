@@ -3,13 +3,13 @@
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-import sqlalchemy as sa
 from filelock import FileLock
 
 from whytree.service.storage.db import Database
+from whytree.service.storage.postgres import Postgres
 
 _POLL_SECONDS = 0.1
 
@@ -17,18 +17,17 @@ _POLL_SECONDS = 0.1
 @contextmanager
 def alone(database: Database, task: str) -> Iterator[None]:
     """Waits for its turn. Either lock ends with its process, however that ends."""
-    if database.is_sqlite:
+    if not isinstance(database.backend, Postgres):
         path = Path(f"{database.engine.url.database}-{task}")
         path.touch()  # filelock would make a mistyped folder, and so an empty database.
         with FileLock(path):
             yield
         return
-    lock = sa.select(sa.func.pg_try_advisory_lock(zlib.crc32(f"whytree {task}".encode())))
-    with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+    # A transaction's lock, which a pooler respects. Its connection is not the pool's, which the task needs.
+    lock = f"SELECT pg_try_advisory_xact_lock({zlib.crc32(f'whytree {task}'.encode())})".encode()
+    with closing(database.backend.connect(prepare_threshold=None)) as connection:
+        connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         # Polled: DBOS builds indexes concurrently, which would wait for a statement that waits for the lock.
-        while not connection.scalar(lock):
+        while connection.execute(lock).fetchone() != (True,):
             time.sleep(_POLL_SECONDS)
-        try:
-            yield
-        finally:
-            connection.invalidate()
+        yield

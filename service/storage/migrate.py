@@ -1,7 +1,9 @@
 """Brings a database up to this release's tables, one process at a time."""
 
 from collections.abc import Iterable
+from typing import Any
 
+import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
@@ -11,6 +13,7 @@ from dbos import DBOS
 from whytree.core.problems import InputError
 from whytree.service.storage.db import Database
 from whytree.service.storage.locks import alone
+from whytree.service.storage.postgres import Postgres
 
 
 def upgrade(url: str) -> None:
@@ -22,8 +25,10 @@ def upgrade(url: str) -> None:
                 refuse_newer(MigrationContext.configure(connection).get_current_heads())
                 config.attributes["connection"] = connection
                 command.upgrade(config, "head")
+                queue_url = _url_for_queue(database, connection)
             # The job queue's tables, which web processes need even if no worker has ever run.
-            DBOS.migrate(url)
+            with database.backend.turn:
+                DBOS.migrate(queue_url.render_as_string(hide_password=False))
     finally:
         database.engine.dispose()
 
@@ -35,6 +40,16 @@ def refuse_newer(revisions: Iterable[str]) -> None:
             f"The database is at revision {unknown[0]!r}, from a newer release of whytree, and is left as it "
             "is. Install that release, or restore a backup from before the upgrade."
         )
+
+
+def _url_for_queue(database: Database, connection: sa.Connection) -> sa.URL:
+    """DBOS migrates only by a URL of SQLAlchemy's form. This one names the server that was reached."""
+    if not isinstance(database.backend, Postgres):
+        return database.engine.url
+    reached: Any = connection.connection.dbapi_connection
+    query = {name: str(value) for name, value in (database.backend.parameters | reached.address()).items()}
+    query.pop("dbname", None)
+    return database.engine.url.set(database=reached.info.dbname, query=query)
 
 
 def _config() -> Config:

@@ -47,8 +47,8 @@ class Heartbeat:
                 if not self._has_left:
                     self._beat()
                     self._recover(stillness)
-            except Exception as error:
-                log.warning("The worker's heartbeat failed, and will be tried again: %s", error)
+            except Exception:
+                log.warning("The worker's heartbeat failed, and will be tried again", exc_info=True)
                 stillness = Stillness()
             time.sleep(timeout_seconds / _BEATS_PER_TIMEOUT)
 

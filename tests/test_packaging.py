@@ -1,3 +1,4 @@
+import ast
 import re
 import shutil
 import subprocess
@@ -6,6 +7,7 @@ import sysconfig
 import tomllib
 import venv
 import zipfile
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -71,6 +73,29 @@ def test_the_wheel_runs_the_demo_twice_outside_the_checkout(wheel, tmp_path):
         with demo(tmp_path / "env/bin/whytree", tmp_path) as (_, printed):
             assert REFUSAL in printed
             assert printed.count("\nTraining ") == trainings
+
+
+def imported_packages():
+    for folder in FOLDERS:
+        for file in (ROOT / folder).rglob("*.py"):
+            for node in ast.walk(ast.parse(file.read_bytes())):
+                if isinstance(node, ast.Import):
+                    yield from (each.name.partition(".")[0] for each in node.names)
+                elif isinstance(node, ast.ImportFrom) and not node.level:
+                    yield node.module.partition(".")[0]
+
+
+def test_every_package_that_the_source_imports_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    required = [*project["dependencies"], *project["optional-dependencies"]["stats"]]
+    declared = {canonicalize_name(Requirement(each).name) for each in required}
+    providers = packages_distributions()
+    undeclared = {
+        package
+        for package in set(imported_packages()) - sys.stdlib_module_names - {"whytree"}
+        if declared.isdisjoint(map(canonicalize_name, providers.get(package, [package])))
+    }
+    assert not undeclared
 
 
 def test_the_lock_file_pins_every_dependency_and_names_no_index():

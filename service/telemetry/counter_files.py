@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 import time
+import uuid
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +14,7 @@ VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 _PREFIX = "whytree-metrics-"
 _MEMORY = "/dev/shm"
 _UNCLAIMED_SECONDS = 60
+_SECONDS_BETWEEN_LOOKS = 1
 
 
 def open_folder() -> None:
@@ -26,6 +28,40 @@ def open_folder() -> None:
             _remove_if_abandoned(folder)
     os.environ[VARIABLE] = tempfile.mkdtemp(prefix=_PREFIX, dir=parent)
     lock_descriptor(os.open(os.environ[VARIABLE], os.O_RDONLY))
+
+
+def restore_folder() -> Path:
+    """A cleaner may remove it under a running server, as systemd does when its user logs out."""
+    folder = Path(os.environ[VARIABLE])
+    with suppress(FileExistsError):
+        folder.mkdir(mode=0o700)
+        lock_descriptor(os.open(folder, os.O_RDONLY))
+    if folder.lstat().st_uid != os.getuid():
+        raise PermissionError(f"{folder} now belongs to another user.")
+    return folder
+
+
+class FileName:
+    """What this process calls its files. prometheus_client opens new ones whenever the name changes."""
+
+    def __init__(self) -> None:
+        self._process, self._name, self._next_look = 0, "", 0.0
+
+    def __call__(self) -> str:
+        if self._process != os.getpid():
+            self._process, self._name, self._next_look = os.getpid(), str(os.getpid()), 0.0
+        if time.monotonic() >= self._next_look:
+            self._next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+            with suppress(OSError):
+                self._rename_if_removed()
+        return self._name
+
+    def _rename_if_removed(self) -> None:
+        folder = restore_folder()
+        if not (folder / f"{self._name}.mark").exists():
+            name = f"{self._process}-{uuid.uuid4().hex[:8]}"
+            (folder / f"{name}.mark").touch()
+            self._name = name
 
 
 def close_folder() -> None:

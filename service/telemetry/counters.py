@@ -1,14 +1,20 @@
 """What each process counts. No label takes a caller's own text, and a count that fails fails no request."""
 
 import collections
+import os
 from contextlib import suppress
 from functools import cache
 
-from prometheus_client import CollectorRegistry, Counter, Histogram
+from prometheus_client import CollectorRegistry, Counter, Histogram, values
+
+from whytree.service.telemetry import counter_files
 
 MOST_DECISION_SERIES = 5000
 _OVERFLOW = ("/other", "", "")  # No model's name has a slash.
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
+
+if counter_files.VARIABLE in os.environ:
+    values.ValueClass = values.MultiProcessValue(counter_files.FileName())
 
 THIS_PROCESS = CollectorRegistry()
 _requests = Counter(

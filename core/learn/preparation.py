@@ -12,6 +12,7 @@ from whytree.core.learn.training_data import HeldOut, TrainingData
 from whytree.core.problems import InputError
 from whytree.core.table.table import Array, Column, Table
 from whytree.core.tree.declarations import UNDECLARED, Declared
+from whytree.core.tree.declaring import check_markers
 from whytree.core.tree.schema import Feature
 from whytree.core.tree.scoring import conform, without_special
 
@@ -61,7 +62,10 @@ def _with_markers(
     if not codes:
         return declared
     own = {name: declared.get(name, UNDECLARED) for name in names}
-    return {name: replace(each, special={**codes, **(each.special or {})}) for name, each in own.items()}
+    merged = {name: replace(each, special={**codes, **(each.special or {})}) for name, each in own.items()}
+    for name, each in merged.items():
+        check_markers(name, each.special or ())
+    return merged
 
 
 def part_rows(data: TrainingData, plan: Plan) -> tuple[Array, list[tuple[Array, Array]]]:

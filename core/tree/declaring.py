@@ -160,6 +160,17 @@ def _declared(name: str, given: object, column_type: ColumnType | None) -> Decla
     return Declared(**values)
 
 
+def check_markers(name: str, codes: Collection[str]) -> None:
+    """A table's markers of a missing value join a feature's special codes, and so share their limits."""
+    if len(codes) > _MOST_SPECIAL_CODES or any(len(code) > _LONGEST_TEXT for code in codes):
+        raise InputError(
+            f"The table's `missing` markers count as special codes of {name!r}, which may have "
+            f"{_MOST_SPECIAL_CODES} in all, of up to {_LONGEST_TEXT} characters each. Upload the table with "
+            "fewer or shorter markers, or list fewer codes.",
+            f"features.{name}.special",
+        )
+
+
 def _special_codes(given: object, option: str) -> dict[str, Phrase | None]:
     if not isinstance(given, Mapping | list | tuple) or len(given) > _MOST_SPECIAL_CODES:
         raise InputError(

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 import sqlalchemy as sa
@@ -16,8 +16,10 @@ from sqlalchemy.dialects import postgresql, sqlite
 from whytree.core.problems import InputError
 from whytree.service.settings import Settings
 from whytree.service.storage.direct_sql import Append, Lookup
-from whytree.service.storage.postgres import Postgres
 from whytree.service.storage.sqlite import INCREMENTAL_VACUUM, LOCK_WAIT_SECONDS, Sqlite
+
+if TYPE_CHECKING:
+    from whytree.service.storage.postgres import Postgres
 
 metadata = sa.MetaData(
     naming_convention={
@@ -102,7 +104,9 @@ class Database:
         if url.startswith("sqlite:///"):
             self.backend = Sqlite(url, _create_engine)
         elif url.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
-            self.backend = Postgres(url, _create_engine, pool_size)
+            from whytree.service.storage import postgres  # Its driver would slow every start on SQLite.
+
+            self.backend = postgres.Postgres(url, _create_engine, pool_size)
         else:
             raise InputError("WHYTREE_DATABASE_URL must start with sqlite:/// or postgresql://.")
         self.is_sqlite = isinstance(self.backend, Sqlite)

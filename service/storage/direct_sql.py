@@ -108,7 +108,7 @@ class KeptConnections:
             return connection
         # From a copy of the engine's pool, which sets it up alike but is never full.
         pooled = self._engine.pool.recreate().connect()
-        connection = pooled.dbapi_connection
+        opened: Any = pooled.dbapi_connection
         pooled.detach()
-        self._engine.dialect.set_isolation_level(connection, "AUTOCOMMIT")
-        return connection
+        self._engine.dialect.set_isolation_level(opened, "AUTOCOMMIT")
+        return opened

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from whytree.service.storage.db import Database
-from whytree.service.storage.postgres import Postgres
+from whytree.service.storage.sqlite import Sqlite
 
 _POLL_SECONDS = 0.1
 
@@ -17,7 +17,7 @@ _POLL_SECONDS = 0.1
 @contextmanager
 def alone(database: Database, task: str) -> Iterator[None]:
     """Waits for its turn. Either lock ends with its process, however that ends."""
-    if not isinstance(database.backend, Postgres):
+    if isinstance(database.backend, Sqlite):
         path = Path(f"{database.engine.url.database}-{task}")
         path.touch()  # filelock would make a mistyped folder, and so an empty database.
         with FileLock(path):

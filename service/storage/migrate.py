@@ -13,7 +13,7 @@ from dbos import DBOS
 from whytree.core.problems import InputError
 from whytree.service.storage.db import Database
 from whytree.service.storage.locks import alone
-from whytree.service.storage.postgres import Postgres
+from whytree.service.storage.sqlite import Sqlite
 
 
 def upgrade(url: str) -> None:
@@ -44,7 +44,7 @@ def refuse_newer(revisions: Iterable[str]) -> None:
 
 def _url_for_queue(database: Database, connection: sa.Connection) -> sa.URL:
     """DBOS migrates only by a URL of SQLAlchemy's form. This one names the server that was reached."""
-    if not isinstance(database.backend, Postgres):
+    if isinstance(database.backend, Sqlite):
         return database.engine.url
     reached: Any = connection.connection.dbapi_connection
     query = {name: str(value) for name, value in (database.backend.parameters | reached.address()).items()}

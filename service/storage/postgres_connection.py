@@ -138,7 +138,7 @@ class PostgresConnection(psycopg.Connection[tuple[Any, ...]]):
 
 def is_silent(parameters: dict[str, Any]) -> bool:
     """Whether the server ignores a new caller. A refusal is an answer."""
-    asking = parameters | {"connect_timeout": _PROBE_SECONDS, "target_session_attrs": "any"}
+    asking: dict[str, Any] = parameters | {"connect_timeout": _PROBE_SECONDS, "target_session_attrs": "any"}
     try:
         probe = psycopg.connect(**asking)
     except psycopg.Error as error:

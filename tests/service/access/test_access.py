@@ -270,7 +270,7 @@ class Clock:
         self.time = self.monotonic = lambda: moment[0]
 
 
-def test_every_change_is_logged_with_no_secret_and_no_applicants_data(server, loan_csv):
+def test_every_change_is_logged_with_no_secret_and_no_applicants_data(server, loan_csv, monkeypatch):
     admin, model, person = Holder(server, "admin"), new_name(), new_name()
 
     def do(method, path, body=None, **request):
@@ -289,6 +289,7 @@ def test_every_change_is_logged_with_no_secret_and_no_applicants_data(server, lo
     hold = do("POST", "/holds", {"reference": person, "note": person})["id"]
     key = do("POST", "/keys", {"name": new_name(), "roles": ["read"]})
     of = f"/models/{model}"
+    monkeypatch.setattr("whytree.service.decisions.purge_jobs.SECONDS_IN_A_REQUEST", 0)
     for step in (
         ("PUT", f"{of}/aliases/production", {"version": 2, "note": person}),
         ("POST", f"{of}/aliases/production/rollback"),
@@ -307,9 +308,11 @@ def test_every_change_is_logged_with_no_secret_and_no_applicants_data(server, lo
         ("POST", f"/decisions/{decision}/outcome", {"outcome": "reject", "note": person}),
         ("DELETE", f"/holds/{hold}"),
         ("POST", "/erasures", {"reference": person}),
-        ("POST", f"{of}/predict", ASKED),
+        ("POST", f"{of}/predict/batch", {"rows": [ASKED] * 60}),
         ("PUT", f"{of}/retention", {"days": 0, "force": True}),
         ("POST", f"{of}/purge"),
+        ("POST", f"{of}/purge/cancel"),
+        ("PUT", f"{of}/retention", {"days": None}),
         ("DELETE", f"/datasets/{dataset}?force=true"),
         ("DELETE", f"/keys/{key['id']}"),
     ):

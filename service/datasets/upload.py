@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from whytree.core.problems import InputError
+from whytree.core.problems import InputError, LimitError
 from whytree.core.table.options import ReadOptions
 from whytree.service.access.audit_log import log_change
 from whytree.service.access.caller import Caller
@@ -15,7 +15,7 @@ from whytree.service.base.read_options import take_read_options
 from whytree.service.context import Service
 from whytree.service.datasets.catalog import show_dataset
 from whytree.service.datasets.ingest import ingest
-from whytree.service.datasets.read_limits import read_limits
+from whytree.service.datasets.read_limits import READING, read_limits
 from whytree.service.datasets.tables import datasets
 from whytree.service.storage.db import Row, now
 from whytree.service.web.uploads import Spooled, spooled, uploaded_file
@@ -46,16 +46,16 @@ def _create_dataset(
     limits = read_limits(settings, "max_upload_bytes")
     dataset_id = str(uuid.uuid4())
     try:
-        found = service.in_child(ingest, file.path, options, limits, dataset_id)
+        found = service.in_child(ingest, file.path, options, limits, dataset_id, limits=READING)
         values: dict[str, Any] = {"id": dataset_id, "name": name, "sha256": file.sha256}
         values |= {"key_id": caller.key_id, "created_at": now(), **asdict(found)}
         with service.db.write() as connection:
             log_change(connection, caller.key_id, "dataset.upload", None, dataset=dataset_id)
             claim.take(connection, dataset_id)
             return connection.execute(datasets.insert().values(values).returning(datasets)).one()
-    except InputError:
-        raise  # Nothing was stored.
-    except BaseException:
-        with suppress(OSError):  # The first error says more.
-            service.files.remove(dataset_id)
+    except BaseException as error:
+        # A limit may stop the child after it has begun to store the table. No other refusal does.
+        if isinstance(error, LimitError) or not isinstance(error, InputError):
+            with suppress(OSError):  # The first error says more.
+                service.files.remove(dataset_id)
         raise

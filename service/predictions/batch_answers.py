@@ -4,7 +4,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -17,10 +17,12 @@ from whytree.core.table.options import ReadOptions
 from whytree.service.access.caller import Caller
 from whytree.service.base.errors import Problem
 from whytree.service.context import Service
+from whytree.service.datasets.read_limits import READING
 from whytree.service.predictions import batches
 from whytree.service.predictions.deciding import Decider
 from whytree.service.predictions.file_rows import FileRows, read_rows
 from whytree.service.predictions.schemas import BatchSchema
+from whytree.service.processes.limits import Limits
 from whytree.service.web.uploads import Spooled, spooled
 
 # Parsing so much JSON keeps the GIL for a few milliseconds.
@@ -28,6 +30,7 @@ LARGE_BYTES = 1 << 20
 # Few bytes can still be a large batch, if they are compressed or the rows are short.
 LARGE_ROWS = 2500
 _LARGE_CELLS = 200_000
+_SCORING = replace(READING, what="Reading and scoring the batch", cure="Send fewer rows or columns")
 _BATCH = BatchSchema()
 _PATIENCE_SECONDS = 0.5
 _one_at_a_time = threading.Lock()
@@ -58,7 +61,7 @@ def answer_here(service: Service, batch: Batch) -> Iterable[bytes] | None:
     """None if the batch is one for `answer_in_child`."""
 
     def read_in_child(*arguments: Any) -> FileRows:
-        if (rows := service.in_child(_read_unless_large, *arguments)) is None:
+        if (rows := service.in_child(_read_unless_large, *arguments, limits=READING)) is None:
             raise ProvedLargeError
         return rows
 
@@ -88,13 +91,16 @@ def _in_turn() -> Iterator[None]:
 
 
 def answer_in_child(service: Service, batch: Batch) -> IO[bytes]:
-    return written_in_child(service, partial(_write_answer, batch))[0]
+    """A large body is read where it is scored, so the limits on reading hold for both."""
+    return written_in_child(service, partial(_write_answer, batch), _SCORING)[0]
 
 
-def written_in_child(service: Service, write: Callable[[Service, IO[bytes]], T]) -> tuple[IO[bytes], T]:
+def written_in_child(
+    service: Service, write: Callable[[Service, IO[bytes]], T], limits: Limits | None = None
+) -> tuple[IO[bytes], T]:
     """A nameless file, for the caller to close, and what `write` returned."""
     with tempfile.NamedTemporaryFile(dir=service.settings.folder("uploads")) as spool:
-        returned = service.in_child(_write_to, Path(spool.name), write, pool="batches")
+        returned = service.in_child(_write_to, Path(spool.name), write, pool="batches", limits=limits)
         return Path(spool.name).open("rb"), returned
 
 

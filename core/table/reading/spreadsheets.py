@@ -22,6 +22,7 @@ from whytree.core.table.reading.values import check_unpacked, spelled
 
 _PROGRAM = Path(__file__).with_name("sheet_process.py")
 _INTERPRETER_BYTES = 256 << 20
+_MOST_GROWTH = 20  # Bytes of memory for each byte of the unpacked file.
 _MOST_SECONDS = 900
 _CHUNK_BYTES = 1 << 20
 # calamine gives both as empty: an error such as #DIV/0!, and a formula that was saved without its result.
@@ -61,8 +62,17 @@ def read_spreadsheet(path: Path, options: ReadOptions, limits: ReadLimits) -> Ce
     return Cells(cells.columns, {**cells.read_as, "sheet": sheet}, warnings + cells.warnings)
 
 
+def _memory_for(path: Path, limits: ReadLimits) -> int:
+    """A small file gets a third of the limit: only stray cells or one long, repeated text need more."""
+    size = path.stat().st_size
+    if is_zipfile(path):
+        with opened_zip(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    return _INTERPRETER_BYTES + min(limits.max_bytes, limits.max_bytes // 3 + _MOST_GROWTH * size)
+
+
 def _print_sheet(path: Path, sheet: str | None, limits: ReadLimits, printed: IO[bytes]) -> None:
-    request = {"path": str(path), "sheet": sheet, "memory": limits.max_bytes + _INTERPRETER_BYTES}
+    request = {"path": str(path), "sheet": sheet, "memory": _memory_for(path, limits)}
     try:
         process = subprocess.run(
             [sys.executable, "-P", _PROGRAM],

@@ -15,12 +15,14 @@ _LINES_AROUND_A_TABLE = 200  # Titles, the header and notes.
 
 def counted(chunks: Iterable[bytes], size: int, options: ReadOptions, limits: ReadLimits) -> Iterator[bytes]:
     """The chunks of a file of `size` bytes at most. The readers count exactly whatever this lets pass."""
-    width, n_lines, n_quotes = None, 0, 0
+    # A cell takes a byte at least, so a shorter text needs neither a count nor its width.
+    width = None if size > limits.max_cells else 0
+    head, n_bytes, n_lines, n_quotes = b"", 0, 0, 0
     for chunk in chunks:
-        if width is None:
-            # A cell takes a byte at least.
-            width = _width(chunk, options) if size > limits.max_cells else 0
-        if width:
+        head, n_bytes = head or chunk, n_bytes + len(chunk)
+        if width is None and n_bytes > limits.max_cells:
+            width = _width(head, options)
+        if width != 0:
             content = np.frombuffer(chunk, np.uint8)
             ends = content == ord("\n" if b"\n" in chunk else "\r")
             if n_quotes % 2 or b'"' in chunk:
@@ -28,7 +30,7 @@ def counted(chunks: Iterable[bytes], size: int, options: ReadOptions, limits: Re
                 ends &= np.logical_xor.accumulate(is_quote) == bool(n_quotes % 2)
                 n_quotes += int(np.count_nonzero(is_quote))
             n_lines += int(np.count_nonzero(ends))
-            check_cells(n_lines - _LINES_AROUND_A_TABLE - (options.header_row or 0), width, limits)
+            check_cells(n_lines - _LINES_AROUND_A_TABLE - (options.header_row or 0), width or 0, limits)
         yield chunk
 
 

@@ -53,6 +53,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.comparing
 	$(BIN)/python -m benchmarks.console
 	$(BIN)/python -m benchmarks.serving
+	$(BIN)/python -m benchmarks.starvation
 	$(BIN)/python -m benchmarks.chart
 	$(BIN)/python -m benchmarks.soak
 

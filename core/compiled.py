@@ -11,6 +11,8 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
+from whytree.core.kernel_cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -21,19 +23,22 @@ def _compile(function: Function, **options: bool | str) -> Function:
 
 def kernel(function: Function) -> Function:
     """Called from Python. It releases the GIL, and its machine code is kept on disk."""
-    return _compile(function, nogil=True, cache=True)
+    return _cached(function, [Path(function.__code__.co_filename)])
 
 
 def package_kernel(function: Function) -> Function:
-    """A kernel that calls into the other files in and below its folder.
+    """A kernel that calls into the other files in and below its folder."""
+    return _cached(function, sorted(Path(function.__code__.co_filename).parent.rglob("*.py")))
 
-    Numba would notice a change to the kernel's own file only. It names the cached code after the
-    function, so the name carries a digest of them all.
-    """
-    sources = sorted(Path(function.__code__.co_filename).parent.rglob("*.py"))
-    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
-    function.__qualname__ += f"_{digest[:12]}"
-    return kernel(function)
+
+def _cached(function: Function, sources: list[Path]) -> Function:
+    """Numba would notice a change to the kernel's own file only. It names the cached code after the
+    function, so the name carries a digest of its sources, and of the options in this file."""
+    digest = hashlib.sha256(b"".join(source.read_bytes() for source in (*sources, Path(__file__))))
+    function.__qualname__ += f"_{digest.hexdigest()[:12]}"
+    compiled = _compile(function, nogil=True)
+    cast(Any, compiled)._cache = KernelCache(function, tuple(sources))
+    return compiled
 
 
 def step(function: Function) -> Function:

@@ -50,7 +50,7 @@ APPEND_PLAINLY = """from contextlib import nullcontext
             joined.execute(insert._table.insert(), [row._asdict() for row in rows])
         return"""
 SWITCHES: dict[str, list[Edit]] = {
-    "even-accepting": [Edit(GUNICORN, "if self.nr_conns > min(self.loads):", "if False:")],
+    "even-accepting": [Edit(GUNICORN, "if self.nr_conns > min(self.loads) * _UNEVEN:", "if False:")],
     "lingering": [Edit(WORKER, "may_stay = lane is", "may_stay = False and lane is")],
     "affinity": [Edit(GUNICORN, "if CORES and arbiter", "if False and arbiter")],
     "second-pool": [Edit("service/storage/direct_sql.py", RUN, RUN_POOLED)],

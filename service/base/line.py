@@ -6,6 +6,8 @@ from contextvars import ContextVar
 class Line:
     """This one stands for a caller in our own process. The web server has its own kind."""
 
+    gives_way = False  # To predictions, for which a connection to the database is then left free.
+
     def has_hung_up(self) -> bool:
         return False
 

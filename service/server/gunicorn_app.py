@@ -21,6 +21,7 @@ from whytree.service.settings import Settings
 from whytree.service.telemetry.counter_files import close_folder
 
 _GIVE_WAY_SECONDS = 0.002
+_UNEVEN = 1.05
 _MOST_CONNECTIONS = 4000
 _OTHER_FILES = 300
 
@@ -43,7 +44,7 @@ class SeatedWorker(PatientWorker):
 
     def accept(self, listener: Any) -> None:
         """Whichever process woke first would take a client's whole pool, and leave the other cores idle."""
-        if self.nr_conns > min(self.loads):
+        if self.nr_conns > min(self.loads) * _UNEVEN:
             time.sleep(_GIVE_WAY_SECONDS)
         super().accept(listener)
 

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from whytree.core.problems import InputError
+from whytree.service.base.line import current_line
 from whytree.service.settings import Settings
 from whytree.service.storage.direct_sql import Append, Lookup
 from whytree.service.storage.sqlite import INCREMENTAL_VACUUM, LOCK_WAIT_SECONDS, Sqlite
@@ -112,18 +113,34 @@ class Database:
         self.is_sqlite = isinstance(self.backend, Sqlite)
         self.engine, self._dialect = self.backend.engine, self.backend.dialect
         self._foresight = _Foresight()
+        self._all_but_one = threading.Semaphore(max(1, pool_size - 1))
 
-    def read(self) -> sa.Connection:
-        return self.engine.connect()
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        with self._sparing_one(), self.engine.connect() as connection:
+            yield connection
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """A transaction that is on disk when the block ends, or is rolled back if the block raises."""
-        with self.backend.turn, self.engine.begin() as connection:
+        with self._sparing_one(), self.backend.turn, self.engine.begin() as connection:
             if self.is_sqlite:
                 # Stands in for FOR UPDATE: what the block reads cannot change before it commits.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    @contextmanager
+    def _sparing_one(self) -> Iterator[None]:
+        """A prediction needs the pool too: to load a version, and for an idempotency key or a rate limit."""
+        if self.is_sqlite or not current_line.get().gives_way:
+            yield
+            return
+        if not self._all_but_one.acquire(timeout=LOCK_WAIT_SECONDS):
+            raise TimeoutError("Other requests have the pool's connections.")
+        try:
+            yield
+        finally:
+            self._all_but_one.release()
 
     def first(self, lookup: Lookup, **values: str | int) -> tuple[Any, ...] | None:
         """The first row, as of now; or, if it was expected, as of this thread's previous lookup."""

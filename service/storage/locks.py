@@ -26,8 +26,9 @@ def alone(database: Database, task: str) -> Iterator[None]:
     # A transaction's lock, which a pooler respects. Its connection is not the pool's, which the task needs.
     lock = f"SELECT pg_try_advisory_xact_lock({zlib.crc32(f'whytree {task}'.encode())})".encode()
     with closing(database.backend.connect(prepare_threshold=None)) as connection:
-        connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
-        # Polled: DBOS builds indexes concurrently, which would wait for a statement that waits for the lock.
+        # Polled: DBOS builds indexes concurrently, which would wait for a transaction that waits here.
         while connection.execute(lock).fetchone() != (True,):
+            connection.rollback()
             time.sleep(_POLL_SECONDS)
+        connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         yield

@@ -95,7 +95,7 @@ class Arrival:
             self.is_ready = self._length > UNASKED_BYTES or b"\r\nexpect:" in head
         if self._length <= UNASKED_BYTES:
             return io.BytesIO()
-        return tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=self._settings.home / "uploads")
+        return tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(self._settings.home / "uploads"))
 
     def _follow(self, chunks: PythonProtocol, data: bytes) -> None:
         """A body that is malformed or over its limit ends here, and is then refused by those who read it."""

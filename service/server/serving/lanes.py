@@ -25,13 +25,13 @@ class Lanes:
     def __init__(self, settings: Settings) -> None:
         self.predictions = Lane("predictions", PREDICTION_THREADS + settings.max_slow_requests)
         self._health = Lane("health", _HEALTH_THREADS)
-        self._other = Lane("other", _OTHER_THREADS + settings.max_slow_requests + RELEASE_PLACES)
+        self.other = Lane("other", _OTHER_THREADS + settings.max_slow_requests + RELEASE_PLACES)
 
     def of(self, head: bytes) -> Lane:
         if _IS_PREDICTION(head):
             return self.predictions
-        return self._health if _IS_HEALTH(head) else self._other
+        return self._health if _IS_HEALTH(head) else self.other
 
     def shutdown(self, wait: bool) -> None:
-        for lane in (self.predictions, self._health, self._other):
+        for lane in (self.predictions, self._health, self.other):
             lane.threads.shutdown(wait)

@@ -4,6 +4,7 @@ gunicorn gives a connection a thread at its first byte, and has no timeout after
 has both, but cannot run a WSGI application. Parsing and answering are still gunicorn's.
 """
 
+import heapq
 import selectors
 import time
 from concurrent.futures import Future
@@ -20,7 +21,7 @@ from whytree.service.server.serving.wire import CLOSING_SECONDS, BodyNotHere, St
 from whytree.service.settings import Settings
 
 _LINGER_SECONDS = 0.05
-_SWEEP_SECONDS = 0.05
+_SWEEP_SECONDS = 0.25
 _EVENTS = {Step.READ: selectors.EVENT_READ, Step.WRITE: selectors.EVENT_WRITE}
 
 
@@ -32,6 +33,7 @@ class PatientWorker(ThreadWorker):
         super().__init__(*arguments)
         # The connections that have no thread, with what each waits for. The longest still comes first.
         self._parked: dict[TConn, Step] = {}
+        self._resting: list[tuple[float, int, TConn]] = []  # A heap, so that they do not wake in bursts.
         self._next_sweep = 0.0
 
     def get_thread_pool(self) -> Lanes:
@@ -53,22 +55,24 @@ class PatientWorker(ThreadWorker):
         self._tend(conn)
 
     def wait_for_and_dispatch_events(self, timeout: float) -> None:
-        super().wait_for_and_dispatch_events(min(timeout, _SWEEP_SECONDS) if self._parked else timeout)
+        if self._resting:
+            timeout = min(timeout, self._resting[0][0] - time.monotonic())
+        super().wait_for_and_dispatch_events(min(timeout, _SWEEP_SECONDS))
+        while self._resting and self._resting[0][0] <= time.monotonic():
+            conn = heapq.heappop(self._resting)[-1]
+            conn.sock.rests_until = 0
+            self._tend(conn)
 
     def murder_pending(self) -> None:
         """gunicorn calls this on every turn of its loop."""
         if (now := time.monotonic()) < self._next_sweep:
             return
         self._next_sweep = now + _SWEEP_SECONDS
-        for conn, step in list(self._parked.items()):
+        for conn in list(self._parked):
             wire: Wire = conn.sock
             if not self.alive and wire.is_idle:
                 wire.deadline = min(wire.deadline, now + CLOSING_SECONDS)
-            if step is Step.REST:
-                if now >= wire.rests_until:
-                    wire.rests_until = 0
-                    self._tend(conn)
-            elif now >= wire.deadline:
+            if now >= wire.deadline:
                 wire.run_out_of_time()
                 self._tend(conn)
 
@@ -89,10 +93,11 @@ class PatientWorker(ThreadWorker):
             lane.connections += 1
             served = lane.threads.submit(self._serve, conn, lane)
             served.add_done_callback(partial(self.method_queue.defer, self._take_back, conn, lane))
+        elif step is Step.REST:
+            heapq.heappush(self._resting, (wire.rests_until, id(conn), conn))
         else:
             self._parked[conn] = step
-            if step in _EVENTS:
-                self.poller.register(wire, _EVENTS[step], partial(self._on_ready, conn))
+            self.poller.register(wire, _EVENTS[step], partial(self._on_ready, conn))
 
     def _take_back(self, conn: TConn, lane: Lane, served: Future[None]) -> None:
         lane.connections -= 1
@@ -109,7 +114,7 @@ class PatientWorker(ThreadWorker):
             self._close(conn)
 
     def _unpark(self, conn: TConn) -> None:
-        if self._parked.pop(conn, None) in _EVENTS:
+        if self._parked.pop(conn, None):
             self.poller.unregister(conn.sock)
 
     def _close(self, conn: TConn) -> None:
@@ -121,6 +126,7 @@ class PatientWorker(ThreadWorker):
 
     def _serve(self, conn: TConn, lane: Lane) -> None:
         wire: Wire = conn.sock
+        wire.gives_way = lane is self.tpool.other
         token = current_line.set(wire)
         try:
             while True:

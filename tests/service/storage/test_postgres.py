@@ -1,6 +1,7 @@
 """PostgreSQL as it is really run: few connections, a pooler, a hang and a failover."""
 
 import threading
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
@@ -12,6 +13,7 @@ from tests.service.servers import REFUSED, Server, eventually, ok, problem
 from tests.support.pgbouncer import pgbouncer
 from tests.support.postgres import Postgres
 from whytree.core.problems import InputError
+from whytree.service.base.line import Line, current_line
 from whytree.service.base.outages import outage_of
 from whytree.service.storage import postgres as backend
 from whytree.service.storage import postgres_connection
@@ -232,3 +234,39 @@ def test_connections_that_were_opened_read_only_are_dropped(postgres):
         postgres.sql(change + "off")
         write_note(db)
         db.append(ADD_NOTE, [("x",)])
+
+
+def test_other_requests_leave_a_connection_to_predictions(postgres, monkeypatch):
+    monkeypatch.setattr("whytree.service.storage.db.LOCK_WAIT_SECONDS", 0.1)
+    other = Line()
+    other.gives_way = True
+    with opened(with_notes(postgres), 3) as db, ExitStack() as held:
+        token = current_line.set(other)
+        try:
+            held.enter_context(db.read())
+            held.enter_context(db.write())
+            with pytest.raises(TimeoutError):
+                held.enter_context(db.read())
+        finally:
+            current_line.reset(token)
+        write_note(db)
+
+
+def test_one_who_waits_to_be_alone_holds_up_no_index(postgres):
+    url = with_notes(postgres)
+    # Under this level, a transaction that is left open keeps its snapshot, which the index would wait for.
+    name = url.rpartition("/")[2]
+    sql(url, f"ALTER DATABASE {name} SET default_transaction_isolation = 'repeatable read'")
+    with opened(url) as db, ThreadPoolExecutor(1) as threads, psycopg.connect(url, autocommit=True) as first:
+        first.execute("SELECT pg_advisory_lock(%s)", [zlib.crc32(b"whytree task")])
+
+        def wait():
+            with alone(db, "task"):
+                pass
+
+        waiting = threads.submit(wait)
+        eventually(lambda: sessions(url))
+        first.execute("SET statement_timeout = '30s'")
+        first.execute("CREATE INDEX CONCURRENTLY ON notes (note)")
+        first.close()
+        waiting.result()

@@ -31,6 +31,7 @@ def prepare(folder: Path) -> dict[str, object]:
         training = {"dataset": upload(server, TABLE), "target": LABEL, "algorithm": "cart", "adverse": "bad"}
         train(server, model="credit", params={"max_leaf_nodes": LEAVES}, audit=["age"], **training)
         server.send("POST", RECORDED.path, RECORDED.body(applicants()))
+    time.sleep(1)  # The killed processes still have the file open.
     with closing(sqlite3.connect(folder / "home" / "whytree.db")) as database:
         fill(database, DECISIONS)
     os.sync()  # Otherwise the disk would still be taking these rows during a measurement.

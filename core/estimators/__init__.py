@@ -33,6 +33,8 @@ class AutoTreeClassifier(Classifier, _Pruning):
 
     _algorithm = "auto"
     max_leaf_nodes: int = 32
+    max_depth: int | None = None
+    min_samples_leaf: float | None = None
     monotone: Monotone = None
     prune: str = "cost_complexity"
     subtree_raising: bool = True
@@ -44,6 +46,8 @@ class AutoTreeRegressor(Regressor, _Pruning):
 
     _algorithm = "auto"
     max_leaf_nodes: int = 32
+    max_depth: int | None = None
+    min_samples_leaf: float | None = None
     monotone: Monotone = None
     prune: str = "cost_complexity"
 

@@ -40,7 +40,7 @@ from whytree.core.tree.schema import Feature
 from whytree.core.tree.scoring import predict_matrix, predict_table
 
 ClassWeight = str | Mapping[Any, float] | None
-Monotone = Mapping[str, str] | None
+Monotone = Mapping[str, str] | str | None
 ColumnKeys = Sequence[str | int] | None
 Features = Mapping[str, Mapping[str, Any]] | None
 
@@ -155,13 +155,15 @@ class _TreeEstimator(BaseEstimator):
         types = {each.name: each.type for each in columns}
         adverse = self._adverse(target.categories)
         lacks_adverse = self._task == "classification" and adverse is None
-        check_monotone(params.get("monotone"), types, lacks_adverse=lacks_adverse)
         declarations = declare(
             adverse,
             self.threshold,
             self.features,
             classes=target.categories,
             types=types,
+        )
+        check_monotone(
+            params.get("monotone"), types, lacks_adverse=lacks_adverse, declared=declarations.declared
         )
         for caveat in declarations.warnings:
             warnings.warn(caveat.message, stacklevel=2)

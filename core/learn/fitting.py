@@ -79,7 +79,11 @@ def fit(
 
 def builder_of(algorithm: str, task: Task, params: Params) -> tuple[str, Params]:
     """The algorithm whose splits the tree's are measured by, and its parameters."""
-    return ("cart", check_params("cart", task, params)) if algorithm == "auto" else (algorithm, params)
+    if algorithm != "auto":
+        return algorithm, params
+    return "cart", check_params(
+        "cart", task, {name: each for name, each in params.items() if each is not None}
+    )
 
 
 def _grow(algorithm: str, sample: Sample, params: Params, n_jobs: int | None, deep: DeepTrees | None) -> Tree:

@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from whytree.core.problems import InputError, listing, unknown
+from whytree.core.tree.directions import AS_MONOTONE
 from whytree.core.tree.model import Task
 
 Params = dict[str, Any]
@@ -78,13 +79,16 @@ def _is_class_weight(value: Any) -> bool:
 _CLASS_WEIGHT = Param(
     None, _is_class_weight, "'balanced', or an object that gives classes weights from 0 to 1e+100"
 )
+
+
+def _is_monotone(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return all(isinstance(way, str) and way in AS_MONOTONE for way in value.values())
+    return value is None or (isinstance(value, str) and value == "auto")
+
+
 _MONOTONE = Param(
-    None,
-    lambda value: (
-        value is None
-        or (isinstance(value, Mapping) and all(way in ("increasing", "decreasing") for way in value.values()))
-    ),
-    "an object that gives features 'increasing' or 'decreasing'",
+    None, _is_monotone, "'auto', or an object that gives features 'increasing', 'decreasing' or 'free'"
 )
 _RANDOM_STATE = _whole(0, 0)
 _SIZE_LIMITS = {
@@ -211,6 +215,8 @@ def _forest(task: Task) -> dict[str, Param]:
 def _auto(task: Task) -> dict[str, Param]:
     return {
         "max_leaf_nodes": _whole(READABLE_LEAVES, 2),
+        "max_depth": _SIZE_LIMITS["max_depth"],
+        "min_samples_leaf": _or_null(_rows(1)),
         "monotone": _MONOTONE,
         **_by_task(task),
         **_pruning(task, "cost_complexity"),
@@ -234,6 +240,8 @@ def check_params(algorithm: str, task: Task, given: Mapping[str, Any], field: st
     known = _known(algorithm, task)
     _check_values(algorithm, task, given, field)
     params = {name: given.get(name, param.default) for name, param in known.items()}
+    if isinstance(ways := params.get("monotone"), Mapping):
+        params["monotone"] = {name: AS_MONOTONE[way] for name, way in ways.items()}
     for name, methods in PRUNING_PARAMS.items():
         if name in params and params["prune"] not in methods and params.pop(name) != known[name].default:
             ways = " or ".join(map(repr, methods))

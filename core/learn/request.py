@@ -13,7 +13,9 @@ from whytree.core.problems import Caveat, InputError, listing, unknown
 from whytree.core.table.numbers import format_number
 from whytree.core.table.table import Column, ColumnSummary, ColumnType
 from whytree.core.tree.declaring import Declarations, check_monotone, class_index, declare
+from whytree.core.tree.directions import places_in_order
 from whytree.core.tree.model import Task
+from whytree.core.tree.schema import Feature
 
 MOST_CLASSES = 1000
 MOST_FOLDS = 20
@@ -89,7 +91,7 @@ def check_request(
     n_rows: int,
     read_column: Callable[[str], Column],
 ) -> Plan:
-    """`read_column` is asked for the target, and only if the request names a class."""
+    """`read_column` is asked only for a target whose class is named, and for a column that has an `order`."""
     by_name = {column.name: column for column in columns}
     _check_names(request, by_name)
     target = by_name[request.target]
@@ -128,10 +130,19 @@ def check_request(
         types=types,
         left_out=by_name.keys() - {target.name},
     )
+    for name, declared in declarations.declared.items():
+        if declared.order:
+            codes = Feature(name, "category", special=(*(declared.special or ()), *request.missing))
+            values = read_column(name).as_category().categories
+            places_in_order(name, declared.order, [each for each in values if not codes.special_code(each)])
     lacks_adverse = task == "classification" and request.adverse is None
     for cell in grid or [params]:
         check_monotone(
-            cell.get("monotone"), types, by_name.keys() - {target.name}, lacks_adverse=lacks_adverse
+            cell.get("monotone"),
+            types,
+            by_name.keys() - {target.name},
+            lacks_adverse=lacks_adverse,
+            declared=declarations.declared,
         )
     validation = _validation(request.validation, labelled_rows)
     if request.algorithm == "auto" and labelled_rows < _FEWEST_VALIDATED and target.distinct > 1:

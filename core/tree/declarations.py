@@ -1,13 +1,20 @@
 """What a model knows of its features that decides no answer: how to speak of them, and their spread."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypedDict
 
 # One text for every language, or a text per language.
 Phrase = str | Mapping[str, str]
 
 MOST_DECIMALS = 15
+# The ways in which a feature can hurt.
+SIDES = ("low", "high", "missing")
+
+
+class SideReason(TypedDict):
+    text: Phrase | None
+    code: str | None
 
 
 @dataclass(frozen=True)
@@ -20,9 +27,11 @@ class Declared:
     code: str | None = None
     required: bool = False
     locked: bool = False
-    direction: Literal["up", "down"] | None = None
+    direction: Literal["up", "down", "free"] | None = None
     categories: Mapping[str, Phrase] | None = None  # the applicant's word for each
     special: Mapping[str, Phrase | None] | None = None  # why a code stands there; the schema holds the codes
+    order: Sequence[str] | None = None  # a category's values, from low to high
+    reasons: Mapping[str, SideReason] | None = None  # by side
 
 
 UNDECLARED = Declared()

@@ -3,6 +3,7 @@
 It reads no rows, so it serves a stored version as it does a training. It loads no kernel.
 """
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from numbers import Real
@@ -12,14 +13,15 @@ from whytree.core.languages import CATALOGUES
 from whytree.core.problems import Caveat, InputError, listing, unknown
 from whytree.core.table.table import ColumnType
 from whytree.core.tree.binding import category_text
-from whytree.core.tree.declarations import Declared, Phrase
+from whytree.core.tree.declarations import SIDES, Declared, Phrase, SideReason
+from whytree.core.tree.directions import AS_DIRECTION
 from whytree.core.tree.protected import protected_trait
 from whytree.core.tree.schema import Feature
 
 _KEYS = tuple(each.name for each in fields(Declared))
-_DIRECTIONS = ("up", "down")
 _LONGEST_TEXT = 500
 _MOST_SPECIAL_CODES = 100
+_MOST_ORDERED = 1000
 
 
 @dataclass(frozen=True)
@@ -61,26 +63,28 @@ def declare(
     for name in types if adverse_class is not None else ():
         own = declared.get(name, Declared())
         if trait := _trait(name, own.label):
-            if own.direction is None and (features.get(name) or {}).get("locked") is None:
+            if own.direction in (None, "free") and (features.get(name) or {}).get("locked") is None:
                 own = declared[name] = replace(own, locked=True)
             warnings.append(_protected(name, trait, own.locked))
     return Declarations(adverse_class, cut_off, declared, tuple(warnings))
 
 
 def check_monotone(
-    monotone: Mapping[str, str] | None,
+    monotone: Mapping[str, str] | str | None,
     types: Mapping[str, ColumnType],
     left_out: Collection[str] = (),
     *,
     lacks_adverse: bool,
+    declared: Mapping[str, Declared],
 ) -> None:
     """`lacks_adverse` says that this is a classification with no `adverse` class."""
-    for name in monotone or ():
+    for name, way in monotone.items() if isinstance(monotone, Mapping) else ():
         if name not in types and name not in left_out:
             raise unknown("feature", name, types, "params.monotone")
-        if types.get(name) == "category":
+        if types.get(name) == "category" and way != "free" and not declared.get(name, Declared()).order:
             raise InputError(
-                f"{name!r} is a category, which has no more or less. Take it out of `monotone`.",
+                f"{name!r} is a category, which has no more or less. List its values from low to high in "
+                f"`features.{name}.order`, or take it out of `monotone`.",
                 "params.monotone",
             )
     if monotone and lacks_adverse:
@@ -144,12 +148,19 @@ def _declared(name: str, given: object, column_type: ColumnType | None) -> Decla
             if not isinstance(value, bool):
                 raise InputError(f"`{option}` must be true or false, but it is {value!r:.80}.", option)
         elif key == "direction":
-            if value not in _DIRECTIONS:
-                raise unknown("direction", value, _DIRECTIONS, option)
-            if column_type == "category":
+            if not isinstance(value, str) or value not in AS_DIRECTION:
+                raise unknown("direction", value, AS_DIRECTION, option)
+            if column_type == "category" and value != "free" and given.get("order") is None:
                 raise InputError(
-                    f"{name!r} is a category, which has no up or down. Use `locked`, not `direction`.", option
+                    f"{name!r} is a category, which has no up or down. List its values from low to high in "
+                    "`order`; or use `locked`, not `direction`.",
+                    option,
                 )
+            value = AS_DIRECTION[value]
+        elif key == "order":
+            value = _order(name, value, column_type, option)
+        elif key == "reasons":
+            value = _side_reasons(value, option)
         elif key == "special":
             value = _special_codes(value, option)
         elif key == "categories":
@@ -169,6 +180,39 @@ def check_markers(name: str, codes: Collection[str]) -> None:
             "fewer or shorter markers, or list fewer codes.",
             f"features.{name}.special",
         )
+
+
+def _order(name: str, given: object, column_type: ColumnType | None, option: str) -> list[str]:
+    if column_type not in (None, "category"):
+        raise InputError(f"{name!r} is no category, so it has its own order. Leave `order` out.", option)
+    if not isinstance(given, list | tuple) or not 2 <= len(given) <= _MOST_ORDERED:
+        raise InputError(
+            f'`{option}` must list 2 to {_MOST_ORDERED:,} values from low to high, as in ["A", "B", "C"].',
+            option,
+        )
+    order = [_text(category_text(option, each), option) for each in given]
+    if twice := [each for each, count in Counter(order).items() if count > 1]:
+        raise InputError(f"`{option}` has {listing(twice)} twice. Give each value one place.", option)
+    return order
+
+
+def _side_reasons(given: object, option: str) -> dict[str, SideReason]:
+    example = '{"low": {"text": "Income is too low", "code": "R01"}}'
+    if not isinstance(given, Mapping):
+        raise InputError(f"`{option}` must be an object by side, as in {example}.", option)
+    reasons = {}
+    for side, reason in given.items():
+        where = f"{option}.{side}"
+        if side not in SIDES:
+            raise unknown("side", side, SIDES, where)
+        if not isinstance(reason, Mapping) or not reason or not reason.keys() <= {"text", "code"}:
+            raise InputError(f"`{where}` takes a `text`, a `code` or both, as in {example}.", where)
+        text, code = reason.get("text"), reason.get("code")
+        reasons[side] = SideReason(
+            text=None if text is None else _phrase(text, f"{where}.text"),
+            code=None if code is None else _text(code, f"{where}.code"),
+        )
+    return reasons
 
 
 def _special_codes(given: object, option: str) -> dict[str, Phrase | None]:

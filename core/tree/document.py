@@ -11,6 +11,7 @@ import orjson
 from whytree.core.problems import InputError
 from whytree.core.tree.baselines import read_baselines
 from whytree.core.tree.declarations import Declared, Spread
+from whytree.core.tree.directions import Directions
 from whytree.core.tree.formulas import Formulas
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature, Schema
@@ -20,7 +21,8 @@ from whytree.core.tree.validation import check_document
 # A document has the lowest format that can hold it, so an earlier release reads all that it would get right.
 FORMAT = 2
 
-_UNHASHED = ("format", "sha256", "version", "declared", "spreads", "baselines")
+_UNHASHED = ("format", "sha256", "version", "declared", "spreads", "baselines", "directions")
+_LATER_FIELDS = ("special", "order", "reasons")
 _ARRAY_TYPES: dict[str, type] = {
     "parent": np.int32,
     "feature": np.int32,
@@ -39,8 +41,12 @@ _ARRAY_TYPES: dict[str, type] = {
 
 def to_document(model: Model) -> dict[str, Any]:
     content = _content(model)
-    needed = FORMAT if any(feature.special for feature in model.schema.features) else 1
-    return {"format": needed, "sha256": _hash(content), **content, **_notes(model)}
+    notes = _notes(model)
+    parts = (*content["features"], *notes["declared"].values())
+    is_later = "directions" in notes or any(
+        each.keys() & _LATER_FIELDS or each.get("direction") == "free" for each in parts
+    )
+    return {"format": FORMAT if is_later else 1, "sha256": _hash(content), **content, **notes}
 
 
 def dumps(model: Model) -> bytes:
@@ -115,12 +121,13 @@ def _notes(model: Model) -> dict[str, Any]:
         "declared": {name: _fields(each) for name, each in model.declared.items()},
         "spreads": {name: vars(each) for name, each in model.spreads.items()},
         "baselines": {name: vars(each) for name, each in model.baselines.items()},
+        **({} if model.directions == Directions() else {"directions": vars(model.directions)}),
     }
 
 
 def _fields(part: Feature | Declared) -> dict[str, Any]:
     """What format 1 lacked is left out unless it is used, so that a model keeps its hash."""
-    return {key: value for key, value in asdict(part).items() if value or key != "special"}
+    return {key: value for key, value in asdict(part).items() if value or key not in _LATER_FIELDS}
 
 
 def _tree_content(tree: Tree) -> dict[str, Any]:
@@ -149,7 +156,12 @@ def _model(content: dict[str, Any]) -> Model:
             for name, each in content["spreads"].items()
         },
         baselines=read_baselines(content),
+        directions=_directions(**content["directions"]) if "directions" in content else Directions(),
     )
+
+
+def _directions(ways: dict[str, str], places: dict[str, list[int]], guards_blanks: bool) -> Directions:
+    return Directions(ways, {name: tuple(each) for name, each in places.items()}, guards_blanks)
 
 
 def _feature(content: dict[str, Any]) -> Feature:

@@ -1,6 +1,6 @@
 """The trained thing. Nothing that explains, stores or serves it asks which algorithm made it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -11,6 +11,7 @@ from whytree.core.problems import InputError
 from whytree.core.table.table import Array
 from whytree.core.tree.baselines import Baseline
 from whytree.core.tree.declarations import UNDECLARED, Declared, Spread
+from whytree.core.tree.directions import SIGN_OF_ADVICE, Directions, places_in_order
 from whytree.core.tree.schema import Schema
 from whytree.core.tree.tree import Tree
 
@@ -46,9 +47,13 @@ class Model:
     declared: Mapping[str, Declared] = field(default_factory=dict)
     spreads: Mapping[str, Spread] = field(default_factory=dict)
     baselines: Mapping[str, Baseline] = field(default_factory=dict)
+    directions: Directions = field(default_factory=Directions)
 
     def __post_init__(self) -> None:
         for name, declared in self.declared.items():
+            if declared.order:
+                feature = self.schema.features[self.schema.index_of[name]]
+                places_in_order(name, declared.order, feature.categories)
             for code in declared.special or ():
                 if self.schema.features[self.schema.index_of[name]].special_code(code) is None:
                     raise InputError(
@@ -78,6 +83,27 @@ class Model:
 
     def declared_of(self, index: int) -> Declared:
         return self.declared.get(self.schema.features[index].name, UNDECLARED)
+
+    def sign_of(self, index: int) -> int:
+        """1 if more of the feature counts toward the adverse class, -1 if less does, or else 0.
+
+        It is what the trees obey, or failing that what was declared. A category rises with `places_of`.
+        """
+        name = self.schema.features[index].name
+        if name in self.directions.ways or name in self.directions.places:
+            return self.directions.sign_of(name)
+        return SIGN_OF_ADVICE[self.declared_of(index).direction or "free"]
+
+    def obeys(self, index: int) -> bool:
+        """Whether no row can move against the feature's sign and gain by it."""
+        return bool(self.directions.sign_of(self.schema.features[index].name))
+
+    def places_of(self, index: int) -> Sequence[int] | None:
+        """By category code, its place in the declared order, or else in the one that the trees obey."""
+        feature, order = self.schema.features[index], self.declared_of(index).order
+        if feature.name in self.directions.places or not order:
+            return self.directions.places.get(feature.name)
+        return places_in_order(feature.name, order, feature.categories)
 
     @cached_property
     def adverse_index(self) -> int | None:

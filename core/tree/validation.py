@@ -7,6 +7,7 @@ from typing import Any
 from whytree.core.problems import InputError
 from whytree.core.tree.declarations import MOST_DECIMALS
 from whytree.core.tree.declaring import declare
+from whytree.core.tree.directions import SIGNS
 from whytree.core.tree.faults import check_keys, fault, is_day, is_number, numbers_at
 from whytree.core.tree.schema import Feature
 from whytree.core.tree.tree_validation import check_tree
@@ -36,6 +37,8 @@ def check_document(document: dict[str, Any], optional: Collection[str]) -> None:
     _check_declarations(document, features)
     for name, spread in _by_feature(document, "spreads", features).items():
         _check_spread(spread, f"spreads.{name}", features[name])
+    if "directions" in document:
+        _check_directions(document["directions"], features)
     if "baselines" in document:
         # `read_baselines` sees that each fits its feature.
         for name, baseline in _by_feature(document, "baselines", features).items():
@@ -102,6 +105,22 @@ def _check_declarations(document: dict[str, Any], features: dict[str, Feature]) 
     for name, each in declared.items():
         if each.get("special") != checked[name].special:
             raise fault(f"declared.{name}.special", "must be an object by code")
+        for key in ("direction", "order", "reasons"):
+            if each.get(key) != getattr(checked[name], key):
+                raise fault(f"declared.{name}.{key}", "is not as an export writes it")
+
+
+def _check_directions(given: Any, features: dict[str, Feature]) -> None:
+    check_keys(given, "directions", ("ways", "places", "guards_blanks"))
+    if not isinstance(given["guards_blanks"], bool):
+        raise fault("directions.guards_blanks", "must be true or false")
+    for name, way in _by_feature(given, "ways", features).items():
+        if not isinstance(way, str) or way not in SIGNS:
+            raise fault(f"directions.ways.{name}", "must be increasing, decreasing or free")
+    for name in _by_feature(given, "places", features):
+        count = len(numbers_at(given["places"], name, "directions.places", int))
+        if not count or count != len(features[name].categories):
+            raise fault(f"directions.places.{name}", "must have a place for each category")
 
 
 def _check_spread(spread: Any, where: str, feature: Feature) -> None:

@@ -62,7 +62,7 @@ def _promising(
     options: dict[int, set[Move]] = defaultdict(set)
     for tree, finder, route in zip(model.trees, finders, blend.routes, strict=True):
         for node in route.nodes:
-            index, children = finder.split(node)
+            index, children = finder.split(node, outcome)
             for child, move_from in () if index in kept else children:
                 fall = float(tree.value[node, outcome] - tree.value[child, outcome])
                 if fall > 0 and (move := move_from(values[index])) is not None and move is not STAY:

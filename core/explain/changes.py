@@ -23,16 +23,18 @@ class ChangeFinder:
 
     def __init__(self, model: Model, regions: Regions) -> None:
         self._model, self._regions = model, regions
-        self._splits: dict[int, tuple[int, list[tuple[int, Mover]]]] = {}
+        self._splits: dict[tuple[int, bool], tuple[int, list[tuple[int, Mover]]]] = {}
         # By outcome and node: the split, less the children that only ever answer that outcome.
         self._ways_out: dict[int, dict[int, tuple[int, list[tuple[int, Mover]]]]] = {}
 
-    def split(self, node: int) -> tuple[int, list[tuple[int, Mover]]]:
-        """The feature that the node tests, and the way into each child."""
-        if node not in self._splits:
+    def split(self, node: int, outcome: int) -> tuple[int, list[tuple[int, Mover]]]:
+        """The feature that the node tests, and the way into each child for a row with this outcome."""
+        is_refused = outcome == self._model.adverse_index
+        if (node, is_refused) not in self._splits:
             index, children = self._regions.split(node)
-            self._splits[node] = index, [(child, mover(self._model, index, each)) for child, each in children]
-        return self._splits[node]
+            ways = [(child, mover(self._model, index, each, is_refused)) for child, each in children]
+            self._splits[node, is_refused] = index, ways
+        return self._splits[node, is_refused]
 
     def cheapest(self, values: Sequence[float], outcome: int) -> list[Change]:
         outcomes, ways_out = self._regions.outcome, self._ways_out.setdefault(outcome, {})
@@ -59,7 +61,7 @@ class ChangeFinder:
         return found
 
     def _way_out(self, node: int, outcome: int) -> tuple[int, list[tuple[int, Mover]]]:
-        index, children = self.split(node)
+        index, children = self.split(node, outcome)
         others = [(child, way) for child, way in children if self._regions.outcome[child] != outcome]
         return self._ways_out[outcome].setdefault(node, (index, others))
 

@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from whytree.core.explain.blame import Blame, Passed, main_blames, passed
 from whytree.core.explain.blend_changes import blend_changes
 from whytree.core.explain.blending import Blend
 from whytree.core.explain.changes import Change, ChangeFinder
 from whytree.core.explain.contributions import shapley_values
 from whytree.core.explain.merging import Allowed
-from whytree.core.explain.reasons import Reason, main_reasons
+from whytree.core.explain.reasons import Reason, worded_reasons
 from whytree.core.explain.sentences import Sentences
 from whytree.core.explain.steps import StepInto
 from whytree.core.explain.sufficiency import needed_features
@@ -18,6 +21,9 @@ from whytree.core.tree.binding import BoundRow
 from whytree.core.tree.conditions import Condition
 from whytree.core.tree.model import Model
 from whytree.core.tree.regions import Regions
+
+# Enough to tell from which side a feature usually hurts, and few enough for a first answer to wait for.
+_HEAVIEST_REFUSALS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +50,7 @@ class Layers:
         self._regions = [Regions(model, tree) for tree in model.trees]
         self._finders = [ChangeFinder(model, regions) for regions in self._regions]
         self._languages: dict[str, Sentences] = {}
+        self._usual: dict[int, list[tuple[Blame, float]]] | None = None
 
     def of_leaf(self, leaf: int, lang: str) -> LeafLayers:
         """For a classification by one tree."""
@@ -56,10 +63,8 @@ class Layers:
         ]
         if regions.outcome[leaf] != model.adverse_index:
             return LeafLayers(regions.outcome[leaf], sufficient, None, None)
-        path = model.trees[0].path_to(leaf)[1:]
-        reasons = main_reasons(
-            model, self._sentences(lang), self._tests(0, dict.fromkeys(path, 1.0), lang), set(box)
-        )
+        blames = main_blames(model, self._tests_to(0, leaf, lang), box)
+        reasons = worded_reasons(model, self._sentences(lang), blames, self._usual_blames)
         return LeafLayers(regions.outcome[leaf], sufficient, reasons, self._why_none(reasons, lang))
 
     def for_leaf(self, leaf: LeafLayers, row: BoundRow, full: bool, lang: str) -> dict[str, Any]:
@@ -85,7 +90,8 @@ class Layers:
         fields: dict[str, Any] = {"sufficient": None}
         is_adverse = int(model.choose(blend.value)) == model.adverse_index
         if is_adverse:
-            reasons = main_reasons(model, sentences, self._tests_of_blend(blend, lang))
+            blames = main_blames(model, self._tests_of_blend(blend, lang))
+            reasons = worded_reasons(model, sentences, blames, self._usual_blames)
             fields["reasons"] = [reason.to_json(row) for reason in reasons]
             if note := self._why_none(reasons, lang):
                 fields["reasons_note"] = note
@@ -110,16 +116,34 @@ class Layers:
     def _sentences(self, lang: str) -> Sentences:
         return self._languages.get(lang) or self._languages.setdefault(lang, Sentences(self._model, lang))
 
-    def _tests(
-        self, index: int, shares: dict[int, float], lang: str
-    ) -> Iterator[tuple[int, float, Condition]]:
-        tree = self._model.trees[index]
-        risk = tree.value[:, self._model.adverse_index]
-        for node, share in shares.items():
-            step = self._step_into(index, node, lang)
-            yield step.index, share * float(risk[node] - risk[tree.parent[node]]), step.condition
+    def _usual_blames(self) -> dict[int, list[tuple[Blame, float]]]:
+        if self._usual is None:
+            model = self._model
+            refusals = [
+                (float(tree.weight[leaf]), index, int(leaf))
+                for index, tree in enumerate(model.trees)
+                for leaf in np.flatnonzero(tree.is_leaf & (model.choose(tree.value) == model.adverse_index))
+            ]
+            usual: dict[int, list[tuple[Blame, float]]] = {}
+            for weight, index, leaf in sorted(refusals, reverse=True)[:_HEAVIEST_REFUSALS]:
+                needed = needed_features(self._regions[0], leaf) if len(model.trees) == 1 else {}
+                for blame in main_blames(model, self._tests_to(index, leaf, "en"), needed):
+                    usual.setdefault(blame.index, []).append((blame, weight))
+            self._usual = usual
+        return self._usual
 
-    def _tests_of_blend(self, blend: Blend, lang: str) -> Iterator[tuple[int, float, Condition]]:
+    def _tests_to(self, index: int, leaf: int, lang: str) -> Iterator[Passed]:
+        return self._tests(index, dict.fromkeys(self._model.trees[index].path_to(leaf)[1:], 1.0), lang)
+
+    def _tests(self, index: int, shares: dict[int, float], lang: str) -> Iterator[Passed]:
+        model, tree = self._model, self._model.trees[index]
+        risk = tree.value[:, model.adverse_index]
+        for node, share in shares.items():
+            parent, condition = int(tree.parent[node]), self._step_into(index, node, lang).condition
+            rise = share * float(risk[node] - risk[parent])
+            yield passed(model, self._regions[index], parent, node, rise, condition)
+
+    def _tests_of_blend(self, blend: Blend, lang: str) -> Iterator[Passed]:
         for index, (tree, route) in enumerate(zip(self._model.trees, blend.routes, strict=True)):
             shares = dict.fromkeys(route.nodes, 0.0) | route.leaves
             for node in route.nodes[:0:-1]:

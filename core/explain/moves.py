@@ -2,11 +2,14 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from collections.abc import Callable, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR
 from functools import lru_cache
 
-from whytree.core.tree.declarations import Spread
+from whytree.core.explain.blame import declared_places
+from whytree.core.explain.precision import rounded, usual_decimals
+from whytree.core.tree.declarations import LISTED_CATEGORIES, Spread
+from whytree.core.tree.directions import SIGN_OF_ADVICE
 from whytree.core.tree.model import Model
 from whytree.core.tree.regions import Region
 
@@ -18,46 +21,78 @@ Mover = Callable[[float], Move | None]
 STAY: Move = math.nan, 0.0
 # A missing value has no percentile, so it counts as this far from any.
 _FROM_MISSING = 0.5
-# Beyond this a column holds measurements, whose last digits mean nothing to a person.
-_MOST_MEANT_DECIMALS = 6
-_EXACT = Context(prec=700)
+# A value that takes up this many of the 21 quantiles is one that many people share.
+_QUANTILES_IN_A_PILE = 4
 
 
-def mover(model: Model, index: int, region: Region) -> Mover:
+def mover(model: Model, index: int, region: Region, is_refused: bool) -> Mover:
+    """Only a way out of a refusal has to follow the model's own directions. Each follows a declared one."""
     feature, declared = model.schema.features[index], model.declared_of(index)
     spread = model.spreads.get(feature.name, Spread())
     is_open = bool(region.members) and not declared.locked
+    # A move may not go the way of either sign.
+    signs = SIGN_OF_ADVICE[declared.direction or "free"], model.sign_of(index) if is_refused else 0
     if feature.type == "category":
-        return _among_categories(region, _commonest(region.members, spread) if is_open else None)
+        order = declared_places(model, index)
+        scales = zip(signs, (order, model.places_of(index)), strict=True)
+        limits = [(sign, places) for sign, places in scales if sign and places]
+        codes = _real_categories(model, index, region, spread) if is_open else []
+        return _among_categories(region, codes, order, limits)
     ends = None
     if is_open and feature.low is not None and feature.high is not None:
         low, *_, high = spread.quantiles or (feature.low, feature.high)
         low, high = max(low, feature.low), min(high, feature.high)
-        ends = _ends(region, low, high, spread.decimals, feature.special_numbers)
-    return _along_numbers(region, ends, spread.quantiles, declared.direction)
+        ends = _ends(region, low, high, spread, feature.special_numbers)
+    return _along_numbers(region, ends, spread.quantiles, signs)
 
 
-def _commonest(members: int, spread: Spread) -> float:
-    first = (members & -members).bit_length() - 1
-    return float(next((code for code in spread.commonest if members >> code & 1), first))
+def _real_categories(model: Model, index: int, region: Region, spread: Spread) -> list[int]:
+    """The region's categories that training rows have, commonest first."""
+    feature = model.schema.features[index]
+    codes = [code for code in spread.commonest if region.members >> code & 1]
+    # The rare ones of a long list are real too, unless an `order` may have brought them.
+    is_cut_short = len(spread.commonest) >= LISTED_CATEGORIES and not model.declared_of(index).order
+    if not spread.commonest or (is_cut_short and not codes):
+        bits = f"{region.members:b}"[::-1]
+        codes = [code for code, bit in enumerate(bits) if bit == "1"]
+    return [code for code in codes if feature.special_code(feature.categories[code]) is None]
 
 
-def _among_categories(region: Region, code: float | None) -> Mover:
-    members, move = region.members, None if code is None else (code, 0.0)
-    if_missing = STAY if region.missing else move
+def _among_categories(
+    region: Region, codes: list[int], order: Sequence[int] | None, limits: list[tuple[int, Sequence[int]]]
+) -> Mover:
+    members, commonest = region.members, (float(codes[0]), 0.0) if codes else None
+    if_missing = STAY if region.missing else commonest
+    if not order and not limits:
+        return lambda value: (
+            if_missing if value != value else STAY if members >> int(value) & 1 else commonest
+        )
+    known: dict[float, Move | None] = {}
+
+    def nearest(own: int) -> Move | None:
+        moves = (
+            (float(code), abs(order[code] - order[own]) / max(order) if order else 0.0)
+            for code in codes
+            if all(sign * (places[code] - places[own]) <= 0 for sign, places in limits)
+        )
+        return min(moves, key=lambda move: move[1], default=None)
 
     def move_from(value: float) -> Move | None:
-        return if_missing if value != value else STAY if members >> int(value) & 1 else move
+        if value != value:
+            return if_missing
+        if value not in known:
+            known[value] = STAY if members >> int(value) & 1 else nearest(int(value))
+        return known[value]
 
     return move_from
 
 
 def _along_numbers(
-    region: Region, ends: tuple[float, float] | None, quantiles: tuple[float, ...], direction: str | None
+    region: Region, ends: tuple[float, float] | None, quantiles: tuple[float, ...], signs: tuple[int, int]
 ) -> Mover:
     above, at_most = (region.above, region.at_most) if region.members else (math.inf, -math.inf)
     least, most = ends or (math.nan, math.nan)
-    may_rise, may_fall = ends is not None and direction != "down", ends is not None and direction != "up"
+    may_rise, may_fall = ends is not None and 1 not in signs, ends is not None and -1 not in signs
     least_place, most_place = percentile(quantiles, least), percentile(quantiles, most)
     # To fill a blank, the bound of the region says the most.
     filled = most if region.above == -math.inf and region.at_most < math.inf else least
@@ -92,25 +127,30 @@ def percentile(quantiles: tuple[float, ...], value: float) -> float:
 
 @lru_cache(4096)
 def _ends(
-    region: Region, low: float, high: float, decimals: int, codes: tuple[float, ...]
+    region: Region, low: float, high: float, spread: Spread, codes: tuple[float, ...]
 ) -> tuple[float, float] | None:
-    """The least and the greatest value in the region and the training range, in the column's decimals."""
-    coarsest = decimals
-    if decimals > _MOST_MEANT_DECIMALS:
-        coarsest = max(0, 5 - Decimal(high / 2 - low / 2 or 1).adjusted())
-    # A column of tiny numbers has more decimals than were counted.
-    for places in (coarsest, max(coarsest, decimals)):
-        least = _rounded(max(low, math.nextafter(region.above, math.inf)), places, ROUND_CEILING)
-        most = _rounded(min(high, region.at_most), places, ROUND_FLOOR)
+    """The least and the greatest value in the region and the training range, in the usual decimals."""
+    usual = usual_decimals(spread)
+    # More only where the region is too narrow. A column of tiny numbers has more than were counted.
+    for places in range(usual, max(usual, spread.decimals) + 1):
+        least = rounded(max(low, math.nextafter(region.above, math.inf)), places, ROUND_CEILING)
+        most = rounded(min(high, region.at_most), places, ROUND_FLOOR)
         for _ in codes:
             if least in codes:
-                least = _rounded(math.nextafter(least, math.inf), places, ROUND_CEILING)
+                least = rounded(math.nextafter(least, math.inf), places, ROUND_CEILING)
             if most in codes:
-                most = _rounded(math.nextafter(most, -math.inf), places, ROUND_FLOOR)
+                most = rounded(math.nextafter(most, -math.inf), places, ROUND_FLOOR)
         if least <= most:
-            return least, most
+            piled = _beside_gap(spread.quantiles, least)[1], _beside_gap(spread.quantiles, most)[0]
+            return piled if piled[0] <= piled[1] else (least, most)
     return None
 
 
-def _rounded(number: float, places: int, rounding: str) -> float:
-    return float(Decimal(repr(number)).quantize(Decimal(1).scaleb(-places), rounding, _EXACT)) + 0.0
+def _beside_gap(quantiles: tuple[float, ...], value: float) -> tuple[float, float]:
+    """The piles on either side, as for 48 between terms of 36 and 60 months. Otherwise the value, twice."""
+    at = bisect_left(quantiles, value)
+    if 0 < at < len(quantiles) and quantiles[at] != value:
+        sides = quantiles[at - 1], quantiles[at]
+        if all(quantiles.count(each) >= _QUANTILES_IN_A_PILE for each in sides):
+            return sides
+    return value, value

@@ -1,14 +1,17 @@
-"""Reasons and changes in an applicant's words. Numbers get separators, and are never rounded."""
+"""Reasons and changes in an applicant's words. A number that is rounded says so."""
 
+import math
 import re
 import unicodedata
 import weakref
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
+from decimal import ROUND_FLOOR, Decimal
 from functools import lru_cache, partial
 from typing import Any, TypeGuard
 
+from whytree.core.explain.blame import Side, declared_places, side_of
 from whytree.core.explain.merging import Allowed
+from whytree.core.explain.precision import rounded, shortened, usual_decimals
 from whytree.core.explain.wording import printable
 from whytree.core.languages import CATALOGUES, catalogue_for
 from whytree.core.table.dates import format_date
@@ -37,10 +40,13 @@ class _Topic:
             code: in_language(why, lang) for code, why in (declared.special or {}).items() if why
         }
         self.is_date = feature.type == "date"
-        self.is_whole = feature.name in model.spreads and not model.spreads[feature.name].decimals
+        spread = model.spreads.get(feature.name)
+        self.is_whole = spread is not None and not spread.decimals
+        self.decimals = None if spread is None else usual_decimals(spread)
+        self.places = declared_places(model, index)
         self.required = declared.required
-        # Rather than a reason in another language, the applicant gets the plain sentence.
-        self.reason = declared.reason.get(lang) if isinstance(declared.reason, Mapping) else declared.reason
+        blank = (declared.reasons or {}).get("missing")
+        self.if_blank = _only_in(blank.get("text"), lang) if blank else None
         label, name = in_language(declared.label, lang), _plain_name(feature.name)
         language, unit = catalogue["language"], in_language(declared.unit, lang)
         is_plural = language["plural"] and re.search(language["plural"], label or name)
@@ -74,10 +80,19 @@ class _Topic:
         before, after = self._around_one if value == 1 else self._around
         return f"{'-' if value < 0 else ''}{before}{_digits(abs(value), self._marks)}{after}"
 
+    def own_value(self, value: float, above: float, at_most: float) -> str:
+        """An applicant's value, rounded only as far as it stays within the bounds."""
+        if self.categories or self.is_date or value % 1 == 0:
+            return self.value(value)
+        near = shortened(value, self.decimals or 0, above, at_most)
+        return self.value(value) if near == value else self.forms["about"].format(value=self.value(near))
+
     def _move(self, old: float | None, new: float) -> str:
         if old is None:
             return self.forms["move_from_nothing"].format(subject=self.subject, new=self.value(new))
-        return self.forms["move"].format(subject=self.subject, old=self.value(old), new=self.value(new))
+        bounds = (new, math.inf) if old > new else (-math.inf, math.nextafter(new, -math.inf))
+        shown = self.own_value(old, *bounds)
+        return self.forms["move"].format(subject=self.subject, old=shown, new=self.value(new))
 
     def quoted(self, text: str) -> str:
         return self.forms["quoted"].format(text=_one_line(text))
@@ -102,40 +117,68 @@ class _Topic:
 
 
 class ReasonText:
-    """One reason. `general` has no row's value in it."""
+    """One reason. `general` has no row's value in it. Unless it `blames`, it only states the facts."""
 
-    def __init__(self, topic: _Topic, hurt: Allowed) -> None:
-        self._topic = topic
-        self._form = "provided"
+    def __init__(self, topic: _Topic, hurt: Allowed, side: Side, declared: str | None, blames: bool) -> None:
+        self._topic, self._declared = topic, declared
+        self._form = "provided_hurt" if blames else "provided"
         self._parts: dict[str, str] = {}
         self._rather_than: str | None = None
         self._only: float | None = None  # the one whole number between the bounds
-        if hurt.present and hurt.categories is not None:
-            self._word_categories(hurt.categories)
-        elif hurt.present:
-            self._word_bounds(hurt.above, hurt.at_most)
+        self._above = hurt.above if _is_number(hurt.above) else -math.inf
+        self._at_most = hurt.at_most if _is_number(hurt.at_most) else math.inf
+        self._shows_value = side != "category"
+        if side == "category":
+            self._word_categories(hurt.categories or ())
+        elif side in ("low", "high") and hurt.categories:
+            self._word_order(hurt.categories, side, blames)
+        elif side in ("low", "high", "between"):
+            self._word_bounds(hurt.above, hurt.at_most, blames)
+        self._round_at_most, self._round_parts = self._in_usual_decimals()
         self.general: str = topic.say(self._form, **self._parts)
-        if not hurt.present:
-            self.general = topic.say("not_provided")
-        elif topic.reason:
-            self.general = topic.reason
+        if side == "missing":
+            self.general = self.for_row(math.nan, None)
+        elif declared:
+            self.general = declared
         elif (hurt.missing or hurt.missing_share) and not topic.required:
             self.general = topic.forms["or_not_provided"].format(sentence=self.general)
 
-    def _word_bounds(self, low: Bound | None, high: Bound | None) -> None:
+    def _word_bounds(self, low: Bound | None, high: Bound | None, blames: bool) -> None:
         bounds = {"low": low, "high": high}
         self._parts = {name: self._topic.value(bound) for name, bound in bounds.items() if bound is not None}
         if self._topic.is_whole and _is_number(low) and _is_number(high) and low // 1 + 1 == high // 1:
             self._only = high // 1
-        if self._parts:
-            self._form = "at_most" if low is None else "above" if high is None else "between"
-            self._form += "_date" * self._topic.is_date
+        self._form = "at_most" if low is None else "above" if high is None else "between"
+        if self._topic.is_date:
+            self._form += "_date"
+        elif blames and self._form != "between":
+            self._form = "too_low" if low is None else "too_high"
+
+    def _in_usual_decimals(self) -> tuple[float, dict[str, str]]:
+        """Above 0.5 is above 0 for a count. The parts are true of any value up to the number given."""
+        decimals, parts, at_most = self._topic.decimals, dict(self._parts), self._at_most
+        if decimals is not None and math.isfinite(self._above):
+            parts["low"] = self._topic.value(rounded(self._above, decimals, ROUND_FLOOR))
+        if decimals is not None and math.isfinite(at_most):
+            at_most = rounded(at_most, decimals, ROUND_FLOOR)
+            parts["high"] = self._topic.value(at_most)
+        return at_most, parts
+
+    def _word_order(self, hurting: tuple[str, ...], side: Side, blames: bool) -> None:
+        topic, members = self._topic, set(hurting)
+        others = [code for code, each in enumerate(topic.categories) if each not in members]
+        nearest = (min if side == "low" else max)(others, key=(topic.places or []).__getitem__)
+        if side == "low":
+            self._form, self._parts = (
+                "too_low_in_order" if blames else "below",
+                {"high": topic.value(nearest)},
+            )
+        else:
+            self._form, self._parts = "too_high" if blames else "above", {"low": topic.value(nearest)}
 
     def _word_categories(self, hurting: tuple[str, ...]) -> None:
         topic, members = self._topic, set(hurting)
         others = [each for each in topic.categories if each not in members]
-        if not others:
-            return
         if len(others) <= _MOST_LISTED:
             self._rather_than = topic.either(others)
         if self._rather_than and len(hurting) > _MOST_LISTED:
@@ -149,14 +192,17 @@ class ReasonText:
         if unseen:
             return topic.say("unrecognised", topic.quoted(unseen))
         if value != value:
-            return topic.say("not_provided", topic.meanings.get(special or ""))
-        if topic.reason:
-            return topic.reason
-        shown = topic.value(value)
+            return topic.if_blank or topic.say("not_provided", topic.meanings.get(special or ""))
+        if self._declared:
+            return self._declared
+        is_round = value <= self._round_at_most
+        shown = topic.own_value(value, self._above, self._round_at_most if is_round else self._at_most)
         if value == self._only:
             return topic.say("is_one_of", categories=shown)
-        if not topic.categories or self._form == "provided":
-            return topic.say(self._form, shown, **self._parts)
+        if value == self._round_at_most and self._form == "too_low":
+            return topic.say("only_just_too_low", shown, **self._round_parts)
+        if self._shows_value:
+            return topic.say(self._form, shown, **(self._round_parts if is_round else self._parts))
         if self._rather_than:
             return topic.say("is_rather_than", value=shown, categories=self._rather_than)
         return topic.say("is_one_of", categories=shown)
@@ -181,18 +227,23 @@ class Sentences:
             if name.casefold() not in _VERDICTS
         }
 
-    def reason(self, index: int, hurt: Allowed) -> ReasonText:
-        """`hurt` is the merged tests of the feature that counted against the row."""
-        return ReasonText(self._topic(index), hurt)
+    def reason(
+        self, index: int, hurt: Allowed, declared: Sequence[Phrase | None] = (), *, blames: bool = True
+    ) -> ReasonText:
+        """`hurt` is the merged tests that counted against the row. `declared` words come first, in order."""
+        own = next(filter(None, (_only_in(each, self._lang) for each in declared)), None)
+        return ReasonText(self._topic(index), hurt, side_of(self._model, index, hurt), own, blames)
 
     def change(self, moves: Sequence[tuple[int, float, float]], prediction: str) -> str:
         """Each move is a feature's index, its old value or NaN, and its new one."""
-        forms, text = self._forms, ""
+        forms, text, form = self._forms, "", "change"
         for index, old, new in moves:
+            if old != old:
+                form = "change_if_provided"  # The text names no value, and not every value would do.
             move = self._topic(index).move(old if old == old else None, new)
             text = forms["both"].format(first=text, last=move) if text else move
         outcome = self._glosses.get(prediction) or forms["quoted"].format(text=_one_line(prediction))
-        return forms["change"].format(moves=text, outcome=outcome)
+        return forms[form].format(moves=text, outcome=outcome)
 
     def outcome(self, prediction: str) -> str:
         return self._glosses.get(prediction) or _one_line(prediction)
@@ -209,6 +260,11 @@ class Sentences:
 
 def _is_number(bound: Bound | None) -> TypeGuard[float]:
     return isinstance(bound, (int, float))
+
+
+def _only_in(phrase: Phrase | None, lang: str) -> str | None:
+    """Rather than a reason in another language, the applicant gets the plain sentence."""
+    return phrase.get(lang) if isinstance(phrase, Mapping) else phrase
 
 
 def number_text(value: float, lang: str) -> str:

@@ -8,8 +8,26 @@ from whytree.core.problems import unknown
 
 Catalogue = dict[str, dict[str, Any]]
 
+# A translation made before a sentence was added says the same with one that it has.
+_STAND_INS = {
+    "too_low": "at_most",
+    "only_just_too_low": "at_most",
+    "too_high": "above",
+    "provided_hurt": "provided",
+    "change_if_provided": "change",
+}
+_WORDLESS = {"about": "≈{value}", "below": "{subject} < {high}", "too_low_in_order": "{subject} < {high}"}
+
+
+def _read(text: str) -> Catalogue:
+    catalogue = tomllib.loads(text)
+    own = catalogue["sentences"]
+    catalogue["sentences"] = _WORDLESS | {new: own[old] for new, old in _STAND_INS.items()} | own
+    return catalogue
+
+
 CATALOGUES: dict[str, Catalogue] = {
-    file.name.removesuffix(".toml"): tomllib.loads(file.read_text(encoding="utf-8"))
+    file.name.removesuffix(".toml"): _read(file.read_text(encoding="utf-8"))
     for file in sorted(files(__name__).iterdir(), key=lambda file: file.name)
     if file.name.endswith(".toml")
 }

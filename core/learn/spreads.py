@@ -4,11 +4,10 @@ import numpy as np
 
 from whytree.core.learn.ranking import RankedFeatures
 from whytree.core.table.table import Array
-from whytree.core.tree.declarations import MOST_DECIMALS, Spread
+from whytree.core.tree.declarations import LISTED_CATEGORIES, MOST_DECIMALS, Spread
 
 _QUANTILES = np.linspace(0, 1, 21)
 _SAMPLED_ROWS = 2000
-_LISTED_CATEGORIES = 100
 _MOST_CODES, _FEWEST_AMOUNTS, _FEWEST_IN_A_PILE = 3, 4, 3
 
 
@@ -16,7 +15,8 @@ def spread_of(features: RankedFeatures, column: int) -> Spread:
     levels, ranks = features.levels_of(column), features.ranks_of(column)
     if features.ranks.is_category[column]:
         counts = np.bincount(ranks, minlength=len(levels))[: len(levels)]
-        return Spread(commonest=tuple(np.argsort(-counts, kind="stable")[:_LISTED_CATEGORIES].tolist()))
+        listed = min(LISTED_CATEGORIES, int(np.count_nonzero(counts)))
+        return Spread(commonest=tuple(np.argsort(-counts, kind="stable")[:listed].tolist()))
     sampled = ranks[:: 1 + len(ranks) // _SAMPLED_ROWS]
     first, last = _amounts(levels, sampled)
     known = np.sort(sampled[(first <= sampled) & (sampled <= last)], kind="stable")

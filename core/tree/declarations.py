@@ -8,6 +8,7 @@ from typing import Literal, TypedDict
 Phrase = str | Mapping[str, str]
 
 MOST_DECIMALS = 15
+LISTED_CATEGORIES = 100
 # The ways in which a feature can hurt.
 SIDES = ("low", "high", "missing")
 

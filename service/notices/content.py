@@ -5,6 +5,7 @@ from typing import Any
 
 from whytree.core.explain.explainer import Explainer
 from whytree.core.explain.merging import Allowed
+from whytree.core.explain.precision import decimals_for
 from whytree.core.explain.sentences import Sentences, number_text
 from whytree.core.explain.wording import printable
 from whytree.core.languages import catalogue_for
@@ -32,7 +33,9 @@ def notice_content(decision: Decision, explainer: Explainer, lang: str, contact:
     if isinstance(outcome, str):
         outcome_text = Sentences(model, lang).outcome(outcome)
     else:
-        outcome_text = number_text(outcome, lang)
+        # A person's figure is exact. The last digits of a leaf's mean say nothing.
+        shown = outcome if overridden else round(outcome, max(2, decimals_for(outcome, 4)))
+        outcome_text = number_text(shown, lang)
     content = {
         "lang": lang,
         "words": words,
@@ -87,10 +90,10 @@ def _grounds(model: Model, decision: Decision, explanation: dict[str, Any], lang
         value = tuple(value) if isinstance(value, list) else value
         condition = Condition(step["feature"], step["op"], value, step["or_missing"])
         tests[index] = tests.get(index, Allowed()).narrowed(condition)
-    neutral = {name: replace(declared, reason=None) for name, declared in model.declared.items()}
+    neutral = {name: replace(declared, reasons=None) for name, declared in model.declared.items()}
     sentences, row = Sentences(replace(model, declared=neutral), lang), Binder(model).bind(decision.features)
     return [
-        sentences.reason(index, allowed).for_row(
+        sentences.reason(index, allowed, blames=False).for_row(
             row.values[index], row.unseen.get(index), row.special.get(index)
         )
         for index, allowed in tests.items()

@@ -41,7 +41,11 @@ def list_nodes(service: Service, caller: Caller, model: str, ref: str, *, tree: 
 def list_rules(service: Service, caller: Caller, model: str, ref: str, *, tree: int, **paging: Any) -> Any:
     version = find_version(service.db, caller, "read", model, ref)
     stored = stored_rules(service.db, version, **paging) if tree == 0 else None
-    if stored and all("sufficient" in rule or not rule["probabilities"] for rule in stored["items"]):
+    # Reasons are worded afresh, since those that an earlier release stored may be untrue.
+    if stored and all(
+        ("sufficient" in rule or not rule["probabilities"]) and "reasons" not in rule
+        for rule in stored["items"]
+    ):
         return stored
     return orjson.Fragment(render(service, version, _as_rule_page, stored, tree, paging))
 

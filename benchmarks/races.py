@@ -101,7 +101,7 @@ def digits_grid() -> Race:
         target = Column("digit", "category", codes, tuple(map(str, classes)))
         data = TrainingData(rank_features(matrix_columns(X, names, n_jobs), n_jobs), target, np.ones(len(y)))
         grid = check_grid("cart", "classification", {}, search)
-        return data.model_to_keep(fit_best(data, np.arange(len(y)), "cart", grid, list(search), n_jobs).trees)
+        return data.model_to_keep(fit_best(data, np.arange(len(y)), "cart", grid, list(search), n_jobs))
 
     # The run that warms it starts the pool of processes, which the timed ones reuse.
     peer = _scikit_learn(

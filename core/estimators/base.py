@@ -22,6 +22,7 @@ from sklearn.utils.validation import (
 )
 
 from whytree.core.explain.explainer import Explainer
+from whytree.core.learn.constraints import constraint_warnings
 from whytree.core.learn.fitting import fit
 from whytree.core.learn.held_out_scores import score_out_of_bag
 from whytree.core.learn.params import Params, check_params
@@ -181,11 +182,14 @@ class _TreeEstimator(BaseEstimator):
         fitted = fit(
             data, np.arange(table.n_rows), self._algorithm, params, self.n_jobs, prune_rows=prune_rows
         )
-        self.model_ = data.model_to_keep(fitted.trees)
+        self.model_ = data.model_to_keep(fitted)
         if self._algorithm == "auto" and (leaves := params["max_leaf_nodes"]) < len(data.classes):
             fault = f"{leaves} leaves cannot answer all {len(data.classes)} classes"
             warnings.warn(f"{fault}. Raise `max_leaf_nodes`.", stacklevel=2)
         for caveat in answer_warnings(self.model_) if adverse is not None else ():
+            warnings.warn(caveat.message, stacklevel=2)
+        learnt = data.sample(np.arange(table.n_rows), params.get("class_weight"))
+        for caveat in constraint_warnings(learnt, self._algorithm, params, self.model_):
             warnings.warn(caveat.message, stacklevel=2)
         self.report_ = fitted.report
         if fitted.out_of_bag is not None:

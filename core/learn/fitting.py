@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from whytree.core.learn.algorithms import BLUEPRINTS
 from whytree.core.learn.auto import fit_auto
 from whytree.core.learn.bagging import bag
+from whytree.core.learn.constraints import constrain
 from whytree.core.learn.grower import grow
 from whytree.core.learn.monotone import made_monotone
 from whytree.core.learn.params import Params, check_params
@@ -42,9 +43,40 @@ def fit(
     deep_trees: DeepTrees | None = None,
 ) -> Fitted:
     """`params` are complete and checked. `progress` hears what share of the work is done."""
-    sample = data.sample(rows, params.get("class_weight"))
+    held = constrain(data.sample(rows, params.get("class_weight")), algorithm, params)
+    placing = held.placing
+
+    def placed(some: HeldOut) -> HeldOut:
+        return replace(some, columns=placing.columns(some.columns))
+
     if algorithm == "auto" and params["prune"] == "cost_complexity":
-        return fit_auto(sample, params, n_jobs, progress)
+        fitted = fit_auto(held.sample, held.params, placing.places.keys(), n_jobs, progress)
+    else:
+        for_pruning = prune_rows and placed(prune_rows)
+        fitted = _fit_plainly(held.sample, algorithm, held.params, n_jobs, progress, for_pruning, deep_trees)
+    if (rivals := fitted.rivals) is not None:
+        within, boosted = rivals.tree_within, rivals.boosted
+        rivals = replace(
+            rivals,
+            tree_within=lambda leaves: placing.spell_out(within(leaves)),
+            boosted=None if boosted is None else lambda some: boosted(placed(some)),
+        )
+    trees = tuple(map(placing.spell_out, fitted.trees))
+    return replace(fitted, trees=trees, params=params, rivals=rivals, directions=held.directions)
+
+
+def _fit_plainly(
+    sample: Sample,
+    algorithm: str,
+    params: Params,
+    n_jobs: int | None,
+    progress: Callable[[float], None],
+    prune_rows: HeldOut | None,
+    deep_trees: DeepTrees | None,
+) -> Fitted:
+    data, rows = sample.data, sample.rows
+    if algorithm == "auto":
+        deep_trees = None  # Its depth is settled for each fit.
     builder, settings = builder_of(algorithm, data.task, params)
     grown, needed = count(1), params.get("n_estimators", 1) * trees_needed(settings)
 
@@ -55,9 +87,7 @@ def fit(
             return tree
 
         tree, pruning = grow_and_prune(own_sample, own, grow_on, prune_rows)
-        return Fitted(
-            (sample.observing(made_monotone(data, tree, own.get("monotone"))),), {"pruning": pruning}, params
-        )
+        return Fitted((sample.observing(made_monotone(data, tree)),), {"pruning": pruning}, params)
 
     if algorithm != "forest":
         return fit_tree(sample, settings, n_jobs)

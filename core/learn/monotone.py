@@ -4,6 +4,8 @@ Two leaves are *neighbours* if raising one feature across one threshold takes so
 second. Any larger rise is a chain of such steps, so ordering the neighbours orders every pair of rows.
 """
 
+import math
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -13,28 +15,20 @@ from whytree.core.learn.training_data import TrainingData
 from whytree.core.table.table import Array
 from whytree.core.tree.model import Model
 from whytree.core.tree.regions import ANYTHING, Region, Regions
-from whytree.core.tree.tree import Tree
+from whytree.core.tree.tree import PRESENCE, Tree
 
 # SciPy's flows are 32-bit integers.
 _UNBOUNDED = 2**30
+_LARGEST = sys.float_info.max
 
 
-def signs_of(data: TrainingData, monotone: Mapping[str, str] | None) -> dict[int, int]:
-    """By index in the schema, 1 or -1. A column that was left out of the training has none."""
-    index_of = {column.name: index for index, column in enumerate(data.features.columns)}
-    return {
-        index_of[name]: 1 if way == "increasing" else -1
-        for name, way in (monotone or {}).items()
-        if name in index_of
-    }
-
-
-def made_monotone(data: TrainingData, tree: Tree, monotone: Mapping[str, str] | None) -> Tree:
+def made_monotone(data: TrainingData, tree: Tree) -> Tree:
     """A split goes if its leaves come to answer alike."""
-    if not monotone:
+    if not len(data.signs):
         return tree
-    model = data.model([tree])
-    pairs = np.array(list(_neighbours(model, signs_of(data, monotone))), np.int64).reshape(-1, 2)
+    model, signs = data.model([tree]), {index: sign for index, sign in enumerate(data.signs.tolist()) if sign}
+    blanks = _blank_and_best(model, signs) if data.guards_blanks else ()
+    pairs = np.array([*_neighbours(model, signs), *blanks], np.int64).reshape(-1, 2)
     output = model.adverse_index or 0
     given = tree.value[:, output]
     if (given[pairs[:, 0]] <= given[pairs[:, 1]]).all():
@@ -66,6 +60,27 @@ def _neighbours(model: Model, signs: Mapping[int, int]) -> Iterator[tuple[int, i
         for low in _leaves_meeting(tree, regions, below, {feature: at}):
             for high in _leaves_meeting(tree, regions, above, regions.box(low) | {feature: just_past}):
                 yield (low, high) if signs[feature] > 0 else (high, low)
+
+
+def _blank_and_best(model: Model, signs: Mapping[int, int]) -> Iterator[tuple[int, int]]:
+    """Likewise, the leaves that the best value of a feature reaches, each with one that only a blank does.
+
+    Any other leaf that takes a blank takes a real value too.
+    """
+    [tree] = model.trees
+    regions = Regions(model, tree)
+    for node in np.flatnonzero(tree.threshold == PRESENCE).tolist():
+        feature, (present, blank) = int(tree.feature[node]), tree.children(node)
+        if feature in signs:
+            best = ANYTHING._replace(missing=False)
+        else:
+            leaves = present + np.flatnonzero(tree.is_leaf[present:blank])
+            best = regions.box(int(leaves[np.argmin(tree.value[leaves, model.adverse_index])]))[feature]
+        end = best.at_most if signs.get(feature, -1) < 0 else -_LARGEST
+        point = Region(math.nextafter(end, -math.inf), end, best.members & -best.members, False)
+        for leaf in _leaves_meeting(tree, regions, blank, {}):
+            for real in _leaves_meeting(tree, regions, 0, regions.box(leaf) | {feature: point}):
+                yield real, leaf
 
 
 def _leaves_meeting(tree: Tree, regions: Regions, top: int, box: Mapping[int, Region]) -> Iterator[int]:

@@ -13,6 +13,7 @@ from whytree.core.problems import InputError
 from whytree.core.table.table import Array, Column, Table
 from whytree.core.tree.declarations import UNDECLARED, Declared
 from whytree.core.tree.declaring import check_markers
+from whytree.core.tree.directions import places_in_order
 from whytree.core.tree.schema import Feature
 from whytree.core.tree.scoring import conform, without_special
 
@@ -43,15 +44,28 @@ def ranked_features(
 ) -> RankedFeatures:
     """Special codes are learnt as missing, and their features remember them."""
     special = {name: tuple(each.special) for name, each in declared.items() if each.special}
-    if not special:
-        return rank_features(columns, n_jobs)
     blanked = [
         without_special(Feature(each.name, each.type, special=special.get(each.name, ())), each)
         for each in columns
     ]
-    ranked = rank_features(blanked, n_jobs)
+    ranked = rank_features([_in_order(each, declared.get(each.name, UNDECLARED)) for each in blanked], n_jobs)
+    if not special:
+        return ranked
     features = tuple(replace(each, special=special.get(each.name, ())) for each in ranked.features)
     return replace(ranked, features=features)
+
+
+def _in_order(column: Column, declared: Declared) -> Column:
+    """With its categories numbered as in its `order`. One that no row has still gets its place."""
+    if not declared.order:
+        return column
+    places, names = places_in_order(column.name, declared.order, column.categories), list(declared.order)
+    for place, name in zip(places, column.categories, strict=True):
+        names[place] = name
+    codes = Feature(column.name, "category", special=tuple(declared.special or ()))
+    kept = [place for place, name in enumerate(names) if codes.special_code(name) is None]
+    recode = np.append(np.searchsorted(kept, places), -1).astype(np.int32)
+    return Column(column.name, "category", recode[column.values], tuple(names[place] for place in kept))
 
 
 def _with_markers(

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from whytree.core.learn.baselines import baselines_of
+from whytree.core.learn.constraints import constraint_warnings
 from whytree.core.learn.fitting import fit
 from whytree.core.learn.held_out_scores import score_held_out, score_out_of_bag
 from whytree.core.learn.leaks import leak_warnings
+from whytree.core.learn.order_hints import order_warnings
 from whytree.core.learn.params import Params
 from whytree.core.learn.preparation import held_out_rows, labelled_rows, part_rows, prepare
 from whytree.core.learn.readability import Trial, cost_warnings, readability_cost
@@ -83,7 +85,7 @@ def train(
         return fitted
 
     fitted = fit_on(kept)
-    model = replace(data.model_to_keep(fitted.trees), baselines=baselines_of(data.features, kept))
+    model = replace(data.model_to_keep(fitted), baselines=baselines_of(data.features, kept))
     own = HeldOut(data.features.columns, data.target, data.row_weight, np.setdiff1d(rows, kept))
     scored: list[tuple[Fitted, HeldOut]] = []
     method: dict[str, Any] = {}
@@ -111,6 +113,8 @@ def train(
     warnings = [*plan.warnings, *_warnings(model, fitted.params, table.n_rows - len(data.target))]
     if not any(each.code in ONE_ANSWER for each in warnings):
         warnings += _one_answer_in_training(model, on_kept)
+    learnt = data.sample(kept, fitted.params.get("class_weight"))
+    warnings += constraint_warnings(learnt, request.algorithm, fitted.params, model)
     warnings.sort(key=lambda each: each.code not in ONE_ANSWER)
     if len(plan.features) > 1:  # A lone column is the whole question, however well it answers it.
         suspects = [table[name] for name in plan.features if name not in request.keep]
@@ -169,7 +173,7 @@ def _warnings(model: Model, params: Params, unlabelled: int) -> list[Caveat]:
 
 
 def answer_warnings(model: Model) -> list[Caveat]:
-    """Says so if the model has only one answer, never gives the adverse one, or has words for no category."""
+    """Says so if the model has only one answer or never the adverse one, or its categories are ill declared."""
     found = []
     if len(model.classes) == 1:
         message = f"{_SAME_FOR_ALL} Every row's {model.target!r} is {model.classes[0]!r}, "
@@ -189,7 +193,7 @@ def answer_warnings(model: Model) -> list[Caveat]:
                 f"Its categories are {listing(feature.categories)}."
             )
             found.append(Caveat("unused_declaration", feature.name, message))
-    return found
+    return found + order_warnings(model)
 
 
 def _one_answer_in_training(model: Model, answers: Array) -> list[Caveat]:

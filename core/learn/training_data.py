@@ -12,6 +12,7 @@ from whytree.core.learn.spreads import spread_of
 from whytree.core.problems import InputError, unknown
 from whytree.core.table.table import Array, Column
 from whytree.core.tree.declarations import Declared
+from whytree.core.tree.directions import Directions
 from whytree.core.tree.model import Model, Task
 from whytree.core.tree.schema import Feature, Schema
 from whytree.core.tree.tree import Tree
@@ -32,6 +33,9 @@ class TrainingData:
     adverse: str | None = None
     threshold: float | None = None
     declared: Mapping[str, Declared] = field(default_factory=dict)
+    # What `constrain` sets: by column, 1 or -1 if the answer may only rise or fall with it. Or empty.
+    signs: Array = field(default_factory=lambda: np.empty(0, np.int8))
+    guards_blanks: bool = False
 
     def __post_init__(self) -> None:
         largest = 0.0 if self.classes else float(np.abs(self.target.values).max())
@@ -64,9 +68,9 @@ class TrainingData:
             tuple(trees), schema, self.target.name, self.classes, self.adverse, self.threshold, self.declared
         )
 
-    def model_to_keep(self, trees: Sequence[Tree]) -> Model:
+    def model_to_keep(self, fitted: "Fitted") -> Model:
         """With what it needs to suggest changes."""
-        model, features = self.model(trees), self.features
+        model, features = replace(self.model(fitted.trees), directions=fitted.directions), self.features
         tested = model.tested if self.classes else ()
         return replace(
             model, spreads={features.columns[each].name: spread_of(features, each) for each in tested}
@@ -156,3 +160,4 @@ class Fitted:
     params: dict[str, Any] = field(default_factory=dict)  # as used: a search settles some
     out_of_bag: Array | None = None  # per tree and row of the training data, whether bagging left the row out
     rivals: Rivals | None = None
+    directions: Directions = field(default_factory=Directions)

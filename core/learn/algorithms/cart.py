@@ -51,6 +51,9 @@ def binary_blueprint(
         is_random=params.get("splitter") == "random",
         subsets=subsets,
     )
+    data = sample.data
+    if data.guards_blanks and data.adverse is not None:
+        style = style._replace(signs=data.signs, adverse=data.classes.index(data.adverse))
     rules = size_rules(
         n_rows,
         params["max_depth"],
@@ -67,7 +70,9 @@ def binary_blueprint(
         sample.rows,
         params["max_leaf_nodes"],
         int(params["random_state"]),
-        may_screen=rules.presorted and params.get("criterion") in ("gini", "entropy"),
+        may_screen=rules.presorted
+        and not data.guards_blanks
+        and params.get("criterion") in ("gini", "entropy"),
     )
 
 

@@ -4,7 +4,7 @@ A boosted teacher answers the real rows and many invented ones, and a search wit
 tree that repeats it best. Where the teacher does no better than a pruned CART tree, that tree is kept.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import replace
 from typing import Any
 
@@ -15,13 +15,14 @@ from whytree.core.learn.auto.bins import binned
 from whytree.core.learn.auto.building import build
 from whytree.core.learn.auto.lessons import lessons_from
 from whytree.core.learn.auto.pooling import Pooled
-from whytree.core.learn.auto.search import search
+from whytree.core.learn.auto.rounding import with_round_thresholds
+from whytree.core.learn.auto.search import course_of, search
 from whytree.core.learn.auto.sizing import best_subtrees
 from whytree.core.learn.auto.smoothing import shrunk
 from whytree.core.learn.auto.teacher import Teacher
-from whytree.core.learn.grower import grow
-from whytree.core.learn.monotone import made_monotone, signs_of
-from whytree.core.learn.params import Params, check_params
+from whytree.core.learn.grower import UNLIMITED, grow
+from whytree.core.learn.monotone import made_monotone
+from whytree.core.learn.params import Params, check_params, row_count
 from whytree.core.learn.pruning.cost_complexity import prune_by_cross_validation
 from whytree.core.learn.pruning.held_out import node_errors
 from whytree.core.learn.training_data import Fitted, HeldOut, Rivals, Sample
@@ -36,12 +37,22 @@ _MOST_SEARCHED_LEAVES = 256
 _CONVINCING_ROWS = 10
 
 
-def fit_auto(whole: Sample, params: Params, n_jobs: int | None, progress: Callable[[float], None]) -> Fitted:
+def fit_auto(
+    whole: Sample,
+    params: Params,
+    placed: Container[int],
+    n_jobs: int | None,
+    progress: Callable[[float], None],
+) -> Fitted:
+    """The columns that are `placed` stand for categories."""
     pooled, most = Pooled(whole, n_jobs), params["max_leaf_nodes"]
     data, sample, seed = whole.data, pooled.sample, params["random_state"]
+    depth, least = params.get("max_depth"), params.get("min_samples_leaf")
+    least_rows = row_count(least or 1, len(sample.rows))
+    limits = {"max_depth": depth, "min_samples_leaf": least_rows}
 
     def grow_on(some: Sample, leaves: int = 2 * most) -> Tree:
-        settings = check_params("cart", sample.data.task, {"max_leaf_nodes": leaves} if leaves > 1 else {})
+        settings = check_params("cart", sample.data.task, limits | {"max_leaf_nodes": max(2, leaves)})
         tree = grow(cart.blueprint(some, settings), n_jobs)
         return tree if leaves > 1 else tree.cut(np.ones(tree.n_nodes, bool))
 
@@ -60,7 +71,7 @@ def fit_auto(whole: Sample, params: Params, n_jobs: int | None, progress: Callab
     boosted = None
     if (no_teacher := _why_no_teacher(sample)) is None:
         bins = binned(sample, full)
-        teacher = Teacher(sample, bins, signs_of(data, params["monotone"]), seed, n_jobs)
+        teacher = Teacher(sample, bins, seed, n_jobs)
         progress(0.4)
 
         def boosted(held: HeldOut) -> Array:
@@ -70,7 +81,9 @@ def fit_auto(whole: Sample, params: Params, n_jobs: int | None, progress: Callab
         if is_searched and teacher.error < _error_on(teacher.folds, sample, tree.n_leaves, grow_on):
             lessons = lessons_from(teacher, sample, bins, seed, n_jobs)
             progress(0.6)
-            full, answers, gain = build(search(lessons, bins, most, n_jobs), lessons, bins, sample)
+            course = course_of(lessons, bins, sample.data, least_rows if least else None)
+            root = search(course, most, depth or UNLIMITED, n_jobs)
+            full, answers, gain = build(root, lessons, bins, sample)
             chosen, report = None, {"pruning": None}
     subtrees = best_subtrees(full, gain, most)
 
@@ -79,12 +92,15 @@ def fit_auto(whole: Sample, params: Params, n_jobs: int | None, progress: Callab
         return full.cut(is_cut).answering(replace(full, value=answers).cut(is_cut).value)
 
     def finished(tree: Tree) -> Tree:
-        return whole.observing(made_monotone(data, pooled.spell_out(tree), params["monotone"]))
+        return whole.observing(made_monotone(data, pooled.spell_out(tree)))
 
     report["method"] = "taught" if chosen is None else "pruned"
     progress(1.0)
     rivals = Rivals(lambda leaves: finished(of_size(leaves)), boosted, no_teacher)
-    return Fitted((finished(chosen or of_size(most)),), report, params, rivals=rivals)
+    tree = chosen or of_size(most)
+    if data.adverse is not None and not is_exact and most <= _MOST_SEARCHED_LEAVES:
+        tree = with_round_thresholds(tree, sample, least_rows, placed)
+    return Fitted((finished(tree),), report, params, rivals=rivals)
 
 
 def _why_no_teacher(sample: Sample) -> str | None:

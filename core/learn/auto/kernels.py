@@ -24,6 +24,9 @@ class Course(NamedTuple):
     sums: Array  # a row per lesson
     is_category: Array
     fewest_real: float  # rows in a leaf
+    signs: Array  # by column, the way that a cut must lean
+    risk: int  # which of the sums they are said of
+    risk_sign: int  # -1 if that sum counts the other class, and 0 if no cut need lean
 
 
 @package_kernel
@@ -103,6 +106,13 @@ def best_cuts(course: Course, histogram: Array, aims: Array) -> tuple[Array, Arr
                     far[each] = total[each] - near[each]
                 if min(near[REAL], far[REAL]) < course.fewest_real or not far[WEIGHT] > 0:
                     continue
+                if course.risk_sign:
+                    blank_side = 1 if mask >> np.uint64(MISSING_BIN) else -1
+                    is_alone = order[0 if blank_side > 0 else count - 1] == MISSING_BIN and position == (
+                        0 if blank_side > 0 else count - 2
+                    )
+                    if not _leans_right(course, column, near, far, bins[MISSING_BIN], blank_side, is_alone):
+                        continue
                 gain = _merit(near) + _merit(far) - whole
                 if gain > gains[column, 0]:
                     gains[column, 0], masks[column, 0] = gain, mask
@@ -111,6 +121,25 @@ def best_cuts(course: Course, histogram: Array, aims: Array) -> tuple[Array, Arr
                     if gain > gains[column, aim]:
                         gains[column, aim], masks[column, aim] = gain, mask
     return gains, masks
+
+
+@inline
+def _leans_right(
+    course: Course, column: int, near: Array, far: Array, blank: Array, blank_side: int, is_alone: bool
+) -> bool:
+    """Blanks that are alone must be the worse side. Otherwise the far side, which has the higher values, must
+    differ as the column's sign says, with the blanks and without. Their side is 1 if near, and -1 if far."""
+    risk = course.risk
+    lean = course.risk_sign * (far[risk] * near[WEIGHT] - near[risk] * far[WEIGHT])
+    if is_alone:
+        return bool(blank_side * lean < 0)
+    in_near, in_far = blank_side > 0, blank_side < 0
+    real_lean = course.risk_sign * (
+        (far[risk] - in_far * blank[risk]) * (near[WEIGHT] - in_near * blank[WEIGHT])
+        - (near[risk] - in_near * blank[risk]) * (far[WEIGHT] - in_far * blank[WEIGHT])
+    )
+    sign = course.signs[column]
+    return bool(sign == 0 or (sign * lean > 0 and sign * real_lean > 0))
 
 
 @step
@@ -136,22 +165,24 @@ def _order(bins: Array, weight: float, is_category: bool, turn: int, order: Arra
 
 
 @package_kernel
-def greedy_worth(course: Course, rows: Array, histogram: Array, price: float) -> float:
+def greedy_worth(course: Course, rows: Array, histogram: Array, price: float, depth: int) -> float:
     """The gain of the greedy subtree on these rows, pruned, less `price` for each leaf that it adds."""
-    pending, parents, worths, no_aims = [(rows, histogram, -1)], [0][:0], [0.0][:0], np.empty(0)
+    pending, parents, worths, no_aims = [(rows, histogram, -1, depth)], [0][:0], [0.0][:0], np.empty(0)
     while len(pending):
-        rows, histogram, parent = pending.pop()
+        rows, histogram, parent, depth = pending.pop()
         gains, masks = best_cuts(course, histogram, no_aims)
         column = int(np.argmax(gains))
-        if gains[column, 0] <= price * _HOPEFUL:
+        if gains[column, 0] <= price * _HOPEFUL or depth < 1:
             continue
         parents.append(parent)
         worths.append(gains[column, 0] - price)
+        if depth == 1:
+            continue
         first, first_histogram, second, second_histogram = divide(
             course, rows, histogram, column, masks[column, 0]
         )
-        pending.append((first, first_histogram, len(parents) - 1))
-        pending.append((second, second_histogram, len(parents) - 1))
+        pending.append((first, first_histogram, len(parents) - 1, depth - 1))
+        pending.append((second, second_histogram, len(parents) - 1, depth - 1))
     for node in range(len(parents) - 1, 0, -1):
         worths[parents[node]] += max(0.0, worths[node])
     return max(0.0, worths[0]) if len(worths) else 0.0

@@ -17,21 +17,24 @@ _FEWEST_ROWS = 5
 _ROWS_PER_FEWEST = 40
 
 
+def rare_categories(counts: Array, n_rows: int) -> Array:
+    is_rare = counts < max(n_rows * _LEAST_SHARE, min(_FEWEST_ROWS, n_rows // _ROWS_PER_FEWEST))
+    is_rare[np.argsort(-counts, kind="stable")[MISSING_BIN - 1 :]] = True
+    return np.flatnonzero(is_rare)
+
+
 class Pooled:
     """In `sample`, the first of a column's rare categories stands for them all."""
 
     def __init__(self, whole: Sample, n_jobs: int | None) -> None:
         columns, n_rows = whole.data.features.columns, len(whole.rows)
-        fewest = max(n_rows * _LEAST_SHARE, min(_FEWEST_ROWS, n_rows // _ROWS_PER_FEWEST))
         self._rare: dict[int, Array] = {}
         for index, column in enumerate(columns):
             if column.type != "category":
                 continue
             counts = np.bincount(column.values[whole.rows] + 1, minlength=len(column.categories) + 1)[1:]
-            is_rare = counts < fewest
-            is_rare[np.argsort(-counts, kind="stable")[MISSING_BIN - 1 :]] = True
-            if is_rare.sum() > 1:
-                self._rare[index] = np.flatnonzero(is_rare)
+            if len(rare := rare_categories(counts, n_rows)) > 1:
+                self._rare[index] = rare
         self.sample = whole
         if self._rare:
             features = rank_features(self.pool(columns), n_jobs)

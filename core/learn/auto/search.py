@@ -7,8 +7,9 @@ from itertools import count
 import numpy as np
 
 from whytree.core.learn.auto.bins import Bins
-from whytree.core.learn.auto.kernels import Course, best_cuts, divide, greedy_worth, histogram_of
+from whytree.core.learn.auto.kernels import TARGET, Course, best_cuts, divide, greedy_worth, histogram_of
 from whytree.core.learn.auto.lessons import Lessons
+from whytree.core.learn.training_data import TrainingData
 from whytree.core.table.table import Array
 from whytree.core.threads import thread_count, thread_map
 
@@ -32,24 +33,42 @@ class Fork:
     sides: list["Fork"] = field(default_factory=list)
 
 
-def search(lessons: Lessons, bins: Bins, most_leaves: int, n_jobs: int | None) -> Fork:
-    """The root of a tree that is larger than wanted."""
+def course_of(lessons: Lessons, bins: Bins, data: TrainingData, least_rows: int | None) -> Course:
     is_real = np.arange(len(lessons.weight)) < lessons.n_real
     sums = np.column_stack((lessons.weight, is_real, lessons.weight[:, None] * lessons.target))
-    course = Course(lessons.codes, sums, bins.is_category, _FEWEST_REAL - 0.5)
-    root = Fork(np.arange(len(sums), dtype=np.uint32))
+    risk, risk_sign = TARGET, 0
+    if data.guards_blanks and data.adverse is not None:
+        adverse = data.classes.index(data.adverse)
+        # Of two classes, the one target is the second.
+        risk, risk_sign = (TARGET + adverse, 1) if len(data.classes) > 2 else (TARGET, 2 * adverse - 1)
+    fewest = (least_rows or _FEWEST_REAL) - 0.5
+    return Course(lessons.codes, sums, bins.is_category, fewest, data.signs, risk, risk_sign)
+
+
+def search(course: Course, most_leaves: int, most_depth: int, n_jobs: int | None) -> Fork:
+    """The root of a tree that is larger than wanted."""
+    root = Fork(np.arange(len(course.sums), dtype=np.uint32))
     histogram = histogram_of(course, root.rows)
     price = _price_of_a_leaf(course, root.rows, histogram, most_leaves)
-    pending = [(root, histogram)]
+    pending = [(root, histogram, most_depth)]
     while pending:
-        fork, histogram = pending.pop()
-        cuts = _short_list(course, histogram)
+        fork, histogram, depth = pending.pop()
+        cuts = _short_list(course, histogram)[: None if depth > 1 else depth]
         if not cuts or cuts[0][2] <= price * _OVERGROWN:
             continue
 
-        def worth(cut: tuple[int, int, float], fork: Fork = fork, histogram: Array = histogram) -> float:
+        def worth(
+            cut: tuple[int, int, float],
+            fork: Fork = fork,
+            histogram: Array = histogram,
+            below: int = depth - 1,
+        ) -> float:
             sides = divide(course, fork.rows, histogram, cut[0], np.uint64(cut[1]))
-            return cut[2] + greedy_worth(course, *sides[:2], price) + greedy_worth(course, *sides[2:], price)
+            return (
+                cut[2]
+                + greedy_worth(course, *sides[:2], price, below)
+                + greedy_worth(course, *sides[2:], price, below)
+            )
 
         worths = thread_map(worth, cuts, thread_count(n_jobs, len(fork.rows) * len(histogram)))
         fork.column, fork.mask, fork.gain = cuts[int(np.argmax(worths))]
@@ -57,7 +76,7 @@ def search(lessons: Lessons, bins: Bins, most_leaves: int, n_jobs: int | None) -
             course, fork.rows, histogram, fork.column, np.uint64(fork.mask)
         )
         fork.sides = [Fork(first), Fork(second)]
-        pending += zip(fork.sides, (first_histogram, second_histogram), strict=True)
+        pending += zip(fork.sides, (first_histogram, second_histogram), [depth - 1] * 2, strict=True)
     return root
 
 

@@ -1,6 +1,5 @@
 """The boosted model that `auto` learns from, and is measured against."""
 
-from collections.abc import Mapping
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -34,18 +33,12 @@ class Teacher:
     """A few of scikit-learn's boosted models, each trained without one fold. The held-out rows choose how
     many rounds count, and give `error`: their weighted sum of squared errors."""
 
-    def __init__(
-        self, sample: Sample, bins: Bins, signs: Mapping[int, int], seed: int, n_jobs: int | None
-    ) -> None:
+    def __init__(self, sample: Sample, bins: Bins, seed: int, n_jobs: int | None) -> None:
         data, n_rows = sample.data, len(sample.rows)
         self._n_classes, self._is_category = len(data.classes), bins.is_category
         # scikit-learn constrains the second of two classes, and none of more.
         turn = -1 if data.classes and data.adverse == data.classes[0] else 1
-        self._signs = (
-            [turn * signs.get(each, 0) for each in range(len(bins.marks))]
-            if signs and self._n_classes < 3
-            else None
-        )
+        self._signs = (turn * data.signs).tolist() if data.signs.any() and self._n_classes < 3 else None
         count = min(_MOST_MEMBERS, -(-_HELD_ROWS * _FOLDS // n_rows))
         self.folds = folds(data, sample.rows, _FOLDS, seed)[:count]
         truth = np.eye(self._n_classes)[data.outcome] if data.classes else data.outcome[:, None]

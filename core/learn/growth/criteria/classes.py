@@ -8,7 +8,7 @@ import numpy as np
 from whytree.core.arithmetic import each_of
 from whytree.core.compiled import inline
 from whytree.core.learn.growth.criteria import add_row, open_node, side_losses, sweep
-from whytree.core.learn.growth.state import Node, Rules, Widths, Workspace
+from whytree.core.learn.growth.state import NONE, Node, Rules, Widths, Workspace
 from whytree.core.learn.growth.sweeps import sweep_gini, sweep_means, sweep_totals
 from whytree.core.table.table import Array
 from whytree.core.tree.model import TIE
@@ -63,6 +63,7 @@ def _open(outcomes: Classes, work: Workspace, rows: Array, value: Array) -> Node
         value[label] += work.moments[slot, 0]
     weight, width = 0.0, 0
     for each in range(len(value)):
+        work.label_of_class[each] = NONE
         if value[each] > 0:
             work.label_of_class[each] = width
             work.total[width] = value[each]

@@ -2,10 +2,13 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from whytree.core.compiled import inline, step
 from whytree.core.learn.growth.chance import scramble, uniform
 from whytree.core.learn.growth.cuts import best_cut
 from whytree.core.learn.growth.groups import sort_groups, tally_groups
+from whytree.core.learn.growth.leaning import best_leaning_cut, favours_blank
 from whytree.core.learn.growth.runs import count_missing, is_constant, run_of
 from whytree.core.learn.growth.state import (
     NONE,
@@ -38,6 +41,8 @@ class Binary(NamedTuple):
     max_columns: int  # how many to draw at each node
     is_random: bool  # each column offers one cut, drawn at random
     subsets: int
+    signs: Array = np.empty(0, np.int8)  # by column, the way that a cut must lean
+    adverse: int = NONE  # the class that they are said of
 
 
 @best_split.register
@@ -60,6 +65,7 @@ def _best(
     best = no_split()
     least = max(style.min_gain - node.tie, node.tie if style.must_gain else -node.tie)
     any_varied = False
+    label = work.label_of_class[style.adverse] if len(style.signs) else NONE
     for draw in range(len(spans)):
         position = draw
         if is_sampling:
@@ -83,7 +89,9 @@ def _best(
                     count_categories(work, n_groups, missing_rank) <= MOST_CATEGORIES_IN_FULL
                 )
                 gain = mark_best_subset(outcomes, rules, work, node, n_groups, in_full, bar)
-                if gain >= 0:
+                if gain >= 0 and (
+                    label == NONE or not favours_blank(work, node, n_groups, missing_rank, label)
+                ):
                     best = marked_split(work, column, missing_rank, n_groups, gain)
                 continue
             _write_run_by_group(ranks, work, column, rows, n_groups, own_seed)
@@ -96,12 +104,17 @@ def _best(
         if style.is_random and not n_groups:
             run, drawn_low = _with_one_cut(ranks, column, run, node.n_rows, uniform(own_seed, 0))
         split = best_cut(outcomes, rules, work, node, column, NONE if n_groups else missing_rank, run, bar)
+        if split.column != NONE and label != NONE and not n_groups:
+            # The quick sweep has ruled out most columns, since no cut that leans right can beat its best.
+            sign = style.signs[column]
+            split = best_leaning_cut(outcomes, rules, work, node, column, missing_rank, run, bar, sign, label)
         if split.column == NONE:
             continue
         if n_groups:
             for group in range(n_groups):
                 work.group_side[group] = work.group_side[group] > split.low
-            best = marked_split(work, column, missing_rank, n_groups, split.gain)
+            if label == NONE or not favours_blank(work, node, n_groups, missing_rank, label):
+                best = marked_split(work, column, missing_rank, n_groups, split.gain)
         else:
             low = max(split.low, drawn_low)
             best = Split(split.gain, column, low, split.high, split.missing_branch, 0, 2)

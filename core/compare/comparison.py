@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from whytree.core.compare.answers import Answers, Rows, features_of
+from whytree.core.compare.declarations import declaration_changes
 from whytree.core.compare.flips import Outcomes, describe_flips, flipped
 from whytree.core.compare.metrics import scores_of, truth_in
 from whytree.core.compare.regions import disagreements
@@ -31,6 +32,7 @@ def compare(
         "rules": rule_changes(space, limit, wording_for(lang)) if space else None,
         "metrics": _metrics(before, after, rows, counted, limits),
         "inputs": input_changes(old, new),
+        "declarations": declaration_changes(old, new),
         "flips": None,
         "regions": None,
     }

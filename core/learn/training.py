@@ -173,7 +173,7 @@ def _warnings(model: Model, params: Params, unlabelled: int) -> list[Caveat]:
 
 
 def answer_warnings(model: Model) -> list[Caveat]:
-    """Says so if the model has only one answer or never the adverse one, or its categories are ill declared."""
+    """Says so if the model has one answer or never the adverse one, or if a category is ill declared."""
     found = []
     if len(model.classes) == 1:
         message = f"{_SAME_FOR_ALL} Every row's {model.target!r} is {model.classes[0]!r}, "

@@ -148,7 +148,7 @@ training_options = _together(
         "features_file",
         type=FILE,
         metavar="FILE.json",
-        help="Labels, units, reasons, codes, locks, directions and special codes, by feature.",
+        help="Labels, units, reasons, codes, locks, directions, orders and special codes, by feature.",
     ),
     click.option(
         "--audit",

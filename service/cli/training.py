@@ -11,8 +11,9 @@ from whytree.core.export import export
 from whytree.core.learn.request import ONE_ANSWER, TrainingRequest
 from whytree.core.learn.training import Trained, train
 from whytree.core.table.table import Table
+from whytree.core.tree.direction_words import directions_in_words, inferred_ways, used_ways
 from whytree.core.tree.model import Model
-from whytree.service.cli.terminal import scores
+from whytree.service.cli.terminal import plain, scores
 
 _MOST_LEAVES_SHOWN = 200
 _DEPTH_OF_A_LARGE_TREE = 5
@@ -45,6 +46,9 @@ def describe(trained: Trained, request: TrainingRequest) -> str:
         lines.append(f"validation ({method}): {_scores(validation)}")
     if (cost := trained.report.get("readability")) and cost["by_leaves"]:
         lines += _readability(cost)
+    used, inferred = used_ways(trained.model, trained.params), inferred_ways(trained.model, trained.params)
+    if directions := directions_in_words(trained.model, used, inferred):
+        lines += ["", "directions:", *(f"  {plain(each['text'])}" for each in directions)]
     for column, rates in trained.report["audit_rates"].items():
         lines += ["", f"audit of {name_text(column)}, on the training rows:", *map(_group, rates["groups"])]
     if any(each.code in ONE_ANSWER for each in trained.warnings):

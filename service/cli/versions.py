@@ -166,10 +166,21 @@ def _version(version: "Version") -> Iterator[str]:
     yield f"inputs: {', '.join(version['inputs']) or 'none'}"
     if version["inherited"]:
         yield f"inherited: {', '.join(version['inherited'])}"
+    yield from _directions(version)
     for rows, metrics in version["metrics"].items():
         if figures := scores(metrics):
             listed = ", ".join(map(" ".join, figures.items()))
             yield f"{rows.replace('_', ' ')}: {listed}{_doubt(version, rows)}"
+
+
+def _directions(version: "Version") -> Iterator[str]:
+    if names := [name for name in version["inputs"] if name in version["monotone"]]:
+        from whytree.core.tree.direction_words import way_in_words  # Late, because it loads NumPy.
+
+        yield "directions:"
+        for name in names:
+            words = way_in_words(name, version["monotone"][name], version["adverse"], version["target"])
+            yield f"  {words}{'; inferred' if name in version.get('monotone_inferred', ()) else ''}"
 
 
 def _doubt(version: "Version", part: str) -> str:

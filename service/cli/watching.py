@@ -95,6 +95,9 @@ def _comparison(found: "releases.Comparison") -> Iterator[str]:
         yield from (
             f"  {each['text']}  ({counted(each['rows'], 'row')})" for each in found["regions"]["items"]
         )
+    for changed in found.get("declarations", ()):
+        was, now = (json.dumps(changed[side], ensure_ascii=False) for side in ("from", "to"))
+        yield f"The {changed['key']} of {changed['feature']}: {was} → {now}"
     yield from (f"Note: {each['message']}" for each in found["limits"])
 
 

@@ -99,6 +99,7 @@ Comparison = TypedDict(
         "dataset": str | None,
         "rules": RuleChanges | None,
         "metrics": ComparedMetrics,
+        "declarations": list[dict[str, Any]],
         "inputs": InputChanges,
         "flips": Flips | None,
         "regions": Regions | None,
@@ -167,6 +168,7 @@ class Card(TypedDict):
     metrics: dict[str, Metrics | None]
     measured: dict[str, dict[str, Any]]
     evaluations: list[dict[str, Any]]
+    directions: list[dict[str, Any]]
     readability: dict[str, Any] | None
     rules: list[Rule]
     reasons: list[dict[str, Any]]

@@ -61,6 +61,9 @@ class Version(TypedDict):
     params: dict[str, Any]
     adverse: str | None
     threshold: float | None
+    features: dict[str, dict[str, Any]]
+    monotone: dict[str, Literal["increasing", "decreasing", "free"]]
+    monotone_inferred: list[str]
     inherited: list[str]
     classes: list[str]
     inputs: list[str]

@@ -83,6 +83,7 @@ ComparisonSchema = _sides(
     rules=fields.Nested(RuleChangesSchema, allow_none=True),
     metrics=fields.Nested(_Metrics),
     inputs=fields.Nested(InputChangesSchema),
+    declarations=fields.List(fields.Dict()),
     flips=fields.Nested(FlipsSchema, allow_none=True),
     regions=fields.Nested(RegionsSchema, allow_none=True),
     limits=_many(WarningSchema),

@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from whytree.core.learn.params import ALGORITHMS, MONOTONE_ALGORITHMS, ONLY_TASK, Param
+from whytree.core.tree.declarations import SIDES
+from whytree.core.tree.directions import AS_DIRECTION
 from whytree.core.tree.model import Task
 from whytree.service.console.language import current_language
 from whytree.service.registry.recipe import Recipe
@@ -12,6 +14,8 @@ from whytree.service.registry.recipe import Recipe
 Fields = Mapping[str, str]
 
 _PLAIN = ("model", "dataset", "target", "algorithm", "task", "weight")
+_INHERITED_ALONE = ("adverse", "threshold", "inference")
+_REASON_KEYS = tuple(f"reasons.{side}.{part}" for side in SIDES for part in ("text", "code"))
 _INHERITED_BY_COLUMN = ("use.", "categorical.", "monotone.", "features.")
 
 
@@ -25,7 +29,10 @@ def inherited_fields(recipe: Recipe) -> dict[str, str]:
     fields |= {f"use.{name}": "ignore" for name in recipe["ignore"]}
     fields |= {f"use.{name}": "audit" for name in recipe["audit"]}
     fields |= {f"categorical.{name}": "yes" for name in recipe["categorical"]}
-    fields |= {f"monotone.{name}": way for name, way in recipe["monotone"].items()}
+    if isinstance(monotone := recipe["monotone"], str):
+        fields["inference"] = monotone
+    else:
+        fields |= {f"monotone.{name}": way for name, way in monotone.items()}
     for name, declared in recipe["features"].items():
         fields |= {f"features.{name}.{key}": text for key, text in _shown(declared).items() if text}
     return fields
@@ -35,14 +42,16 @@ def with_inherited(typed: Fields, shown: Fields, inherited: Fields) -> dict[str,
     """A field follows what is inherited now, unless it was changed from what the page had `shown`."""
 
     def is_own(name: str, text: str) -> bool:
-        can_inherit = name in ("adverse", "threshold") or name.startswith(_INHERITED_BY_COLUMN)
+        can_inherit = name in _INHERITED_ALONE or name.startswith(_INHERITED_BY_COLUMN)
         return not can_inherit or text != shown.get(name, "")
 
     return {**inherited, **{name: text for name, text in typed.items() if is_own(name, text)}}
 
 
 def column_fields(name: str) -> list[str]:
-    declared = [f"features.{name}.{key}" for key in ("label", "unit", "special", "change")]
+    declared = [
+        f"features.{name}.{key}" for key in ("label", "unit", "special", "change", "order", *_REASON_KEYS)
+    ]
     return [f"use.{name}", f"categorical.{name}", f"monotone.{name}", *declared]
 
 
@@ -69,7 +78,8 @@ def training_body(
     if "monotone" in body:
         monotone = body.pop("monotone")
         if algorithm in MONOTONE_ALGORITHMS:
-            body["params"]["monotone"] = monotone or None
+            others = [name for name in columns if name != fields.get("target")]
+            body["params"]["monotone"] = _monotone(*monotone, others)
     if task == "regression":
         body |= {"adverse": None, "threshold": None}
     return body
@@ -92,9 +102,45 @@ def _inheritable(fields: Fields, recipe: Recipe, columns: Collection[str]) -> di
         "ignore": [name for name in columns if fields.get(f"use.{name}") == "ignore"],
         "audit": [name for name in columns if fields.get(f"use.{name}") == "audit"],
         "categorical": [name for name in columns if fields.get(f"categorical.{name}")],
-        "monotone": {name: way for name in columns if (way := fields.get(f"monotone.{name}"))},
+        "monotone": (
+            {name: way for name in columns if (way := fields.get(f"monotone.{name}"))},
+            fields.get("inference", ""),
+        ),
         "features": {name: declared for name, declared in features.items() if declared},
     }
+
+
+def _monotone(named: dict[str, str], inference: str, columns: Collection[str]) -> object:
+    """Naming some features infers the rest, so to infer none the rest are named as free."""
+    if inference == "off":
+        return dict.fromkeys(columns, "free") | named if named else {}
+    return named or inference or None
+
+
+def _listed(text: str) -> list[Any]:
+    """Values with commas between them, or a JSON list where a value has a comma of its own."""
+    if isinstance(values := parse_json(text, None), list):
+        return values
+    return list(filter(None, map(str.strip, text.replace("，", ",").split(","))))
+
+
+def _as_listed(values: Collection[object]) -> str:
+    texts = [str(each) for each in values]
+    return ", ".join(texts) if _listed(", ".join(texts)) == texts else json.dumps(texts, ensure_ascii=False)
+
+
+def _reworded(phrase: object, text: str) -> object:
+    """The text in the other language stays."""
+    if not isinstance(phrase, Mapping):
+        return text.strip() or None
+    by_language = {**phrase, current_language(): text.strip()}
+    return {lang: words for lang, words in by_language.items() if words} or None
+
+
+def _with_reason(reasons: Mapping[str, Any], side: str, part: str, text: str) -> dict[str, Any] | None:
+    reason = {**reasons.get(side, {}), part: _reworded(reasons.get(side, {}).get(part), text)}
+    changed = {**reasons, side: {key: each for key, each in reason.items() if each}}
+    return {key: each for key, each in changed.items() if each} or None
 
 
 def _shown(declared: Mapping[str, Any]) -> dict[str, str]:
@@ -102,9 +148,14 @@ def _shown(declared: Mapping[str, Any]) -> dict[str, str]:
         return phrase.get(current_language(), "") if isinstance(phrase, Mapping) else phrase or ""
 
     locked = declared.get("locked")
-    change = "locked" if locked else declared.get("direction") or ("" if locked is None else "free")
+    direction = AS_DIRECTION.get(declared.get("direction", ""))
+    change = "locked" if locked else direction or ("" if locked is None else "free")
     words = {key: text_of(declared.get(key)) for key in ("label", "unit")}
-    return {**words, "special": ", ".join(map(str, declared.get("special") or ())), "change": change}
+    for key in _REASON_KEYS:
+        _, side, part = key.split(".")
+        words[key] = text_of((declared.get("reasons") or {}).get(side, {}).get(part))
+    lists = {key: _as_listed(declared.get(key) or ()) for key in ("special", "order")}
+    return {**words, **lists, "change": change}
 
 
 def _declared(fields: Fields, name: str, inherited: Mapping[str, Any]) -> dict[str, Any]:
@@ -119,13 +170,14 @@ def _declared(fields: Fields, name: str, inherited: Mapping[str, Any]) -> dict[s
             declared["direction"] = None if text in ("", "locked", "free") else text
         elif key == "special":
             meanings = known if isinstance(known := inherited.get(key), Mapping) else {}
-            codes = filter(None, map(str.strip, text.replace("，", ",").split(",")))
-            declared[key] = {code: meanings.get(code) for code in codes} or None
-        elif isinstance(phrase := inherited.get(key), Mapping):
-            by_language = {**phrase, current_language(): text.strip()}
-            declared[key] = {lang: words for lang, words in by_language.items() if words} or None
+            declared[key] = {code: meanings.get(code) for code in map(str, _listed(text))} or None
+        elif key == "order":
+            declared[key] = _listed(text) or None
+        elif key in _REASON_KEYS:
+            _, side, part = key.split(".")
+            declared["reasons"] = _with_reason(declared.get("reasons") or {}, side, part, text)
         else:
-            declared[key] = text.strip() or None
+            declared[key] = _reworded(inherited.get(key), text)
     return {key: value for key, value in declared.items() if value is not None}
 
 

@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from whytree.core.explain.repertoire import possible_reasons
 from whytree.core.explain.rules import rules
+from whytree.core.tree.direction_words import directions_in_words
 from whytree.core.tree.model import Model
 from whytree.service.access.caller import Caller
 from whytree.service.context import Service
@@ -36,7 +37,8 @@ def model_card(
         "origin": shown.get("origin"),
         "size": {key: shown[key] for key in _SIZES},
         "data": {**(source["data"] or {}), "columns": source["columns"]},
-        "settings": {**settings, "search": source["settings"]["search"]},
+        "settings": {**settings, "monotone": shown["monotone"], "search": source["settings"]["search"]},
+        "monotone_inferred": shown["monotone_inferred"],
         "metrics": shown["metrics"],
         "measured": measured_of(shown),
         "evaluations": evaluations_of(service.db, caller, version),
@@ -50,7 +52,10 @@ def model_card(
 def _completed(model: Model, card: dict[str, Any], format: str, lang: str, max_rules: int) -> bytes:
     reasons = possible_reasons(model, lang)
     importances = model.importances()
-    card = card | {
+    card = dict(card)
+    inferred = card.pop("monotone_inferred")
+    card |= {
+        "directions": directions_in_words(model, card["settings"]["monotone"], inferred),
         "inputs": [_input(model, name, importances[name]) for name in model.inputs],
         "rules": list(islice(rules(model), max_rules)) if len(model.trees) == 1 else [],
         "rules_note": _rules_note(model, max_rules),

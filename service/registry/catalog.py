@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from whytree.service.access.caller import Caller
 from whytree.service.base.roles import Role
+from whytree.service.registry.facts import monotone_of
 from whytree.service.registry.lookup import VersionRef, aliases_of, find_model, find_version
 from whytree.service.registry.measured import measured_of
 from whytree.service.registry.recipe import Recipe
@@ -97,7 +98,8 @@ def _version(model: str, row: Row, aliases: dict[str, int]) -> dict[str, Any]:
         **row.facts,
         "measured": measured_of({**row.settings, **row.facts}),
         # The settings also carry it through versions that could not obey it.
-        "monotone": row.facts.get("params", {}).get("monotone") or {},
+        "monotone": monotone_of(row.facts),
+        "monotone_inferred": row.facts.get("monotone_inferred", []),
         "sha256": row.sha256,
         "training": row.training_id,
         "created_at": row.created_at,

@@ -7,7 +7,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from whytree.core.problems import Caveat, listing
+from whytree.core.tree.direction_words import way_in_words
+from whytree.core.tree.directions import AS_DIRECTION
 from whytree.service.base.names import PRODUCTION
+from whytree.service.registry.facts import Facts, monotone_of
 from whytree.service.registry.recipe import Recipe
 from whytree.service.registry.tables import aliases, models, versions
 from whytree.service.storage.db import Database
@@ -18,8 +21,8 @@ _OF_TRAINING = ("algorithm", "search", "search_metric", "weight", "keep", "valid
 _MOST_CHARACTERS = 120
 
 
-def departures(db: Database, model: str, recipe: Recipe, params: Mapping[str, Any]) -> list[Caveat]:
-    """A warning for each setting. `params` are those that the training came to, defaults included."""
+def departures(db: Database, model: str, recipe: Recipe, facts: Facts) -> list[Caveat]:
+    """A warning for each setting, and for each direction that was inferred otherwise."""
     query = (
         sa.select(*versions.c["number", "settings", "facts"])
         .join_from(aliases, versions)
@@ -32,14 +35,42 @@ def departures(db: Database, model: str, recipe: Recipe, params: Mapping[str, An
         return []
     differences = [
         f"`{name}` is {_shown(new)} here, and {_shown(old)}"
-        for name, new, old in _pairs(recipe, params, live.settings, live.facts)
+        for name, new, old in _pairs(recipe, facts["params"], live.settings, live.facts)
         if new != old
     ]
     new, old = recipe["features"], live.settings["features"]
-    if names := [name for name in new | old if (new.get(name) or {}) != (old.get(name) or {})]:
+    if names := [name for name in new | old if _declared(new.get(name)) != _declared(old.get(name))]:
         differences.append(f"`features` declares {listing(names)} otherwise than")
     ending = f"in version {live.number}, which was in production. If this is not meant, train again."
-    return [Caveat("differs_from_production", None, f"{each} {ending}") for each in differences]
+    found = [Caveat("differs_from_production", None, f"{each} {ending}") for each in differences]
+    if (recipe["target"], recipe["adverse"]) == (live.settings["target"], live.settings["adverse"]):
+        found += _turned(recipe, facts, live.facts, live.number)
+    return found
+
+
+def _turned(recipe: Recipe, facts: Facts, live: Facts, number: int) -> Iterator[Caveat]:
+    """A feature that one of the two trees never asks for is passed over: its direction may be chance."""
+    ways, live_ways = monotone_of(facts), monotone_of(live)
+    for name in facts.get("monotone_inferred", ()):
+        if (
+            name in facts["inputs"]
+            and name in live["inputs"]
+            and live_ways.get(name, ways[name]) != ways[name]
+        ):
+            new, old = (
+                way_in_words(name, each[name], recipe["adverse"], recipe["target"])
+                for each in (ways, live_ways)
+            )
+            message = (
+                f"This training inferred that {new}. In version {number}, which was in production, {old}. "
+                f"Check the data, or give {name!r} its direction in `params.monotone`."
+            )
+            yield Caveat("direction_changed", name, message)
+
+
+def _declared(given: Mapping[str, Any] | None) -> dict[str, Any]:
+    declared = {key: value for key, value in (given or {}).items() if value is not None}
+    return declared | {"direction": AS_DIRECTION.get(declared.get("direction", ""))}
 
 
 def _pairs(
@@ -51,9 +82,21 @@ def _pairs(
     if not facts["algorithm"]:
         return
     # A parameter that neither gave follows from the algorithm or the search, which have their own warnings.
-    for name in dict.fromkeys([*settings["params"], *recipe["params"], "monotone"]):
-        new, old = (None if each.get(name) == {} else each.get(name) for each in (params, facts["params"]))
-        yield f"params.{name}", new, old
+    for name in dict.fromkeys([*settings["params"], *recipe["params"]]):
+        if name != "monotone":
+            new, old = (
+                None if each.get(name) == {} else each.get(name) for each in (params, facts["params"])
+            )
+            yield f"params.{name}", new, old
+    yield "params.monotone", _monotone(recipe, params), _monotone(settings, facts["params"])
+
+
+def _monotone(recipe: Recipe, params: Mapping[str, Any]) -> object:
+    """None for every way of saying what would have happened anyway."""
+    said = params.get("monotone")
+    if recipe["algorithm"] == "auto" and recipe["adverse"] is not None:
+        return {} if recipe["monotone"] == "off" else None if said == "auto" else said or None
+    return said or None
 
 
 def _setting(recipe: Mapping[str, Any], name: str) -> object:

@@ -6,6 +6,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 import sqlalchemy as sa
 
 from whytree.core.problems import InputError
+from whytree.core.tree.direction_words import named_ways, used_ways
 from whytree.core.tree.model import Model, Task
 from whytree.service.registry.lookup import VersionRef
 from whytree.service.registry.recipe import Recipe
@@ -27,6 +28,7 @@ class Learned(TypedDict):
     search: NotRequired[dict[str, Any] | None]
     pruning: NotRequired[dict[str, Any] | None]
     method: NotRequired[str]
+    monotone_inferred: NotRequired[list[str]]  # The features whose direction nobody gave.
     readability: NotRequired[dict[str, Any]]
     audit_groupings: NotRequired[list[dict[str, Any]]]
     audit_rates: NotRequired[dict[str, Any]]
@@ -51,6 +53,7 @@ class Facts(Learned):
     classes: list[str]
     inputs: list[str]
     locked: list[str]
+    monotone: NotRequired[dict[str, str]]  # Release 0.1.0 had it only in `params`.
     trees: int
     leaves: int
     nodes: int
@@ -63,6 +66,11 @@ def recipe_and_facts(db: Database, version: VersionRef) -> tuple[Recipe, Facts]:
     with db.read() as connection:
         recipe, facts = connection.execute(query).one()
     return recipe, facts
+
+
+def monotone_of(facts: Facts) -> dict[str, str]:
+    """The directions that were used, whichever release stored the facts."""
+    return facts["monotone"] if "monotone" in facts else named_ways(facts.get("params", {}).get("monotone"))
 
 
 def facts_of(model: Model, learned: Learned) -> Facts:
@@ -79,6 +87,7 @@ def facts_of(model: Model, learned: Learned) -> Facts:
         "classes": list(model.classes),
         "inputs": list(model.inputs),
         "locked": [name for name, each in model.declared.items() if each.locked],
+        "monotone": used_ways(model, learned["params"]),
         "trees": len(model.trees),
         "leaves": sum(int(tree.n_leaves) for tree in model.trees),
         "nodes": sum(int(tree.n_nodes) for tree in model.trees),

@@ -8,7 +8,7 @@ from whytree.core.learn.params import MONOTONE_ALGORITHMS
 from whytree.service.datasets.tables import datasets
 from whytree.service.registry.facts import Learned, Source
 from whytree.service.registry.lookup import VersionRef
-from whytree.service.registry.recipe import Recipe
+from whytree.service.registry.recipe import Recipe, monotone_param
 from whytree.service.registry.tables import versions
 from whytree.service.storage.db import Database
 
@@ -48,5 +48,6 @@ def exported_provenance(db: Database, version: VersionRef) -> dict[str, Any]:
     recipe = source["settings"]
     settings = {key: each for key, each in recipe.items() if key != "monotone"}
     if recipe["algorithm"] in MONOTONE_ALGORITHMS and "monotone" not in (recipe["search"] or ()):
-        settings["params"] = {**recipe["params"], "monotone": source["facts"]["params"].get("monotone")}
+        columns = {each["name"] for each in source["columns"]}
+        settings["params"] = {**recipe["params"], "monotone": monotone_param(recipe, columns)}
     return {**source, "settings": settings}

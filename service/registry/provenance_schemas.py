@@ -4,6 +4,7 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
+from whytree.core.learn.params import ALGORITHMS
 from whytree.core.measure.metrics import METRICS
 from whytree.core.tree.faults import is_day, is_number
 from whytree.service.registry.recipe_schemas import TrainingRequestSchema
@@ -97,9 +98,9 @@ class _Readability(RequestSchema):
 
 
 def _check_monotone(params: dict[str, Any]) -> None:
-    ways = params.get("monotone") or {}
-    if not isinstance(ways, dict) or any(way not in ("increasing", "decreasing") for way in ways.values()):
-        raise ValidationError("`monotone` must give features 'increasing' or 'decreasing'.")
+    param = ALGORITHMS["auto"]("classification")["monotone"]
+    if not param.allows(params.get("monotone")):
+        raise ValidationError(f"`monotone` must be {param.expected}.")
 
 
 class _Facts(RequestSchema):
@@ -110,6 +111,7 @@ class _Facts(RequestSchema):
     search = fields.Dict(allow_none=True)
     pruning = fields.Dict(allow_none=True)
     method = fields.String()
+    monotone_inferred = fields.List(fields.String())
     readability = fields.Nested(_Readability)
     audit_groupings = _list_of(_Grouping, required=False)
     audit_rates = fields.Dict(values=fields.Nested(_Rates))

@@ -6,7 +6,11 @@ from typing import Any, Literal, NotRequired, TypedDict, cast, get_args
 from whytree.core.learn.params import MONOTONE_ALGORITHMS
 from whytree.core.learn.request import Folds, Holdout, OtherTable, TrainingRequest, Validation
 from whytree.core.problems import Caveat, InputError, listing
+from whytree.core.tree.directions import AS_MONOTONE
 from whytree.core.tree.model import Task
+
+# As said, never as inferred. Release 0.1.0 stored {} for nothing said, so a request's {} is "off".
+KeptMonotone = dict[str, str] | Literal["auto", "off"]
 
 
 class Recipe(TypedDict):
@@ -24,7 +28,7 @@ class Recipe(TypedDict):
     categorical: list[str]
     audit: list[str]
     features: dict[str, dict[str, Any]]
-    monotone: dict[str, str]  # Also in `params`; here it outlives an algorithm that cannot obey it.
+    monotone: KeptMonotone  # Also in `params`; here it outlives an algorithm that cannot obey it.
     adverse: str | None
     threshold: float | None
     inherited: list[str]  # The settings that were taken from the version before.
@@ -40,7 +44,7 @@ def inherit(asked: Mapping[str, Any], previous: Recipe | None) -> Recipe:
     """Fills in from the model's latest version, so that a column shut out does not slip back in."""
     before: Mapping[str, Any] = previous if previous and previous["target"] == asked["target"] else {}
     if "monotone" in asked["params"] or "monotone" in (asked["search"] or ()):
-        asked = {**asked, "monotone": asked["params"].get("monotone")}
+        asked = {**asked, "monotone": kept_monotone(asked["params"].get("monotone"))}
     taken = {name: before[name] for name in _INHERITABLE if name not in asked and before.get(name)}
     if asked.get("adverse", taken.get("adverse")) is None:
         taken.pop("threshold", None)  # Clearing the class clears its cut-off.
@@ -48,6 +52,31 @@ def inherit(asked: Mapping[str, Any], previous: Recipe | None) -> Recipe:
     for name in _NAMING_COLUMNS:
         recipe[name] = recipe.get(name) or ({} if name in ("features", "monotone") else [])
     return cast(Recipe, recipe)
+
+
+def kept_monotone(param: object) -> KeptMonotone:
+    """The parameter may be yet to be checked. One that is bad is refused from `params`."""
+    if isinstance(param, Mapping):
+        return {name: AS_MONOTONE.get(str(way), "free") for name, way in param.items()} or "off"
+    return "auto" if param == "auto" else {}
+
+
+def monotone_param(recipe: Recipe, columns: Collection[str]) -> dict[str, str] | str | None:
+    """The recipe's `monotone` as a training takes it. Naming only absent columns turns nothing off."""
+    kept = recipe["monotone"]
+    if isinstance(kept, str):
+        return {} if kept == "off" else kept
+    return {name: kept[name] for name in _named(recipe, "monotone", columns)} or None
+
+
+def _names_in(recipe: Recipe, setting: _NamingColumns) -> list[str]:
+    return [] if isinstance(recipe[setting], str) else list(recipe[setting])
+
+
+def _named(recipe: Recipe, setting: _NamingColumns, columns: Collection[str]) -> list[str]:
+    # An inherited name may be absent from this table. It stays in the recipe, for the next one.
+    is_own = setting not in recipe["inherited"]
+    return [name for name in _names_in(recipe, setting) if is_own or name in columns]
 
 
 def check_threshold_fits(recipe: Recipe, previous: Recipe | None) -> None:
@@ -75,17 +104,19 @@ def blame_inheritance(error: InputError, recipe: Recipe) -> InputError:
 def inheritance_warnings(recipe: Recipe, columns: Collection[str]) -> list[Caveat]:
     found = []
     for setting in _NAMING_COLUMNS:
-        absent = [name for name in recipe[setting] if name not in columns]
+        absent = [name for name in _names_in(recipe, setting) if name not in columns]
         if absent and setting in recipe["inherited"]:
             message = (
                 f"The inherited `{setting}` names {listing(absent)}, which this table lacks. "
                 f"If a column was renamed, give `{setting}` again with its new name."
             )
             found.append(Caveat("inherited_column_absent", absent[0], message))
-    if recipe["monotone"] and recipe["algorithm"] not in MONOTONE_ALGORITHMS:
+    kept = recipe["monotone"]
+    bound = [] if isinstance(kept, str) else [name for name, way in kept.items() if way != "free"]
+    if (bound or kept == "auto") and recipe["algorithm"] not in MONOTONE_ALGORITHMS:
         message = (
-            f"The version before was monotone in {listing(recipe['monotone'])}, and this one is not. "
-            f"For that, the algorithm must be one of {listing(MONOTONE_ALGORITHMS)}."
+            f"The version before was monotone in {listing(bound) if bound else 'its numbers'}, and this one "
+            f"is not. For that, the algorithm must be one of {listing(MONOTONE_ALGORITHMS)}."
         )
         found.append(Caveat("not_monotone", None, message))
     return found
@@ -102,25 +133,19 @@ def prune_dataset(recipe: Recipe) -> str | None:
 
 def to_request(recipe: Recipe, columns: Collection[str], *, is_new: bool = False) -> TrainingRequest:
     """A recipe that `is_new` is yet to be checked, so nothing that it asks for is passed over."""
-
-    def named(setting: _NamingColumns) -> list[str]:
-        # An inherited name may be absent from this table. It stays in the recipe, for the next one.
-        is_own = setting not in recipe["inherited"]
-        return [name for name in recipe[setting] if is_own or name in columns]
-
     metric = recipe.get("search_metric")
     if not is_new and (not recipe["search"] or (metric == "ks" and recipe["adverse"] is None)):
         metric = None  # A revision took away what it applied to.
     params = recipe["params"]
     if "monotone" in recipe["inherited"] and recipe["algorithm"] in MONOTONE_ALGORITHMS:
-        params = {**params, "monotone": {name: recipe["monotone"][name] for name in named("monotone")}}
+        params = {**params, "monotone": monotone_param(recipe, columns)}
     return TrainingRequest(
         target=recipe["target"],
         algorithm=recipe["algorithm"],
         task=recipe["task"],
         params=params,
-        ignore=named("ignore"),
-        categorical=named("categorical"),
+        ignore=_named(recipe, "ignore", columns),
+        categorical=_named(recipe, "categorical", columns),
         weight=recipe["weight"],
         validation=_validation(recipe),
         keep=recipe["keep"],
@@ -128,8 +153,8 @@ def to_request(recipe: Recipe, columns: Collection[str], *, is_new: bool = False
         search_metric=metric,
         adverse=recipe["adverse"],
         threshold=recipe["threshold"],
-        features={name: recipe["features"][name] for name in named("features")},
-        audit=named("audit"),
+        features={name: recipe["features"][name] for name in _named(recipe, "features", columns)},
+        audit=_named(recipe, "audit", columns),
     )
 
 

@@ -26,7 +26,12 @@ class TrainingRequestSchema(RequestSchema):
     algorithm = fields.String(load_default="auto", metadata={"enum": list(ALGORITHMS)})
     task = fields.String(load_default=None, validate=validate.OneOf(["classification", "regression"]))
     params = fields.Dict(
-        load_default=dict, metadata=about("The algorithm's parameters. `prune_dataset` is a dataset's id.")
+        load_default=dict,
+        metadata=about(
+            "The algorithm's parameters. `prune_dataset` is a dataset's id. `monotone` is `auto`, or gives "
+            "features `increasing`, `decreasing` or `free`. With `adverse`, the algorithm `auto` infers each "
+            "direction that is not named, unless `monotone` is `{}`."
+        ),
     )
     search = fields.Dict(
         load_default=None,
@@ -57,8 +62,9 @@ class TrainingRequestSchema(RequestSchema):
     features = fields.Dict(
         allow_none=True,
         metadata=about(
-            "By feature: `label`, `unit`, `categories`, `reason`, `code`, `required`, `locked`, `direction` "
-            "and `special`."
+            "By feature: `label`, `unit`, `categories`, `reason`, `code`, `required`, `locked`, `special`, "
+            "`direction` (`up`, `down` or `free`), `order` (a category's values from low to high) and "
+            "`reasons` (a `{text, code}` for each of `low`, `high` and `missing`)."
         ),
     )
     audit = fields.List(

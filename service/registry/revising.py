@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, cast
 
 from whytree.core.measure.metrics import METRICS
-from whytree.core.problems import Caveat, InputError, listing
+from whytree.core.problems import Caveat, InputError
 from whytree.core.table.table import Table
 from whytree.core.tree.declaring import declare
 from whytree.core.tree.model import Model
@@ -18,12 +18,21 @@ from whytree.service.registry.facts import Learned, Scores
 from whytree.service.registry.lookup import VersionRef, resolve_now
 from whytree.service.registry.provenance import provenance_of
 from whytree.service.registry.recipe import Recipe, prune_dataset, to_request, validation_dataset
+from whytree.service.registry.revised_directions import restate_directions
 from whytree.service.registry.saving import save_untrained
 from whytree.service.storage.dataset_files import DatasetFiles
 
-_RENEWED_WARNINGS = ("one_class", "one_answer", "never_adverse", "unused_declaration", "protected_trait")
+_RENEWED_WARNINGS = (
+    "one_class",
+    "one_answer",
+    "never_adverse",
+    "unused_declaration",
+    "protected_trait",
+    "looks_ordered",
+    "direction_contradicted",
+)
 _SECONDS_TO_REGROW = 20  # The caller is waiting.
-_OPPOSITE = {"increasing": "decreasing", "decreasing": "increasing"}
+_GROWN_WITH = ("special", "order")  # The tree depends on these, so new words cannot take them away.
 
 
 def revise(
@@ -54,12 +63,11 @@ def _revise(service: Service, key_id: int, version: VersionRef, changes: dict[st
     from whytree.core.learn.training import answer_warnings
 
     facts = source["facts"]
-    warnings += answer_warnings(model)
+    model, restated = restate_directions(facts, recipe, old, model)
+    warnings += answer_warnings(model) + restated
     outdated = set(_RENEWED_WARNINGS)
     if (model.adverse, model.threshold) != (old.adverse, old.threshold):
         outdated |= {"metrics_dropped", "metrics_estimated"}
-        if model.adverse != old.adverse:
-            warnings += _restate_monotone(facts, recipe, model)
         warnings += _renew_figures(service.files, facts, recipe, old, model)
     kept = [each for each in facts["warnings"] if each["code"] not in outdated]
     facts["warnings"] = kept + [each.to_json() for each in warnings]
@@ -72,11 +80,11 @@ def _redeclared(old: Model, settings: Recipe, changes: dict[str, Any]) -> tuple[
     inherited = [each for each in settings["inherited"] if each not in changes]
     recipe = cast(Recipe, {**settings, **changes, "inherited": inherited})
     recipe["features"] = dict(recipe["features"] or {})
-    # The tree was grown with its special codes, so new words cannot take them away.
     for name, each in settings["features"].items():
         given = recipe["features"].get(name) or {}
-        if each and each.get("special") and isinstance(given, dict) and not given.get("special"):
-            recipe["features"][name] = {**given, "special": each["special"]}
+        for key in _GROWN_WITH:
+            if each and each.get(key) and isinstance(given, dict) and not given.get(key):
+                given = recipe["features"][name] = {**given, key: each[key]}
     if recipe["adverse"] is None and "threshold" not in changes:
         recipe["threshold"] = None  # Clearing the class clears its cut-off.
     new = declare(
@@ -95,29 +103,6 @@ def _redeclared(old: Model, settings: Recipe, changes: dict[str, Any]) -> tuple[
         )
     model = replace(old, adverse=new.adverse, threshold=new.threshold, declared=new.declared)
     return model, {**recipe, "adverse": new.adverse, "threshold": new.threshold}, list(new.warnings)
-
-
-def _restate_monotone(facts: Learned, recipe: Recipe, model: Model) -> list[Caveat]:
-    """`monotone` is said of the adverse class. Of the other of two, the opposite holds; else nothing does."""
-    can_turn = model.adverse is not None and len(model.classes) == 2
-
-    def turned(ways: dict[str, str]) -> dict[str, str]:
-        return {name: _OPPOSITE[way] for name, way in ways.items() if can_turn}
-
-    promised = facts["params"].get("monotone") or {}
-    recipe["monotone"] = turned(recipe["monotone"] or promised)
-    if recipe["search"] and "monotone" in recipe["search"]:
-        recipe["search"] = {key: each for key, each in recipe["search"].items() if key != "monotone"} or None
-        facts["search"] = None
-    if not promised:
-        return []
-    for holder in (facts, recipe):
-        holder["params"] = {**holder["params"], "monotone": turned(promised) or None}
-    message = (
-        f"`monotone` in {listing(promised)} was said of the former adverse class, and was dropped. "
-        "Give it again in the next training."
-    )
-    return [] if can_turn else [Caveat("not_monotone", None, message)]
 
 
 def _renew_figures(

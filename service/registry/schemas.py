@@ -80,7 +80,12 @@ class VersionSchema(OpenSchema):  # An algorithm may report more.
     pruning = fields.Nested(PruningSchema, allow_none=True)
     method = fields.String(metadata=about("For `auto`: `taught` by a boosted model, or `pruned`."))
     readability = fields.Dict(metadata=about("For `auto`: its score beside a boosted model's, and by size."))
-    monotone = fields.Dict(metadata=about("By feature, the one way in which the answer can move."))
+    monotone = fields.Dict(
+        metadata=about("By feature, the direction that was used: `increasing`, `decreasing` or `free`.")
+    )
+    monotone_inferred = fields.List(
+        fields.String(), metadata=about("The features in `monotone` whose direction came from the data.")
+    )
     keep = fields.List(fields.String())
     ignore = fields.List(fields.String())
     categorical = fields.List(fields.String())

@@ -57,6 +57,7 @@ class CardSchema(Schema):
     metrics = fields.Dict()
     measured = fields.Dict(metadata=about("For each part of `metrics`: on which rows, and by whom."))
     evaluations = fields.List(fields.Dict(), metadata=about("Its scores on later datasets, newest first."))
+    directions = fields.List(fields.Dict(), metadata=about("Which way each tested feature counts, in words."))
     readability = fields.Dict(allow_none=True, metadata=about("For `auto`: what one small tree cost."))
     rules = fields.List(fields.Nested(RuleSchema))
     rules_note = fields.String(allow_none=True)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import cast
 
 from whytree.core.problems import Caveat, listing
+from whytree.core.tree.direction_words import inferred_ways
 from whytree.core.tree.document import digest, dumps
 from whytree.service.context import Service
 from whytree.service.datasets.catalog import find_dataset
@@ -70,10 +71,17 @@ def fit_and_save(service: Service, training_id: str) -> None:
     if validation_table is not None:
         learnt = [table] if prune_table is None else [table, prune_table]
         warnings += [each.to_json() for each in overlap_warnings(trained.model, learnt, validation_table)]
-    warnings += [each.to_json() for each in departures(db, job.model, recipe, trained.params)]
     learned = Learned(
-        algorithm=trained.algorithm, params=dict(trained.params), metrics=trained.metrics, warnings=warnings
+        algorithm=trained.algorithm,
+        params=dict(trained.params),
+        metrics=trained.metrics,
+        warnings=warnings,
+        monotone_inferred=inferred_ways(trained.model, trained.params),
     )
+    facts = facts_of(trained.model, cast(Learned, learned | trained.report))
+    facts["warnings"] = warnings = warnings + [
+        each.to_json() for each in departures(db, job.model, recipe, facts)
+    ]
     version = NewVersion(
         key_id=job.key_id,
         training_id=training_id,
@@ -81,7 +89,7 @@ def fit_and_save(service: Service, training_id: str) -> None:
         rule_set_id=write_rule_set(db, trained.model, training_id),
         sha256=digest(trained.model),
         settings=recipe,
-        facts=facts_of(trained.model, cast(Learned, learned | trained.report)),
+        facts=facts,
         summaries=dataset.summaries,
         document_id=write_document(db, dumps(trained.model), training_id),
     )

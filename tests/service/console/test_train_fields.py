@@ -11,3 +11,19 @@ def test_special_codes_are_typed_with_commas_and_keep_their_words(server):
         assert "features" not in training_body(shown, recipe, ["months"], "classification")
         body = training_body({"features.months.special": "-9， -7,"}, recipe, ["months"], "classification")
     assert body["features"] == {"months": {"special": {"-9": "no record", "-7": None}}}
+
+
+def test_orders_reasons_and_inference_go_between_form_and_body(server):
+    features = {"band": {"order": ["<1,000", "1,000+"], "reasons": {"low": {"text": "Too low", "code": "L"}}}}
+    asked = {"target": "y", "params": {"monotone": {}}, "search": None, "features": features}
+    recipe, columns = inherit(asked, None), ["band", "debt", "y"]
+    with server._app.test_request_context():
+        shown = inherited_fields(recipe) | {"target": "y"}
+        assert training_body(shown, recipe, columns, "classification")["params"] == {}
+        typed = {"features.band.reasons.low.code": "", "features.band.reasons.high.code": "H"}
+        body = training_body(
+            shown | typed | {"monotone.debt": "increasing"}, recipe, columns, "classification"
+        )
+    assert body["params"] == {"monotone": {"band": "free", "debt": "increasing"}}
+    reasons = {"low": {"text": "Too low"}, "high": {"code": "H"}}
+    assert body["features"] == {"band": {"order": ["<1,000", "1,000+"], "reasons": reasons}}

@@ -4,11 +4,14 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from whytree.core.explain.merging import Allowed
 from whytree.core.tree.conditions import Condition
 from whytree.core.tree.directions import places_in_order
 from whytree.core.tree.model import TIE, Model
 from whytree.core.tree.regions import Regions
+from whytree.core.tree.tree import PRESENCE
 
 # "present" is where only having answered hurt.
 Side = Literal["low", "high", "missing", "present", "between", "category"]
@@ -100,6 +103,20 @@ def side_of(model: Model, index: int, hurt: Allowed) -> Side:
     places = declared_places(model, index)
     lean = _lean(model, index, hurt.categories, places) if places else 0
     return "high" if lean > 0 else "low" if lean < 0 else "category"
+
+
+def rare_sides(model: Model) -> dict[int, Side]:
+    """For each number whose splits mostly count one way, the other side."""
+    net, whole = np.zeros((2, len(model.schema.features)))
+    for tree in model.trees:
+        nodes = np.flatnonzero(tree.branch[1:] == 1) + 1
+        cuts = tree.threshold[tree.parent[nodes]]
+        nodes = nodes[~np.isnan(cuts) & (cuts != PRESENCE)]
+        risk, parents = tree.value[:, model.adverse_index], tree.parent[nodes]
+        rises = tree.weight[nodes] * (risk[nodes] - risk[parents])
+        net += np.bincount(tree.feature[parents], rises, len(net))
+        whole += np.bincount(tree.feature[parents], abs(rises), len(net))
+    return {int(index): "low" if net[index] > 0 else "high" for index in np.flatnonzero(abs(net) > whole / 2)}
 
 
 def declared_places(model: Model, index: int) -> list[int] | None:

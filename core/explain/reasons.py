@@ -1,6 +1,6 @@
 """What counted against a row, in the lender's own words where those are true."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,7 +39,7 @@ class Reason:
 
 
 def worded_reasons(
-    model: Model, sentences: Sentences, blames: Iterable[Blame], usual: UsualBlames
+    model: Model, sentences: Sentences, blames: Iterable[Blame], usual: UsualBlames, rare: Mapping[int, Side]
 ) -> list[Reason]:
     reasons = []
     for blame in blames:
@@ -51,7 +51,9 @@ def worded_reasons(
         if (declared.reason or declared.code) and _is_meant(model, blame, usual):
             code = code or declared.code
             phrases.append(declared.reason)
-        text = sentences.reason(index, blame.hurt, phrases, blames=not blame.is_against)
+        # Nobody is told that an income is "too high" because of one odd split.
+        is_odd = blame.is_against if model.sign_of(index) else rare.get(index) == blame.side
+        text = sentences.reason(index, blame.hurt, phrases, blames=not is_odd)
         name, code_if_blank = model.schema.features[index].name, blank.get("code") if blank else None
         reasons.append(
             Reason(index, name, code, blame.weight, text, blame.side, blame.is_against, code_if_blank)

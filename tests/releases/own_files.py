@@ -38,7 +38,7 @@ GERMAN = {
     "IF {conditions} THEN {outcome}": "WENN {conditions} DANN {outcome}",
     '" AND "': '" UND "',
     "{subject} is above {low}": "{subject} liegt über {low}",
-    "{subject} is not above {high}": "{subject} liegt nicht über {high}",
+    "{subject} is too low: it is {high} or less": "{subject} liegt nicht über {high}",
     "Notice of decision": "Mitteilung über die Entscheidung",
     "{year}-{month:02}-{day:02} (UTC)": "{day}.{month}.{year}",
     "Main reasons": "Die wichtigsten Gründe",

@@ -1,6 +1,7 @@
 """What a user kept outside the service goes on working."""
 
 import pickle
+import re
 from dataclasses import field, make_dataclass
 
 import orjson
@@ -33,10 +34,32 @@ def test_an_old_pickle_gets_the_fields_that_were_added_since(monkeypatch):
     assert [part.added for part in parts] == [[]] * 4
 
 
+def corrected(notice):
+    """Release 0.1.0 told applicants what to write, and printed every digit of a predicted number."""
+    notice = (
+        re.sub(
+            r"If (your .*) were given as [\d,]+, the outcome would be (.*)",
+            r"If we had \1, which was lacking, the outcome could be \2, "
+            "depending on what that information shows",
+            notice,
+        )
+        if "| en |" in notice
+        else notice
+    )
+    marks = str.maketrans(",.", ".," if "| de |" in notice else ",.")
+    return re.sub(
+        r"(?m)^(\d+\.\d+) \| \S+",
+        lambda found: f"{found[1]} | " + f"{round(float(found[1]), 2):,}".removesuffix(".0").translate(marks),
+        notice,
+    )
+
+
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 @pytest.mark.slow
 def test_a_template_and_a_language_file_give_the_notices_that_they_did(release, tmp_path):
     notices = read(release, "notices")
     assert any("liegt" in text and "Made-up Bank" in text for text in notices.values())
     with customised(release, tmp_path) as server:
-        assert {path: server.api.get(path).text for path in notices} == notices
+        assert {path: server.api.get(path).text for path in notices} == {
+            path: corrected(text) if release.name == "0.1.0" else text for path, text in notices.items()
+        }

@@ -40,7 +40,7 @@ def random_model(seed, algorithm, params):
     declared = [
         {},
         {"a": Declared(direction="up"), "c": Declared(locked=True)},
-        {"b": Declared(direction="down")},
+        {"b": Declared(direction="down"), "c": Declared(order=VALUES["c"], direction="up")},
     ]
     return replace(model, adverse="bad", threshold=[None, 0.3][seed // 2 % 2], declared=declared[seed % 3])
 
@@ -232,12 +232,12 @@ def test_the_loan_example(worked):
 
 @pytest.mark.parametrize(
     ("low", "high", "asked"),
-    [(50, 51, 51), (0.25, 0.26, 0.26), (1e-20, 3e-20, 2.00001e-20), (1e300, 3e300, None)],
+    [(50, 51, 51), (0.25, 0.26, 0.26), (1e-20, 3e-20, 3e-20), (1e300, 3e300, 3e300), (36, 60, 60)],
 )
-def test_a_change_is_the_first_value_past_the_threshold_in_the_columns_decimals(low, high, asked):
+def test_a_change_skips_the_gap_between_two_values_that_everyone_has(low, high, asked):
     explainer = Explainer(replace(trained(table_of(x=[low, high], y="ab")).model, adverse="a"))
     [change] = explainer.answer({"x": low})["explanation"]["changes"]
-    assert change["set"]["x"] == (asked or math.nextafter(2e300, math.inf))
+    assert change["set"]["x"] == asked
     assert explainer.answer(change["set"])["prediction"] == "b"
 
 

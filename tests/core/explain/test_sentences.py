@@ -53,13 +53,13 @@ def test_a_reason_with_and_without_declarations():
     declared = {"label": {"en": "pay", "zh": "月收入"}, "unit": "¥"}
     assert (
         sentences(**declared).reason(INCOME, LOW).for_row(4200, None)
-        == "Your pay (¥4,200) is not above ¥5,000"
+        == "Your pay (¥4,200) is too low: it is ¥5,000 or less"
     )
     assert (
         sentences("zh", **declared).reason(INCOME, LOW).for_row(4200, None)
-        == "您的月收入（¥4,200）未超过¥5,000"
+        == "您的月收入（¥4,200）过低：未超过¥5,000"
     )
-    assert sentences().reason(INCOME, LOW).general == "Your monthly income is not above 5,000"
+    assert sentences().reason(INCOME, LOW).general == "Your monthly income is too low: it is 5,000 or less"
     house = sentences().reason(HOUSE, Allowed(categories=("no",)))
     assert house.for_row(0, None) == "Your answer for “owns house” is “no” rather than “yes”"
 
@@ -89,12 +89,12 @@ def test_a_number_reads_back_as_exactly_itself():
 
 
 def test_a_declared_reason_is_not_used_for_a_missing_value_or_in_another_language():
-    reason = sentences(reason="Income too low").reason(INCOME, Allowed(at_most=5000))
+    reason = sentences().reason(INCOME, Allowed(at_most=5000), ["Income too low"])
     assert reason.for_row(1, None) == "Income too low"
     assert reason.for_row(math.nan, None) == "Your monthly income was not provided"
-    only_missing = sentences(reason="Income too low").reason(INCOME, Allowed(present=False))
+    only_missing = sentences().reason(INCOME, Allowed(present=False), ["Income too low"])
     assert only_missing.general == "Your monthly income was not provided"
-    assert "未超过5,000" in sentences("zh", reason={"en": "Too low"}).reason(INCOME, LOW).general
+    assert "未超过5,000" in sentences("zh").reason(INCOME, LOW, [{"en": "Too low"}]).general
 
 
 def test_a_long_list_is_shortened_truthfully():
@@ -108,8 +108,8 @@ def test_a_long_list_is_shortened_truthfully():
 
 def test_a_change():
     assert sentences(unit="¥").change([(INCOME, 4200, 5001), (TOWN, math.nan, 1)], "approve") == (
-        "If your monthly income were ¥5,001 instead of ¥4,200 and your town were given as “b”, "
-        "the outcome would be “approve”"
+        "If your monthly income were ¥5,001 instead of ¥4,200 and we had your town, which was lacking, "
+        "the outcome could be “approve”, depending on what that information shows"
     )
 
 
@@ -127,4 +127,4 @@ def test_a_band_that_holds_one_whole_number_names_it():
     model = Model((), SCHEMA, "y", spreads={"monthly_income": Spread(decimals=0)})
     reason = Sentences(model, "en").reason(INCOME, Allowed(above=15, at_most=16))
     assert reason.for_row(16, None) == "Your monthly income is 16"
-    assert reason.for_row(15.5, None) == "Your monthly income (15.5) is above 15 but not above 16"
+    assert reason.for_row(15.5, None) == "Your monthly income (15.5) is in the range above 15 and up to 16"

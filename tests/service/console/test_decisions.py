@@ -9,7 +9,7 @@ from tests.service.console.visitors import MARKUP, Visitor, new_key
 from tests.service.servers import REFUSED, new_name, ok
 from whytree.service.console.notices import letter_response
 
-REASON = "Your monthly income (4,200) is not above 5,000"
+REASON = "Your monthly income (4,200) is too low: it is 5,000 or less"
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from tests.service.console.visitors import Tab
 from tests.service.servers import REFUSED, Server, ok
 
-REASON = "Your monthly income (4,200) is not above 5,000"
+REASON = "Your monthly income (4,200) is too low: it is 5,000 or less"
 CHANGE = "If your monthly income were 5,001 instead of 4,200"
 # Of the loan table's applicants with no house, six earn enough. A tree of one split refuses them too.
 FLIPS = "6"

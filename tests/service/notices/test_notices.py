@@ -10,7 +10,7 @@ pytestmark = pytest.mark.database
 
 APPROVED = {"owns_house": "yes", "monthly_income": 4200}
 INCOME = {"monthly_income": {"label": {"en": "monthly income", "zh": "月收入"}, "unit": "¥"}}
-TOO_LOW = {"en": "Your monthly income (¥4,200) is not above ¥5,000", "zh": "您的月收入（¥4,200）未超过¥5,000"}
+TOO_LOW = {"en": "Your monthly income (¥4,200) is too low: it is ¥5,000 or less", "zh": "您的月收入（¥4,200）过低：未超过¥5,000"}
 ENOUGH = {"en": "were ¥5,001 instead of ¥4,200", "zh": "由¥4,200变为¥5,001"}
 WORDS = CATALOGUES["en"]["notice"]
 CONTACT = "Write to <Reviews> & Appeals."
@@ -184,12 +184,12 @@ def test_a_blend_gives_its_reasons_and_changes(server, loans, lang):
 
 
 def test_a_regression_gives_its_number_and_grounds(server):
-    table = "area,price\n" + "50,1200.5\n90,3400.5\n" * 20
+    table = "area,price\n" + "50,1200.50123456\n90,3400.5\n" * 20
     decision = decide(server, server.train(server.upload(table.encode()), "price")["model"], {"area": 50})
     issued = ok(server.api.post(f"{decision}/notices"), 201)
-    assert issued["outcome"] == 1200.5
+    assert issued["outcome"] == pytest.approx(1200.50123456)
     assert "Outcome: 1,200.5\n" in issued["text"]
-    assert "Your area (50) is not above" in issued["text"]
+    assert "Your area (50) is 70 or less" in issued["text"]
     review(server, decision, 2000)
     assert "Outcome: 2,000\n" in read(server, decision)
     assert "Your area" not in read(server, decision)

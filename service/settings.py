@@ -9,6 +9,7 @@ from typing import Any
 from whytree.core.problems import InputError
 
 MIB = 1 << 20
+_LEAST = {"database_pool_size": 2}  # One connection is kept for predictions and alias moves.
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Settings:
             if not text:
                 continue
             if setting.type is int:
-                least = 0 if setting.default == 0 else 1
+                least = _LEAST.get(setting.name, 0 if setting.default == 0 else 1)
                 if not text.isdecimal() or int(text) < least:
                     raise InputError(f"{variable} must be a whole number from {least} up, not {text!r}.")
                 values[setting.name] = int(text)

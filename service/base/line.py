@@ -14,6 +14,9 @@ class Line:
     def allow_body(self, most_bytes: int) -> None:
         """Say, before reading it, how much of a body of unknown length is worth waiting for."""
 
+    def allow_waiting(self, is_allowed: bool) -> None:
+        """Only while it has a place in the budget may a thread wait for the caller to read."""
+
     def pace(self, most_seconds: float) -> None:
         """This caller will ask again at once, so its answer should leave a moment late."""
 

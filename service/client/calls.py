@@ -1,40 +1,28 @@
 """One method for each thing that is asked of the service."""
 
-import io
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date, datetime
 from enum import Enum
-from functools import partial
 from pathlib import Path
 from time import monotonic, sleep
-from typing import IO, Any, Protocol, Self
+from typing import Any, Self
 
 from whytree.core.problems import InputError
 from whytree.core.table.scalars import is_frame, plain
 from whytree.service.client import access, frames, releases, results
-from whytree.service.client.connection import IDEMPOTENCY_KEY, Connection, path_of
+from whytree.service.client.connection import Connection, path_of
 from whytree.service.client.errors import ServiceError
 from whytree.service.client.results import Ref
-from whytree.service.client.values import features_of, json_value, question_of
-
-
-class Frame(Protocol):
-    """A data frame of pandas or of polars."""
-
-    @property
-    def columns(self) -> Any: ...
-
-
-File = str | os.PathLike[str] | bytes
+from whytree.service.client.sending import File, Frame, once, opened, streamed, written
+from whytree.service.client.values import features_of, question_of
 
 _PRODUCTION = "production"
-_CHUNK_BYTES = 1 << 20
 _SECONDS_BETWEEN_REPORTS = 0.25
 _SECONDS_OF_A_LONG_WAIT = 30
 _SECONDS_BETWEEN_ASKS = 1
+_RESPOND_ASYNC = {"Prefer": "respond-async"}
 _UNFINISHED = ("queued", "running")
 
 
@@ -80,12 +68,10 @@ class Client:
         **options: Any,
     ) -> Any:
         """Any route under /api/v1, by the segments of its path. A purge returns only when it is done."""
-        answer = self._call(
-            method, path_of(*path), _written(options), json=body, headers=_once(idempotency_key)
-        )
-        if method.upper() == "POST" and path[::2] == ("models", "purge") and len(path) == 3:
-            return self._see_purge_through(answer)
-        return answer
+        is_purge = method.upper() == "POST" and path[::2] == ("models", "purge") and len(path) == 3
+        headers = once(idempotency_key) | (_RESPOND_ASYNC if is_purge else {})
+        answer = self._call(method, path_of(*path), written(options), json=body, headers=headers)
+        return self._see_purge_through(answer) if is_purge else answer
 
     def upload(
         self,
@@ -98,9 +84,9 @@ class Client:
         """Sends a table: a path, bytes or a data frame. A file is streamed, never held whole."""
         if name is None and isinstance(file, str | os.PathLike):
             name = Path(file).name
-        with _opened(file) as source:
+        with opened(file) as source:
             return self._call(
-                "POST", "/datasets", _written({"name": name, **options}), **_streamed(source, idempotency_key)
+                "POST", "/datasets", written({"name": name, **options}), **streamed(source, idempotency_key)
             )
 
     def datasets(self, **options: Any) -> Iterator[results.Dataset]:
@@ -152,9 +138,9 @@ class Client:
         self, model: str, file: File, *, idempotency_key: str | None = None
     ) -> results.Version:
         """Adds a `json` export, given by its path or its bytes, as the model's next version."""
-        with _opened(file) as source:
+        with opened(file) as source:
             return self._call(
-                "POST", path_of("models", model, "versions"), **_streamed(source, idempotency_key)
+                "POST", path_of("models", model, "versions"), **streamed(source, idempotency_key)
             )
 
     def import_sklearn(
@@ -259,7 +245,7 @@ class Client:
     ) -> results.Answer:
         body = {"features": features_of(features), "reference": plain(reference)}
         path = path_of("models", model, "predict")
-        return self._call("POST", path, options, json=body, headers=_once(idempotency_key))
+        return self._call("POST", path, options, json=body, headers=once(idempotency_key))
 
     def predict_batch(
         self,
@@ -276,7 +262,7 @@ class Client:
         else:
             questions = list(map(question_of, given))
         path = path_of("models", model, "predict", "batch")
-        return self._call("POST", path, options, json={"rows": questions}, headers=_once(idempotency_key))
+        return self._call("POST", path, options, json={"rows": questions}, headers=once(idempotency_key))
 
     def predict_frame(self, model: str, frame: Frame, **options: Any) -> Any:
         """The answers as a frame of the same library, row for row. A bad row has only an `error`."""
@@ -292,14 +278,15 @@ class Client:
         return self._scored(model, file, "text/csv", options)
 
     def decisions(self, **options: Any) -> Iterator[results.Decision]:
-        return self._items("/decisions", _written(options))
+        return self._items("/decisions", written(options))
 
     def decision(self, decision: str) -> results.Decision:
         return self.request("GET", "decisions", decision)
 
     def purge(self, model: str, progress: Callable[[results.Purge], object] | None = None) -> results.Purge:
         """Returns when it is done. `progress` is shown a long purge a few times a second."""
-        return self._see_purge_through(self._call("POST", path_of("models", model, "purge")), progress)
+        job = self._call("POST", path_of("models", model, "purge"), headers=_RESPOND_ASYNC)
+        return self._see_purge_through(job, progress)
 
     def cancel_purge(self, model: str) -> results.Purge:
         return self.request("POST", "models", model, "purge", "cancel")
@@ -332,11 +319,11 @@ class Client:
 
     def _scored(self, model: str, file: File | Frame, accept: str, options: dict[str, Any]) -> bytes:
         path = path_of("models", model, "predict", "batch")
-        headers = {"Accept": accept, **_once(options.pop("idempotency_key", None))}
-        with _opened(file) as source:
+        headers = {"Accept": accept, **once(options.pop("idempotency_key", None))}
+        with opened(file) as source:
             files = {"file": ("rows", source)}
             return self._connection.send(
-                "POST", path, _written(options), files=files, headers=headers, can_repeat=source.seekable()
+                "POST", path, written(options), files=files, headers=headers, can_repeat=source.seekable()
             ).content
 
     def create_key(self, name: str, roles: Iterable[str], **settings: Any) -> access.NewKey:
@@ -359,51 +346,4 @@ class Client:
         return self._call("PUT", path_of("models", model, "protection"), json={"protected": protected})
 
     def audit_log(self, **options: Any) -> Iterator[access.AuditEntry]:
-        return self._items("/audit", _written(options))
-
-
-def _opened(file: File | Frame) -> IO[bytes]:
-    if isinstance(file, str | os.PathLike):
-        return Path(file).open("rb")
-    if isinstance(file, bytes):
-        return io.BytesIO(file)
-    if is_frame(file):
-        return io.BytesIO(frames.as_parquet(file))
-    raise ServiceError(
-        f"Give a path, bytes, or a data frame of pandas or polars, not a {type(file).__name__}."
-    )
-
-
-@dataclass
-class _Chunks:
-    """A file's content, from its start each time that it is sent."""
-
-    source: IO[bytes]
-
-    def __iter__(self) -> Iterator[bytes]:
-        if self.source.seekable():
-            self.source.seek(0)
-        return iter(partial(self.source.read, _CHUNK_BYTES), b"")
-
-
-def _streamed(source: IO[bytes], idempotency_key: str | None) -> dict[str, Any]:
-    """A stated length lets the service refuse a file that is too large at once. A pipe has none."""
-    headers = _once(idempotency_key)
-    if source.seekable():
-        headers["Content-Length"] = str(source.seek(0, os.SEEK_END))
-    return {"content": _Chunks(source), "headers": headers, "can_repeat": source.seekable()}
-
-
-def _written(options: Mapping[str, Any]) -> dict[str, Any]:
-    """As a query spells them: times in ISO 8601, lists and mappings in JSON."""
-
-    def written(value: Any) -> Any:
-        if isinstance(value, date):
-            return value.isoformat()
-        return json.dumps(value, default=json_value) if isinstance(value, dict | list | tuple) else value
-
-    return {name: written(value) for name, value in options.items()}
-
-
-def _once(idempotency_key: str | None) -> dict[str, str]:
-    return {} if idempotency_key is None else {IDEMPOTENCY_KEY: idempotency_key}
+        return self._items("/audit", written(options))

@@ -28,6 +28,7 @@ def receive_dataset(
     caller.require("train")
     asked = dict(options)
     read_options = take_read_options(options)
+    service.budget.require_room()
     filename, chunks = uploaded_file("max_upload_bytes")
     name = options.get("name", filename if filename and is_one_line(filename) else "unnamed")
     with spooled(chunks, service.settings.folder("uploads")) as file:

@@ -1,4 +1,4 @@
-"""A purge that was asked for. It starts in its request, and a worker carries a long one on.
+"""A purge that was asked for. It runs in its request, unless the caller lets a worker carry a long one on.
 
 The row in `purges` is the truth. The queue only sees to it that a worker looks at the row.
 """
@@ -11,13 +11,15 @@ import sqlalchemy as sa
 
 from whytree.service.access.audit_log import log_change
 from whytree.service.access.caller import Caller
-from whytree.service.base.errors import conflict
+from whytree.service.base.errors import Problem, conflict
+from whytree.service.base.line import current_line
 from whytree.service.base.outages import outage_of
 from whytree.service.context import Service
 from whytree.service.decisions.purging import count_due, purge, retained_model
 from whytree.service.decisions.removal import new_trace, removed_so_far
 from whytree.service.decisions.tables import purges
 from whytree.service.processes.draining import is_draining
+from whytree.service.processes.pools import check_still_wanted
 from whytree.service.registry.lookup import find_model
 from whytree.service.registry.tables import models
 from whytree.service.storage.db import Database, Row, upsert
@@ -35,21 +37,52 @@ class _PurgeQueue(JobQueue):
         super().__init__(service.db, QUEUE, WORKFLOW)
 
 
-def start_purge(service: Service, caller: Caller, model: str) -> dict[str, Any]:
-    """While the model has a purge under way, the answer is that one."""
+def start_purge(
+    service: Service, caller: Caller, model: str, *, may_hand_over: bool = False
+) -> dict[str, Any]:
+    """Returns when it is done, unless `may_hand_over`. It joins a purge of the model that is under way."""
     caller.require("admin", model)
-    db = service.db
+    db, settings = service.db, service.settings
     with db.read() as connection:
         found = retained_model(connection, model)
-        if (job := _job_of(connection, found.id)) and job.state in UNFINISHED:
-            return _describe(connection, job, found.name)
-    trace, deadline = new_trace("purge", caller.key_id, found.id), time.monotonic() + SECONDS_IN_A_REQUEST
-    with service.budget.place():
-        done = purge(db, trace, found.name, lambda: time.monotonic() >= deadline or is_draining())
+        job = _job_of(connection, found.id)
+    joined = job if job is not None and job.state in UNFINISHED else None
+    trace = _trace_of(joined) if joined else new_trace("purge", caller.key_id, found.id)
+    deadline = time.monotonic() + (SECONDS_IN_A_REQUEST if may_hand_over else settings.max_work_seconds)
+
+    def standing() -> dict[str, Any]:
+        with db.read() as connection:
+            return _describe(connection, _job_of(connection, found.id), found.name)
+
+    def is_out_of_our_hands() -> bool:
+        if joined is None:
+            return False
+        return standing()["state"] != "queued" if may_hand_over else standing()["state"] == "cancelled"
+
+    def must_stop() -> bool:
+        is_over = time.monotonic() >= deadline or is_draining() or current_line.get().has_hung_up()
+        return is_over or is_out_of_our_hands()
+
+    done = None
+    if not is_out_of_our_hands():
+        with service.budget.place():
+            done = purge(db, trace, found.name, must_stop)
     if done is not None:
+        if joined:
+            with db.write() as connection:
+                _change(connection, joined.id, state="succeeded", scrubbed=done["scrubbed"])
         return done | {"state": "succeeded", "progress": 1.0}
-    with db.write() as connection:
-        find_model(connection, model, lock=True)
+    if not may_hand_over:
+        check_still_wanted(settings, deadline)
+        if is_draining():
+            raise Problem(503, "The server is stopping, and the purge is not done. Send it again.")
+        raise conflict(f"The purge of {found.name!r} was cancelled. Send it again to remove the rest.")
+    return standing() if joined else _hand_over(service, trace, found.name)
+
+
+def _hand_over(service: Service, trace: dict[str, Any], model: str) -> dict[str, Any]:
+    with service.db.write() as connection:
+        found = find_model(connection, model, lock=True)
         job = _job_of(connection, found.id)
         if job is None or job.state not in UNFINISHED:
             values = {name: trace[name] for name in ("id", "model_id", "key_id", "created_at")}
@@ -106,17 +139,20 @@ def carry_on(db: Database, purge_id: str) -> None:
 
     if (job := wanted()) is None:
         return
-    trace = new_trace("purge", job.key_id, job.model_id) | {"id": job.id, "created_at": job.created_at}
     try:
         with db.read() as connection:
             due = removed_so_far(connection, job.id) + count_due(connection, job.model_id)
         note(state="running", due=due)
-        if done := purge(db, trace, job.name, lambda: wanted() is None):
+        if done := purge(db, _trace_of(job), job.name, lambda: wanted() is None):
             note(state="succeeded", scrubbed=done["scrubbed"])
     except Exception as error:
         if outage_of(error):
             raise
         note(state="failed")
+
+
+def _trace_of(job: Row) -> dict[str, Any]:
+    return new_trace("purge", job.key_id, job.model_id) | {"id": job.id, "created_at": job.created_at}
 
 
 def _job_of(connection: sa.Connection, model_id: int) -> Row | None:

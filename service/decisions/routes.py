@@ -15,6 +15,12 @@ from whytree.service.web.current import current_service
 from whytree.service.web.schemas import PageOptions, WaitOptions, page_of
 
 routes = Blueprint("decisions", __name__, description="The record of answers given")
+_PREFER = {
+    "in": "header",
+    "name": "Prefer",
+    "schema": {"type": "string"},
+    "description": "With `respond-async`, a long purge answers 202, and a worker carries it on.",
+}
 
 
 @routes.serves("GET", "/decisions", needs=["read", "review"])
@@ -99,11 +105,14 @@ def set_retention(body: dict[str, Any], model: str) -> object:
 
 
 @routes.serves("POST", "/models/<model>/purge", needs=["admin"])
+@routes.doc(parameters=[_PREFER])
 @routes.response(200, schemas.PurgeSchema)
 @routes.alt_response(202, schema=schemas.PurgeSchema, success=True, description="A worker carries it on.")
 def purge(model: str) -> Response:
     """Remove now the decisions that are past the model's retention and not held."""
-    started = purge_jobs.start_purge(current_service(), current_caller(), model)
+    preferences = request.headers.get("Prefer", "").lower().split(",")
+    is_async = any(each.partition(";")[0].strip() == "respond-async" for each in preferences)
+    started = purge_jobs.start_purge(current_service(), current_caller(), model, may_hand_over=is_async)
     if started["state"] not in purge_jobs.UNFINISHED:
         return json_response(started)
     response = json_response(started, 202)

@@ -3,7 +3,7 @@
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -23,10 +23,9 @@ from whytree.service.predictions.deciding import Decider
 from whytree.service.predictions.file_rows import FileRows, read_rows
 from whytree.service.predictions.schemas import BatchSchema
 from whytree.service.processes.limits import Limits
+from whytree.service.web.bodies import LARGE_BYTES
 from whytree.service.web.uploads import Spooled, spooled
 
-# Parsing so much JSON keeps the GIL for a few milliseconds.
-LARGE_BYTES = 1 << 20
 # Few bytes can still be a large batch, if they are compressed or the rows are short.
 LARGE_ROWS = 2500
 _LARGE_CELLS = 200_000
@@ -59,16 +58,22 @@ class ProvedLargeError(Exception):
 
 def answer_here(service: Service, batch: Batch) -> Iterable[bytes] | None:
     """None if the batch is one for `answer_in_child`."""
+    turn = ExitStack()
 
     def read_in_child(*arguments: Any) -> FileRows:
-        if (rows := service.in_child(_read_unless_large, *arguments, limits=READING)) is None:
+        turn.close()  # Other batches go on meanwhile.
+        with service.budget.place("small batch"):
+            rows = service.in_child(_read_unless_large, *arguments, pool="batches", limits=READING)
+        if rows is None:
             raise ProvedLargeError
+        turn.enter_context(_in_turn())
         return rows
 
     if batch.is_large:
         return None
     try:
-        with _in_turn():
+        with turn:
+            turn.enter_context(_in_turn())
             return _answer(service, batch, read_in_child, LARGE_ROWS)
     except ProvedLargeError:
         return None

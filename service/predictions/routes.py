@@ -7,11 +7,11 @@ from whytree.service.access.guard import RETRY_KEY, current_caller, sent_key
 from whytree.service.base.read_options import take_read_options
 from whytree.service.datasets.schemas import FILE_BODY
 from whytree.service.predictions import schemas
-from whytree.service.predictions.batch_answers import LARGE_BYTES, Batch, answer_here, answer_in_child
+from whytree.service.predictions.batch_answers import Batch, answer_here, answer_in_child
 from whytree.service.predictions.deciding import Decider
 from whytree.service.predictions.questions import one_row
 from whytree.service.web.blueprint import Blueprint
-from whytree.service.web.bodies import Reply, json_body
+from whytree.service.web.bodies import LARGE_BYTES, Reply, json_body
 from whytree.service.web.current import current_service
 from whytree.service.web.uploads import spooled, uploaded_file
 

@@ -30,7 +30,7 @@ class ChildPool:
         deadline, child = time.monotonic() + self._settings.max_work_seconds, None
 
         def watch() -> None:
-            self._check_still_wanted(deadline)
+            check_still_wanted(self._settings, deadline)
             if limits is not None and child is not None:
                 limits.check(self._settings, child)
 
@@ -49,10 +49,11 @@ class ChildPool:
         for child in self._children:
             child.stop()
 
-    def _check_still_wanted(self, deadline: float) -> None:
-        if time.monotonic() > deadline:
-            seconds, setting = self._settings.max_work_seconds, variable_name("max_work_seconds")
-            cure = f"Ask for less, or raise {setting}."
-            raise Problem(503, f"This was stopped at the limit of {seconds:,} seconds. {cure}")
-        if current_line.get().has_hung_up():
-            raise Problem(400, "This was stopped because you closed the connection. Keep it open to the end.")
+
+def check_still_wanted(settings: Settings, deadline: float) -> None:
+    if time.monotonic() > deadline:
+        seconds, setting = settings.max_work_seconds, variable_name("max_work_seconds")
+        cure = f"Ask for less, or raise {setting}."
+        raise Problem(503, f"This was stopped at the limit of {seconds:,} seconds. {cure}")
+    if current_line.get().has_hung_up():
+        raise Problem(400, "This was stopped because you closed the connection. Keep it open to the end.")

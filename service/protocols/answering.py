@@ -12,13 +12,13 @@ from whytree.core.tree.model import Model
 from whytree.service.access.caller import Caller
 from whytree.service.base.errors import Problem, over_limit
 from whytree.service.context import Service
-from whytree.service.predictions.batch_answers import LARGE_BYTES, ProvedLargeError, written_in_child
+from whytree.service.predictions.batch_answers import ProvedLargeError, written_in_child
 from whytree.service.predictions.deciding import Decider
 from whytree.service.predictions.questions import Asked
 from whytree.service.predictions.schemas import PredictOptions
 from whytree.service.predictions.shortcut import Answering
 from whytree.service.protocols.inquiry import Features, Inquiry, Room, Sent
-from whytree.service.web.bodies import Headers, Reply
+from whytree.service.web.bodies import LARGE_BYTES, Headers, Reply
 from whytree.service.web.schemas import about, one_line
 
 _WINDOWS = {"gzip": zlib.MAX_WBITS | 16, "deflate": zlib.MAX_WBITS}

@@ -10,10 +10,10 @@ import orjson
 from whytree.core.problems import InputError, listing
 from whytree.core.tree.model import Model
 from whytree.service.base.errors import over_limit
-from whytree.service.predictions.batch_answers import LARGE_BYTES, LARGE_ROWS, ProvedLargeError
+from whytree.service.predictions.batch_answers import LARGE_ROWS, ProvedLargeError
 from whytree.service.predictions.deciding import Decided, Result
 from whytree.service.settings import Settings
-from whytree.service.web.bodies import Reply
+from whytree.service.web.bodies import LARGE_BYTES, Reply
 
 Features = dict[str, Any]
 _PUNCTUATION_PER_CELL = len('"":,')

@@ -39,6 +39,10 @@ class Blueprint(flask_smorest.Blueprint):
 
     ARGUMENTS_PARSER = _Parser(unknown=RAISE)
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._prepare_doc_cbks.append(_join_parameters)
+
     def serves(self, method: str, *rules: str, needs: Sequence[Role] | None) -> Callable[[View], View]:
         """A caller needs one of the roles. With None, the route asks for no key."""
         enough = [] if needs is None else list(dict.fromkeys((*needs, "admin")))
@@ -83,6 +87,13 @@ class Blueprint(flask_smorest.Blueprint):
         """Declares the kinds of text that a view can answer with, besides that of its `response`."""
         content = {media_type: {"schema": {"type": "string"}} for media_type in media_types}
         return self.doc(responses={200: {"content": content}})
+
+
+def _join_parameters(doc: dict[str, Any], declared: dict[str, Any], **_: Any) -> dict[str, Any]:
+    """Those given to `doc` would otherwise replace the view's options."""
+    if by_hand := declared.get("manual_doc", {}).pop("parameters", None):
+        doc["parameters"] = [*doc.get("parameters", ()), *by_hand]
+    return doc
 
 
 def refuse_undeclared_options() -> None:

@@ -15,7 +15,9 @@ from whytree.service.base.line import current_line
 from whytree.service.web.current import current_service
 
 _CHUNK_BYTES = 1 << 20
-_BROKE_OFF = "The body broke off before its end. Send it again."
+# Parsing so much JSON keeps the GIL for a few milliseconds, so a longer body is for a child.
+LARGE_BYTES = 1 << 20
+BROKE_OFF = "The body broke off before its end, or its chunks are malformed. Send it again."
 
 Headers = Sequence[tuple[str, str]]
 
@@ -35,7 +37,16 @@ class Reply(NamedTuple):
 
 def body_chunks(setting: str) -> Iterator[bytes]:
     """The request's body, which may be as long as the named setting says."""
+    if setting != "max_body_bytes":
+        require_room_for_body(setting)
     return limited_chunks(request.stream, request.content_length, setting)
+
+
+def require_room_for_body(setting: str) -> None:
+    """A large body will need a place in the budget. With none free, it is refused before it is sent."""
+    service = current_service()
+    if LARGE_BYTES < (request.content_length or 0) <= getattr(service.settings, setting):
+        service.budget.require_room()
 
 
 def limited_chunks(stream: IO[bytes], announced: int | None, setting: str) -> Iterator[bytes]:
@@ -49,7 +60,7 @@ def limited_chunks(stream: IO[bytes], announced: int | None, setting: str) -> It
             received += len(chunk)
             yield chunk
     except OSError as error:
-        raise Problem(400, _BROKE_OFF) from error
+        raise Problem(400, BROKE_OFF) from error
     if max(received, announced or 0) > limit:
         raise over_limit("The body", limit, "bytes", setting)
     if announced is not None and received < announced:
@@ -61,7 +72,7 @@ def whole_body(stream: IO[bytes], announced: int) -> bytes:
     try:
         body = stream.read(announced)
     except OSError as error:
-        raise Problem(400, _BROKE_OFF) from error
+        raise Problem(400, BROKE_OFF) from error
     if len(body) < announced:
         raise _too_short(len(body), announced)
     return body

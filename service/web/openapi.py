@@ -1,10 +1,11 @@
 """The OpenAPI document. A route declares its answers, and the refusals are declared here for all."""
 
+from functools import cached_property
 from importlib.metadata import version
 from typing import Any
 
 import flask_smorest
-from flask import Flask
+from flask import Flask, Response
 from flask_swagger_ui import get_swaggerui_blueprint
 
 from whytree.service.web.error_shapes import ErrorShape, error_shape_at, protocol_status
@@ -67,6 +68,14 @@ class Api(flask_smorest.Api):
 
     def handle_http_exception(self, error: Exception) -> object:
         return answer_error(error)
+
+    def _openapi_json(self) -> Response:
+        return Response(self._document, mimetype="application/json")
+
+    @cached_property
+    def _document(self) -> bytes:
+        """One copy for all, since anybody may ask for it and then not read it."""
+        return super()._openapi_json().get_data()
 
     def _register_responses(self) -> None:
         for status in _REFUSALS:

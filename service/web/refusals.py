@@ -3,12 +3,12 @@
 import logging
 
 from flask import Response, request
-from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
+from werkzeug.exceptions import ClientDisconnected, HTTPException, MethodNotAllowed, NotFound
 
 from whytree.core.problems import InputError
 from whytree.service.base.errors import Problem
 from whytree.service.base.outages import outage_of
-from whytree.service.web.bodies import json_response
+from whytree.service.web.bodies import BROKE_OFF, json_response
 from whytree.service.web.error_shapes import error_shape_at, protocol_status
 
 PROBLEM_JSON = "application/problem+json"
@@ -37,6 +37,8 @@ def problem_of(error: Exception) -> Problem:
         return Problem.of(error)
     if isinstance(error, NotFound):
         return Problem(404, f"There is no route {request.path!r}. The routes are listed at /docs.")
+    if isinstance(error, ClientDisconnected):
+        return Problem(400, BROKE_OFF)
     if isinstance(error, HTTPException):
         return Problem(error.code or 500, error.description or error.name)
     log.error("%s %s failed", request.method, request.url_rule, exc_info=error)

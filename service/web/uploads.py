@@ -13,7 +13,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from whytree.core.problems import InputError, listing
 from whytree.service.base.errors import over_limit
 from whytree.service.base.line import current_line
-from whytree.service.web.bodies import body_chunks, limited_chunks
+from whytree.service.web.bodies import body_chunks, limited_chunks, require_room_for_body
 from whytree.service.web.current import current_service
 
 _MULTIPART_FRAMING_BYTES = 16_384
@@ -41,6 +41,7 @@ def uploaded_file(setting: str) -> tuple[str | None, Iterator[bytes]]:
     """The file's name, if it came with one, and its bytes, within the limit of the named setting."""
     if request.mimetype != "multipart/form-data":
         return None, body_chunks(setting)
+    require_room_for_body(setting)
     limit = getattr(current_service().settings, setting)
     request.max_content_length = limit + _MULTIPART_FRAMING_BYTES
     current_line.get().allow_body(request.max_content_length)

@@ -42,11 +42,15 @@ class Arrival:
         if self._store is None:
             searched = max(0, len(self.head) - 3)
             self.head += data
-            if (end := self.head.find(b"\r\n\r\n", searched)) >= 0:
+            if (end := self.head.find(b"\r\n\r\n", searched, UNASKED_BYTES)) >= 0:
                 data, self.head = self.head, self.head[: end + 4]
                 self._store = self._prepare_for_body()
-            elif len(self.head) > UNASKED_BYTES or _NOT_HTTP.search(self.head, searched):
+            elif _NOT_HTTP.search(self.head, searched):
                 data, self._length, self._store = self.head, len(self.head), io.BytesIO()
+            elif len(self.head) >= UNASKED_BYTES:
+                raise Problem(
+                    431, f"The headers are over {UNASKED_BYTES:,} bytes. Send fewer."
+                )
             else:
                 return
         if self._chunks is not None:

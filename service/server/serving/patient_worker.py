@@ -12,10 +12,12 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from gunicorn.http.body import ChunkedReader
 from gunicorn.workers.gthread import TConn, ThreadWorker
 
 from whytree.service.base.errors import Problem
 from whytree.service.base.line import current_line
+from whytree.service.server.serving.chunks import CheckedChunks
 from whytree.service.server.serving.lanes import PREDICTION_THREADS, Lane, Lanes
 from whytree.service.server.serving.wire import CLOSING_SECONDS, BodyNotHere, Step, Wire
 from whytree.service.settings import Settings
@@ -126,7 +128,7 @@ class PatientWorker(ThreadWorker):
 
     def _serve(self, conn: TConn, lane: Lane) -> None:
         wire: Wire = conn.sock
-        wire.gives_way = lane is self.tpool.other
+        wire.gives_way = self.tpool.gives_way(wire.arrival.head)
         token = current_line.set(wire)
         try:
             while True:
@@ -156,6 +158,10 @@ class PatientWorker(ThreadWorker):
 
     def handle_request(self, req: Any, conn: TConn) -> Any:
         arrival = conn.sock.arrival
+        # A whole file is sent from the disk. A part of one would wait for its reader in memory.
+        req.headers = [header for header in req.headers if header[0] != "RANGE"]
+        if isinstance(req.body.reader, ChunkedReader):
+            req.body.reader = CheckedChunks(req)
         if not arrival.is_whole:
             # An answer that comes before the body's end is the connection's last, and has to say so.
             wants_to_close = req.should_close

@@ -50,7 +50,7 @@ class Wire(Line):
         self.is_closing = False
         self.rests_until = 0.0
         self._client, self._settings, self._outbox = client, settings, Outbox()
-        self._has_said_all = self._has_heard_all = False
+        self._has_said_all = self._has_heard_all = self._may_wait = False
         self._patience = _BODY_PATIENCE_SECONDS
         self._readable = select.poll()
         self._readable.register(client, select.POLLIN)
@@ -112,7 +112,10 @@ class Wire(Line):
         if not keep_alive:
             self.is_closing = True
         elif done.surplus:
-            self.arrival.add(done.surplus)
+            try:
+                self.arrival.add(done.surplus)
+            except Problem as problem:
+                self.refuse(problem)
 
     def refuse(self, problem: Problem) -> None:
         """For a request that cannot be handed to the application."""
@@ -121,7 +124,7 @@ class Wire(Line):
             f"HTTP/1.1 {problem.status} {HTTPStatus(problem.status).phrase}",
             f"Content-Type: {PROBLEM_JSON}",
             f"Content-Length: {len(body)}",
-            "Retry-After: 5",
+            *(["Retry-After: 5"] if problem.status in (408, 503) else []),
             "Connection: close",
         ]
         self._outbox.add("\r\n".join([*lines, "", ""]).encode() + body)
@@ -151,6 +154,9 @@ class Wire(Line):
     def allow_body(self, most_bytes: int) -> None:
         self.arrival.most_body_bytes = most_bytes
 
+    def allow_waiting(self, is_allowed: bool) -> None:
+        self._may_wait = is_allowed
+
     def pace(self, most_seconds: float) -> None:
         # At random, so that callers who came together do not come back together.
         self.rests_until = time.monotonic() + min(most_seconds, random.uniform(*_PACE_SECONDS))
@@ -174,7 +180,7 @@ class Wire(Line):
         return len(data)
 
     def sendall(self, data: bytes) -> None:
-        if self._outbox.size > SMALL_BYTES:
+        if self._may_wait and self._outbox.size > SMALL_BYTES:
             self._wait_for_room()
         self._outbox.add(data)
 

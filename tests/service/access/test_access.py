@@ -290,6 +290,7 @@ def test_every_change_is_logged_with_no_secret_and_no_applicants_data(server, lo
     key = do("POST", "/keys", {"name": new_name(), "roles": ["read"]})
     of = f"/models/{model}"
     monkeypatch.setattr("whytree.service.decisions.purge_jobs.SECONDS_IN_A_REQUEST", 0)
+    admin.headers["Prefer"] = "respond-async"
     for step in (
         ("PUT", f"{of}/aliases/production", {"version": 2, "note": person}),
         ("POST", f"{of}/aliases/production/rollback"),

@@ -141,6 +141,7 @@ def test_a_wait_that_returns_early_is_asked_again_after_a_pause(monkeypatch):
     states, pauses = iter(["queued", "running", "running", "succeeded"] * 2), []
 
     def answer(_, request):
+        assert request.method == "GET" or request.headers["Prefer"] == "respond-async"
         return httpx.Response(200, json={"model": "m", "state": next(states)})
 
     monkeypatch.setattr(httpx.HTTPTransport, "handle_request", answer)

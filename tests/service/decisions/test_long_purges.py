@@ -11,6 +11,8 @@ from whytree.service.decisions import purge_jobs, purging
 
 pytestmark = pytest.mark.database
 
+ASYNC = {"Prefer": "wait=5, respond-async"}
+
 
 @pytest.fixture
 def server(tmp_path):
@@ -37,22 +39,40 @@ def long_purge(server, overdue, monkeypatch):
     """Its path and its first answer."""
     monkeypatch.setattr(purge_jobs, "SECONDS_IN_A_REQUEST", 0)
     path = f"/models/{overdue(200)}/purge"
-    return path, ok(server.api.post(path), 202)
+    return path, ok(server.api.post(path, headers=ASYNC), 202)
 
 
 def test_a_long_purge_goes_on_after_its_worker_died(server, service, long_purge, monkeypatch):
     path, job = long_purge
     assert (job["state"], job["decisions"]) == ("queued", 50)
-    assert ok(server.api.post(path), 202) == job
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(service.db, "checkpoint", lambda: exit(1))
         purge_jobs.carry_on(service.db, job["id"])
     assert ok(server.api.get(path)) == job | {"state": "running", "decisions": 100, "progress": 0.5}
+    assert ok(server.api.post(path, headers=ASYNC), 202) == ok(server.api.get(path))
+    assert server.count("decisions") == 100
     purge_jobs.carry_on(service.db, job["id"])
     done = ok(server.api.get(path))
     assert (done["state"], done["decisions"], done["progress"]) == ("succeeded", 200, 1)
     assert [each["decisions"] for each in server.all_items("/removals")] == [200]
     problem(server.api.post(f"{path}/cancel"), 409)
+
+
+def test_a_purge_is_done_when_it_answers_unless_the_caller_prefers_otherwise(server, overdue, monkeypatch):
+    monkeypatch.setattr(purge_jobs, "SECONDS_IN_A_REQUEST", 0)
+    path = f"/models/{overdue(200)}/purge"
+    with monkeypatch.context() as patch:
+        patch.setattr("whytree.service.base.line.Line.has_hung_up", lambda _: True)
+        assert "closed the connection" in problem(server.api.post(path), 400)
+    assert (ok(server.api.post(path))["decisions"], server.count("decisions")) == (150, 0)
+
+
+def test_with_no_worker_a_request_carries_a_queued_purge_on(server, long_purge):
+    path, job = long_purge
+    assert ok(server.api.post(path, headers=ASYNC), 202) == job | {"decisions": 100}
+    done = ok(server.api.post(path))
+    assert (done["id"], done["decisions"], server.count("decisions")) == (job["id"], 200, 0)
+    assert ok(server.api.get(path))["state"] == "succeeded"
 
 
 def test_a_cancel_stops_a_running_purge(server, service, long_purge, monkeypatch):

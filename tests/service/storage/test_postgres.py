@@ -191,7 +191,7 @@ def test_a_server_starts_predicts_and_trains_through_pgbouncer(postgres, tmp_pat
     upgrade(url := postgres.new_database())
     with (
         pgbouncer(postgres, url) as pooled,
-        Server(tmp_path / "home", database_url=pooled, storage_url="", database_pool_size=1) as server,
+        Server(tmp_path / "home", database_url=pooled, storage_url="", database_pool_size=2) as server,
     ):
         model = server.train(server.upload(loan_csv))["model"]
         with ThreadPoolExecutor(8) as threads:

@@ -122,7 +122,7 @@ def purge(model: str) -> Response:
 
 @routes.serves("GET", "/models/<model>/purge", needs=["read", "review"])
 @routes.options(WaitOptions)
-@routes.response(200, schemas.PurgeSchema)
+@routes.response(200, schemas.LatestPurgeSchema)
 def show_purge(options: dict[str, Any], model: str) -> object:
     """The state and progress of the model's latest purge that outlasted its request."""
     return purge_jobs.show_purge(current_service(), current_caller(), model, options["wait"])

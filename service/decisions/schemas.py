@@ -168,9 +168,12 @@ class RemovalSchema(Schema):
 
 
 class PurgeSchema(RemovalSchema):
-    created_at = fields.AwareDateTime(allow_none=True)
     state = fields.String(
         allow_none=True,
         metadata=about("`queued`, `running`, `succeeded`, `failed` or `cancelled`. Null if there was none."),
     )
     progress = fields.Float(allow_none=True, metadata=about("From 0 to 1."))
+
+
+class LatestPurgeSchema(PurgeSchema):
+    created_at = fields.AwareDateTime(allow_none=True, metadata=about("Null if there was none."))

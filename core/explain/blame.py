@@ -86,7 +86,7 @@ def main_blames(model: Model, tests: Iterable[Passed], preferred: Collection[int
     for index in sorted(weights, key=lambda index: -weights[index])[:MOST_REASONS]:
         side = side_of(model, index, hurt[index])
         blames.append(
-            Blame(index, weights[index], hurt[index], side, _is_against(model, index, hurt[index], side))
+            Blame(index, weights[index], hurt[index], side, is_against(model, index, hurt[index], side))
         )
     return blames
 
@@ -139,7 +139,7 @@ def _known_harm(model: Model, test: Passed) -> int:
     return (side == "missing") - (side == "present")
 
 
-def _is_against(model: Model, index: int, hurt: Allowed, side: Side) -> bool:
+def is_against(model: Model, index: int, hurt: Allowed, side: Side) -> bool:
     sign = model.sign_of(index)
     if not sign or side in ("missing", "present"):
         return False

@@ -65,7 +65,7 @@ class Layers:
         if regions.outcome[leaf] != model.adverse_index:
             return LeafLayers(regions.outcome[leaf], sufficient, None, None)
         blames = main_blames(model, self._tests_to(0, leaf, lang), box)
-        reasons = worded_reasons(model, self._sentences(lang), blames, self._usual_blames, self._rare_sides)
+        reasons = worded_reasons(model, self._sentences(lang), blames, self.usual_blames, self.rare_sides)
         return LeafLayers(regions.outcome[leaf], sufficient, reasons, self._why_none(reasons, lang))
 
     def for_leaf(self, leaf: LeafLayers, row: BoundRow, full: bool, lang: str) -> dict[str, Any]:
@@ -92,7 +92,7 @@ class Layers:
         is_adverse = int(model.choose(blend.value)) == model.adverse_index
         if is_adverse:
             blames = main_blames(model, self._tests_of_blend(blend, lang))
-            reasons = worded_reasons(model, sentences, blames, self._usual_blames, self._rare_sides)
+            reasons = worded_reasons(model, sentences, blames, self.usual_blames, self.rare_sides)
             fields["reasons"] = [reason.to_json(row) for reason in reasons]
             if note := self._why_none(reasons, lang):
                 fields["reasons_note"] = note
@@ -118,10 +118,10 @@ class Layers:
         return self._languages.get(lang) or self._languages.setdefault(lang, Sentences(self._model, lang))
 
     @cached_property
-    def _rare_sides(self) -> dict[int, Side]:
+    def rare_sides(self) -> dict[int, Side]:
         return rare_sides(self._model)
 
-    def _usual_blames(self) -> dict[int, list[tuple[Blame, float]]]:
+    def usual_blames(self) -> dict[int, list[tuple[Blame, float]]]:
         if self._usual is None:
             model = self._model
             refusals = [

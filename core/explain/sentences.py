@@ -20,6 +20,7 @@ from whytree.core.tree.declarations import Phrase
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Bound
 
+ANY_VALUE = "…"  # In a list of statements, it stands for what depends on the applicant.
 _MOST_LISTED = 4
 _KEPT_WORDINGS = 64  # Categories, ages and round sums come up again and again.
 _ANSWERS = frozenset(word for each in CATALOGUES.values() for word in each["language"]["answers"])
@@ -87,9 +88,11 @@ class _Topic:
         near = shortened(value, self.decimals or 0, above, at_most)
         return self.value(value) if near == value else self.forms["about"].format(value=self.value(near))
 
-    def _move(self, old: float | None, new: float) -> str:
+    def _move(self, old: Bound | None, new: Bound) -> str:
         if old is None:
             return self.forms["move_from_nothing"].format(subject=self.subject, new=self.value(new))
+        if isinstance(old, str) or isinstance(new, str):
+            return self.forms["move"].format(subject=self.subject, old=self.value(old), new=self.value(new))
         bounds = (new, math.inf) if old > new else (-math.inf, math.nextafter(new, -math.inf))
         shown = self.own_value(old, *bounds)
         return self.forms["move"].format(subject=self.subject, old=shown, new=self.value(new))
@@ -186,6 +189,14 @@ class ReasonText:
         else:
             self._form, self._parts = "is_one_of", {"categories": topic.either(hurting)}
 
+    def for_anyone(self) -> str:
+        """As `for_row` words it for a row that has a value, with that value left out."""
+        if self._declared:
+            return self._declared
+        if self._only is not None:
+            return self.for_row(self._only, None)
+        return self._topic.say(self._form, ANY_VALUE if self._shows_value else None, **self._round_parts)
+
     def for_row(self, value: float, unseen: str | None, special: str | None = None) -> str:
         """`value` is NaN if it is missing, or is the category `unseen`, or the code `special`."""
         topic = self._topic
@@ -234,7 +245,7 @@ class Sentences:
         own = next(filter(None, (_only_in(each, self._lang) for each in declared)), None)
         return ReasonText(self._topic(index), hurt, side_of(self._model, index, hurt), own, blames)
 
-    def change(self, moves: Sequence[tuple[int, float, float]], prediction: str) -> str:
+    def change(self, moves: Sequence[tuple[int, Bound, Bound]], prediction: str) -> str:
         """Each move is a feature's index, its old value or NaN, and its new one."""
         forms, text, form = self._forms, "", "change"
         for index, old, new in moves:
@@ -244,6 +255,10 @@ class Sentences:
             text = forms["both"].format(first=text, last=move) if text else move
         outcome = self._glosses.get(prediction) or forms["quoted"].format(text=_one_line(prediction))
         return forms[form].format(moves=text, outcome=outcome)
+
+    def names(self, index: int, text: str) -> bool:
+        """Whether the text calls the feature as our own sentences do."""
+        return self._topic(index).subject.casefold() in text.casefold()
 
     def outcome(self, prediction: str) -> str:
         return self._glosses.get(prediction) or _one_line(prediction)

@@ -17,6 +17,7 @@ from whytree.core.learn.preparation import held_out_rows, labelled_rows, part_ro
 from whytree.core.learn.readability import Trial, cost_warnings, readability_cost
 from whytree.core.learn.request import ONE_ANSWER, Holdout, OtherTable, TrainingRequest, check_request
 from whytree.core.learn.search import fit_best
+from whytree.core.learn.statement_warnings import flag_warnings, shares_on_rows
 from whytree.core.learn.training_data import Fitted, HeldOut
 from whytree.core.measure.fairness import Grouping, group_rates
 from whytree.core.measure.metrics import score
@@ -126,6 +127,9 @@ def train(
         tried = [Trial(each, some, held) for (each, held), some in zip(scored, learnt_from, strict=True)]
         report["readability"] = cost = readability_cost(data, model, fitted.params, tried, validation, n_jobs)
         warnings += cost_warnings(cost, fitted.params, validation)
+    if model.adverse is not None:
+        report["sampled_shares"] = shares = shares_on_rows(model, data.features.columns, kept, on_kept)
+        warnings += flag_warnings(model, shares)
     labelled = np.flatnonzero(~table[request.target].is_missing())
     audited = [table[name].take(labelled[kept]) for name in dict.fromkeys(request.audit)]
     audited = [each.as_category() if each.name in request.categorical else each for each in audited]

@@ -2,7 +2,7 @@
 
 import click
 
-from whytree.service.cli import asking, purging, releasing, versions, watching
+from whytree.service.cli import asking, purging, releasing, statements, versions, watching
 
 
 @click.group(
@@ -10,6 +10,7 @@ from whytree.service.cli import asking, purging, releasing, versions, watching
         versions.train,
         versions.list_models,
         versions.show,
+        statements.statements,
         versions.export,
         versions.import_version,
         asking.predict,

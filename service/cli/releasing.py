@@ -67,6 +67,7 @@ def history(client: "Client", model: str, alias: str, as_json: bool) -> None:
 @click.option("--at-most", type=float, help="Its greatest value, for an error such as rmse.")
 @click.option("--max-flip-share", type=float, help="The greatest share of outcomes that may change.")
 @click.option("--dataset", help="Where to measure the metric and count flips, by id or name.")
+@click.option("--forbid-flag", "forbid_flags", multiple=True, help="A flag that no statement may have.")
 @click.option("--remove", is_flag=True, help="Take the gate away.")
 @json_option
 @with_client
@@ -83,7 +84,7 @@ def gate(client: "Client", model: str, alias: str, remove: bool, as_json: bool, 
 
 
 def _given(asked: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in asked.items() if value is not None}
+    return {name: value for name, value in asked.items() if value not in (None, ())}
 
 
 def _moved(moved: "Alias") -> Iterator[str]:
@@ -102,7 +103,7 @@ def _moves(moves: list["Move"]) -> list[str]:
 
 
 def _gate(gate: "Gate") -> Iterator[str]:
-    if gate["metric"] is None and gate["max_flip_share"] is None:
+    if gate["metric"] is None and gate["max_flip_share"] is None and not gate.get("forbid_flags"):
         yield f"{gate['model']}: {gate['alias']} has no gate"
         return
     yield f"{gate['model']}: a promotion to {gate['alias']} needs"
@@ -115,3 +116,5 @@ def _gate(gate: "Gate") -> Iterator[str]:
     if gate["max_flip_share"] is not None:
         rows = f"dataset {gate['dataset']}" if gate["dataset"] else "recent decisions"
         yield f"  a share of flips of at most {gate['max_flip_share']}, on {rows}"
+    if flags := gate.get("forbid_flags"):
+        yield f"  no statement flagged {' or '.join(flags)}"

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from whytree.service.cli.datasets import dataset_id
+from whytree.service.cli.statements import statement_line
 from whytree.service.cli.terminal import counted, json_option, moment, report, scores, table, with_client
 
 if TYPE_CHECKING:
@@ -75,6 +76,9 @@ def _comparison(found: "releases.Comparison") -> Iterator[str]:
         for pair in rules["changed"]:
             yield f"  was      {pair['from']['text']}"
             yield f"  now      {pair['to']['text']}"
+    if (said := found.get("statements")) and any(said["counts"].values()):
+        yield f"Statements: {said['counts']['added']:,} new, {said['counts']['removed']:,} no longer sent"
+        yield from (f"  new    {statement_line(each)}" for each in said["added"])
     inputs = found["inputs"]
     for heading, names in (
         ("Callers must now send", inputs["added"]),

@@ -173,6 +173,11 @@ class Client:
     def card(self, model: str, version: Ref = _PRODUCTION, **options: Any) -> releases.Card:
         return self.request("GET", "models", model, "versions", version, "card", **options)
 
+    def statements(
+        self, model: str, version: Ref = _PRODUCTION, **options: Any
+    ) -> Iterator[releases.Statement]:
+        return self._items(path_of("models", model, "versions", version, "statements"), options)
+
     def archive(self, model: str, version: Ref) -> results.Version:
         return self.request("POST", "models", model, "versions", version, "archive")
 

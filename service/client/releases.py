@@ -39,6 +39,23 @@ class Gate(TypedDict):
     at_most: float | None
     max_flip_share: float | None
     dataset: str | None
+    forbid_flags: list[str] | None
+
+
+class Statement(TypedDict):
+    kind: Literal["reason", "change"]
+    feature: str
+    text: str
+    code: str | None
+    share: float | None
+    flags: list[str]
+
+
+class StatementChanges(TypedDict):
+    counts: dict[str, int]
+    added: list[Statement]
+    removed: list[Statement]
+    complete: bool
 
 
 ChangedRule = TypedDict("ChangedRule", {"from": Rule, "to": Rule})
@@ -101,6 +118,7 @@ Comparison = TypedDict(
         "metrics": ComparedMetrics,
         "declarations": list[dict[str, Any]],
         "inputs": InputChanges,
+        "statements": StatementChanges,
         "flips": Flips | None,
         "regions": Regions | None,
         "limits": list[Caveat],

@@ -5,6 +5,7 @@ from marshmallow import Schema, fields, validate
 from whytree.service.base.names import LATEST, PRODUCTION
 from whytree.service.comparing.sources import MOST_RECENT
 from whytree.service.registry.schemas import ConditionSchema, Ref, RuleSchema
+from whytree.service.registry.version_routes import StatementSchema
 from whytree.service.web.schemas import RequestSchema, WarningSchema, about, one_line
 
 
@@ -63,6 +64,13 @@ class RuleChangesSchema(Schema):
     complete = fields.Boolean()
 
 
+class StatementChangesSchema(Schema):
+    counts = fields.Dict(fields.String(), fields.Integer())
+    added = _many(StatementSchema)
+    removed = _many(StatementSchema)
+    complete = fields.Boolean()
+
+
 class InputChangesSchema(Schema):
     added = fields.List(fields.String())
     removed = fields.List(fields.String())
@@ -83,6 +91,7 @@ ComparisonSchema = _sides(
     rules=fields.Nested(RuleChangesSchema, allow_none=True),
     metrics=fields.Nested(_Metrics),
     inputs=fields.Nested(InputChangesSchema),
+    statements=fields.Nested(StatementChangesSchema),
     declarations=fields.List(fields.Dict()),
     flips=fields.Nested(FlipsSchema, allow_none=True),
     regions=fields.Nested(RegionsSchema, allow_none=True),

@@ -6,6 +6,7 @@ from whytree.core.problems import Caveat
 from whytree.service.access.caller import Caller
 from whytree.service.access.reach import require_dataset
 from whytree.service.comparing.sources import RECENT, rows_to_try
+from whytree.service.comparing.statements import changed_statements
 from whytree.service.context import Service
 from whytree.service.datasets.catalog import find_dataset
 from whytree.service.registry.documents import load_model
@@ -61,6 +62,9 @@ def _compare(
 
     rows = rows_to_try(service, old.model, dataset, recent)
     found = compare(load_model(service.db, old.id), load_model(service.db, new.id), rows, **shown)
+    found["statements"] = changed_statements(
+        service, old, new, shown.get("lang", "en"), shown.get("limit", 100)
+    )
     if dataset is None and not rows.ids:
         message = "The model has no recorded decision to try the versions on. Give a `dataset`."
         found["limits"].append(Caveat("no_rows", None, message).to_json())

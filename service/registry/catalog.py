@@ -95,7 +95,7 @@ def _version(model: str, row: Row, aliases: dict[str, int]) -> dict[str, Any]:
         "version": row.number,
         "aliases": [alias for alias, number in aliases.items() if number == row.number],
         **row.settings,
-        **row.facts,
+        **{key: each for key, each in row.facts.items() if key != "sampled_shares"},
         "measured": measured_of({**row.settings, **row.facts}),
         # The settings also carry it through versions that could not obey it.
         "monotone": monotone_of(row.facts),

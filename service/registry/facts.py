@@ -32,6 +32,7 @@ class Learned(TypedDict):
     readability: NotRequired[dict[str, Any]]
     audit_groupings: NotRequired[list[dict[str, Any]]]
     audit_rates: NotRequired[dict[str, Any]]
+    sampled_shares: NotRequired[dict[str, float] | None]  # Of the statements that depend on the row.
 
 
 class Source(TypedDict):

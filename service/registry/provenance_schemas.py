@@ -114,6 +114,7 @@ class _Facts(RequestSchema):
     monotone_inferred = fields.List(fields.String())
     readability = fields.Nested(_Readability)
     audit_groupings = _list_of(_Grouping, required=False)
+    sampled_shares = fields.Dict(values=_Number(validate=validate.Range(0, 1)), allow_none=True)
     audit_rates = fields.Dict(values=fields.Nested(_Rates))
 
 

@@ -20,6 +20,7 @@ from whytree.service.registry.provenance import provenance_of
 from whytree.service.registry.recipe import Recipe, prune_dataset, to_request, validation_dataset
 from whytree.service.registry.revised_directions import restate_directions
 from whytree.service.registry.saving import save_untrained
+from whytree.service.registry.statements import shares_on_dataset
 from whytree.service.storage.dataset_files import DatasetFiles
 
 _RENEWED_WARNINGS = (
@@ -60,6 +61,7 @@ def _revise(service: Service, key_id: int, version: VersionRef, changes: dict[st
     """Runs in a child, because it loads the engine."""
     old, source = load_model(service.db, version.id), provenance_of(service.db, version)
     model, recipe, warnings = _redeclared(old, source["settings"], changes)
+    from whytree.core.learn.statement_warnings import FLAG_WARNINGS, flag_warnings
     from whytree.core.learn.training import answer_warnings
 
     facts = source["facts"]
@@ -69,11 +71,21 @@ def _revise(service: Service, key_id: int, version: VersionRef, changes: dict[st
     if (model.adverse, model.threshold) != (old.adverse, old.threshold):
         outdated |= {"metrics_dropped", "metrics_estimated"}
         warnings += _renew_figures(service.files, facts, recipe, old, model)
+    if facts.get("sampled_shares") is None or _what_picks_changes(model) != _what_picks_changes(old):
+        facts["sampled_shares"] = shares_on_dataset(service.files, recipe, model)
+    outdated.update(FLAG_WARNINGS)
+    warnings += flag_warnings(model, facts["sampled_shares"])
     kept = [each for each in facts["warnings"] if each["code"] not in outdated]
     facts["warnings"] = kept + [each.to_json() for each in warnings]
     return save_untrained(
         service.db, key_id, version.model, model, "revision", {**source, "settings": recipe}, claim
     )
+
+
+def _what_picks_changes(model: Model) -> object:
+    declared = map(model.declared_of, model.tested)
+    limits = [(each.locked, each.direction, list(each.order or ())) for each in declared]
+    return model.adverse, model.threshold, limits
 
 
 def _redeclared(old: Model, settings: Recipe, changes: dict[str, Any]) -> tuple[Model, Recipe, list[Caveat]]:

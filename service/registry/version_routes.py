@@ -3,6 +3,7 @@ from typing import Any
 from flask import Response
 from marshmallow import Schema, fields, validate
 
+from whytree.core.explain.flags import FLAGS
 from whytree.core.explain.wording import LANGUAGES
 from whytree.service.access.guard import RETRY_KEY, current_caller, sent_key
 from whytree.service.registry.downloads import CARD_TYPES, send_card
@@ -10,10 +11,11 @@ from whytree.service.registry.importing import import_version
 from whytree.service.registry.recipe_schemas import TrainingRequestSchema
 from whytree.service.registry.revising import revise
 from whytree.service.registry.schemas import RuleSchema, VersionSchema
+from whytree.service.registry.statements import list_statements
 from whytree.service.web.blueprint import Blueprint
 from whytree.service.web.bodies import body_chunks
 from whytree.service.web.current import current_service
-from whytree.service.web.schemas import RequestSchema, WarningSchema, about
+from whytree.service.web.schemas import PageOptions, RequestSchema, WarningSchema, about
 
 routes = Blueprint("versions", __name__, description="Importing, revising and describing a version.")
 
@@ -31,6 +33,27 @@ class CardOptions(RequestSchema):
         load_default="en", validate=validate.OneOf(list(LANGUAGES)), metadata=about("Of the reasons.")
     )
     max_rules = fields.Integer(load_default=1000, validate=validate.Range(0, 100_000))
+
+
+class StatementOptions(PageOptions):
+    lang = fields.String(load_default="en", validate=validate.OneOf(list(LANGUAGES)))
+
+
+class StatementSchema(Schema):
+    kind = fields.String(validate=validate.OneOf(["reason", "change"]))
+    feature = fields.String()
+    text = fields.String(metadata=about("“…” stands for a value that depends on the applicant."))
+    code = fields.String(allow_none=True)
+    share = fields.Float(allow_none=True, metadata=about("Among the training's refusals."))
+    flags = fields.List(fields.String(validate=validate.OneOf(list(FLAGS))))
+
+
+class StatementPageSchema(Schema):
+    items = fields.List(fields.Nested(StatementSchema))
+    next = fields.String(allow_none=True)
+    total = fields.Integer()
+    complete = fields.Boolean(metadata=about("False if the tree is too large to list them all."))
+    flags = fields.Dict(fields.String(), fields.Integer(), metadata=about("How many statements have each."))
 
 
 class PossibleReasonSchema(Schema):
@@ -92,3 +115,11 @@ def revise_version(changes: dict[str, Any], model: str, ref: str) -> object:
 def card(options: dict[str, Any], model: str, ref: str) -> Response:
     """A model card. With `format=html`, a page to print."""
     return send_card(current_service(), current_caller(), model, ref, options)
+
+
+@routes.serves("GET", "/models/<model>/versions/<ref>/statements", needs=["read"])
+@routes.options(StatementOptions)
+@routes.response(200, StatementPageSchema)
+def statements(options: dict[str, Any], model: str, ref: str) -> object:
+    """Every reason and change that a refusal can have, with its share and its flags."""
+    return list_statements(current_service(), current_caller(), model, ref, **options)

@@ -30,6 +30,7 @@ class Gate:
     at_most: float | None = None
     max_flip_share: float | None = None
     dataset: str | None = None
+    forbid_flags: list[str] | None = None
 
 
 def gate_of(connection: sa.Connection, model_id: int, alias: str) -> Gate:
@@ -46,7 +47,7 @@ def show_gate(db: Database, caller: Caller, model: str, alias: str) -> dict[str,
     return {
         "model": found.name,
         "alias": alias,
-        **(row.limits if row else asdict(Gate())),
+        **asdict(Gate(**row.limits) if row else Gate()),
         "who": row.name if row else None,
         "created_at": row.created_at if row else None,
     }
@@ -94,5 +95,7 @@ def _check(gate: Gate) -> None:
         raise InputError(f"A {better} {gate.metric} is better, so bound it with `{bound}` alone.", bound)
     if gate.dataset is not None and gate.max_flip_share is None and gate.metric is None:
         raise InputError("`dataset` is where a gate measures. Add a `metric` or `max_flip_share`.", "dataset")
-    if gate == Gate():
-        raise InputError("Give a `metric` with its bound, `max_flip_share`, or both. DELETE removes a gate.")
+    if gate in (Gate(), Gate(forbid_flags=[])):
+        raise InputError(
+            "Give a `metric` with its bound, `max_flip_share` or `forbid_flags`. DELETE removes a gate."
+        )

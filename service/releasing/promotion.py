@@ -26,6 +26,7 @@ from whytree.service.registry.recipe import Recipe
 from whytree.service.releasing.gates import Gate, gate_of
 from whytree.service.releasing.protection import require_second_person
 from whytree.service.releasing.scores import poor_metric
+from whytree.service.releasing.wording import forbidden_statements
 from whytree.service.storage.db import Database
 
 RECENT_REQUESTS = 1000
@@ -89,6 +90,7 @@ def _objections(
         reasons.append(("metric", reason))
     if reason := _too_many_flips(service, gate, target, previous):
         reasons.append(("max_flip_share", reason))
+    reasons += [("forbid_flags", each) for each in forbidden_statements(service, target, gate.forbid_flags)]
     return reasons
 
 

@@ -1,5 +1,6 @@
 from marshmallow import Schema, fields, validate
 
+from whytree.core.explain.flags import FLAGS
 from whytree.service.registry.schemas import Ref
 from whytree.service.releasing.gates import ERRORS, SCORES
 from whytree.service.web.schemas import Moment, OptionalBody, RequestSchema, about, one_line
@@ -66,6 +67,11 @@ class GateRequestSchema(RequestSchema):
     )
     at_most = fields.Float(
         allow_none=True, validate=validate.Range(min=0), metadata=about(f"For {', '.join(ERRORS)}.")
+    )
+    forbid_flags = fields.List(
+        fields.String(validate=validate.OneOf(list(FLAGS))),
+        allow_none=True,
+        metadata=about("No statement of the version may have one of these flags."),
     )
     max_flip_share = fields.Float(allow_none=True, validate=validate.Range(0, 1))
     dataset = fields.String(

@@ -21,7 +21,8 @@ from whytree.service.registry.lookup import find_version
 from whytree.service.registry.provenance import provenance_of
 from whytree.service.registry.rendering import render
 from whytree.service.registry.schemas import ExportOptions, TreeOptions
-from whytree.service.registry.version_routes import CardOptions
+from whytree.service.registry.statements import list_statements
+from whytree.service.registry.version_routes import CardOptions, StatementOptions
 from whytree.service.web.current import current_service
 
 pages = Pages("version", __name__, url_prefix="/console/models/<model>/versions/<ref>")
@@ -73,6 +74,19 @@ def rules(model: str, ref: str) -> str:
 def regions(model: str, ref: str) -> str:
     drawn = _from_model(draw_regions, model, ref, request.args.get("x"), request.args.get("y"))
     return render_template("version/regions.html", form=Form(drawn["chosen"]), **drawn)
+
+
+@pages.get("/statements")
+@pages.needs("read")
+def statements(model: str, ref: str) -> str:
+    service, asked = current_service(), {"lang": current_language(), "limit": 500, **request.args.to_dict()}
+    version = show_version(service.db, current_caller(), model, ref)
+    options = StatementOptions().load(asked, unknown="exclude")
+    page = list_statements(service, current_caller(), model, str(version["version"]), **options)
+    by_feature: dict[str, list[Any]] = {}
+    for each in page["items"]:
+        by_feature.setdefault(each["feature"], []).append(each)
+    return render_template("version/statements.html", version=version, page=page, by_feature=by_feature)
 
 
 @pages.get("/export")

@@ -1,0 +1,253 @@
+"""Every sentence that a model can put in a refusal, with how common it is and its flags."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from typing import Literal, TypedDict
+
+import numpy as np
+
+from whytree.core.explain.blame import Blame, is_against, side_of
+from whytree.core.explain.changes import ChangeFinder
+from whytree.core.explain.flags import FLAGS, flags_of_feature, thin_below
+from whytree.core.explain.layers import Layers
+from whytree.core.explain.merging import Allowed
+from whytree.core.explain.moves import STAY, mover
+from whytree.core.explain.reasons import Reason, worded_reasons
+from whytree.core.explain.sentences import ANY_VALUE, Sentences
+from whytree.core.explain.steps import step_into
+from whytree.core.tree.model import Model
+from whytree.core.tree.regions import Region, Regions
+from whytree.core.tree.routing import Router
+from whytree.core.tree.tree import PRESENCE
+
+Kind = Literal["reason", "change"]
+# Of the statements that depend on the row. Versions store the keys, which hold in any language.
+Shares = dict[str, float]
+
+MOST_LEAVES = 5000
+
+
+class Statement(TypedDict):
+    kind: Kind
+    feature: str
+    text: str
+    code: str | None
+    share: float | None
+    flags: list[str]
+
+
+@dataclass(frozen=True)
+class Repertoire:
+    items: list[Statement]
+    complete: bool
+
+    def flag_counts(self) -> dict[str, int]:
+        counts = Counter(flag for each in self.items for flag in each["flags"])
+        return {flag: counts[flag] for flag in FLAGS if counts[flag]}
+
+
+@dataclass
+class _Uses:
+    """Where one sentence is given: to whole leaves, and to rows that a sample counted under these keys."""
+
+    leaves: set[int] = field(default_factory=set)
+    keys: set[str] = field(default_factory=set)
+    flags: set[str] = field(default_factory=set)
+
+
+def repertoire_of(
+    model: Model, lang: str = "en", shares: Shares | None = None, most_leaves: int = MOST_LEAVES
+) -> Repertoire:
+    """By feature. Flagged features and statements come first, and then the commonest."""
+    if model.adverse is None:
+        return Repertoire([], True)
+    lister, tree, complete = _Lister(model, lang), model.trees[0], True
+    if len(model.trees) == 1 and lister.refusing.any():
+        leaves = np.flatnonzero(tree.is_leaf)
+        complete = len(leaves) <= most_leaves
+        for leaf in leaves[np.argsort(-tree.samples[leaves], kind="stable")[:most_leaves]].tolist():
+            lister.add_leaf(leaf)
+    if len(model.trees) > 1 or (tree.blends and lister.refusing.any()):
+        lister.add_blends()
+    return Repertoire(_in_order(list(lister.statements(shares))), complete)
+
+
+def sampled_shares(model: Model, refused: Sequence[Sequence[float]]) -> Shares:
+    """From some rows that one tree refuses."""
+    [tree] = model.trees
+    finder, router, layers = ChangeFinder(model, Regions(model, tree)), Router(tree), _layers_of(model)
+    reasons_of = lru_cache(None)(lambda leaf: layers.of_leaf(leaf, "en").reasons or ())
+    counts: Counter[str] = Counter()
+    for values in refused:
+        keys = {
+            _change_key(index, values[index], new, outcome)
+            for moves, outcome in finder.cheapest(values, model.adverse_index or 0)
+            for index, (new, _) in moves.items()
+        }
+        if any(math.isnan(values[index]) for index in model.tested):
+            leaves = router.route(values).leaves
+            for leaf in leaves if len(leaves) == 1 else ():
+                keys.update(
+                    _blank_key(leaf, each.index)
+                    for each in reasons_of(leaf)
+                    if math.isnan(values[each.index])
+                )
+        counts.update(keys)
+    return {key: count / len(refused) for key, count in sorted(counts.items())}
+
+
+class _Lister:
+    def __init__(self, model: Model, lang: str) -> None:
+        self._model, self._lang, self._tree = model, lang, model.trees[0]
+        self._layers, self._sentences = _layers_of(model), Sentences(model, lang)
+        self._regions = Regions(model, self._tree)
+        self._uses: dict[tuple[Kind, int, str | None, str], _Uses] = {}
+        self._moves = lru_cache(None)(partial(_moves_into, model))
+        self.refusing = self._tree.is_leaf & (model.choose(self._tree.value) == model.adverse_index)
+
+    def add_leaf(self, leaf: int) -> None:
+        box, outcome = self._regions.box(leaf), self._regions.outcome[leaf]
+        is_thin = self._tree.samples[leaf] < thin_below(self._model)
+        flags = ["thin_leaf"] if is_thin else []
+        if self.refusing[leaf]:
+            for reason in self._layers.of_leaf(leaf, self._lang).reasons or ():
+                self._add_reason(reason, leaf, box[reason.index], flags)
+            return
+        for index, region in box.items():
+            for old, new in self._moves(index, region):
+                uses = self._add_change(index, old, new, outcome)
+                uses.keys.add(_change_key(index, old, new, outcome))
+                uses.flags.update(flags)
+
+    def add_blends(self) -> None:
+        """A blend's bounds and targets depend on the row, so each form of sentence is listed without them."""
+        model = self._model
+        for index, hurt in _ways_to_hurt(model):
+            if hurt.categories:
+                self._add_categories(index)
+            else:
+                side = side_of(model, index, hurt)
+                blame = Blame(index, 0.0, hurt, side, is_against(model, index, hurt, side))
+                [reason] = self._worded([blame])
+                self._add_reason(reason, None, None, [])
+            if not model.declared_of(index).locked:
+                for outcome in set(range(len(model.classes))) - {model.adverse_index}:
+                    text = self._sentences.change([(index, ANY_VALUE, ANY_VALUE)], model.classes[outcome])
+                    self._add("change", index, None, text)
+                    if not model.declared_of(index).required:
+                        self._add_change(index, math.nan, 0.0, outcome)
+
+    def statements(self, shares: Shares | None) -> Iterator[Statement]:
+        model, samples = self._model, self._tree.samples
+        refused = float(samples[self.refusing].sum()) or 1.0
+        of_feature = {index: set(flags_of_feature(model, index)) for index in model.tested}
+        for (kind, index, code, text), uses in self._uses.items():
+            share = None
+            if uses.leaves or (uses.keys and shares is not None):
+                sampled = sum((shares or {}).get(key, 0.0) for key in sorted(uses.keys))
+                share = min(1.0, float(samples[sorted(uses.leaves)].sum()) / refused + sampled)
+            flags = uses.flags | of_feature[index]
+            if not model.declared_of(index).label and self._sentences.names(index, text):
+                flags.add("no_label")
+            name, ordered = model.schema.features[index].name, [each for each in FLAGS if each in flags]
+            yield Statement(kind=kind, feature=name, text=text, code=code, share=share, flags=ordered)
+
+    def _add_reason(self, reason: Reason, leaf: int | None, region: Region | None, flags: list[str]) -> None:
+        index, text = reason.index, reason.text
+        only_blank = reason.side == "missing" or (region is not None and not region.members)
+        own = (
+            (reason.code_if_blank, text.for_row(math.nan, None))
+            if only_blank
+            else (reason.code, text.for_anyone())
+        )
+        uses = self._add("reason", index, *own)
+        uses.flags.update(flags)
+        uses.leaves.update(() if leaf is None else [leaf])
+        if reason.is_against or reason.side == "present":
+            uses.flags.add("against_direction")
+        if self._model.declared_of(index).required or not (region is None or region.missing):
+            return
+        blank = self._add("reason", index, reason.code_if_blank, text.for_row(math.nan, None))
+        blank.flags.update(flags)
+        if leaf is not None and not only_blank:
+            blank.keys.add(_blank_key(leaf, index))
+        for special in self._model.declared_of(index).special or ():
+            self._add("reason", index, reason.code_if_blank, text.for_row(math.nan, None, special))
+        if self._model.schema.features[index].categories:
+            unseen = self._add("reason", index, reason.code_if_blank, text.for_row(math.nan, ANY_VALUE))
+            unseen.keys.add("unseen")  # Never counted: training knows all its own categories.
+
+    def _add_categories(self, index: int) -> None:
+        """A category is worded from its values, so those of the heaviest refusals stand for the rest."""
+        for reason in self._worded(each for each, _ in self._layers.usual_blames().get(index, ())):
+            self._add_reason(reason, None, None, [])
+
+    def _worded(self, blames: Iterable[Blame]) -> list[Reason]:
+        layers = self._layers
+        return worded_reasons(self._model, self._sentences, blames, layers.usual_blames, layers.rare_sides)
+
+    def _add_change(self, index: int, old: float, new: float, outcome: int) -> _Uses:
+        move = index, old if math.isnan(old) else ANY_VALUE, new
+        return self._add("change", index, None, self._sentences.change([move], self._model.classes[outcome]))
+
+    def _add(self, kind: Kind, index: int, code: str | None, text: str) -> _Uses:
+        return self._uses.setdefault((kind, index, code, text), _Uses())
+
+
+def _layers_of(model: Model) -> Layers:
+    return Layers(model, lru_cache(4096)(partial(step_into, model)))
+
+
+def _moves_into(model: Model, index: int, region: Region) -> list[tuple[float, float]]:
+    """Each value that a refused row can be advised to reach in the region, after one that it would leave."""
+    feature, move_from = model.schema.features[index], mover(model, index, region, True)
+    starts: Iterable[float] = range(len(feature.categories)) or [
+        each for each in (region.above, math.nextafter(region.at_most, math.inf)) if math.isfinite(each)
+    ]
+    moves = {move[0]: old for old in starts if (move := move_from(old)) and move is not STAY}
+    found = [(old, new) for new, old in moves.items()]
+    if not model.declared_of(index).required and (move := move_from(math.nan)) and move is not STAY:
+        found.append((math.nan, move[0]))
+    return found
+
+
+def _ways_to_hurt(model: Model) -> Iterator[tuple[int, Allowed]]:
+    """Each feature with each kind of branch on which the adverse probability rises in some tree."""
+    kinds: set[tuple[int, bool, bool]] = set()
+    for tree in model.trees:
+        risk = tree.value[:, model.adverse_index]
+        nodes = 1 + np.flatnonzero(risk[1:] > risk[tree.parent[1:]])
+        parents = tree.parent[nodes]
+        columns = tree.feature[parents], tree.threshold[parents] == PRESENCE, tree.branch[nodes] > 0
+        kinds.update(zip(*(each.tolist() for each in columns), strict=True))
+    for index, asks_presence, is_second in sorted(kinds):
+        categories, sign = model.schema.features[index].categories, model.sign_of(index)
+        if asks_presence:
+            if is_second or not model.directions.guards_blanks:
+                yield index, Allowed(present=not is_second, missing=is_second)
+        elif categories:
+            yield index, Allowed(categories=categories)
+        elif not model.obeys(index) or is_second == (sign > 0):
+            above, at_most = (ANY_VALUE, None) if is_second else (None, ANY_VALUE)
+            yield index, Allowed(above, at_most, missing=False)
+
+
+def _change_key(index: int, old: float, new: float, outcome: int) -> str:
+    return f"change {index} {'blank' if math.isnan(old) else float(new)} {outcome}"
+
+
+def _blank_key(leaf: int, index: int) -> str:
+    return f"blank {leaf} {index}"
+
+
+def _in_order(statements: list[Statement]) -> list[Statement]:
+    def urgency(each: Statement) -> tuple[bool, float]:
+        # A missing label is common and mild, and would hide the rest.
+        return not set(each["flags"]) - {"no_label"}, -(each["share"] or 0)
+
+    ranked = sorted(statements, key=urgency)
+    place = {name: at for at, name in enumerate(dict.fromkeys(each["feature"] for each in ranked))}
+    return sorted(ranked, key=lambda each: place[each["feature"]])

@@ -1,0 +1,45 @@
+"""What a training finds out about the sentences that its model can send."""
+
+import numpy as np
+
+from whytree.core.explain.flags import FLAGS
+from whytree.core.explain.statements import Shares, repertoire_of, sampled_shares
+from whytree.core.problems import Caveat, listing
+from whytree.core.table.table import Array, Table
+from whytree.core.tree.model import Model
+from whytree.core.tree.scoring import Columns, align, encode, predict_rows
+
+FLAG_WARNINGS = tuple(f"statements_{flag}" for flag in FLAGS)
+_SAMPLED_ROWS = 200
+# A training must not wait for a huge tree's whole list.
+_MOST_LEAVES = 200
+
+
+def shares_on_rows(model: Model, columns: Columns, rows: Array, answers: Array) -> Shares | None:
+    """From evenly spaced refused rows. `answers` are the model's for `rows`."""
+    if model.adverse is None or len(model.trees) > 1 or not model.tested:
+        return None
+    refused = rows[model.choose(answers) == model.adverse_index]
+    sample = refused[np.linspace(0, len(refused) - 1, min(len(refused), _SAMPLED_ROWS)).astype(int)]
+    values = np.full((len(sample), len(model.schema.features)), np.nan)
+    values[:, model.tested] = encode([columns[index] for index in model.tested], sample).T
+    return sampled_shares(model, values.tolist())
+
+
+def shares_on_table(model: Model, table: Table) -> Shares | None:
+    columns, rows = align(model, table), np.flatnonzero(~table[model.target].is_missing())
+    return shares_on_rows(model, columns, rows, predict_rows(model.trees, columns, rows))
+
+
+def flag_warnings(model: Model, shares: Shares | None) -> list[Caveat]:
+    """One for each kind of flag."""
+    found, warnings = repertoire_of(model, "en", shares, _MOST_LEAVES), []
+    for (flag, (meaning, cure)), code in zip(FLAGS.items(), FLAG_WARNINGS, strict=True):
+        if flagged := [each for each in found.items if flag in each["flags"]]:
+            names = list(dict.fromkeys(each["feature"] for each in flagged))
+            share = max(each["share"] or 0 for each in flagged)
+            reach = f" The commonest is in {share:.1%} of refusals." if share else ""
+            count = f"{'' if found.complete else 'at least '}{len(flagged):,} of {len(found.items):,}"
+            message = f"Statements that {meaning}: {count}, about {listing(names)}.{reach} {cure}"
+            warnings.append(Caveat(code, None, message))
+    return warnings

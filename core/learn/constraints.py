@@ -9,11 +9,13 @@ import numpy as np
 from whytree.core.learn.params import MONOTONE_ALGORITHMS, Params
 from whytree.core.learn.placing import Placing
 from whytree.core.learn.training_data import Sample, TrainingData
-from whytree.core.learn.trends import PLAIN, Trends
+from whytree.core.learn.trends import Trends
 from whytree.core.problems import Caveat, listing
 from whytree.core.tree.directions import SIGN_OF_ADVICE, SIGNS, WAYS, Directions
 from whytree.core.tree.model import Model
 
+_PLAINLY_AGAINST = 3.0  # In standard errors.
+_SPARE_DEPTH = 2  # Beyond that of a balanced tree.
 _LEAF_ROWS = 20
 _FEWEST_LEAVES = 10  # A table too small for this many such leaves gets smaller ones.
 
@@ -46,7 +48,8 @@ def constrain(sample: Sample, algorithm: str, params: Params, known: Directions 
     if algorithm == "auto" and data.adverse is not None:
         params = params | {
             "min_samples_leaf": params.get("min_samples_leaf") or least_leaf_rows(len(sample.rows)),
-            "max_depth": params.get("max_depth") or math.ceil(math.log2(params["max_leaf_nodes"])) + 1,
+            "max_depth": params.get("max_depth")
+            or math.ceil(math.log2(params["max_leaf_nodes"])) + _SPARE_DEPTH,
         }
     if directions == Directions():
         return Constraints(_placed(sample, placing), params, placing, directions)
@@ -91,8 +94,8 @@ def _directions(sample: Sample, algorithm: str, params: Params) -> Directions:
         for index, each in enumerate(features):
             if each.name not in named and each.type != "category":
                 ways[each.name] = WAYS[int(signs[index])]
-            # With more classes, one order of the categories could not serve to tell the others apart.
-            elif each.name not in named and len(data.classes) == 2 and len(each.categories) > 1:
+            # A yes or no counts one way too. One order for more categories would cost much accuracy.
+            elif each.name not in named and len(each.categories) == 2:
                 places[each.name] = tuple(of_categories[index].tolist())
     return Directions(ways, places, guards_blanks=data.adverse is not None)
 
@@ -102,7 +105,7 @@ def constraint_warnings(sample: Sample, algorithm: str, params: Params, model: M
     data, ways, found = sample.data, model.directions.ways, []
     ordered = [name for name, each in data.declared.items() if each.order]
     if ordered and not _can_keep_order(algorithm, params):
-        message = f"A model tree or `binarize` ignores `order` in {listing(ordered)}. Use 'auto' or 'cart'."
+        message = f"Model trees and `binarize` ignore the `order` of {listing(ordered)}."
         found.append(Caveat("unused_declaration", ordered[0], message))
     if model.directions == Directions():
         return found
@@ -112,7 +115,7 @@ def constraint_warnings(sample: Sample, algorithm: str, params: Params, model: M
     for index, feature in enumerate(model.schema.features):
         name, sign = feature.name, SIGNS[ways.get(feature.name, "free")]
         cure = f'To let it count both ways, set {name!r} to "free" in `params.monotone`.'
-        if sign and name in named and sign * trends.alone(index) <= -PLAIN:
+        if sign and name in named and sign * trends.alone(index) <= -_PLAINLY_AGAINST:
             message = (
                 f"You declared that more of {name!r} {'raises' if sign > 0 else 'lowers'} {what}, and the rows "
                 'plainly say the opposite. A `direction` of "up" means that more is better, and a `monotone` '

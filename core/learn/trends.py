@@ -11,7 +11,7 @@ from whytree.core.learn.training_data import Sample
 from whytree.core.table.table import Array
 
 # In standard errors. A trend this clear by itself is believed, whatever the other columns make of it.
-PLAIN = 3.0
+_CLEAR = 2.0
 _BINS = 24
 _SWEEPS = 6
 # An effect is drawn toward none as if by this many more rows.
@@ -86,7 +86,7 @@ class Trends:
                 # Half by itself, so that the order is one that a table of rates would bear out.
                 effect = effect + each.effects(self._amounts)
                 places[column] = np.unique(effect[each.of_rank[:-1]].round(9), return_inverse=True)[1]
-            elif abs(clarity := self._clarity(each)) >= PLAIN or len(effect) < 2:
+            elif abs(clarity := self._clarity(each)) >= _CLEAR or len(effect) < 2:
                 signs[column] = 1 if clarity >= 0 else -1
             else:
                 signs[column] = 1 if effect[-2] >= effect[0] else -1

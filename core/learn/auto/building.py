@@ -14,6 +14,7 @@ from whytree.core.tree.tree import LEAF, NO_PARENT, PRESENCE, Tree, route_arrays
 
 # The teacher's answer for a node counts as this many rows beside the node's own labels.
 _TEACHER_ROWS = 60
+_TEACHER_ROWS_UNDER_CONSTRAINTS = 150  # The teacher obeys them, and the labels do not.
 
 
 def build(root: Fork, lessons: Lessons, bins: Bins, sample: Sample) -> tuple[Tree, Array, Array]:
@@ -21,6 +22,7 @@ def build(root: Fork, lessons: Lessons, bins: Bins, sample: Sample) -> tuple[Tre
     nodes: list[dict[str, float]] = []
     routes, values, answers, gains = [], [], [], []
     pending = [(root, NO_PARENT)]
+    credit = _TEACHER_ROWS_UNDER_CONSTRAINTS if sample.data.guards_blanks else _TEACHER_ROWS
     while pending:
         fork, parent = pending.pop()
         real = fork.rows[fork.rows < lessons.n_real]
@@ -31,7 +33,7 @@ def build(root: Fork, lessons: Lessons, bins: Bins, sample: Sample) -> tuple[Tre
         nodes.append({"parent": parent, **counts, **test})
         routes.append(own_routes)
         values.append(value)
-        answers.append((len(real) * value + _TEACHER_ROWS * taught) / (len(real) + _TEACHER_ROWS))
+        answers.append((len(real) * value + credit * taught) / (len(real) + credit))
         gains.append(fork.gain)
     types = {"parent": np.int32, "feature": np.int32, "missing_branch": np.int32, "saw_missing": np.bool_}
     arrays: dict[str, Any] = {

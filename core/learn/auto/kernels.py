@@ -17,6 +17,7 @@ WEIGHT, REAL, TARGET = range(3)
 
 # A split that does not pay for its leaf may lead to one that does.
 _HOPEFUL = 0.6
+_BLANK = np.uint64(1 << MISSING_BIN)
 
 
 class Course(NamedTuple):
@@ -165,24 +166,60 @@ def _order(bins: Array, weight: float, is_category: bool, turn: int, order: Arra
 
 
 @package_kernel
-def greedy_worth(course: Course, rows: Array, histogram: Array, price: float, depth: int) -> float:
-    """The gain of the greedy subtree on these rows, pruned, less `price` for each leaf that it adds."""
-    pending, parents, worths, no_aims = [(rows, histogram, -1, depth)], [0][:0], [0.0][:0], np.empty(0)
+def boxes_of_sides(course: Course, box: Array, column: int, mask: np.uint64) -> Array:
+    """A box has, per column, the mask of the bins that can reach a node."""
+    if not course.is_category[column]:
+        real, bit = mask & ~_BLANK, np.uint64(1)
+        while bit < real:  # A mask lists only the bins that occur.
+            mask, bit = mask | bit, bit << np.uint64(1)
+    boxes = np.empty((2, len(box)), np.uint64)
+    for each in range(len(box)):
+        boxes[0, each] = boxes[1, each] = box[each]
+    boxes[0, column], boxes[1, column] = box[column] & mask, box[column] & ~mask
+    return boxes
+
+
+@package_kernel
+def greedy_worth(
+    course: Course, rows: Array, histogram: Array, box: Array, price: float, depth: int
+) -> tuple[float, Array, Array]:
+    """The gain of the greedy subtree on these rows, pruned, less `price` for each leaf that it adds. Then
+    each of its leaves' box, and its weight and sum of risk."""
+    pending, no_aims = [(rows, histogram, box, -1, depth)], np.empty(0)
+    parents, worths, boxes, sums = [0][:0], [0.0][:0], [box][:0], [(0.0, 0.0)][:0]
     while len(pending):
-        rows, histogram, parent, depth = pending.pop()
+        rows, histogram, box, parent, depth = pending.pop()
+        weight = risk = 0.0
+        for code in range(N_BINS):
+            weight, risk = weight + histogram[0, code, WEIGHT], risk + histogram[0, code, course.risk]
+        parents.append(parent)
+        worths.append(0.0)
+        boxes.append(box)
+        sums.append((weight, risk))
+        if depth < 1:
+            continue
         gains, masks = best_cuts(course, histogram, no_aims)
         column = int(np.argmax(gains))
-        if gains[column, 0] <= price * _HOPEFUL or depth < 1:
+        if gains[column, 0] <= price * _HOPEFUL:
             continue
-        parents.append(parent)
-        worths.append(gains[column, 0] - price)
-        if depth == 1:
-            continue
+        worths[-1] = gains[column, 0] - price
         first, first_histogram, second, second_histogram = divide(
             course, rows, histogram, column, masks[column, 0]
         )
-        pending.append((first, first_histogram, len(parents) - 1, depth - 1))
-        pending.append((second, second_histogram, len(parents) - 1, depth - 1))
+        sides = boxes_of_sides(course, box, column, masks[column, 0])
+        pending.append((first, first_histogram, sides[0], len(parents) - 1, depth - 1))
+        pending.append((second, second_histogram, sides[1], len(parents) - 1, depth - 1))
     for node in range(len(parents) - 1, 0, -1):
         worths[parents[node]] += max(0.0, worths[node])
-    return max(0.0, worths[0]) if len(worths) else 0.0
+    leaf_boxes, leaf_sums = np.empty((len(parents), len(box)), np.uint64), np.empty((len(parents), 2))
+    is_split, count = np.zeros(len(parents), np.bool_), 0
+    for node in range(len(parents)):
+        if node and not is_split[parents[node]]:
+            continue
+        is_split[node] = worths[node] > 0
+        if not is_split[node]:
+            for column in range(len(box)):
+                leaf_boxes[count, column] = boxes[node][column]
+            leaf_sums[count, 0], leaf_sums[count, 1] = sums[node]
+            count += 1
+    return max(0.0, worths[0]), leaf_boxes[:count], leaf_sums[:count]

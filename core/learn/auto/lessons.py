@@ -16,6 +16,7 @@ _MOST_ROWS = 60_000
 _MOST_CELLS = 2_000_000
 # The real rows' share of the weight is a half when there are this many.
 _EVEN_ROWS = 10_000
+_EVEN_ROWS_UNDER_CONSTRAINTS = 4000  # Leaves then rest on more real rows, and need fewer invented ones.
 # A teacher that leaves this share of the variance unexplained has a noisy table.
 _NOISY = 0.3
 _DENSITY_STEPS = 32
@@ -56,7 +57,8 @@ def lessons_from(teacher: Teacher, sample: Sample, bins: Bins, seed: int, n_jobs
     variance = float(dot(weight, ((truth - np.average(truth, axis=0, weights=weight)) ** 2).sum(axis=1)))
     noise = float(dot(weight, ((answers[:n_real] - truth) ** 2).sum(axis=1))) / variance
     # Invented rows are often unlike real ones. They count for less where the real ones are many, or clean.
-    trust = min(n_invented, _EVEN_ROWS * min(1.0, noise / _NOISY) ** 2)
+    even = _EVEN_ROWS_UNDER_CONSTRAINTS if sample.data.guards_blanks else _EVEN_ROWS
+    trust = min(n_invented, even * min(1.0, noise / _NOISY) ** 2)
     weight = np.concatenate((weight, weight[first] * trust / n_invented))
     return Lessons(np.concatenate((real, invented)), weight, answers, _target(answers, weight), n_real)
 

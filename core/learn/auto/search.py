@@ -2,12 +2,22 @@
 
 import heapq
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 
 import numpy as np
 
 from whytree.core.learn.auto.bins import Bins
-from whytree.core.learn.auto.kernels import TARGET, Course, best_cuts, divide, greedy_worth, histogram_of
+from whytree.core.learn.auto.disorder import cost_of_order
+from whytree.core.learn.auto.kernels import (
+    TARGET,
+    Course,
+    best_cuts,
+    boxes_of_sides,
+    divide,
+    greedy_worth,
+    histogram_of,
+)
 from whytree.core.learn.auto.lessons import Lessons
 from whytree.core.learn.training_data import TrainingData
 from whytree.core.table.table import Array
@@ -16,10 +26,15 @@ from whytree.core.threads import thread_count, thread_map
 _TRIED_COLUMNS = 12
 # The best few columns also offer the cuts that part the weight at these shares.
 _VARIED_COLUMNS = 4
+# Constraints rule out many cuts and merge some leaves, so more are tried, and a leaf comes cheaper.
+_VARIED_UNDER_CONSTRAINTS, _PRICE_UNDER_CONSTRAINTS = 7, 0.7
 _AIMS = np.array([0.15, 0.3, 0.5, 0.7, 0.85])
 # Nodes are grown well past the point where they pay, and the best subtree is chosen afterwards.
 _OVERGROWN = 0.3
 _FEWEST_REAL = 3
+
+_Cut = tuple[int, int, float]  # Its column, mask and gain.
+_Leaves = tuple[Array, Array]
 
 
 @dataclass(eq=False)
@@ -50,42 +65,67 @@ def search(course: Course, most_leaves: int, most_depth: int, n_jobs: int | None
     root = Fork(np.arange(len(course.sums), dtype=np.uint32))
     histogram = histogram_of(course, root.rows)
     price = _price_of_a_leaf(course, root.rows, histogram, most_leaves)
-    pending = [(root, histogram, most_depth)]
+    price *= _PRICE_UNDER_CONSTRAINTS if course.risk_sign else 1
+    pending = [(root, histogram, np.full(len(histogram), ~np.uint64(0)), most_depth)]
+    # The subtree that is expected below each node not yet split: its leaves' boxes and sums.
+    expected: dict[Fork, _Leaves] = {}
     while pending:
-        fork, histogram, depth = pending.pop()
+        fork, histogram, box, depth = pending.pop()
         cuts = _short_list(course, histogram)[: None if depth > 1 else depth]
         if not cuts or cuts[0][2] <= price * _OVERGROWN:
             continue
-
-        def worth(
-            cut: tuple[int, int, float],
-            fork: Fork = fork,
-            histogram: Array = histogram,
-            below: int = depth - 1,
-        ) -> float:
-            sides = divide(course, fork.rows, histogram, cut[0], np.uint64(cut[1]))
-            return (
-                cut[2]
-                + greedy_worth(course, *sides[:2], price, below)
-                + greedy_worth(course, *sides[2:], price, below)
-            )
-
-        worths = thread_map(worth, cuts, thread_count(n_jobs, len(fork.rows) * len(histogram)))
-        fork.column, fork.mask, fork.gain = cuts[int(np.argmax(worths))]
+        trial = partial(_try, course, fork.rows, histogram, box, price, depth - 1)
+        trials = thread_map(trial, cuts, thread_count(n_jobs, len(fork.rows) * len(histogram)))
+        expected.pop(fork, None)
+        best = _best(course, trials, list(expected.values()))
+        fork.column, fork.mask, fork.gain = cuts[best]
         first, first_histogram, second, second_histogram = divide(
             course, fork.rows, histogram, fork.column, np.uint64(fork.mask)
         )
         fork.sides = [Fork(first), Fork(second)]
-        pending += zip(fork.sides, (first_histogram, second_histogram), [depth - 1] * 2, strict=True)
+        expected |= zip(fork.sides, trials[best][1], strict=True)
+        boxes = boxes_of_sides(course, box, fork.column, np.uint64(fork.mask))
+        pending += zip(fork.sides, (first_histogram, second_histogram), boxes, [depth - 1] * 2, strict=True)
     return root
 
 
-def _short_list(course: Course, histogram: Array) -> list[tuple[int, int, float]]:
+def _try(
+    course: Course, rows: Array, histogram: Array, box: Array, price: float, depth: int, cut: _Cut
+) -> tuple[float, list[_Leaves]]:
+    """A cut's worth with a greedy subtree on each side, and those subtrees."""
+    column, mask, gain = cut[0], np.uint64(cut[1]), cut[2]
+    sides, boxes = divide(course, rows, histogram, column, mask), boxes_of_sides(course, box, column, mask)
+    first = greedy_worth(course, *sides[:2], boxes[0], price, depth)
+    second = greedy_worth(course, *sides[2:], boxes[1], price, depth)
+    return gain + first[0] + second[0], [first[1:], second[1:]]
+
+
+def _best(course: Course, trials: list[tuple[float, list[_Leaves]]], elsewhere: list[_Leaves]) -> int:
+    """The trial of most worth, once the whole tree's leaves have been put in order."""
+    by_worth = np.argsort([-worth for worth, _ in trials], kind="stable").tolist()
+    best: int = by_worth[0]
+    if not course.risk_sign or course.sums.shape[1] > TARGET + 1:
+        return best
+    most = -np.inf
+    for at in by_worth:
+        worth, own = trials[at]
+        if worth <= most:
+            break
+        boxes, sums = map(np.concatenate, zip(*elsewhere, *own, strict=True))
+        weight = np.maximum(sums[:, 0], 1e-12)
+        worth -= cost_of_order(boxes, weight, course.risk_sign * sums[:, 1] / weight, course.signs)
+        if worth > most:
+            best, most = at, worth
+    return best
+
+
+def _short_list(course: Course, histogram: Array) -> list[_Cut]:
     """Columns, masks and gains, the greatest gain first."""
     gains, masks = best_cuts(course, histogram, _AIMS)
     columns = np.argsort(-gains[:, 0], kind="stable")[:_TRIED_COLUMNS].tolist()
     places = [(each, 0) for each in columns]
-    places += [(each, 1 + aim) for each in columns[:_VARIED_COLUMNS] for aim in range(len(_AIMS))]
+    varied = _VARIED_UNDER_CONSTRAINTS if course.risk_sign else _VARIED_COLUMNS
+    places += [(each, 1 + aim) for each in columns[:varied] for aim in range(len(_AIMS))]
     return list(dict.fromkeys((at[0], int(masks[at]), float(gains[at])) for at in places if gains[at] > 0))
 
 

@@ -15,7 +15,7 @@ from whytree.core.tree.directions import SIGN_OF_ADVICE, SIGNS, WAYS, Directions
 from whytree.core.tree.model import Model
 
 _PLAINLY_AGAINST = 3.0  # In standard errors.
-_SPARE_DEPTH = 2  # Beyond that of a balanced tree.
+_SPARE_DEPTH = 3  # Beyond that of a balanced tree.
 _LEAF_ROWS = 20
 _FEWEST_LEAVES = 10  # A table too small for this many such leaves gets smaller ones.
 
@@ -117,9 +117,9 @@ def constraint_warnings(sample: Sample, algorithm: str, params: Params, model: M
         cure = f'To let it count both ways, set {name!r} to "free" in `params.monotone`.'
         if sign and name in named and sign * trends.alone(index) <= -_PLAINLY_AGAINST:
             message = (
-                f"You declared that more of {name!r} {'raises' if sign > 0 else 'lowers'} {what}, and the rows "
-                'plainly say the opposite. A `direction` of "up" means that more is better, and a `monotone` '
-                'of "increasing" that more raises it. Check which you meant.'
+                f"You declared that more of {name!r} {'raises' if sign > 0 else 'lowers'} {what}, and the "
+                'rows plainly say the opposite. A `direction` of "up" means that more is better, and a '
+                '`monotone` of "increasing" that more raises it. Check which you meant.'
             )
             found.append(Caveat("direction_against_data", name, message))
         elif sign and name not in named and (turn := trends.turn(index)):

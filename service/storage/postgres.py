@@ -97,7 +97,7 @@ class Postgres:
     def _fetch(self, statement: Statement) -> Rows:
         began = time.monotonic()
         try:
-            return self._kept.run(PostgresConnection.fetch, statement)
+            return self._kept.run(PostgresConnection.fetch_current, statement)
         except sa.exc.OperationalError:
             if time.monotonic() - began > SILENCE_SECONDS:
                 raise
@@ -110,8 +110,8 @@ class Postgres:
         if is_new and not connection.closed:
             return
         try:
+            connection.ping()  # First, since only an answer tells that the server has turned read-only.
             if connection.is_fit():
-                connection.ping()
                 return
         except psycopg.Error:
             pass

@@ -84,6 +84,13 @@ class PostgresConnection(psycopg.Connection[tuple[Any, ...]]):
         self._loader.set_pgresult(result)
         return self._loader.load_rows(0, result.ntuples, tuple)
 
+    def fetch_current(self, statement: Statement) -> Rows:
+        """Only an answer tells that the server has turned read-only, and such an answer may be stale."""
+        rows = self.fetch(statement)
+        if not self.is_fit():
+            raise psycopg.OperationalError("the connection is due to be replaced")
+        return rows
+
     def store(self, statement: Statement) -> Rows:
         if not self.has_pooler:
             return self.fetch(statement)

@@ -32,6 +32,8 @@ _AIMS = np.array([0.15, 0.3, 0.5, 0.7, 0.85])
 # Nodes are grown well past the point where they pay, and the best subtree is chosen afterwards.
 _OVERGROWN = 0.3
 _FEWEST_REAL = 3
+# Under constraints, one more feature in everybody's rule has to gain as much as this many leaves do.
+_LEAVES_PER_FEATURE = 3.0
 
 _Cut = tuple[int, int, float]  # Its column, mask and gain.
 _Leaves = tuple[Array, Array]
@@ -77,7 +79,7 @@ def search(course: Course, most_leaves: int, most_depth: int, n_jobs: int | None
         trial = partial(_try, course, fork.rows, histogram, box, price, depth - 1)
         trials = thread_map(trial, cuts, thread_count(n_jobs, len(fork.rows) * len(histogram)))
         expected.pop(fork, None)
-        best = _best(course, trials, list(expected.values()))
+        best = _best(course, trials, list(expected.values()), price * _LEAVES_PER_FEATURE)
         fork.column, fork.mask, fork.gain = cuts[best]
         first, first_histogram, second, second_histogram = divide(
             course, fork.rows, histogram, fork.column, np.uint64(fork.mask)
@@ -100,8 +102,10 @@ def _try(
     return gain + first[0] + second[0], [first[1:], second[1:]]
 
 
-def _best(course: Course, trials: list[tuple[float, list[_Leaves]]], elsewhere: list[_Leaves]) -> int:
-    """The trial of most worth, once the whole tree's leaves have been put in order."""
+def _best(
+    course: Course, trials: list[tuple[float, list[_Leaves]]], elsewhere: list[_Leaves], per_feature: float
+) -> int:
+    """The trial of most worth, once the whole tree's leaves are put in order and its long rules paid for."""
     by_worth = np.argsort([-worth for worth, _ in trials], kind="stable").tolist()
     best: int = by_worth[0]
     if not course.risk_sign or course.sums.shape[1] > TARGET + 1:
@@ -114,9 +118,15 @@ def _best(course: Course, trials: list[tuple[float, list[_Leaves]]], elsewhere: 
         boxes, sums = map(np.concatenate, zip(*elsewhere, *own, strict=True))
         weight = np.maximum(sums[:, 0], 1e-12)
         worth -= cost_of_order(boxes, weight, course.risk_sign * sums[:, 1] / weight, course.signs)
+        worth -= per_feature * _mean_features(boxes, sums[:, 0])
         if worth > most:
             best, most = at, worth
     return best
+
+
+def _mean_features(boxes: Array, weight: Array) -> float:
+    """How many features a row's rule names."""
+    return float(np.average((boxes != ~np.uint64(0)).sum(axis=1), weights=weight))
 
 
 def _short_list(course: Course, histogram: Array) -> list[_Cut]:

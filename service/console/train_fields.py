@@ -76,10 +76,10 @@ def training_body(
         name: value for name, value in _inheritable(fields, recipe, columns).items() if value != before[name]
     }
     if "monotone" in body:
-        monotone = body.pop("monotone")
+        named, inference = body.pop("monotone")
         if algorithm in MONOTONE_ALGORITHMS:
             others = [name for name in columns if name != fields.get("target")]
-            body["params"]["monotone"] = _monotone(*monotone, others)
+            body["params"]["monotone"] = _monotone(named, inference, others)
     if task == "regression":
         body |= {"adverse": None, "threshold": None}
     return body

@@ -118,3 +118,13 @@ def test_a_regression_has_no_adverse_class_and_can_be_cancelled(server, visitor,
         assert "<progress" in started.text
         assert "No version was made." in visitor.submit(f"{started.url.path}/cancel").text
     assert server.job({"id": id_in(started)})["state"] == "cancelled"
+
+
+def test_directions_are_shown_in_words_and_inference_can_be_turned_off(server, visitor, dataset):
+    fields = {"dataset": dataset, "model": new_name(), "target": "decision", "adverse": "no"}
+    version = trained(server, visitor, {**fields, "algorithm": "auto"})
+    page = visitor.page(f"/console/models/{version['model']}/versions/1/scores")
+    assert re.search("Higher income makes “no” less likely.*inferred", page)
+    fields["shown"] = shown_by(visitor.page("/console/train", model=version["model"]))
+    assert trained(server, visitor, {**fields, "algorithm": "auto", "inference": "off"})["monotone"] == {}
+    assert '<option value="off" selected' in visitor.page("/console/train", model=version["model"])

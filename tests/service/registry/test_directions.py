@@ -106,9 +106,12 @@ def test_inferred_directions_are_shown_and_turn_with_the_class(server, inferred)
     assert (cleared["monotone_inferred"], "not_monotone" in codes(cleared)) == ([], True)
 
 
-@pytest.mark.parametrize(("order", "way"), [(GRADES, "increasing"), (GRADES[::-1], "decreasing")])
-def test_a_revised_order_gets_the_direction_that_the_tree_obeys(server, inferred, order, way):
-    assert revised(server, inferred, features={"grade": {"order": order}})["monotone"]["grade"] == way
+def test_a_revised_order_gets_only_a_direction_that_the_tree_obeys(server, dataset, inferred):
+    rising, falling = ({"grade": {"order": order}} for order in (GRADES, GRADES[::-1]))
+    assert "grade" not in revised(server, inferred, features=rising)["monotone"]
+    version = server.train(dataset, **AUTO, features=rising, params={"monotone": {"grade": "increasing"}})
+    turned = revised(server, version, features=falling)
+    assert turned["monotone"]["grade"] == turned["params"]["monotone"]["grade"] == "decreasing"
 
 
 def test_a_direction_is_inferred_afresh_and_a_turn_is_warned_of(server, dataset):

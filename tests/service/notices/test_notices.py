@@ -10,7 +10,10 @@ pytestmark = pytest.mark.database
 
 APPROVED = {"owns_house": "yes", "monthly_income": 4200}
 INCOME = {"monthly_income": {"label": {"en": "monthly income", "zh": "月收入"}, "unit": "¥"}}
-TOO_LOW = {"en": "Your monthly income (¥4,200) is too low: it is ¥5,000 or less", "zh": "您的月收入（¥4,200）过低：未超过¥5,000"}
+TOO_LOW = {
+    "en": "Your monthly income (¥4,200) is too low: it is ¥5,000 or less",
+    "zh": "您的月收入（¥4,200）过低：未超过¥5,000",
+}
 ENOUGH = {"en": "were ¥5,001 instead of ¥4,200", "zh": "由¥4,200变为¥5,001"}
 WORDS = CATALOGUES["en"]["notice"]
 CONTACT = "Write to <Reviews> & Appeals."

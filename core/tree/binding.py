@@ -11,6 +11,7 @@ from whytree.core.problems import Caveat, InputError, listing, nearest
 from whytree.core.table.dates import days_of, parse_date
 from whytree.core.table.numbers import format_number, parse_number
 from whytree.core.table.scalars import plain
+from whytree.core.tree.deriving import of_row
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature
 
@@ -42,6 +43,11 @@ class Binder:
         self._needed = frozenset(model.inputs)
         self._required = model.required
         self._usual_ranges = [_usual_range(feature) for feature in self._features]
+        self._valid_ranges = model.valid_ranges
+        self._formulas = [
+            (index, of_row(model.terms[index], model.schema)) for index in model.terms if index in model.used
+        ]
+        self._derived = model.judgement.derived
         # Nearly every value is a category spelled as in training, or a JSON number in its usual range.
         self.shortcuts = {
             feature.name: (
@@ -50,6 +56,7 @@ class Binder:
                 *_plain_range(feature),
             )
             for index, feature in enumerate(self._marked)
+            if index not in model.terms
         }
 
     def bind(self, sent: Mapping[str, object]) -> BoundRow:
@@ -70,16 +77,29 @@ class Binder:
                 values[index] = float(value)
             elif self._features[index].type == "category":
                 self._bind_category(row, index, value)
-            elif self._features[index].low is not None or name in self._needed:
+            elif self._features[index].low is not None or name in self._needed or index in self._valid_ranges:
                 # Otherwise the column was blank in training, and its type is a guess.
                 self._bind_number(row, index, value)
+        if self._formulas:
+            self.derive(values)
+        for index, (low, high) in self._valid_ranges.items():
+            if values[index] < low or values[index] > high:
+                raise outside_range(self._features[index], values[index], low, high)
         for index in self._required:
             if row.values[index] != row.values[index]:
                 raise self._lacks_required(row, index)
         for name in strangers[:_MOST_UNKNOWN_NAMED]:
-            message = f"{name!r} was no column in training, so it was not used."
+            why = (
+                "is worked out from other features" if name in self._derived else "was no column in training"
+            )
+            message = f"{name!r} {why}, so it was not used."
             row.warnings.append(Caveat("unknown_feature", name, message))
         return row
+
+    def derive(self, values: list[float]) -> None:
+        """Works out the derived features that the model uses, in place."""
+        for index, formula in self._formulas:
+            values[index] = formula(values)
 
     def _bind_number(self, row: BoundRow, index: int, value: object) -> None:
         feature = self._features[index]
@@ -132,6 +152,14 @@ class Binder:
             "Send a value, or null if it is not known.",
             absent[0],
         )
+
+
+def outside_range(feature: Feature, value: float, low: float, high: float) -> InputError:
+    side, end = ("at least", low) if value < low else ("at most", high)
+    return InputError(
+        f"{feature.name!r} is {feature.to_json(value)}, and must be {side} {feature.to_json(end)}.",
+        feature.name,
+    )
 
 
 def _usual_range(feature: Feature) -> tuple[float, float]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whytree.core.tree.binding import Binder
+from whytree.core.tree.deriving import of_columns
 from whytree.core.tree.model import Model
 
 
@@ -17,8 +18,9 @@ class ColumnBinder:
     def __init__(self, model: Model, binder: Binder) -> None:
         features = model.schema.features
         self._shortcuts = binder.shortcuts
-        self._needed = {*model.inputs, *(features[index].name for index in model.required)}
-        self._tested = frozenset(model.tested)
+        self._model = model
+        self._needed = set(model.inputs)
+        self._tested = frozenset(model.used)
         self._categories = [frozenset(feature.categories) for feature in features]
         self._codes = [{name: float(code) for code, name in enumerate(each.categories)} for each in features]
         self._known = {*self._shortcuts, *model.schema.other_columns}
@@ -30,9 +32,9 @@ class ColumnBinder:
         """
         names = list(rows[0]) if rows else []
         if not (names and self._needed <= rows[0].keys() <= self._known):
-            return np.empty(0, np.intp), np.empty((len(self._shortcuts), 0))
+            return np.empty(0, np.intp), np.empty((len(self._codes), 0))
         numbers, cells = _cells(rows, names)
-        values = np.full((len(self._shortcuts), len(numbers)), math.nan)
+        values = np.full((len(self._codes), len(numbers)), math.nan)
         sent = []
         for position, name in enumerate(names):
             if name in self._shortcuts:
@@ -42,7 +44,13 @@ class ColumnBinder:
                     continue
                 values[index] = _codes(column, self._codes[index]) if codes else _numbers(column, low, high)
                 sent.append(index)
+        for index, term in self._model.terms.items():
+            if index in self._tested:
+                values[index] = of_columns(term, self._model.schema, values, len(numbers))
+                sent.append(index)
         is_clean = ~np.isnan(values[sent]).any(axis=0)
+        for index, (low, high) in self._model.valid_ranges.items():
+            is_clean &= ~((values[index] < low) | (values[index] > high))
         return (numbers, values) if is_clean.all() else (numbers[is_clean], values[:, is_clean])
 
 

@@ -8,7 +8,8 @@ from whytree.core.table.numbers import json_number
 from whytree.core.tree.schema import Bound, Schema
 from whytree.core.tree.tree import BLEND, PRESENCE, Tree
 
-Op = Literal["<=", ">", "in", "missing", "present"]
+# A split has only the first five. The rest are for rules that are written by hand.
+Op = Literal["<=", ">", "in", "missing", "present", "<", ">=", "not in"]
 
 
 @dataclass(frozen=True)

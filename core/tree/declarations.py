@@ -33,6 +33,8 @@ class Declared:
     special: Mapping[str, Phrase | None] | None = None  # why a code stands there; the schema holds the codes
     order: Sequence[str] | None = None  # a category's values, from low to high
     reasons: Mapping[str, SideReason] | None = None  # by side
+    min: float | str | None = None  # the valid range, as a request would send its ends
+    max: float | str | None = None
 
 
 UNDECLARED = Declared()

@@ -12,7 +12,7 @@ from typing import Any
 from whytree.core.languages import CATALOGUES
 from whytree.core.problems import Caveat, InputError, listing, unknown
 from whytree.core.table.table import ColumnType
-from whytree.core.tree.binding import category_text
+from whytree.core.tree.binding import category_text, number_of
 from whytree.core.tree.declarations import SIDES, Declared, Phrase, SideReason
 from whytree.core.tree.directions import AS_DIRECTION
 from whytree.core.tree.protected import protected_trait
@@ -157,6 +157,8 @@ def _declared(name: str, given: object, column_type: ColumnType | None) -> Decla
                     option,
                 )
             value = AS_DIRECTION[value]
+        elif key in ("min", "max"):
+            value = _limit(name, value, column_type, option)
         elif key == "order":
             value = _order(name, value, column_type, option)
         elif key == "reasons":
@@ -166,9 +168,29 @@ def _declared(name: str, given: object, column_type: ColumnType | None) -> Decla
         elif key == "categories":
             value = _category_words(name, value, column_type, option)
         else:
-            value = _text(value, option) if key == "code" else _phrase(value, option)
+            value = checked_text(value, option) if key == "code" else checked_phrase(value, option)
         values[key] = value
+    if "min" in values and "max" in values and column_type and values["min"] > values["max"]:
+        raise InputError(f"The `min` of {name!r} is above its `max`. Swap them.", f"{where}.min")
     return Declared(**values)
+
+
+def _limit(name: str, given: object, column_type: ColumnType | None, option: str) -> object:
+    if column_type == "category":
+        raise InputError(
+            f"{name!r} is a category, which has no range. Use `required`, or a policy rule.", option
+        )
+    if column_type is None:
+        return given
+    try:
+        number = number_of(
+            Feature(option, column_type), checked_text(given, option) if isinstance(given, str) else given
+        )
+    except InputError as error:
+        raise InputError(error.message, option) from None
+    if number != number:
+        raise InputError(f"`{option}` must be a {column_type}, or be left out.", option)
+    return Feature(name, column_type).to_json(number)
 
 
 def check_markers(name: str, codes: Collection[str]) -> None:
@@ -190,7 +212,7 @@ def _order(name: str, given: object, column_type: ColumnType | None, option: str
             f'`{option}` must list 2 to {_MOST_ORDERED:,} values from low to high, as in ["A", "B", "C"].',
             option,
         )
-    order = [_text(category_text(option, each), option) for each in given]
+    order = [checked_text(category_text(option, each), option) for each in given]
     if twice := [each for each, count in Counter(order).items() if count > 1]:
         raise InputError(f"`{option}` has {listing(twice)} twice. Give each value one place.", option)
     return order
@@ -209,8 +231,8 @@ def _side_reasons(given: object, option: str) -> dict[str, SideReason]:
             raise InputError(f"`{where}` takes a `text`, a `code` or both, as in {example}.", where)
         text, code = reason.get("text"), reason.get("code")
         reasons[side] = SideReason(
-            text=None if text is None else _phrase(text, f"{where}.text"),
-            code=None if code is None else _text(code, f"{where}.code"),
+            text=None if text is None else checked_phrase(text, f"{where}.text"),
+            code=None if code is None else checked_text(code, f"{where}.code"),
         )
     return reasons
 
@@ -224,7 +246,9 @@ def _special_codes(given: object, option: str) -> dict[str, Phrase | None]:
         )
     meanings = given.items() if isinstance(given, Mapping) else [(code, None) for code in given]
     return {
-        _text(category_text(option, code), option): None if why is None else _phrase(why, f"{option}.{code}")
+        checked_text(category_text(option, code), option): None
+        if why is None
+        else checked_phrase(why, f"{option}.{code}")
         for code, why in meanings
     }
 
@@ -238,19 +262,19 @@ def _category_words(
         )
     if not isinstance(given, Mapping):
         raise InputError(f'`{option}` must be an object by category, as in {{"pt": "part-time"}}.', option)
-    return {str(category): _phrase(words, f"{option}.{category}") for category, words in given.items()}
+    return {str(category): checked_phrase(words, f"{option}.{category}") for category, words in given.items()}
 
 
-def _phrase(value: object, option: str) -> Phrase:
+def checked_phrase(value: object, option: str) -> Phrase:
     if not isinstance(value, Mapping) or not value:
-        return _text(value, option)
+        return checked_text(value, option)
     for language in value:
         if language not in CATALOGUES:
             raise unknown("language", language, CATALOGUES, option)
-    return {language: _text(text, f"{option}.{language}") for language, text in value.items()}
+    return {language: checked_text(text, f"{option}.{language}") for language, text in value.items()}
 
 
-def _text(value: object, option: str) -> str:
+def checked_text(value: object, option: str) -> str:
     if not isinstance(value, str) or not value.strip() or len(value) > _LONGEST_TEXT or _has_controls(value):
         raise InputError(
             f"`{option}` must be one line of text, of 1 to {_LONGEST_TEXT} characters, not {value!r:.80}.",

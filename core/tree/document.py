@@ -13,6 +13,8 @@ from whytree.core.tree.baselines import read_baselines
 from whytree.core.tree.declarations import Declared, Spread
 from whytree.core.tree.directions import Directions
 from whytree.core.tree.formulas import Formulas
+from whytree.core.tree.judgement import Judgement
+from whytree.core.tree.judging import check_judgement
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature, Schema
 from whytree.core.tree.tree import PRESENCE, Tree
@@ -22,7 +24,7 @@ from whytree.core.tree.validation import check_document
 FORMAT = 2
 
 _UNHASHED = ("format", "sha256", "version", "declared", "spreads", "baselines", "directions")
-_LATER_FIELDS = ("special", "order", "reasons")
+_LATER_FIELDS = ("special", "order", "reasons", "min", "max")
 _ARRAY_TYPES: dict[str, type] = {
     "parent": np.int32,
     "feature": np.int32,
@@ -43,8 +45,10 @@ def to_document(model: Model) -> dict[str, Any]:
     content = _content(model)
     notes = _notes(model)
     parts = (*content["features"], *notes["declared"].values())
-    is_later = "directions" in notes or any(
-        each.keys() & _LATER_FIELDS or each.get("direction") == "free" for each in parts
+    is_later = (
+        "directions" in notes
+        or model.judgement != Judgement()
+        or any(each.keys() & _LATER_FIELDS or each.get("direction") == "free" for each in parts)
     )
     return {"format": FORMAT if is_later else 1, "sha256": _hash(content), **content, **notes}
 
@@ -93,7 +97,9 @@ def from_document(document: dict[str, Any], *, trusted: bool = False) -> Model:
             raise InputError(error.message + also, error.field) from None
     model = _model(document)
     # A JSON library on the way may have written 1.0 as 1, which leaves the model as it was.
-    if not matches and document.get("sha256") != digest(model):
+    # Valid ranges are declared outside the hash and repeated inside it, so the two have to agree.
+    is_in_doubt = not matches or "ranges" in document or model.valid_ranges
+    if is_in_doubt and document.get("sha256") != digest(model):
         raise InputError(
             "The model does not match its SHA-256: it was edited or damaged. Export it again.", "sha256"
         )
@@ -105,6 +111,8 @@ def _hash(content: dict[str, Any]) -> str:
 
 
 def _content(model: Model) -> dict[str, Any]:
+    limited = (model.schema.features[index].name for index in model.valid_ranges)
+    ranges = {name: [model.declared[name].min, model.declared[name].max] for name in limited}
     return {
         "target": model.target,
         "classes": list(model.classes),
@@ -113,6 +121,8 @@ def _content(model: Model) -> dict[str, Any]:
         "features": [_fields(feature) for feature in model.schema.features],
         "other_columns": list(model.schema.other_columns),
         "trees": [_tree_content(tree) for tree in model.trees],
+        **model.judgement.to_json(),
+        **({"ranges": ranges} if ranges else {}),
     }
 
 
@@ -127,7 +137,11 @@ def _notes(model: Model) -> dict[str, Any]:
 
 def _fields(part: Feature | Declared) -> dict[str, Any]:
     """What format 1 lacked is left out unless it is used, so that a model keeps its hash."""
-    return {key: value for key, value in asdict(part).items() if value or key not in _LATER_FIELDS}
+    return {
+        key: value
+        for key, value in asdict(part).items()
+        if value not in (None, (), {}) or key not in _LATER_FIELDS
+    }
 
 
 def _tree_content(tree: Tree) -> dict[str, Any]:
@@ -156,8 +170,30 @@ def _model(content: dict[str, Any]) -> Model:
             for name, each in content["spreads"].items()
         },
         baselines=read_baselines(content),
+        judgement=_judgement(content),
         directions=_directions(**content["directions"]) if "directions" in content else Directions(),
     )
+
+
+def _judgement(content: dict[str, Any]) -> Judgement:
+    if not content.keys() & {"derived", "policy", "bands"}:
+        return Judgement()
+    features = {each["name"]: _feature(each) for each in content["features"]}
+    derived = content.get("derived")
+    columns = [name for name in features if not (isinstance(derived, dict) and name in derived)]
+    checked = check_judgement(
+        content,
+        adverse=content["adverse"],
+        threshold=content["threshold"],
+        columns=columns,
+        feature_of=features.__getitem__,
+    )
+    is_typed = all(
+        name in features and features[name].type == each.type for name, each in checked.features.items()
+    )
+    if not is_typed or checked.threshold != content["threshold"]:
+        raise InputError("The model's formulas or bands do not fit the rest of it. Export it again.")
+    return checked.judgement
 
 
 def _directions(ways: dict[str, str], places: dict[str, list[int]], guards_blanks: bool) -> Directions:

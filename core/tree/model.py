@@ -1,6 +1,7 @@
 """The trained thing. Nothing that explains, stores or serves it asks which algorithm made it."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -8,10 +9,13 @@ from typing import Literal
 import numpy as np
 
 from whytree.core.problems import InputError
+from whytree.core.table.dates import parse_date
 from whytree.core.table.table import Array
 from whytree.core.tree.baselines import Baseline
 from whytree.core.tree.declarations import UNDECLARED, Declared, Spread
 from whytree.core.tree.directions import SIGN_OF_ADVICE, Directions, places_in_order
+from whytree.core.tree.expressions import Term
+from whytree.core.tree.judgement import Judgement, terms_of
 from whytree.core.tree.schema import Schema
 from whytree.core.tree.tree import Tree
 
@@ -48,6 +52,7 @@ class Model:
     spreads: Mapping[str, Spread] = field(default_factory=dict)
     baselines: Mapping[str, Baseline] = field(default_factory=dict)
     directions: Directions = field(default_factory=Directions)
+    judgement: Judgement = field(default_factory=Judgement)
 
     def __post_init__(self) -> None:
         for name, declared in self.declared.items():
@@ -71,10 +76,46 @@ class Model:
         used = np.concatenate([tree.tested for tree in self.trees])
         return tuple(np.flatnonzero(np.bincount(used)).tolist())
 
+    @cached_property
+    def terms(self) -> dict[int, Term]:
+        """The derived features' formulas, by index in the schema, each after those that it uses."""
+        schema, derived = self.schema, self.judgement.derived
+        columns = [name for name in schema.index_of if name not in derived]
+        terms = terms_of(derived, columns, lambda name: schema.features[schema.index_of[name]])
+        return {schema.index_of[name]: term for name, term in terms.items()}
+
+    def behind(self, indexes: Iterable[int]) -> tuple[int, ...]:
+        """These features, and all that their formulas use."""
+        found = set(indexes)
+        for index in reversed(self.terms):
+            if index in found:
+                found.update(self.schema.index_of[name] for name in self.terms[index].names())
+        return tuple(sorted(found))
+
+    @cached_property
+    def used(self) -> tuple[int, ...]:
+        """The features that a tree, a rule or a check looks at, and all that their formulas use."""
+        ruled = (self.schema.index_of[each.feature] for rule in self.judgement.policy for each in rule.when)
+        checked = (index for index in self.valid_ranges if index in self.terms)
+        return self.behind({*self.tested, *self.required, *ruled, *checked})
+
     @property
     def inputs(self) -> tuple[str, ...]:
         """The features that a request must carry."""
-        return tuple(self.schema.features[index].name for index in sorted({*self.tested, *self.required}))
+        return tuple(self.schema.features[index].name for index in self.used if index not in self.terms)
+
+    @cached_property
+    def valid_ranges(self) -> dict[int, tuple[float, float]]:
+        """By index, the least and the greatest value that a request may have."""
+
+        def number(end: float | str | None, otherwise: float) -> float:
+            return otherwise if end is None else float(parse_date(end) or 0 if isinstance(end, str) else end)
+
+        return {
+            self.schema.index_of[name]: (number(each.min, -math.inf), number(each.max, math.inf))
+            for name, each in self.declared.items()
+            if each.min is not None or each.max is not None
+        }
 
     @cached_property
     def required(self) -> tuple[int, ...]:

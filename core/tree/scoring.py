@@ -1,6 +1,6 @@
 """Routes whole tables through a model, on compiled kernels. `routing` does the same for one row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -10,6 +10,7 @@ from whytree.core.problems import InputError
 from whytree.core.table.table import Array, Column, Table
 from whytree.core.threads import thread_count, thread_map
 from whytree.core.tree.binding import number_of
+from whytree.core.tree.deriving import of_columns
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature
 from whytree.core.tree.tree import Tree
@@ -25,12 +26,37 @@ _BLENDED_BLOCK_ROWS = 1024
 
 
 def align(model: Model, table: Table) -> dict[int, Column]:
-    """The columns that the model tests, by feature index, typed and coded as its schema has them."""
-    features = model.schema.features
+    """The columns that the model uses, by feature index, typed and coded as its schema has them."""
     for name in model.inputs:
         if name not in table:
             raise InputError(f"The model tests {name!r}, which the table lacks. Add that column.", name)
-    return {index: conform(features[index], table[features[index].name]) for index in model.tested}
+    # A feature that is only `required` has no say in an answer.
+    wanted = model.used if model.judgement.policy else model.behind(model.tested)
+    return columns_for(model, table, wanted)
+
+
+def columns_for(model: Model, table: Table, indexes: Iterable[int]) -> dict[int, Column]:
+    """These features and all that their formulas use: read from the table, or else worked out."""
+    features, wanted = model.schema.features, model.behind(indexes)
+    columns = {
+        each: conform(features[each], table[features[each].name])
+        for each in wanted
+        if each not in model.terms
+    }
+    for index, term in model.terms.items():
+        if index in wanted:
+            used = {
+                (each := model.schema.index_of[name]): as_numbers(columns[each]) for name in set(term.names())
+            }
+            values = of_columns(term, model.schema, used, table.n_rows)
+            columns[index] = Column(features[index].name, features[index].type, values)
+    return columns
+
+
+def as_numbers(column: Column) -> Array:
+    """In float64, with NaN for missing."""
+    numbers = column.values.astype(np.float64)
+    return np.where(numbers < 0, np.nan, numbers) if column.type == "category" else numbers
 
 
 def conform(feature: Feature, column: Column) -> Column:
@@ -99,7 +125,7 @@ def predict_matrix(model: Model, matrix: Array, n_jobs: int | None = None) -> Ar
     """As `predict_table`, straight from the rows of a matrix in the schema's order. None if it needs the
     checks or the coding that a table's columns get."""
     trees, features = model.trees, model.schema.features
-    if matrix.dtype.kind not in "iuf" or trees[0].formulas is not None or trees[0].blends:
+    if matrix.dtype.kind not in "iuf" or model.terms or trees[0].formulas is not None or trees[0].blends:
         return None
     if any(features[index].type != "number" or features[index].special for index in model.tested):
         return None

@@ -19,7 +19,9 @@ _BASELINE: dict[str, type] = {"counts": int, "edges": float, "codes": int}
 
 def check_document(document: dict[str, Any], optional: Collection[str]) -> None:
     """What passes is safe to route, explain and export. The hash is left to the caller."""
-    check_keys(document, "", (*_CONTENT, "declared", "spreads"), optional)
+    check_keys(
+        document, "", (*_CONTENT, "declared", "spreads"), (*optional, "derived", "policy", "bands", "ranges")
+    )
     if not isinstance(document["target"], str):
         raise fault("target", "must be a column's name")
     classes = _distinct_texts(document["classes"], "classes")
@@ -105,7 +107,7 @@ def _check_declarations(document: dict[str, Any], features: dict[str, Feature]) 
     for name, each in declared.items():
         if each.get("special") != checked[name].special:
             raise fault(f"declared.{name}.special", "must be an object by code")
-        for key in ("direction", "order", "reasons"):
+        for key in ("direction", "order", "reasons", "min", "max"):
             if each.get(key) != getattr(checked[name], key):
                 raise fault(f"declared.{name}.{key}", "is not as an export writes it")
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from itertools import filterfalse
 from typing import Any
 
 import orjson
@@ -12,12 +13,14 @@ from whytree.core.explain.blend_explanation import explain_blend
 from whytree.core.explain.blending import Blend, blend_of
 from whytree.core.explain.formulas import Formula, formula_of
 from whytree.core.explain.layers import Layers
-from whytree.core.explain.memory import most_kept
+from whytree.core.explain.memory import MOST_RULED_TEMPLATES, most_kept
 from whytree.core.explain.nodes import answer_of, support
 from whytree.core.explain.steps import Step, StepInto, step_into
 from whytree.core.explain.templates import Template
+from whytree.core.explain.verdicts import Fired, Judge, Verdict
 from whytree.core.explain.wording import wording_for
-from whytree.core.problems import Caveat, unknown
+from whytree.core.problems import Caveat, listing, unknown
+from whytree.core.table.table import Array
 from whytree.core.tree.binding import Binder, BoundRow
 from whytree.core.tree.column_binding import ColumnBinder
 from whytree.core.tree.model import Model
@@ -39,7 +42,7 @@ class _Leaf:
     formula: Formula | None
     support: int | float
     text: str
-    templates: dict[str, Template] = field(default_factory=dict)  # by level
+    templates: dict[str, Template] = field(default_factory=dict)  # by level, for rows that fire no rule
 
 
 class Explainer:
@@ -56,11 +59,18 @@ class Explainer:
         self._layers = Layers(model, self._step_into)
         self._leaf = lru_cache(leaves)(partial(_leaf, model, self._step_into))
         self._leaf_layers = lru_cache(leaves)(self._layers.of_leaf)
+        is_judged = model.classes and (model.judgement.has_actions or model.terms)
+        self._judge = Judge(model) if is_judged else None
+        self._policy = self._judge.policy if self._judge and model.judgement.policy else None
+        self._ruled_templates: dict[tuple[int, Fired, str, str], Template] = {}
 
     def answer(
         self, features: Mapping[str, object], *, explain: str = "standard", lang: str = "en"
     ) -> dict[str, Any]:
-        """`{prediction, probabilities, warnings, explanation}`, ready for JSON and the caller's to keep."""
+        """`{prediction, probabilities, warnings, explanation}`, ready for JSON and the caller's to keep.
+
+        A model with policy or bands adds `band` and `action`.
+        """
         row, leaf = self._place(features, explain, lang)
         return (
             self._from_blend(row, explain, lang)
@@ -78,8 +88,9 @@ class Explainer:
         elif row.warnings or leaf.formula or explain == "full" or _lacks_any(row.values, leaf.tested):
             answer = self._from_leaf(leaf, row, explain, lang)
         else:
-            template = leaf.templates.get(explain) or self._template(leaf, row, explain, lang)
-            return leaf.prediction, row.warnings, template.filled(row)
+            fired = self._policy.fired(row.values, row.unseen) if self._policy else ()
+            template = self._kept(leaf, fired, explain, lang) or self._template(leaf, row, explain, lang)
+            return template.prediction, row.warnings, template.filled(row)
         return answer["prediction"], row.warnings, orjson.dumps(answer)
 
     def encoded_together(
@@ -95,18 +106,19 @@ class Explainer:
         if not len(numbers):
             return
         number_of = numbers.tolist()
-        for leaf_id, group in self._routers[0].leaves(values):
+        ruled = self._policy.fired_among(values) if self._policy else {}
+        for leaf_id, fired, group in _by_rules(self._routers[0].leaves(values), ruled):
             if leaf_id == BLEND or (leaf := self._leaf(leaf_id, lang)).formula:
                 continue
-            template = leaf.templates.get(explain) or self._template(
+            template = self._kept(leaf, fired, explain, lang) or self._template(
                 leaf, self._binder.bind(rows[number_of[group[0]]]), explain, lang
             )
             if explain == "none":
                 alike = group if len(numbers) == len(rows) else [number_of[each] for each in group]
-                yield alike, leaf.prediction, template.filled(BoundRow([], {}, []))
+                yield alike, template.prediction, template.filled(BoundRow([], {}, []))
                 continue
             for each, line in zip(group, values[:, group].T.tolist(), strict=True):
-                yield [number_of[each]], leaf.prediction, template.filled(BoundRow(line, {}, []))
+                yield [number_of[each]], template.prediction, template.filled(BoundRow(line, {}, []))
 
     def _place(
         self, features: Mapping[str, object], explain: str, lang: str
@@ -119,15 +131,48 @@ class Explainer:
         leaf = self._routers[0].leaf(row.values) if len(self._routers) == 1 else BLEND
         return row, None if leaf == BLEND else self._leaf(leaf, lang)
 
+    def _kept(self, leaf: _Leaf, fired: Fired, explain: str, lang: str) -> Template | None:
+        if fired:
+            return self._ruled_templates.get((leaf.id, fired, explain, lang))
+        return leaf.templates.get(explain)
+
     def _template(self, leaf: _Leaf, row: BoundRow, explain: str, lang: str) -> Template:
         answer = self._from_leaf(leaf, row, explain, lang)
+        verdict = self._verdict(self.model.trees[0].value[leaf.id], row)
         if "changes" in (answer["explanation"] or ()):
             layers = self._leaf_layers(leaf.id, lang)
-            changes = partial(self._layers.changes, layers.outcome, lang)
-            template = Template(answer, leaf.steps, layers.reasons or (), changes)
+            reasons, changes = layers.reasons or [], partial(self._layers.changes, layers.outcome, lang)
+            if self._judge and verdict:
+                reasons = reasons[: self._judge.room_left(verdict)]
+                changes = partial(_judged_changes, self._layers, verdict, lang)
+            template = Template(answer, leaf.steps, reasons, changes)
         else:
             template = Template(answer, leaf.steps)
-        return leaf.templates.setdefault(explain, template)
+        if not (verdict and verdict.fired):
+            return leaf.templates.setdefault(explain, template)
+        # Callers choose which rules fire together, so there is no end to these.
+        if len(self._ruled_templates) >= MOST_RULED_TEMPLATES:
+            self._ruled_templates.clear()
+        return self._ruled_templates.setdefault((leaf.id, verdict.fired, explain, lang), template)
+
+    def _verdict(self, probabilities: Array, row: BoundRow) -> Verdict | None:
+        judge = self._judge
+        return judge and judge.verdict(probabilities, judge.policy.fired(row.values, row.unseen))
+
+    def _add_judgement(
+        self,
+        explanation: dict[str, Any],
+        verdict: Verdict,
+        steps: Sequence[Step],
+        row: BoundRow,
+        full: bool,
+        lang: str,
+    ) -> None:
+        assert self._judge
+        wording = wording_for(lang)
+        self._judge.amend(explanation, verdict, (step.text_for(row, wording) for step in steps), lang)
+        if full or verdict.outcome == self.model.adverse_index:
+            explanation |= _judged_changes(self._layers, verdict, lang, row)
 
     def _from_leaf(self, leaf: _Leaf, row: BoundRow, explain: str, lang: str) -> dict[str, Any]:
         values = row.values
@@ -138,10 +183,16 @@ class Explainer:
             "warnings": self._warnings(row, unknowns, lang),
             "explanation": None,
         }
+        verdict = None
+        if self._judge and (verdict := self._verdict(self.model.trees[0].value[leaf.id], row)):
+            answer = self._judge.answer(answer, verdict)
         if explain == "none":
             return answer
         answer["explanation"] = explanation = _explain_leaf(leaf, row, bool(unknowns), lang)
-        if leaf.probabilities is not None:
+        if verdict:
+            explanation |= self._leaf_layers(leaf.id, lang).to_json(row)
+            self._add_judgement(explanation, verdict, leaf.steps, row, explain == "full", lang)
+        elif leaf.probabilities is not None:
             explanation |= self._layers.for_leaf(
                 self._leaf_layers(leaf.id, lang), row, explain == "full", lang
             )
@@ -153,11 +204,18 @@ class Explainer:
         model, blend = self.model, self._blend(row.values)
         warnings = self._warnings(row, blend.unknowns, lang)
         answer = {**answer_of(model, blend.value), "warnings": warnings, "explanation": None}
+        verdict = self._verdict(blend.value, row)
+        if self._judge and verdict:
+            answer = self._judge.answer(answer, verdict)
         if explain == "none":
             return answer
         answer["explanation"] = explanation = explain_blend(model, blend, row, self._step_into, lang)
         if model.classes:
-            explanation |= self._layers.for_blend(blend, self._blend, row, explain == "full", lang)
+            explanation |= self._layers.of_blend(blend, row, lang)
+        if verdict:
+            self._add_judgement(explanation, verdict, (), row, explain == "full", lang)
+        elif model.classes and (explain == "full" or "reasons" in explanation):
+            explanation |= self._layers.changes_of_blend(blend, self._blend, row, lang)
         if explain == "full" and model.trees[0].formulas is None:
             explanation["contributions"] = self._layers.contributions(row, blend.value)
         return answer
@@ -169,9 +227,40 @@ class Explainer:
         for index in unknowns:
             if index not in row.unseen:
                 name = self.model.schema.features[index].name
-                message = wording_for(lang).missing_value.format(name=name)
-                row.warnings.append(Caveat("missing_value", name, message))
+                row.warnings.append(Caveat("missing_value", name, _why_blank(self.model, index, row, lang)))
         return [warning.to_json() for warning in row.warnings]
+
+
+def _why_blank(model: Model, index: int, row: BoundRow, lang: str) -> str:
+    features, wording = model.schema.features, wording_for(lang)
+    if index not in model.terms:
+        return wording.missing_value.format(name=features[index].name)
+    lacking = model.blanks_behind(index, row.values)
+    inputs = lacking or [each for each in model.behind([index]) if each not in model.terms]
+    return (wording.lacks_inputs if lacking else wording.no_result).format(
+        name=features[index].name, inputs=listing([features[each].name for each in inputs])
+    )
+
+
+def _judged_changes(layers: Layers, verdict: Verdict, lang: str, row: BoundRow) -> dict[str, Any]:
+    return layers.told([], False, row, lang)
+
+
+def _by_rules(
+    groups: Iterable[tuple[int, list[int]]], ruled: Mapping[int, Fired]
+) -> Iterator[tuple[int, Fired, list[int]]]:
+    """Parts each leaf's rows by the rules that fire for them."""
+    for leaf, group in groups:
+        if not ruled or not (own := ruled.keys() & group):
+            yield leaf, (), group
+            continue
+        parts: dict[Fired, list[int]] = {}
+        for row in own:
+            parts.setdefault(ruled[row], []).append(row)
+        if len(own) < len(group):
+            yield leaf, (), list(filterfalse(own.__contains__, group))
+        for fired, part in parts.items():
+            yield leaf, fired, part
 
 
 def _lacks_any(values: Sequence[float], indexes: Iterable[int]) -> bool:

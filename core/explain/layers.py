@@ -76,7 +76,15 @@ class Layers:
 
     def changes(self, outcome: int, lang: str, row: BoundRow) -> dict[str, Any]:
         """For a row that one tree answers with `outcome`."""
-        if changes := self._worded(self._finders[0].cheapest(row.values, outcome), row, lang):
+        return self.told(self._finders[0].cheapest(row.values, outcome), True, row, lang)
+
+    def told(self, found: list[Change], is_exact: bool, row: BoundRow, lang: str) -> dict[str, Any]:
+        """`is_exact` says that the search can have missed nothing."""
+        changes = self._worded(found, row, lang)
+        if not is_exact:
+            note = self._sentences(lang).note("changes_may_not_be_cheapest" if found else "no_changes_found")
+            return {"changes": changes, "changes_note": note}
+        if changes:
             return {"changes": changes}
         # An import may lack the ranges within which a change is sought.
         tested = (self._model.schema.features[index] for index in self._model.tested)
@@ -84,25 +92,23 @@ class Layers:
         note = self._sentences(lang).note("no_changes" if is_sure else "no_changes_found")
         return {"changes": [], "changes_note": note}
 
-    def for_blend(
-        self, blend: Blend, answer: Callable[[Sequence[float]], Blend], row: BoundRow, full: bool, lang: str
-    ) -> dict[str, Any]:
+    def of_blend(self, blend: Blend, row: BoundRow, lang: str) -> dict[str, Any]:
         model, sentences = self._model, self._sentences(lang)
         fields: dict[str, Any] = {"sufficient": None}
-        is_adverse = int(model.choose(blend.value)) == model.adverse_index
-        if is_adverse:
+        if int(model.choose(blend.value)) == model.adverse_index:
             blames = main_blames(model, self._tests_of_blend(blend, lang))
             reasons = worded_reasons(model, sentences, blames, self.usual_blames, self.rare_sides)
             fields["reasons"] = [reason.to_json(row) for reason in reasons]
             if note := self._why_none(reasons, lang):
                 fields["reasons_note"] = note
-        if full or is_adverse:
-            changes = blend_changes(model, self._finders, answer, blend, row.values)
-            fields["changes"] = self._worded(changes, row, lang)
-            fields["changes_note"] = sentences.note(
-                "changes_may_not_be_cheapest" if changes else "no_changes_found"
-            )
         return fields
+
+    def changes_of_blend(
+        self, blend: Blend, answer: Callable[[Sequence[float]], Blend], row: BoundRow, lang: str
+    ) -> dict[str, Any]:
+        return self.told(
+            blend_changes(self._model, self._finders, answer, blend, row.values), False, row, lang
+        )
 
     def contributions(self, row: BoundRow, value: Array) -> dict[str, Any]:
         """`value` is the row's answer: the class probabilities, or the one number."""

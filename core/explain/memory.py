@@ -3,6 +3,7 @@
 from whytree.core.explain.wording import LANGUAGES
 from whytree.core.tree.model import Model
 
+MOST_RULED_TEMPLATES = 1000  # Of answers in which a policy rule fired.
 _KEPT_STEPS = 20_000
 _CATEGORIES_PER_STEP = 20  # So many listed categories count as one more step.
 
@@ -28,10 +29,26 @@ def most_bytes(model: Model) -> int:
     classes = len(model.classes)
     return (
         20_000
+        + _for_judgement(model, letters, nodes, leaves, depth * (200 + 4 * worded))
         + sum(3000 + 250 * len(each.categories) + size for each, size in zip(features, letters, strict=True))
         + 70 * routes
         + nodes * (2000 + 100 * classes if classes else 600)  # Unpacked, and searched for changes.
         + min(steps, languages * nodes) * (600 + 2 * worded)
         + leaves * ((5000 if classes else 1500) + 100 * classes + depth * (200 + 4 * worded))
         + languages * sum(30_000 + 100 * letters[index] for index in model.tested if classes)  # Sentences.
+    )
+
+
+def _for_judgement(model: Model, letters: list[int], nodes: int, leaves: int, path_bytes: int) -> int:
+    judgement, languages = model.judgement, len(LANGUAGES)
+    if not (judgement.has_actions or judgement.derived):
+        return 0
+    rules = [len(ascii(rule)) for rule in judgement.policy]
+    templates = min(MOST_RULED_TEMPLATES, 2 * leaves * (2 ** len(rules) - 1))
+    return (
+        400 * sum(map(len, judgement.derived.values()))
+        + 30 * sum(rules)
+        + templates * (2000 + path_bytes + 4 * max(rules, default=0))
+        + 1000 * nodes  # Searched for changes at the cut-off that accepts.
+        + languages * sum(30_000 + 100 * letters[index] for index in {*model.used} - {*model.tested})
     )

@@ -16,7 +16,9 @@ from whytree.core.explain.wording import printable
 from whytree.core.languages import CATALOGUES, catalogue_for
 from whytree.core.table.dates import format_date
 from whytree.core.table.numbers import json_number
+from whytree.core.tree.conditions import Condition
 from whytree.core.tree.declarations import Phrase
+from whytree.core.tree.judgement import Rule
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Bound
 
@@ -26,6 +28,10 @@ _KEPT_WORDINGS = 64  # Categories, ages and round sums come up again and again.
 _ANSWERS = frozenset(word for each in CATALOGUES.values() for word in each["language"]["answers"])
 _VERDICTS = frozenset(word for each in CATALOGUES.values() for word in each["language"]["verdicts"])
 _JOINED_UNITS = ("%", "‰", "°")
+_FORM_OF_OP = {
+    **{"<": "below", "<=": "at_most", ">": "above", ">=": "at_least"},
+    **{"in": "is_one_of", "not in": "is_none_of", "missing": "not_provided", "present": "provided"},
+}
 
 
 class _Topic:
@@ -110,6 +116,17 @@ class _Topic:
         if len(words) == 1:
             return words[0]
         return self.forms["either"].format(first=self.forms["comma"].join(words[:-1]), last=words[-1])
+
+    def meets(self, condition: Condition) -> str:
+        """A clause that is true of every row that meets a policy rule's condition."""
+        form, value, shown = _FORM_OF_OP[condition.op], condition.value, ""
+        if isinstance(value, tuple):
+            shown = self.either(value)
+        elif value is not None:
+            form, shown = form + "_date" * self.is_date, self.value(value)
+        text = self.forms[form].format(subject=self.subject, low=shown, high=shown, categories=shown)
+        takes_blank = condition.or_missing and value is not None
+        return self.forms["or_not_provided"].format(sentence=text) if takes_blank else text
 
     def say(self, form: str, shown: str | None = None, **parts: str) -> str:
         """A sentence about the feature, with its value in brackets if one is `shown`."""
@@ -244,6 +261,13 @@ class Sentences:
         """`hurt` is the merged tests that counted against the row. `declared` words come first, in order."""
         own = next(filter(None, (_only_in(each, self._lang) for each in declared)), None)
         return ReasonText(self._topic(index), hurt, side_of(self._model, index, hurt), own, blames)
+
+    def policy_reason(self, rule: Rule) -> str:
+        text = ""
+        for condition in rule.when:
+            clause = self._topic(self._model.schema.index_of[condition.feature]).meets(condition)
+            text = self._forms["both"].format(first=text, last=clause) if text else clause
+        return _only_in(rule.reason, self._lang) or _capital(text)
 
     def change(self, moves: Sequence[tuple[int, Bound, Bound]], prediction: str) -> str:
         """Each move is a feature's index, its old value or NaN, and its new one."""

@@ -14,7 +14,10 @@ _GAP = orjson.Fragment(b"\0")
 
 
 class Template:
-    """Made from one row's plain answer, for any row of that leaf that has no warning either."""
+    """Made from one row's plain answer, for any row of that leaf that has no warning either.
+
+    The same policy rules must fire for it. `reasons` are the tree's, which come after those of the rules.
+    """
 
     def __init__(
         self,
@@ -23,13 +26,14 @@ class Template:
         reasons: Sequence[Reason] = (),
         changes: Callable[[BoundRow], dict[str, Any]] | None = None,
     ) -> None:
+        self.prediction: str | float = answer["prediction"]
         explanation = answer["explanation"] or {}
         self._actuals = [(step.index, step.feature.to_json) for step in steps] if explanation else []
         self._reasons = [(reason.index, reason.text.for_row) for reason in reasons]
         self._changes = changes
         for step in explanation.get("path", ()):
             step["actual"] = _GAP
-        for reason in explanation.get("reasons", ()):
+        for reason in explanation["reasons"][-len(reasons) :] if reasons else ():
             reason["text"] = _GAP
         if self._changes:
             explanation.pop("changes_note", None)

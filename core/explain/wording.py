@@ -47,6 +47,15 @@ class Wording:
     blend_unknowns: str
     blend_shared: str
     missing_value: str
+    lacks_inputs: str
+    no_result: str
+    none_of: str
+    rule_refuses: str
+    rule_refers: str
+    band_refers: str
+    trees_agree: str
+    trees_alone: str
+    trees_path: str
 
     def rule(
         self, clauses: Iterable[str], prediction: str | float | Formula, values: Sequence[float] | None = None
@@ -102,6 +111,16 @@ class Wording:
         if condition.missing_share:
             words.append(self.in_part)
         return f"({' '.join(words)})" if len(words) > 1 else text
+
+    def policy_clause(self, condition: Condition, feature: Feature) -> str:
+        """A rule may list categories that training never saw, so its list is always spelled out."""
+        if not isinstance(condition.value, tuple):
+            return self.clause(condition, feature, "missing")
+        text = (self.one_of if condition.op == "in" else self.none_of).format(
+            name=name_text(feature.name),
+            categories=", ".join(_quoted_if(_UNCLEAR_CATEGORY, each) for each in condition.value),
+        )
+        return f"({text} {self.or_missing})" if condition.or_missing else text
 
     def _test(self, condition: Condition, feature: Feature) -> str:
         name, value = name_text(feature.name), condition.value

@@ -16,7 +16,11 @@ _STAND_INS = {
     "provided_hurt": "provided",
     "change_if_provided": "change",
 }
-_WORDLESS = {"about": "≈{value}", "below": "{subject} < {high}", "too_low_in_order": "{subject} < {high}"}
+_WORDLESS = {
+    "about": "≈{value}",
+    **dict.fromkeys(("below", "below_date", "too_low_in_order"), "{subject} < {high}"),
+    **dict.fromkeys(("at_least", "at_least_date"), "{subject} ≥ {low}"),
+}
 
 
 def _read(text: str) -> Catalogue:
@@ -31,6 +35,9 @@ CATALOGUES: dict[str, Catalogue] = {
     for file in sorted(files(__name__).iterdir(), key=lambda file: file.name)
     if file.name.endswith(".toml")
 }
+# No applicant reads these, so English stands in for those that a translation lacks.
+for _catalogue in CATALOGUES.values():
+    _catalogue["rules"] = CATALOGUES["en"]["rules"] | _catalogue["rules"]
 
 
 def catalogue_for(lang: str) -> Catalogue:

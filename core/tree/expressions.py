@@ -40,11 +40,12 @@ class Term:
     value: float | str | tuple[str, ...] = 0.0
     kind: Kind = "number"
 
-    def names(self) -> Iterator[str]:
+    def names(self, *, needed_only: bool = False) -> Iterator[str]:
+        """`needed_only` leaves out those whose blanks the formula provides for."""
         if self.op == "feature":
             yield str(self.value)
-        for part in self.parts:
-            yield from part.names()
+        for part in self.parts[needed_only and self.op in ("default", "is_blank") :]:
+            yield from part.names(needed_only=needed_only)
 
 
 def term_of(name: str, formula: object, known: Collection[str], feature_of: Callable[[str], Feature]) -> Term:

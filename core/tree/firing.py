@@ -84,6 +84,17 @@ class Policy:
                 fired.append(at)
         return tuple(fired)
 
+    def fired_among(self, values: Array) -> dict[int, tuple[int, ...]]:
+        """`fired`, by row, where any rule does. `values` has a line per feature, and nothing unseen."""
+        fired: dict[int, tuple[int, ...]] = {}
+        for at, (first, *others) in enumerate(self.tests):
+            fires = first.of_column(values[first.feature])
+            for test in others:
+                fires &= test.of_column(values[test.feature])
+            for row in fires.nonzero()[0].tolist():
+                fired[row] = (*fired.get(row, ()), at)
+        return fired
+
 
 def can_be_met(conditions: Sequence[Condition], feature: Feature) -> bool:
     """Whether any value of one feature, or a blank, meets them all."""

@@ -92,6 +92,14 @@ class Model:
                 found.update(self.schema.index_of[name] for name in self.terms[index].names())
         return tuple(sorted(found))
 
+    def blanks_behind(self, index: int, values: Sequence[float]) -> list[int]:
+        """The blank inputs that a blank feature rests on. One that a `default` made up for is left out."""
+        if index not in self.terms:
+            return [index]
+        named = (self.schema.index_of[name] for name in self.terms[index].names(needed_only=True))
+        blank = dict.fromkeys(each for each in named if math.isnan(values[each]))
+        return sorted({found for each in blank for found in self.blanks_behind(each, values)})
+
     @cached_property
     def used(self) -> tuple[int, ...]:
         """The features that a tree, a rule or a check looks at, and all that their formulas use."""

@@ -11,9 +11,11 @@ import numpy as np
 from whytree.core.explain.explainer import Explainer
 from whytree.core.problems import InputError
 from whytree.core.table.table import Array, Column, Table
-from whytree.core.tree.binding import Binder
+from whytree.core.tree.binding import Binder, outside_range
+from whytree.core.tree.firing import Policy
 from whytree.core.tree.model import Model
-from whytree.core.tree.scoring import align, conform, find_visits, predict_rows
+from whytree.core.tree.scoring import align, columns_for, find_visits, predict_rows
+from whytree.core.tree.table_decisions import Decisions, decided, fired_in
 from whytree.core.tree.tree import BLEND
 
 
@@ -37,7 +39,7 @@ class Answers:
 
     def __init__(self, model: Model, rows: Rows) -> None:
         self.model, self._rows = model, rows
-        columns, self.refused, self.refusal = (
+        columns, self._fired, self.refused, self.refusal = (
             _from_table(model, rows) if isinstance(rows, Table) else _from_requests(model, rows)
         )
         tree, everyone = model.trees[0], np.arange(len(self.refused))
@@ -49,8 +51,19 @@ class Answers:
             self.values, self.source = predict_rows(model.trees, columns, everyone), everyone
 
     @cached_property
+    def decisions(self) -> Decisions | None:
+        """None unless the model has policy rules or bands."""
+        has_actions = self.model.judgement.has_actions
+        return decided(self.model, self.values[self.source], self._fired) if has_actions else None
+
+    @property
     def predictions(self) -> Array:
         """Class indexes, or numbers."""
+        return self.decisions.outcomes if self.decisions else self.by_trees
+
+    @cached_property
+    def by_trees(self) -> Array:
+        """The predictions before any policy rule."""
         return (self.model.choose(self.values) if self.model.classes else self.values[:, 0])[self.source]
 
     def leaves(self, rows: Array) -> Array:
@@ -76,23 +89,36 @@ def features_of(rows: Rows, row: int, names: Sequence[str]) -> dict[str, Any]:
     return {name: rows.features[row][name] for name in names}
 
 
-def _from_table(model: Model, table: Table) -> tuple[dict[int, Column], Array, str | None]:
+def _from_table(model: Model, table: Table) -> tuple[dict[int, Column], Array, Array, str | None]:
     columns, refused, refusal = align(model, table), np.zeros(table.n_rows, bool), None
-    for feature in (model.schema.features[index] for index in model.required):
-        lacks = conform(feature, table[feature.name]).is_missing()
-        if lacks.any():
+    features = model.schema.features
+    bounded = [index for index in model.valid_ranges if index in model.terms or features[index].name in table]
+    checked = columns_for(model, table, [*bounded, *model.required])
+    for index in bounded:
+        (low, high), values = model.valid_ranges[index], checked[index].values.astype(np.float64)
+        if (is_outside := (values < low) | (values > high)).any():
+            refused |= is_outside
+            refusal = (
+                refusal or outside_range(features[index], float(values[is_outside][0]), low, high).message
+            )
+    for index in model.required:
+        if (lacks := checked[index].is_missing()).any():
             refused |= lacks
-            refusal = refusal or f"{feature.name!r} is required, and is missing or was never seen."
-    return columns, refused, refusal
+            refusal = refusal or f"{features[index].name!r} is required, and is missing or was never seen."
+    return columns, fired_in(model, table, columns), refused, refusal
 
 
-def _from_requests(model: Model, requests: Requests) -> tuple[dict[int, Column], Array, str | None]:
+def _from_requests(model: Model, requests: Requests) -> tuple[dict[int, Column], Array, Array, str | None]:
     binder, refused, refusal = Binder(model), np.zeros(len(requests.ids), bool), None
     values = np.full((len(refused), len(model.tested)), math.nan)
+    policy = Policy(model.judgement.policy, model.schema)
+    fired = np.zeros((len(policy.tests), len(refused)), bool)
     for row, sent in enumerate(requests.features):
         try:
-            bound = binder.bind(sent).values
-            values[row] = [bound[index] for index in model.tested]
+            bound = binder.bind(sent)
+            values[row] = [bound.values[index] for index in model.tested]
+            for rule in policy.fired(bound.values, bound.unseen):
+                fired[rule, row] = True
         except InputError as error:
             refused[row], refusal = True, refusal or error.message
     columns = {}
@@ -101,4 +127,4 @@ def _from_requests(model: Model, requests: Requests) -> tuple[dict[int, Column],
         if feature.type == "category":
             numbers = np.nan_to_num(numbers, nan=-1).astype(np.int32)
         columns[index] = Column(feature.name, feature.type, numbers, feature.categories)
-    return columns, refused, refusal
+    return columns, fired, refused, refusal

@@ -9,10 +9,11 @@ from whytree.core.compare.answers import Answers, Requests
 from whytree.core.compare.comparison import EXAMPLES, outcomes_of, refusals
 from whytree.core.compare.flips import Outcomes, describe_flips
 from whytree.core.table.table import Array, Column
+from whytree.core.tree.judgement import ACTIONS
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature
 
-_SHOWN = ("version", "prediction", "probabilities", "warnings", "explanation")
+_SHOWN = ("version", "prediction", "band", "action", "probabilities", "warnings", "explanation")
 
 
 def challenge(
@@ -21,13 +22,16 @@ def challenge(
     """`given` holds each request's answer, from models with this one's target and task."""
     answers, predictions = Answers(model, requests), [answer["prediction"] for answer in given]
     column = Column.of_texts("", predictions) if model.classes else Column.of_numbers("", predictions)
-    old, new, counted = Outcomes(column.categories, column.values), outcomes_of(answers), ~answers.refused
+    actions = np.array([ACTIONS.index(each["action"]) if "action" in each else -1 for each in given], int)
+    adverse = next((each["prediction"] for each in given if each.get("action") == "refuse"), None)
+    old = Outcomes(column.categories, column.values, adverse, actions if (actions >= 0).any() else None)
+    new, counted = outcomes_of(answers), ~answers.refused
 
     def example(row: int) -> dict[str, Any]:
         return {
             "decision_id": requests.ids[row],
             "features": requests.features[row],
-            "from": {name: given[row][name] for name in _SHOWN},
+            "from": {name: given[row][name] for name in _SHOWN if name in given[row]},
             "to": answers.explained(row),
         }
 

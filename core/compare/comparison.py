@@ -7,6 +7,7 @@ import numpy as np
 from whytree.core.compare.answers import Answers, Rows, features_of
 from whytree.core.compare.declarations import declaration_changes
 from whytree.core.compare.flips import Outcomes, describe_flips, flipped
+from whytree.core.compare.judgements import judgement_changes, redefined
 from whytree.core.compare.metrics import scores_of, truth_in
 from whytree.core.compare.regions import disagreements
 from whytree.core.compare.rules import rule_changes
@@ -33,6 +34,7 @@ def compare(
         "metrics": _metrics(before, after, rows, counted, limits),
         "inputs": input_changes(old, new),
         "declarations": declaration_changes(old, new),
+        "judgement": judgement_changes(old, new, lang),
         "flips": None,
         "regions": None,
     }
@@ -76,7 +78,7 @@ def input_changes(old: Model, new: Model) -> dict[str, Any]:
         "retyped": [
             {"feature": name, "from": before[name].type, "to": feature.type}
             for name, feature in after.items()
-            if name in before and before[name].type != feature.type
+            if name in before and name not in new.judgement.derived and before[name].type != feature.type
         ],
     }
 
@@ -109,7 +111,10 @@ def refusals(answers: Answers, which: str) -> list[Caveat]:
 
 
 def outcomes_of(answers: Answers) -> Outcomes:
-    return Outcomes(answers.model.classes, answers.predictions)
+    model, decisions = answers.model, answers.decisions
+    return Outcomes(
+        model.classes, answers.predictions, model.adverse, decisions.actions if decisions else None
+    )
 
 
 def _metrics(
@@ -151,12 +156,24 @@ def _regions(
     for name in space.retyped:
         message = f"The versions test {name!r} as different types, so no regions can be drawn."
         limits.append(Caveat("different_types", name, message))
-    if space.retyped:
+    for name in (reworked := redefined(before.model, after.model)):
+        message = (
+            f"The versions work out {name!r} differently, so no regions can be drawn, "
+            "and rules that read alike may take other rows."
+        )
+        limits.append(Caveat("different_formulas", name, message))
+    if space.retyped or reworked:
         return None
+    if before.decisions or after.decisions:
+        message = (
+            "The regions and their rows are of the trees alone. Policy rules and referrals show in the flips."
+        )
+        limits.append(Caveat("regions_of_trees", None, message))
     if space.old.tree.blends or space.new.tree.blends:
         message = "A row that blends several rules may flip, but the regions do not speak for it."
         limits.append(Caveat("blends", None, message))
-    rows = flipped(outcomes_of(before), outcomes_of(after), counted)
+    old, new = (Outcomes(each.model.classes, each.by_trees) for each in (before, after))
+    rows = flipped(old, new, counted)
     leaves = np.stack((before.leaves(rows), after.leaves(rows)))
     old_leaves, new_leaves = leaves[:, (leaves != BLEND).all(axis=0)]
     return disagreements(space, old_leaves, new_leaves, limit, wording=wording_for(lang))

@@ -11,6 +11,7 @@ from whytree.core.arithmetic import dot, each_of
 from whytree.core.table.table import Array
 from whytree.core.tree.baselines import Baseline
 from whytree.core.tree.binding import Binder
+from whytree.core.tree.deriving import of_columns
 from whytree.core.tree.model import Model
 from whytree.core.tree.routing import Router
 from whytree.core.tree.schema import Feature
@@ -48,17 +49,32 @@ def measure_drift(model: Model, requests: Iterable[Mapping[str, object]]) -> dic
     binder, router = Binder(model), Router(model.trees[0])
     sent, unseen, reached = [0] * len(features), [0] * len(features), np.zeros(model.trees[0].n_nodes)
     bound = []
+    behind = {
+        index: {features[each].name for each in model.behind([index]) if each not in model.terms}
+        for index in model.terms
+    }
+    is_derivable: dict[int, list[bool]] = {index: [] for index in behind}
     for request in requests:
         row = binder.bind(request)
         bound.append(np.array(row.values))
         for name in request.keys() & index_of.keys():
             sent[index_of[name]] += 1
+        for index, names in behind.items():
+            is_derivable[index].append(request.keys() >= names)
         for index in row.unseen:
             unseen[index] += 1
         for leaf, share in router.route(row.values).leaves.items():
             reached[leaf] += share
     columns = np.reshape(bound, (len(bound), len(features))).T
-    n_figures, tested = 1 + sum(count >= LEAST_ROWS for count in sent), set(model.tested)
+    # A derived feature counts as sent where all that its formula uses was.
+    for index, term in model.terms.items():
+        derived = of_columns(term, model.schema, columns, len(bound))
+        columns[index], sent[index] = np.where(is_derivable[index], derived, np.nan), sum(is_derivable[index])
+    ruled = (index_of[each.feature] for rule in model.judgement.policy for each in rule.when)
+    n_figures, tested = (
+        1 + sum(count >= LEAST_ROWS for count in sent),
+        set(model.behind([*model.tested, *ruled])),
+    )
     reports: list[dict[str, Any]] = [
         {"feature": feature.name, "tested": index in tested, "sent": sent[index]}
         | _of_feature(

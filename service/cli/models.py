@@ -2,7 +2,7 @@
 
 import click
 
-from whytree.service.cli import asking, purging, releasing, statements, versions, watching
+from whytree.service.cli import asking, decisions, purging, releasing, statements, versions, watching
 
 
 @click.group(
@@ -14,6 +14,7 @@ from whytree.service.cli import asking, purging, releasing, statements, versions
         versions.export,
         versions.import_version,
         asking.predict,
+        decisions.decisions,
         watching.compare,
         watching.challenger,
         watching.drift,

@@ -102,6 +102,10 @@ def _comparison(found: "releases.Comparison") -> Iterator[str]:
     for changed in found.get("declarations", ()):
         was, now = (json.dumps(changed[side], ensure_ascii=False) for side in ("from", "to"))
         yield f"The {changed['key']} of {changed['feature']}: {was} → {now}"
+    for each in found.get("judgement", ()):
+        yield f"In {each['part']}, {each['name']}:"
+        yield f"  was  {each['from_text'] or '-'}"
+        yield f"  now  {each['to_text'] or '-'}"
     yield from (f"Note: {each['message']}" for each in found["limits"])
 
 
@@ -128,6 +132,8 @@ def _flips(flips: "releases.Flips", noun: str) -> Iterator[str]:
     yield f"Flips: {flips['count']:,} of {counted(flips['total'], noun)}{share}"
     for way in flips["directions"] or ():
         yield f"  {way['from']} → {way['to']}: {way['count']:,}"
+    for way in flips.get("actions", ()):
+        yield f"  action {way['from']} → {way['to']}: {way['count']:,}"
     for name, figure in (flips["differences"] or {}).items():
         yield f"  {name.replace('_', ' ')}: {figure:,.6g}"
     for example in flips["examples"]:
@@ -135,7 +141,7 @@ def _flips(flips: "releases.Flips", noun: str) -> Iterator[str]:
         yield f"  {which}: {json.dumps(example['features'], ensure_ascii=False)}"
         for when, answer in (("was", example["from"]), ("now", example["to"])):
             text = answer["explanation"]["text"] if answer["explanation"] else answer["prediction"]
-            yield f"    {when}  {text}"
+            yield f"    {when}  " + (f"[{answer['action']}] {text}" if "action" in answer else str(text))
 
 
 def _drift(found: "releases.Drift") -> Iterator[str]:

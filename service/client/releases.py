@@ -98,6 +98,7 @@ class Flips(TypedDict):
     share: float | None
     refused: int
     directions: list[Direction] | None
+    actions: NotRequired[list[Direction]]
     differences: dict[str, float] | None
     examples: list[Example]
 
@@ -117,6 +118,7 @@ Comparison = TypedDict(
         "rules": RuleChanges | None,
         "metrics": ComparedMetrics,
         "declarations": list[dict[str, Any]],
+        "judgement": list[dict[str, Any]],
         "inputs": InputChanges,
         "statements": StatementChanges,
         "flips": Flips | None,

@@ -27,7 +27,7 @@ class ChallengerRequestSchema(RequestSchema):
     version = Ref(required=True, metadata={"type": ["integer", "string"]})
 
 
-def _sides(name: str, kind: Any, *args: Any, **others: Any) -> Any:
+def _sides(name: str, kind: Any, /, *args: Any, **others: Any) -> Any:
     """A schema with `from` and `to`, of which the first cannot be a class's attribute."""
     sides = {side: kind(*args, allow_none=True) for side in ("from", "to")}
     return Schema.from_dict(sides | others, name=name)
@@ -41,6 +41,15 @@ _Metrics = _sides("ComparedMetrics", fields.Dict)
 _Example = _sides(
     "FlipExample", fields.Dict, row=fields.Integer(), decision_id=fields.String(), features=fields.Dict()
 )
+_Direction = _sides("FlipDirection", fields.String, count=fields.Integer())
+_JudgementChange = _sides(
+    "JudgementChange",
+    fields.Raw,
+    part=fields.String(metadata=about("`derived`, `policy`, `bands` or `ranges`.")),
+    name=fields.String(),
+    from_text=fields.String(allow_none=True),
+    to_text=fields.String(allow_none=True),
+)
 _Region = _sides(
     "Region", fields.String, conditions=_many(ConditionSchema), rows=fields.Integer(), text=fields.String()
 )
@@ -51,7 +60,8 @@ class FlipsSchema(Schema):
     total = fields.Integer()
     share = fields.Float(allow_none=True)
     refused = fields.Integer()
-    directions = _many(_sides("FlipDirection", fields.String, count=fields.Integer()), allow_none=True)
+    directions = _many(_Direction, allow_none=True)
+    actions = _many(_Direction, metadata=about("Only if a version has policy rules or bands."))
     differences = fields.Dict(allow_none=True)
     examples = _many(_Example)
 
@@ -93,6 +103,7 @@ ComparisonSchema = _sides(
     inputs=fields.Nested(InputChangesSchema),
     statements=fields.Nested(StatementChangesSchema),
     declarations=fields.List(fields.Dict()),
+    judgement=_many(_JudgementChange),
     flips=fields.Nested(FlipsSchema, allow_none=True),
     regions=fields.Nested(RegionsSchema, allow_none=True),
     limits=_many(WarningSchema),

@@ -29,6 +29,7 @@ def read_decision(service: Service, caller: Caller, decision_id: str, lang: str)
     return {
         "decision": described,
         "outcome": standing_outcome(decision),
+        "awaits_person": decision.awaits_person,
         "classes": model.classes,
         "adverse": model.adverse,
         "replay": replayed,

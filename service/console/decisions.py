@@ -17,7 +17,7 @@ from whytree.service.notices.issuing import list_notices
 from whytree.service.registry.catalog import list_models
 from whytree.service.web.current import current_service
 
-_FILTERS = ("model", "version", "prediction", "final_outcome", "since", "until")
+_FILTERS = ("model", "version", "prediction", "action", "final_outcome", "since", "until")
 _PER_PAGE = 25
 _MOST_LISTED = 1000
 

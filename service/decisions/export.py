@@ -21,6 +21,8 @@ _FIELDS = (
     *("prediction", "final_outcome", "true_outcome"),
 )
 _WORKED_OUT = ("rule_id", "explanation", "reasons", "probabilities", "warnings", "reviews", "features")
+# These come last, so that a reader who counts columns finds the others where they were.
+_JUDGED = ("band", "action", "policy")
 _ROWS_HERE, _ROWS_IN_CHILD = 200, 5000
 
 
@@ -36,7 +38,7 @@ def export_csv(service: Service, search: Search) -> Iterator[bytes]:
         with service.budget.place():
             rows, cursor = _some_rows(service, search, inputs, None, _ROWS_HERE)
             yield b""
-            names = [*_FIELDS, *_WORKED_OUT, *(f"feature_{name}" for name in inputs)]
+            names = [*_FIELDS, *_WORKED_OUT, *(f"feature_{name}" for name in inputs), *_JUDGED]
             # Without the byte order mark, Excel does not read UTF-8.
             yield _lines([names]).encode("utf-8-sig") + rows
             while cursor is not None:
@@ -76,6 +78,9 @@ def _row(decision: dict[str, Any], inputs: list[str]) -> list[Any]:
         decision["reviews"] or None,
         decision["features"],
         *(decision["features"].get(name) for name in inputs),
+        decision.get("band"),
+        decision.get("action"),
+        "\n".join(rule["name"] for rule in explanation.get("policy") or ()),
     ]
 
 

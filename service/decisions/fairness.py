@@ -12,6 +12,7 @@ from whytree.service.decisions.packing import packer_of
 from whytree.service.decisions.record import FINAL_OUTCOME
 from whytree.service.decisions.sampling import Window
 from whytree.service.decisions.search import Search
+from whytree.service.decisions.tables import decisions
 from whytree.service.registry.facts import Facts, recipe_and_facts
 from whytree.service.registry.lookup import find_version
 from whytree.service.storage.db import now
@@ -47,14 +48,20 @@ def _count(
     zeros = dict.fromkeys(facts["classes"], 0)
     counts = {each.column: {group: Counter(zeros) for group in each.groups} for each in groupings}
     not_sent = dict.fromkeys(counts, 0)
-    total, window = 0, Window(service.db, version_id, *period)
+    total, awaiting, window = 0, 0, Window(service.db, version_id, *period)
     if window.size:  # A version has no packer before its first decision.
         with service.db.read() as connection:
             packer = packer_of(connection, version_id)
-    for row in islice(window.decisions(FINAL_OUTCOME.label("final_outcome")), MOST_COUNTED):
+    for row in islice(
+        window.decisions(FINAL_OUTCOME.label("final_outcome"), decisions.c.action), MOST_COUNTED
+    ):
         total += 1
-        features, _ = packer.unpack(row.packed)
         outcome = row.final_outcome if overrides and row.final_outcome is not None else row.predicted_class
+        # A referred applicant was given what a person decided, and never the prediction.
+        if row.action == "refer" and (outcome := row.final_outcome) is None:
+            awaiting += 1
+            continue
+        features, _ = packer.unpack(row.packed)
         for grouping in groupings:
             if grouping.column in features:
                 counts[grouping.column][grouping.group_of(features[grouping.column])][outcome] += 1
@@ -62,7 +69,8 @@ def _count(
                 not_sent[grouping.column] += 1
     is_sampled = window.size > MOST_COUNTED
     return {
-        "decisions": total,
+        "decisions": total - awaiting,
+        "awaiting_review": awaiting,
         "sampled": is_sampled,
         "decisions_in_period": window.size if is_sampled else total,
         "audit": {column: group_rates(groups, adverse) for column, groups in counts.items()},

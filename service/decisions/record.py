@@ -34,6 +34,7 @@ class DecisionRow(NamedTuple):
     request_serial: int | None
     request_row: int | None
     packed: bytes
+    action: str | None = None
 
 
 _MICROSECOND = timedelta(microseconds=1)
@@ -61,6 +62,15 @@ class Decision:
     features: dict[str, Any]
     answer: dict[str, Any]
     final_outcome: str | float | None  # None unless a review set one.
+
+    @property
+    def is_referred(self) -> bool:
+        """Whether the version left the outcome to a person."""
+        return self.answer.get("action") == "refer"
+
+    @property
+    def awaits_person(self) -> bool:
+        return self.is_referred and self.final_outcome is None
 
 
 def first_id_at(moment: datetime) -> uuid.UUID:

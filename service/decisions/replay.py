@@ -17,7 +17,7 @@ def replay(service: Service, caller: Caller, decision_id: str) -> dict[str, Any]
     explain = "standard" if decision.answer["explanation"] else "none"
     again = explainer_of(service, decision.version_id).answer(decision.features, explain=explain)
     recorded, replayed = _substance(decision.answer), _substance(again)
-    differences = [name for name in recorded if recorded[name] != replayed[name]]
+    differences = [name for name in recorded | replayed if recorded.get(name) != replayed.get(name)]
     return {
         "identical": not differences,
         "differences": differences,
@@ -29,9 +29,13 @@ def replay(service: Service, caller: Caller, decision_id: str) -> dict[str, Any]
 
 def _substance(answer: dict[str, Any]) -> dict[str, Any]:
     explanation = answer["explanation"] or {}
-    return {
+    substance = {
         "prediction": answer["prediction"],
         "probabilities": answer["probabilities"],
         "rule_id": explanation.get("rule_id"),
         "blend": [[part["tree"], part["rule_id"]] for part in explanation.get("blend") or ()],
     }
+    if "action" in answer:
+        fired = [rule["name"] for rule in explanation.get("policy") or ()] if explanation else None
+        substance |= {"band": answer["band"], "action": answer["action"], "policy": fired}
+    return substance

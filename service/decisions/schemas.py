@@ -2,6 +2,7 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, pre_load, validate, validates_schema
 
+from whytree.core.tree.judgement import ACTIONS
 from whytree.service.base.names import PRODUCTION
 from whytree.service.decisions.answer_schemas import AnswerSchema
 from whytree.service.registry.schemas import Ref
@@ -34,6 +35,11 @@ class SearchOptions(PeriodOptions, PageOptions):
     version = Ref(load_default=None, metadata={"type": "string"})
     reference = _label("Matched exactly.")
     prediction = fields.String(load_default=None, validate=_storable, metadata=about("The class predicted."))
+    action = fields.String(
+        load_default=None,
+        validate=validate.OneOf(ACTIONS),
+        metadata=about("Only a version with policy rules or bands gives one."),
+    )
     final_outcome = fields.String(
         load_default=None, validate=_storable, metadata=about("As a review set it.")
     )
@@ -111,6 +117,9 @@ class ServedAuditSchema(Schema):
     sampled = fields.Boolean(metadata=about("Those counted are a random sample of the period's."))
     decisions_in_period = fields.Integer(metadata=about("An estimate, if it is over 200,000."))
     audit = fields.Dict(metadata=about("The groups' rates and ratios, by audited column."))
+    awaiting_review = fields.Integer(
+        metadata=about("Referred cases that no person has decided yet. They are in no group.")
+    )
     not_sent = fields.Dict(metadata=about("By column, how many decisions came without it."))
 
 

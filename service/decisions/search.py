@@ -45,6 +45,7 @@ class Search:
     true_outcome: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+    action: str | None = None
 
     def __post_init__(self) -> None:
         self.caller.require(("read", "review"), self.model)
@@ -76,6 +77,8 @@ class Search:
             query = query.where(decisions.c.reference == self.reference)
         if self.prediction is not None:
             query = query.where(decisions.c.predicted_class.in_(self._spellings(connection, "prediction")))
+        if self.action is not None:
+            query = query.where(decisions.c.action == self.action)
         if self.final_outcome is not None:
             meant = self._spellings(connection, "final_outcome")
             ever = sa.select(reviews.c.decision_serial).where(reviews.c.outcome.in_(meant))

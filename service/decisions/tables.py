@@ -47,7 +47,9 @@ decisions = sa.Table(
     sa.Column("request_serial", BigSerial, sa.ForeignKey("keyed_requests.serial")),
     sa.Column("request_row", sa.Integer),
     sa.Column("packed", sa.LargeBinary, nullable=False),
+    sa.Column("action", sa.Text),  # Null unless the version has policy rules or bands.
     sa.Index(None, "version_id", "id"),
+    _where_given("action", "id"),
     _where_given("reference"),
     _where_given("request_serial", "request_row", unique=True),
     sqlite_autoincrement=True,  # Nothing meant for an erased decision may land on a later one.

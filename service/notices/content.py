@@ -22,14 +22,22 @@ def standing_outcome(decision: Decision) -> str | float:
 
 
 def notice_content(decision: Decision, explainer: Explainer, lang: str, contact: str) -> dict[str, Any]:
+    if decision.awaits_person:
+        raise conflict(
+            "This case was referred to a person, and nobody has decided it, so it has no notice yet. "
+            "Add a review with an `outcome` first."
+        )
     model, words = explainer.model, catalogue_for(lang)["notice"]
     outcome, day = standing_outcome(decision), decision.created_at
     reviewed = decision.final_outcome is not None
-    overridden = outcome != decision.answer["prediction"]
+    referred = decision.is_referred
+    overridden = not referred and outcome != decision.answer["prediction"]
+    is_persons_own = referred or overridden
     adverse = outcome == model.adverse
-    summary = [words["overridden" if overridden else "upheld" if reviewed else "automatic"]]
+    how = "referred" if referred else "overridden" if overridden else "upheld" if reviewed else "automatic"
+    summary = [words[how]]
     if adverse:
-        summary = [words["adverse"], *summary, *([words["ask_for_reasons"]] if overridden else [])]
+        summary = [words["adverse"], *summary, *([words["ask_for_reasons"]] if is_persons_own else [])]
     if isinstance(outcome, str):
         outcome_text = Sentences(model, lang).outcome(outcome)
     else:
@@ -50,6 +58,7 @@ def notice_content(decision: Decision, explainer: Explainer, lang: str, contact:
         "adverse": adverse,
         "reviewed": reviewed,
         "overridden": overridden,
+        "referred": referred,
         "summary": summary,
         "contact": contact or words["contact"],
         "reasons": [],
@@ -58,21 +67,35 @@ def notice_content(decision: Decision, explainer: Explainer, lang: str, contact:
         "changes_note": None,
         "grounds": [],
     }
-    if overridden:
+    if is_persons_own:
         return content
     if adverse:
         explanation = _explain_again(decision, explainer, lang)
         for key in ("reasons", "reasons_note", "changes", "changes_note"):
             content[key] = explanation.get(key) or content[key]
+        content["reasons"] = _with_rule_codes(content["reasons"], explanation.get("policy") or [], words)
     elif model.adverse is None:
         content["grounds"] = _grounds(model, decision, _explain_again(decision, explainer, lang), lang)
     return content
 
 
+def _with_rule_codes(
+    reasons: list[dict[str, Any]], fired: list[dict[str, Any]], words: dict[str, str]
+) -> list[dict[str, Any]]:
+    """An applicant can quote a policy rule's code, so it is in the sentence, whatever the template."""
+    coded = {(rule["text"], rule["code"]) for rule in fired if rule["code"]}
+    return [
+        each | {"text": words["coded_reason"].format(text=each["text"], code=printable(each["code"]))}
+        if (each["text"], each["code"]) in coded
+        else each
+        for each in reasons
+    ]
+
+
 def _explain_again(decision: Decision, explainer: Explainer, lang: str) -> dict[str, Any]:
     """The recorded answer may be in another language, or have no explanation."""
     answer = explainer.answer(decision.features, lang=lang)
-    if answer["prediction"] != decision.answer["prediction"]:
+    if any(answer.get(key) != decision.answer.get(key) for key in ("prediction", "action")):
         raise conflict(
             "The decision's version no longer gives the recorded outcome, so its reasons would be untrue. "
             "Replay the decision to see the difference, and have a person review it."

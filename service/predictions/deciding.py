@@ -16,14 +16,14 @@ from whytree.service.base.names import PRODUCTION
 from whytree.service.context import Service
 from whytree.service.decisions.packing import features_json, prepare_packer
 from whytree.service.decisions.record import DECISIONS_PER_COMMIT, DecisionRow, Recorder, new_decision_ids
-from whytree.service.predictions.outcomes import Outcome, outcomes_of
+from whytree.service.predictions.outcomes import Outcome, actions_of, outcomes_of
 from whytree.service.predictions.questions import Asked, Checked, Questions, Refusal, check_questions
 from whytree.service.predictions.retries import KeyedRequest, Overtaken
 from whytree.service.registry.documents import VersionDeleted
 from whytree.service.registry.loading import explainer_of
 from whytree.service.registry.lookup import VersionRef, has_alias, is_deleted, resolve_now
 from whytree.service.storage.db import Database, now
-from whytree.service.telemetry.counters import count_decisions
+from whytree.service.telemetry.counters import count_actions, count_decisions
 
 # An answer is JSON already, so that the record and the caller get the same bytes.
 Result = orjson.Fragment | Refusal
@@ -141,6 +141,7 @@ class Decider:
         results: list[Result] = []
         decisions: dict[int, DecisionRow] = {}
         moment, naming, packer = now(), _naming(attempt.version), None
+        actions = actions_of(attempt.explainer, outcomes)
         whose = attempt.version.id, self.caller.key_id, moment
         for place, decision_id in enumerate(new_decision_ids(moment, len(rows))):
             if not isinstance(outcome := outcomes[place], Outcome):
@@ -156,7 +157,9 @@ class Decider:
             results.append(orjson.Fragment(answer))
             chosen = outcome.prediction if isinstance(outcome.prediction, str) else None
             reference = checked.references.get(place)
-            decisions[rows[place]] = DecisionRow(decision_id, *whose, reference, chosen, None, None, packed)
+            decisions[rows[place]] = DecisionRow(
+                decision_id, *whose, reference, chosen, None, None, packed, actions.get(outcome)
+            )
         return results, decisions
 
     def _commit(self, attempt: _Attempt, rows: range, decisions: dict[int, DecisionRow]) -> dict[int, Result]:
@@ -169,6 +172,9 @@ class Decider:
             recorder.record(list(decisions.values()))
         classes = [decision.predicted_class for row, decision in decisions.items() if row not in first]
         count_decisions(version.model, version.number, classes)
+        if attempt.explainer.model.judgement.has_actions:
+            actions = [decision.action for row, decision in decisions.items() if row not in first]
+            count_actions(version.model, version.number, actions)
         if len(rows) == DECISIONS_PER_COMMIT:
             db.checkpoint()
         return {row: orjson.Fragment(answer) for row, answer in first.items()}

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import orjson
+
 from whytree.core.explain.explainer import Explainer
 from whytree.core.problems import InputError
 from whytree.service.base.errors import Problem
@@ -32,6 +34,15 @@ def outcomes_of(
         known.get(place) or _outcome(explainer, features, explain, lang, strict)
         for place, features in enumerate(checked.features)
     ]
+
+
+def actions_of(explainer: Explainer, outcomes: list[Outcome | Refusal]) -> dict[Outcome, str]:
+    """Empty for a version that gives none."""
+    if not explainer.model.judgement.has_actions:
+        return {}
+    return {
+        each: orjson.loads(each.json).get("action") for each in set(outcomes) if isinstance(each, Outcome)
+    }
 
 
 def _outcome(

@@ -30,7 +30,13 @@ _seconds = Histogram(
 _decisions = Counter(
     "whytree_decisions", "Rows decided and recorded.", ("model", "version", "outcome"), registry=THIS_PROCESS
 )
-_decision_series: dict[tuple[str, int, str | None], Counter] = {}
+_actions = Counter(
+    "whytree_actions",
+    "Rows recorded by a version with policy rules or bands.",
+    ("model", "version", "action"),
+    registry=THIS_PROCESS,
+)
+_decision_series: dict[tuple[Counter, str, int, str | None], Counter] = {}
 
 
 def count_request(method: str, route: str, status: str, seconds: float) -> None:
@@ -42,11 +48,19 @@ def count_request(method: str, route: str, status: str, seconds: float) -> None:
 
 def count_decisions(model: str, version: int, outcomes: list[str | None]) -> None:
     """An outcome is a class, or None for a number."""
+    _count_rows(_decisions, model, version, outcomes)
+
+
+def count_actions(model: str, version: int, actions: list[str | None]) -> None:
+    _count_rows(_actions, model, version, actions)
+
+
+def _count_rows(counter: Counter, model: str, version: int, outcomes: list[str | None]) -> None:
     if len(outcomes) == 1:
-        _count_outcome(model, version, outcomes[0], 1)
+        _count_outcome(counter, model, version, outcomes[0], 1)
     else:
         for outcome, rows in collections.Counter(outcomes).items():
-            _count_outcome(model, version, outcome, rows)
+            _count_outcome(counter, model, version, outcome, rows)
 
 
 def count_version_load() -> None:
@@ -54,14 +68,14 @@ def count_version_load() -> None:
         _version_loads().inc()
 
 
-def _count_outcome(model: str, version: int, outcome: str | None, rows: int) -> None:
+def _count_outcome(counter: Counter, model: str, version: int, outcome: str | None, rows: int) -> None:
     with suppress(OSError):
-        series = _decision_series.get((model, version, outcome))
+        series = _decision_series.get((counter, model, version, outcome))
         if series is None and len(_decision_series) >= MOST_DECISION_SERIES:
-            series = _decisions.labels(*_OVERFLOW)
+            series = counter.labels(*_OVERFLOW)
         elif series is None:
-            series = _decisions.labels(model, version, outcome or "")
-            _decision_series[model, version, outcome] = series
+            series = counter.labels(model, version, outcome or "")
+            _decision_series[counter, model, version, outcome] = series
         series.inc(rows)
 
 

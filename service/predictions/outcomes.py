@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-import orjson
-
 from whytree.core.explain.explainer import Explainer
 from whytree.core.problems import InputError
 from whytree.service.base.errors import Problem
 from whytree.service.predictions.questions import Checked, Refusal
 
 _FEWEST_TOGETHER = 16
+_ACTION = b'"action":"'
 
 
 @dataclass(slots=True, eq=False)
@@ -40,9 +39,13 @@ def actions_of(explainer: Explainer, outcomes: list[Outcome | Refusal]) -> dict[
     """Empty for a version that gives none."""
     if not explainer.model.judgement.has_actions:
         return {}
-    return {
-        each: orjson.loads(each.json).get("action") for each in set(outcomes) if isinstance(each, Outcome)
-    }
+    return {each: _action_in(each.json) for each in set(outcomes) if isinstance(each, Outcome)}
+
+
+def _action_in(answer: bytes) -> str:
+    """The answer's own comes before its explanation, and a quote inside any text is escaped."""
+    start = answer.index(_ACTION) + len(_ACTION)
+    return answer[start : answer.index(b'"', start)].decode()
 
 
 def _outcome(

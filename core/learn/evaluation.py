@@ -38,7 +38,9 @@ def evaluate(model: Model, table: Table, *, weight: str | None = None, tree: int
         }
         for rule in rules(model, tree)
     ]
-    warnings = _warnings(model, table, labelled, [target, *columns.values()])
+    warnings = _warnings(
+        model, table, labelled, [target, *(columns[each] for each in columns if each not in model.terms)]
+    )
     if weight is not None and weight not in table:
         message = f"Training weighed rows by {weight!r}. This table lacks it, so its rows count alike."
         warnings.append(Caveat("missing_weight", weight, message))

@@ -6,37 +6,77 @@ from dataclasses import replace
 import numpy as np
 
 from whytree.core.learn.folds import folds, holdout
+from whytree.core.learn.named_columns import marker_codes
 from whytree.core.learn.ranking import RankedFeatures, rank_features
 from whytree.core.learn.request import Folds, Holdout, Plan, TrainingRequest
 from whytree.core.learn.training_data import HeldOut, TrainingData
 from whytree.core.problems import InputError
 from whytree.core.table.table import Array, Column, Table
 from whytree.core.tree.declarations import UNDECLARED, Declared
-from whytree.core.tree.declaring import check_markers
+from whytree.core.tree.declaring import Declarations, check_markers
 from whytree.core.tree.directions import places_in_order
-from whytree.core.tree.schema import Feature
-from whytree.core.tree.scoring import conform, without_special
+from whytree.core.tree.judging import Checked
+from whytree.core.tree.model import Model
+from whytree.core.tree.schema import Feature, Schema
+from whytree.core.tree.scoring import columns_for, conform, without_special
 
 
 def prepare(table: Table, request: TrainingRequest, plan: Plan, n_jobs: int | None) -> TrainingData:
     table = with_target(table, request.target)
     columns = [
         column.as_category() if column.type == "category" or column.name in request.categorical else column
-        for column in (table[name] for name in plan.features)
+        for column in (table[name] for name in plan.columns)
     ]
     target = table[request.target]
     weight = np.ones(table.n_rows) if request.weight is None else table[request.weight].values
-    offered = set(plan.features)
-    declared = _with_markers(plan.declarations.declared, plan.features, request.missing)
-    return TrainingData(
-        ranked_features(columns, declared, n_jobs),
+    declared = with_markers(plan.declarations.declared, plan.columns, request.missing)
+    data = training_data(
+        Table(columns),
+        plan.features,
         target.as_category() if plan.task == "classification" else target,
         weight.astype(np.float64),
-        tuple(name for name in table.names if name not in offered),
-        plan.declarations.adverse,
-        plan.declarations.threshold,
-        declared,
+        replace(plan.declarations, declared=declared),
+        plan.named,
+        n_jobs,
     )
+    used = set(plan.columns)
+    return replace(data, other_columns=tuple(name for name in table.names if name not in used))
+
+
+def training_data(
+    table: Table,
+    offered: Sequence[str],
+    target: Column,
+    weight: Array,
+    declarations: Declarations,
+    named: Checked,
+    n_jobs: int | None,
+) -> TrainingData:
+    """`table` has the columns that are offered or named, each of its final type."""
+    table, declared = with_derived(table, named), declarations.declared
+    rest = sorted(named.features.keys() - set(offered))
+    return TrainingData(
+        ranked_features([table[name] for name in offered], declared, n_jobs),
+        target,
+        weight,
+        adverse=declarations.adverse,
+        threshold=declarations.threshold,
+        declared={name: each for name, each in declared.items() if name not in rest},
+        named=named,
+        unoffered=ranked_features([table[name] for name in rest], declared, n_jobs) if rest else None,
+        unoffered_declared={name: declared[name] for name in rest if name in declared},
+    )
+
+
+def with_derived(table: Table, named: Checked) -> Table:
+    """They are worked out as for a trained model, and replace any column of the same name."""
+    derived = named.judgement.derived
+    if not derived:
+        return table
+    treeless = Model((), Schema(tuple(named.features.values())), "", judgement=named.judgement)
+    columns = columns_for(treeless, table, treeless.terms)
+    own = [each for each in table.columns if each.name not in derived]
+    return Table([*own, *(columns[index] for index in treeless.terms)])
 
 
 def ranked_features(
@@ -68,18 +108,18 @@ def _in_order(column: Column, declared: Declared) -> Column:
     return Column(column.name, "category", recode[column.values], tuple(names[place] for place in kept))
 
 
-def _with_markers(
+def with_markers(
     declared: Mapping[str, Declared], names: Sequence[str], markers: Sequence[str]
 ) -> Mapping[str, Declared]:
     """What was read as missing in the file has to be missing in a request too."""
-    codes = dict.fromkeys(each.strip() for each in markers if each.strip() and each.isprintable())
+    codes = dict.fromkeys(marker_codes(markers))
     if not codes:
         return declared
     own = {name: declared.get(name, UNDECLARED) for name in names}
     merged = {name: replace(each, special={**codes, **(each.special or {})}) for name, each in own.items()}
     for name, each in merged.items():
         check_markers(name, each.special or ())
-    return merged
+    return merged | {name: each for name, each in declared.items() if name not in merged}
 
 
 def part_rows(data: TrainingData, plan: Plan) -> tuple[Array, list[tuple[Array, Array]]]:
@@ -115,6 +155,7 @@ def held_out_rows(
     data: TrainingData, table: Table, weight: str | None, field: str = "params.prune_dataset"
 ) -> HeldOut:
     table, target, weights = labelled_rows(table, data.target.name, data.classes, weight, field)
+    table = with_derived(table, data.named)
     columns = [conform(feature, table[feature.name]) for feature in data.features.features]
     return HeldOut(columns, target, weights, np.arange(table.n_rows))
 

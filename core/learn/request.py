@@ -5,8 +5,10 @@ Web processes import this, so it needs neither Numba nor scikit-learn.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Literal
 
+from whytree.core.learn.named_columns import NOTHING_NAMED, check_named, described, trait_warnings
 from whytree.core.learn.params import READABLE_LEAVES, Params, check_grid, check_params
 from whytree.core.learn.screening import screen
 from whytree.core.problems import Caveat, InputError, listing, unknown
@@ -14,6 +16,7 @@ from whytree.core.table.numbers import format_number
 from whytree.core.table.table import Column, ColumnSummary, ColumnType
 from whytree.core.tree.declaring import Declarations, check_monotone, class_index, declare
 from whytree.core.tree.directions import places_in_order
+from whytree.core.tree.judging import Checked
 from whytree.core.tree.model import Task
 from whytree.core.tree.schema import Feature
 
@@ -70,11 +73,17 @@ class TrainingRequest:
     audit: Sequence[str] = ()
     search_metric: str | None = None
     missing: Sequence[str] = ()  # The markers that the table was read with. They become special codes.
+    derived: Mapping[str, str] | None = None
+    policy: Sequence[Mapping[str, Any]] | None = None
+    bands: Sequence[Mapping[str, Any]] | None = None
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A request with every default settled. A search has its cells in `grid`, and the first in `params`."""
+    """A request with every default settled. A search has its cells in `grid`, and the first in `params`.
+
+    `features` are what the tree is offered: columns, and then derived features.
+    """
 
     task: Task
     params: Params
@@ -83,6 +92,13 @@ class Plan:
     grid: tuple[Params, ...] = ()
     warnings: tuple[Caveat, ...] = ()
     declarations: Declarations = field(default_factory=Declarations)
+    named: Checked = NOTHING_NAMED
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that another table needs, beside the target."""
+        names = dict.fromkeys((*self.features, *self.named.features))
+        return tuple(name for name in names if name not in self.named.judgement.derived)
 
 
 def check_request(
@@ -91,7 +107,8 @@ def check_request(
     n_rows: int,
     read_column: Callable[[str], Column],
 ) -> Plan:
-    """`read_column` is asked only for a target whose class is named, and for a column that has an `order`."""
+    """`read_column` is asked only for the target, and for a category that has an `order` or is named."""
+    read_column = cache(read_column)
     by_name = {column.name: column for column in columns}
     _check_names(request, by_name)
     target = by_name[request.target]
@@ -100,7 +117,10 @@ def check_request(
         raise InputError(f"The target {target.name!r} has no values. Choose another column.", "target")
     if request.weight is not None:
         _check_weight(by_name[request.weight], request.target)
-    features, warnings = _features(request, columns, n_rows)
+    named = _named(request, by_name, read_column)
+    # By name, so that the order in which the formulas are written has no say in the tree.
+    derived = tuple(sorted(named.judgement.derived.keys() - set(request.ignore)))
+    features, warnings = _features(request, columns, n_rows, derived)
     task = task_of(request, target)
     _check_search_metric(request, task)
     request = _with_room_for_classes(request, task, target)
@@ -119,15 +139,16 @@ def check_request(
     classes = read_column(target.name).as_category().categories if names_a_class else ()
     for each in weights:
         _check_class_weight(each, classes, "params" if "class_weight" in request.params else "search")
-    types: dict[str, ColumnType] = {
-        name: "category" if name in request.categorical else by_name[name].type for name in features
+    types = {
+        name: named.features[name].type if name in derived else _type_of(request, by_name[name])
+        for name in features
     }
     declarations = declare(
         request.adverse,
-        request.threshold,
+        named.threshold,
         request.features,
         classes=classes,
-        types=types,
+        types=types | {name: each.type for name, each in named.features.items()},
         left_out=by_name.keys() - {target.name},
     )
     for name, declared in declarations.declared.items():
@@ -140,7 +161,7 @@ def check_request(
         check_monotone(
             cell.get("monotone"),
             types,
-            by_name.keys() - {target.name},
+            {*by_name, *named.features} - {target.name},
             lacks_adverse=lacks_adverse,
             declared=declarations.declared,
         )
@@ -151,7 +172,26 @@ def check_request(
             f"so it may only repeat them. Add rows: it takes {_FEWEST_VALIDATED}."
         )
         warnings += (Caveat("too_few_rows", None, message),)
-    return Plan(task, params, features, validation, grid, warnings + declarations.warnings, declarations)
+    warnings += (*trait_warnings(named, features, request.audit, declarations.warnings), *named.warnings)
+    return Plan(task, params, features, validation, grid, warnings, declarations, named)
+
+
+def _type_of(request: TrainingRequest, column: ColumnSummary) -> ColumnType:
+    return "category" if column.name in request.categorical else column.type
+
+
+def _named(
+    request: TrainingRequest, columns: Mapping[str, ColumnSummary], read_column: Callable[[str], Column]
+) -> Checked:
+    def labelled(name: str) -> Column:
+        if not columns[request.target].missing:
+            return read_column(name)
+        return read_column(name).take(~read_column(request.target).is_missing())
+
+    def feature_of(name: str) -> Feature:
+        return described(name, _type_of(request, columns[name]), request.features, request.missing, labelled)
+
+    return check_named(vars(request), columns, feature_of)
 
 
 def _check_search_metric(request: TrainingRequest, task: Task) -> None:
@@ -194,20 +234,20 @@ def _check_class_weight(weights: Mapping[Any, float], classes: Sequence[str], wi
 
 
 def _features(
-    request: TrainingRequest, columns: Sequence[ColumnSummary], n_rows: int
+    request: TrainingRequest, columns: Sequence[ColumnSummary], n_rows: int, derived: tuple[str, ...]
 ) -> tuple[tuple[str, ...], tuple[Caveat, ...]]:
     left_out = {request.target, request.weight, *request.ignore, *request.audit}
     offered = [column for column in columns if column.name not in left_out]
-    if not offered:
+    if not offered and not derived:
         raise InputError("No column is left to learn from. Add one to the table, or ignore fewer.", "ignore")
     features, warnings = screen(offered, n_rows, keep=set(request.keep), categorical=set(request.categorical))
-    if not features:
+    if not features and not derived:
         raise InputError(
             "No column is left to learn from, as text that differs in nearly every row is taken for an ID: "
             f"{listing(column.name for column in offered)}. Add another column, or name one in `keep`.",
             "keep",
         )
-    return features, warnings
+    return features + derived, warnings
 
 
 def _grid(request: TrainingRequest, task: Task) -> tuple[Params, ...]:
@@ -243,9 +283,15 @@ def _check_names(request: TrainingRequest, columns: Mapping[str, ColumnSummary])
         "audit": request.audit,
         "weight": [] if request.weight is None else [request.weight],
     }
+    derived = request.derived if isinstance(request.derived, Mapping) else {}
     for option, names in named.items():
         for name in names:
-            if name not in columns:
+            if name not in columns and name in derived:
+                if option not in ("ignore", "keep"):
+                    raise InputError(
+                        f"{name!r} is a formula, and `{option}` takes a column. Name one.", option
+                    )
+            elif name not in columns:
                 raise unknown("column", name, columns, option)
     for option in ("ignore", "audit"):
         if request.target in named[option]:

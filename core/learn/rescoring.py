@@ -10,11 +10,13 @@ import numpy as np
 from whytree.core.learn.preparation import part_rows, prepare
 from whytree.core.learn.request import TrainingRequest, check_request
 from whytree.core.learn.training import fairness_report, train
+from whytree.core.measure.cut_offs import bad_share
 from whytree.core.measure.metrics import score
 from whytree.core.problems import InputError
 from whytree.core.table.table import Table
 from whytree.core.tree.model import Model
 from whytree.core.tree.scoring import align, predict_rows
+from whytree.core.tree.table_decisions import fired_in
 
 Scores = dict[str, Any]
 
@@ -26,15 +28,17 @@ def rescore(table: Table, request: TrainingRequest, model: Model) -> tuple[dict[
     data = prepare(table, request, plan, None)
     kept, _ = part_rows(data, plan)
     labelled, columns = np.flatnonzero(~table[request.target].is_missing()), align(model, table)
-    rows = labelled[kept]
+    rows, fired = labelled[kept], fired_in(model, table, columns)
     answers, truth = predict_rows(model.trees, columns, rows), data.target.values[kept]
-    metrics = {"training": score(model, answers, truth, data.row_weight[kept])}
+    metrics = {"training": score(model, answers, truth, data.row_weight[kept], fired[:, rows])}
     if len(held := np.setdiff1d(np.flatnonzero(data.row_weight > 0), kept)):
         on_held = predict_rows(model.trees, columns, labelled[held])
-        metrics["validation"] = score(model, on_held, data.target.values[held], data.row_weight[held])
+        metrics["validation"] = score(
+            model, on_held, data.target.values[held], data.row_weight[held], fired[:, labelled[held]]
+        )
     audited = [table[name].take(rows) for name in dict.fromkeys(request.audit)]
     audited = [each.as_category() if each.name in request.categorical else each for each in audited]
-    return metrics, fairness_report(model, audited, answers, truth)
+    return metrics, fairness_report(model, audited, answers, truth, fired[:, rows])
 
 
 def scores_of_regrown(
@@ -61,14 +65,10 @@ def of_the_same_answers(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
 
 def read_off_cut_offs(scores: Mapping[str, Any], model: Model) -> Scores:
     """What the stored table of cut-offs says of the model's. It lists at most 50, so this is an estimate."""
-    steps, bands = scores.get("cutoffs"), scores.get("calibration")
+    steps, bad = scores.get("cutoffs"), bad_share(scores)
     is_binary = len(model.classes) == 2
-    if not steps or not bands or (model.threshold is None and not is_binary):
+    if not steps or bad is None or (model.threshold is None and not is_binary):
         return {}
-    if is_binary and all(scores.get(key) is not None for key in ("accuracy", "approval_rate", "bad_rate")):
-        bad = scores["accuracy"] - scores["approval_rate"] * (1 - 2 * scores["bad_rate"])  # Heeds weights.
-    else:
-        bad = sum(each["rows"] * each["observed"] for each in bands) / scores["rows"]
     threshold = 0.5 if model.threshold is None else model.threshold
     step = next(
         (each for each in steps if each["threshold"] >= threshold), {"approval_rate": 1.0, "bad_rate": bad}

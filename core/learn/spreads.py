@@ -1,5 +1,7 @@
 """Sums up the features that a model tests, for the changes that it will suggest."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from whytree.core.learn.ranking import RankedFeatures
@@ -9,6 +11,15 @@ from whytree.core.tree.declarations import LISTED_CATEGORIES, MOST_DECIMALS, Spr
 _QUANTILES = np.linspace(0, 1, 21)
 _SAMPLED_ROWS = 2000
 _MOST_CODES, _FEWEST_AMOUNTS, _FEWEST_IN_A_PILE = 3, 4, 3
+
+
+def spreads_of(features: RankedFeatures, names: Collection[str]) -> dict[str, Spread]:
+    """A column that was blank in every row has none."""
+    return {
+        each.name: spread_of(features, column)
+        for column, each in enumerate(features.features)
+        if each.name in names and len(features.levels_of(column))
+    }
 
 
 def spread_of(features: RankedFeatures, column: int) -> Spread:

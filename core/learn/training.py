@@ -10,10 +10,18 @@ from whytree.core.learn.baselines import baselines_of
 from whytree.core.learn.constraints import constraint_warnings
 from whytree.core.learn.fitting import fit
 from whytree.core.learn.held_out_scores import score_held_out, score_out_of_bag
+from whytree.core.learn.judgement_warnings import bands_reached, model_warnings, row_warnings
 from whytree.core.learn.leaks import leak_warnings
 from whytree.core.learn.order_hints import order_warnings
 from whytree.core.learn.params import Params
-from whytree.core.learn.preparation import held_out_rows, labelled_rows, part_rows, prepare
+from whytree.core.learn.preparation import (
+    held_out_rows,
+    labelled_rows,
+    part_rows,
+    prepare,
+    with_derived,
+    with_target,
+)
 from whytree.core.learn.readability import Trial, cost_warnings, readability_cost
 from whytree.core.learn.request import ONE_ANSWER, Holdout, OtherTable, TrainingRequest, check_request
 from whytree.core.learn.search import fit_best
@@ -24,7 +32,8 @@ from whytree.core.measure.metrics import score
 from whytree.core.problems import Caveat, InputError, listing
 from whytree.core.table.table import Array, Column, Table
 from whytree.core.tree.model import Model, Task
-from whytree.core.tree.scoring import predict_rows, predict_table
+from whytree.core.tree.scoring import align, predict_rows, predict_table
+from whytree.core.tree.table_decisions import decided, fired_on
 
 _SAME_FOR_ALL = "This model gives everyone the same answer, so it decides nothing."
 
@@ -87,7 +96,9 @@ def train(
 
     fitted = fit_on(kept)
     model = replace(data.model_to_keep(fitted), baselines=baselines_of(data.features, kept))
-    own = HeldOut(data.features.columns, data.target, data.row_weight, np.setdiff1d(rows, kept))
+    judged = with_target(table, request.target) if plan.named.features else None
+    fired = None if judged is None else fired_on(model, judged)
+    own = HeldOut(data.features.columns, data.target, data.row_weight, np.setdiff1d(rows, kept), fired)
     scored: list[tuple[Fitted, HeldOut]] = []
     method: dict[str, Any] = {}
     if trials:
@@ -98,7 +109,10 @@ def train(
     elif isinstance(plan.validation, OtherTable):
         if validation_table is None:
             raise InputError("The request asks for a validation table, and none was given.", "validation")
-        scored = [(fitted, held_out_rows(data, validation_table, request.weight, "validation"))]
+        other = held_out_rows(data, validation_table, request.weight, "validation")
+        scored = [
+            (fitted, replace(other, fired=fired_on(model, with_target(validation_table, model.target))))
+        ]
         method = {"method": "dataset"}
     validation = None
     if scored:
@@ -110,15 +124,17 @@ def train(
         "validation": validation,
     }
     if fitted.out_of_bag is not None:
-        metrics["out_of_bag"] = score_out_of_bag(data, model, fitted.out_of_bag, n_jobs)
+        metrics["out_of_bag"] = score_out_of_bag(data, model, fitted.out_of_bag, n_jobs, fired)
     warnings = [*plan.warnings, *_warnings(model, fitted.params, table.n_rows - len(data.target))]
-    if not any(each.code in ONE_ANSWER for each in warnings):
+    warnings += [] if judged is None else row_warnings(model, judged)
+    if not any(each.code in ONE_ANSWER for each in warnings) and len(bands_reached(model)) < 2:
         warnings += _one_answer_in_training(model, on_kept)
     learnt = data.sample(kept, fitted.params.get("class_weight"))
     warnings += constraint_warnings(learnt, request.algorithm, fitted.params, model)
     warnings.sort(key=lambda each: each.code not in ONE_ANSWER)
     if len(plan.features) > 1:  # A lone column is the whole question, however well it answers it.
-        suspects = [table[name] for name in plan.features if name not in request.keep]
+        whole = with_derived(table, plan.named)
+        suspects = [whole[name] for name in plan.features if name not in request.keep]
         target = table[request.target]
         warnings += leak_warnings(suspects, target.as_category() if model.classes else target)
     report = {"search": None, **fitted.report}
@@ -128,12 +144,15 @@ def train(
         report["readability"] = cost = readability_cost(data, model, fitted.params, tried, validation, n_jobs)
         warnings += cost_warnings(cost, fitted.params, validation)
     if model.adverse is not None:
-        report["sampled_shares"] = shares = shares_on_rows(model, data.features.columns, kept, on_kept)
+        columns = data.features.columns if judged is None else align(model, judged)
+        report["sampled_shares"] = shares = shares_on_rows(model, columns, kept, on_kept)
         warnings += flag_warnings(model, shares)
     labelled = np.flatnonzero(~table[request.target].is_missing())
     audited = [table[name].take(labelled[kept]) for name in dict.fromkeys(request.audit)]
     audited = [each.as_category() if each.name in request.categorical else each for each in audited]
-    report |= fairness_report(model, audited, on_kept, data.target.values[kept])
+    report |= fairness_report(
+        model, audited, on_kept, data.target.values[kept], None if fired is None else fired[:, kept]
+    )
     return Trained(model, request.algorithm, plan.task, fitted.params, metrics, warnings, report)
 
 
@@ -142,7 +161,7 @@ def score_table(
 ) -> dict[str, Any]:
     """The model's scores on the rows of another table that have a target."""
     table, target, weights = labelled_rows(table, model.target, model.classes, weight, "validation")
-    return score(model, predict_table(model, table, n_jobs), target.values, weights)
+    return score(model, predict_table(model, table, n_jobs), target.values, weights, fired_on(model, table))
 
 
 def warm_up() -> None:
@@ -152,13 +171,19 @@ def warm_up() -> None:
     train(table, TrainingRequest("y"))
 
 
-def fairness_report(model: Model, columns: list[Column], answers: Array, truth: Array) -> dict[str, Any]:
+def fairness_report(
+    model: Model, columns: list[Column], answers: Array, truth: Array, fired: Array | None = None
+) -> dict[str, Any]:
+    """With `fired`, per policy rule and row, a rule's refusals count too."""
     groupings = [Grouping.of(column) for column in columns]
     rates = {}
     for grouping, column in zip(groupings, columns, strict=True):
         predicted, actual = (
             group_rates(grouping.count(column, outcomes, model.classes), model.adverse)
-            for outcomes in (model.choose(answers), truth)
+            for outcomes in (
+                model.choose(answers) if fired is None else decided(model, answers, fired).outcomes,
+                truth,
+            )
         )
         rates[column.name] = {**predicted, "actual": actual}
     return {"audit_groupings": [each.to_json() for each in groupings], "audit_rates": rates}
@@ -183,11 +208,15 @@ def answer_warnings(model: Model) -> list[Caveat]:
         message = f"{_SAME_FOR_ALL} Every row's {model.target!r} is {model.classes[0]!r}, "
         message += "so that is all the tree can answer."
         found.append(Caveat("one_class", model.target, message))
-    elif model.classes and len(_answered_classes(model)) == 1:
+    elif model.classes and len(_answered_classes(model)) == 1 and len(bands_reached(model)) < 2:
         only = model.classes[_answered_classes(model)[0]]
         message = f"{_SAME_FOR_ALL} Every leaf answers {only!r}. {_cure(model)}"
         found.append(Caveat("one_answer", model.target, message))
-    elif model.adverse is not None and model.adverse_index not in _answered_classes(model):
+    elif (
+        model.adverse is not None
+        and not model.judgement.bands
+        and model.adverse_index not in _answered_classes(model)
+    ):
         message = f"No leaf answers {model.adverse!r}. {_cure(model)}"
         found.append(Caveat("never_adverse", model.target, message))
     for index, feature in enumerate(model.schema.features):
@@ -197,7 +226,7 @@ def answer_warnings(model: Model) -> list[Caveat]:
                 f"Its categories are {listing(feature.categories)}."
             )
             found.append(Caveat("unused_declaration", feature.name, message))
-    return found + order_warnings(model)
+    return found + order_warnings(model) + model_warnings(model)
 
 
 def _one_answer_in_training(model: Model, answers: Array) -> list[Caveat]:

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from whytree.core.learn.named_columns import NOTHING_NAMED
 from whytree.core.learn.ranking import RankedFeatures
-from whytree.core.learn.spreads import spread_of
+from whytree.core.learn.spreads import spreads_of
 from whytree.core.problems import InputError, unknown
 from whytree.core.table.table import Array, Column
 from whytree.core.tree.declarations import Declared
 from whytree.core.tree.directions import Directions
+from whytree.core.tree.judging import Checked
 from whytree.core.tree.model import Model, Task
 from whytree.core.tree.schema import Feature, Schema
 from whytree.core.tree.tree import Tree
@@ -36,6 +38,10 @@ class TrainingData:
     # What `constrain` sets: by column, 1 or -1 if the answer may only rise or fall with it. Or empty.
     signs: Array = field(default_factory=lambda: np.empty(0, np.int8))
     guards_blanks: bool = False
+    named: Checked = NOTHING_NAMED
+    # What only a formula, a rule or a range names. `features` and `declared` have none of it.
+    unoffered: RankedFeatures | None = None
+    unoffered_declared: Mapping[str, Declared] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         largest = 0.0 if self.classes else float(np.abs(self.target.values).max())
@@ -69,12 +75,20 @@ class TrainingData:
         )
 
     def model_to_keep(self, fitted: "Fitted") -> Model:
-        """With what it needs to suggest changes."""
-        model, features = replace(self.model(fitted.trees), directions=fitted.directions), self.features
-        tested = model.tested if self.classes else ()
-        return replace(
-            model, spreads={features.columns[each].name: spread_of(features, each) for each in tested}
+        """With the analyst's judgement, and what it needs to suggest changes."""
+        parts = [self.features] if self.unoffered is None else [self.features, self.unoffered]
+        features = tuple(each for part in parts for each in part.features)
+        model = replace(
+            self.model(fitted.trees),
+            schema=Schema(features, self.other_columns),
+            declared={**self.declared, **self.unoffered_declared},
+            directions=fitted.directions,
+            judgement=self.named.judgement,
         )
+        used = model.used if self.named.features else model.tested
+        names = {features[each].name for each in used if self.classes}
+        spreads = {name: each for part in parts for name, each in spreads_of(part, names).items()}
+        return replace(model, spreads=spreads)
 
     def sample(self, rows: Array, class_weight: str | Mapping[Any, float] | None) -> "Sample":
         weight, by_class = self.row_weight, np.ones(len(self.classes))
@@ -131,6 +145,7 @@ class HeldOut:
     target: Column
     weight: Array
     rows: Array
+    fired: Array | None = None  # per policy rule, for every row of the columns
 
     @classmethod
     def of(cls, sample: Sample) -> "HeldOut":

@@ -1,5 +1,6 @@
 """What is asked of the adverse class's probability: does it rank, is it true, and where to cut."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,19 @@ def cut_off_scores(risk: Array, is_bad: Array, is_approved: Array, weight: Array
         "calibration": _calibration(levels, np.bincount(level), bad, bad + good),
         "cutoffs": _cut_offs(levels, bad, bad + good),
     }
+
+
+def bad_share(scores: Mapping[str, Any]) -> float | None:
+    """The adverse class's share of all the rows behind stored scores. None if they do not tell."""
+    accuracy, approved, bad_rate = (scores.get(key) for key in ("accuracy", "approval_rate", "bad_rate"))
+    is_binary = len(scores.get("roc") or ()) == 1  # Two classes share one curve.
+    if is_binary and None not in (accuracy, approved, bad_rate):
+        return max(0.0, scores["accuracy"] - scores["approval_rate"] * (1.0 - 2 * scores["bad_rate"]))
+    # These ignore weights.
+    bands = [(each.get("rows"), each.get("observed")) for each in scores.get("calibration") or ()]
+    if any(None in each for each in bands):
+        return None
+    return _share(sum(rows * observed for rows, observed in bands), sum(rows for rows, _ in bands))
 
 
 def _calibration(levels: Array, rows: Array, bad: Array, total: Array) -> list[dict[str, Any]]:

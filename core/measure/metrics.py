@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from whytree.core.arithmetic import dot, each_of
+from whytree.core.measure.actions import action_scores
 from whytree.core.measure.cut_offs import cut_off_scores
 from whytree.core.table.table import Array
 from whytree.core.tree.model import Model
@@ -22,7 +23,7 @@ class Metric(NamedTuple):
     by_adverse_class: bool = False  # It exists only for one class that is named adverse.
 
 
-# Everything that `score` can give.
+# Everything that `score` can give, but for the tables of a model that has bands or policy rules.
 METRICS = {
     "rows": Metric(),
     "accuracy": Metric("higher", by_cut_off=True),
@@ -40,11 +41,15 @@ METRICS = {
     "r2": Metric("higher"),
     "residuals": Metric(is_number=False),
 }
+ACTION_TABLES = ("bands", "policy", "actions")
 
 
-def score(model: Model, answers: Array, truth: Array, weight: Array) -> dict[str, Any]:
+def score(
+    model: Model, answers: Array, truth: Array, weight: Array, fired: Array | None = None
+) -> dict[str, Any]:
     """`truth` holds numbers, or class indexes with -1 for a class that the model lacks. A score
-    that these rows leave undefined is None."""
+    that these rows leave undefined is None. `fired` is per policy rule and row, and only the
+    ACTION_TABLES heed it."""
     counted = weight > 0
     answers, truth, weight = answers[counted], truth[counted], weight[counted]
     scores = (
@@ -52,6 +57,9 @@ def score(model: Model, answers: Array, truth: Array, weight: Array) -> dict[str
         if model.classes
         else _errors(answers[:, 0], truth, weight)
     )
+    if model.judgement.has_actions:
+        fired = None if fired is None else fired[:, counted]
+        scores |= action_scores(model, answers, truth == model.adverse_index, weight, fired)
     return {"rows": len(truth), **scores}
 
 

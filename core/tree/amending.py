@@ -1,11 +1,44 @@
 """Puts a judgement into a model whose trees stay as they are."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from whytree.core.problems import InputError
 from whytree.core.tree.judging import Checked
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Schema
+from whytree.core.tree.tree import Tree
+
+
+def without_features(model: Model, names: Collection[str]) -> Model:
+    """No tree, formula or rule may use them. The features after them move up."""
+    if not names:
+        return model
+    is_kept = np.array([each.name not in names for each in model.schema.features])
+    place = np.cumsum(is_kept) - 1
+
+    def moved(tree: Tree) -> Tree:
+        feature = np.where(tree.is_leaf, tree.feature, place[tree.feature]).astype(tree.feature.dtype)
+        if (formulas := tree.formulas) is not None:
+            formulas = replace(formulas, features=place[formulas.features].astype(formulas.features.dtype))
+        return replace(tree, feature=feature, formulas=formulas)
+
+    def rest(by_name: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: each for name, each in by_name.items() if name not in names}
+
+    features, directions = model.schema.features, model.directions
+    return replace(
+        model,
+        trees=tuple(map(moved, model.trees)),
+        schema=replace(model.schema, features=tuple(each for each in features if each.name not in names)),
+        declared=rest(model.declared),
+        spreads=rest(model.spreads),
+        baselines=rest(model.baselines),
+        directions=replace(directions, ways=rest(directions.ways), places=rest(directions.places)),
+    )
 
 
 def with_judgement(model: Model, checked: Checked) -> Model:

@@ -37,6 +37,11 @@ def fired_in(model: Model, table: Table, columns: dict[int, Column]) -> Array:
     return fired
 
 
+def fired_on(model: Model, table: Table) -> Array:
+    """As `fired_in`, for a table that is yet to be aligned."""
+    return fired_in(model, table, align(model, table) if model.judgement.policy else {})
+
+
 def decided(model: Model, answers: Array, fired: Array) -> Decisions:
     judgement, outcomes, adverse = model.judgement, model.choose(answers), model.adverse_index
     bands, actions = np.full(len(answers), -1), np.where(outcomes == adverse, ACTIONS.index("refuse"), 0)

@@ -94,6 +94,7 @@ def _version(model: str, row: Row, aliases: dict[str, int]) -> dict[str, Any]:
         "model": model,
         "version": row.number,
         "aliases": [alias for alias, number in aliases.items() if number == row.number],
+        **{"derived": {}, "policy": [], "bands": []},
         **row.settings,
         **{key: each for key, each in row.facts.items() if key != "sampled_shares"},
         "measured": measured_of({**row.settings, **row.facts}),

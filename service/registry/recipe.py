@@ -1,12 +1,16 @@
 """A training's settings: the JSON kept with its job and its version, and what the engine makes of it."""
 
+import json
 from collections.abc import Collection, Mapping
 from typing import Any, Literal, NotRequired, TypedDict, cast, get_args
 
+from whytree.core.learn.named_columns import JUDGEMENT_KEYS
 from whytree.core.learn.params import MONOTONE_ALGORITHMS
 from whytree.core.learn.request import Folds, Holdout, OtherTable, TrainingRequest, Validation
 from whytree.core.problems import Caveat, InputError, listing
+from whytree.core.tree.declarations import Declared
 from whytree.core.tree.directions import AS_MONOTONE
+from whytree.core.tree.judgement import Judgement
 from whytree.core.tree.model import Task
 
 # As said, never as inferred. Release 0.1.0 stored {} for nothing said, so a request's {} is "off".
@@ -31,13 +35,17 @@ class Recipe(TypedDict):
     monotone: KeptMonotone  # Also in `params`; here it outlives an algorithm that cannot obey it.
     adverse: str | None
     threshold: float | None
+    derived: NotRequired[dict[str, str]]  # These four are absent when they are empty.
+    policy: NotRequired[list[dict[str, Any]]]
+    bands: NotRequired[list[dict[str, Any]]]
+    derived_later: NotRequired[list[str]]  # The formulas that a revision added, so no tree was offered them.
     inherited: list[str]  # The settings that were taken from the version before.
 
 
 _NamingColumns = Literal["ignore", "categorical", "audit", "features", "monotone"]
 
 _NAMING_COLUMNS: tuple[_NamingColumns, ...] = get_args(_NamingColumns)
-_INHERITABLE = (*_NAMING_COLUMNS, "adverse", "threshold")
+_INHERITABLE = (*_NAMING_COLUMNS, "adverse", "threshold", *JUDGEMENT_KEYS)
 
 
 def inherit(asked: Mapping[str, Any], previous: Recipe | None) -> Recipe:
@@ -46,12 +54,28 @@ def inherit(asked: Mapping[str, Any], previous: Recipe | None) -> Recipe:
     if "monotone" in asked["params"] or "monotone" in (asked["search"] or ()):
         asked = {**asked, "monotone": kept_monotone(asked["params"].get("monotone"))}
     taken = {name: before[name] for name in _INHERITABLE if name not in asked and before.get(name)}
-    if asked.get("adverse", taken.get("adverse")) is None:
-        taken.pop("threshold", None)  # Clearing the class clears its cut-off.
+    if asked.get("adverse", taken.get("adverse")) is None or asked.get("bands"):
+        taken.pop("threshold", None)  # Clearing the class clears its cut-off, and new bands replace it.
     recipe = {"adverse": None, "threshold": None, **asked, **taken, "inherited": list(taken)}
     for name in _NAMING_COLUMNS:
         recipe[name] = recipe.get(name) or ({} if name in ("features", "monotone") else [])
     return cast(Recipe, recipe)
+
+
+def keep_judgement(recipe: Recipe, judgement: Judgement) -> None:
+    """As it was checked, so that two spellings of one rule do not differ."""
+    settings = cast(dict[str, Any], recipe)
+    for key in JUDGEMENT_KEYS:
+        settings.pop(key, None)
+    settings.update(json.loads(json.dumps(judgement.to_json())))
+
+
+def keep_special_codes(recipe: Recipe, declared: Mapping[str, Declared]) -> None:
+    """A table's markers of a missing value become codes, which the recipe has to list as the model does."""
+    for name, each in declared.items():
+        if each.special:
+            codes = each.special if any(each.special.values()) else list(each.special)
+            recipe["features"][name] = {**recipe["features"].get(name, {}), "special": codes}
 
 
 def kept_monotone(param: object) -> KeptMonotone:
@@ -76,11 +100,20 @@ def _names_in(recipe: Recipe, setting: _NamingColumns) -> list[str]:
 def _named(recipe: Recipe, setting: _NamingColumns, columns: Collection[str]) -> list[str]:
     # An inherited name may be absent from this table. It stays in the recipe, for the next one.
     is_own = setting not in recipe["inherited"]
-    return [name for name in _names_in(recipe, setting) if is_own or name in columns]
+    return [name for name in _names_in(recipe, setting) if is_own or _is_there(recipe, name, columns)]
+
+
+def _is_there(recipe: Recipe, name: str, columns: Collection[str]) -> bool:
+    return name in columns or name in (recipe.get("derived") or ())
 
 
 def check_threshold_fits(recipe: Recipe, previous: Recipe | None) -> None:
-    """A cut-off chosen for one class says nothing about another."""
+    """A cut-off, a band or a rule that was chosen for one class says nothing about another."""
+    for key in ("bands", "policy"):
+        if previous and key in recipe["inherited"] and previous["adverse"] != recipe["adverse"]:
+            raise InputError(
+                f"`{key}` was written for {previous['adverse']!r}, not for {recipe['adverse']!r}.", key
+            )
     if previous and "threshold" in recipe["inherited"] and previous["adverse"] != recipe["adverse"]:
         raise InputError(
             f"{previous['threshold']} was the cut-off for {previous['adverse']!r}, "
@@ -92,6 +125,8 @@ def check_threshold_fits(recipe: Recipe, previous: Recipe | None) -> None:
 def blame_inheritance(error: InputError, recipe: Recipe) -> InputError:
     """Says so if the setting at fault is one that the request never gave."""
     setting = (error.field or "").removeprefix("params.").partition(".")[0]
+    if setting == "threshold" and setting not in recipe["inherited"] and "band" in error.message:
+        setting = "bands"
     if setting not in recipe["inherited"]:
         return error
     return InputError(
@@ -104,7 +139,7 @@ def blame_inheritance(error: InputError, recipe: Recipe) -> InputError:
 def inheritance_warnings(recipe: Recipe, columns: Collection[str]) -> list[Caveat]:
     found = []
     for setting in _NAMING_COLUMNS:
-        absent = [name for name in _names_in(recipe, setting) if name not in columns]
+        absent = [name for name in _names_in(recipe, setting) if not _is_there(recipe, name, columns)]
         if absent and setting in recipe["inherited"]:
             message = (
                 f"The inherited `{setting}` names {listing(absent)}, which this table lacks. "
@@ -144,7 +179,7 @@ def to_request(recipe: Recipe, columns: Collection[str], *, is_new: bool = False
         algorithm=recipe["algorithm"],
         task=recipe["task"],
         params=params,
-        ignore=_named(recipe, "ignore", columns),
+        ignore=[*_named(recipe, "ignore", columns), *recipe.get("derived_later", ())],
         categorical=_named(recipe, "categorical", columns),
         weight=recipe["weight"],
         validation=_validation(recipe),
@@ -155,6 +190,9 @@ def to_request(recipe: Recipe, columns: Collection[str], *, is_new: bool = False
         threshold=recipe["threshold"],
         features={name: recipe["features"][name] for name in _named(recipe, "features", columns)},
         audit=_named(recipe, "audit", columns),
+        derived=recipe.get("derived"),
+        policy=recipe.get("policy"),
+        bands=recipe.get("bands"),
     )
 
 

@@ -63,9 +63,20 @@ class TrainingRequestSchema(RequestSchema):
         allow_none=True,
         metadata=about(
             "By feature: `label`, `unit`, `categories`, `reason`, `code`, `required`, `locked`, `special`, "
-            "`direction` (`up`, `down` or `free`), `order` (a category's values from low to high) and "
-            "`reasons` (a `{text, code}` for each of `low`, `high` and `missing`)."
+            "`direction` (`up`, `down` or `free`), `order` (a category's values from low to high), "
+            "`reasons` (a `{text, code}` for each of `low`, `high` and `missing`), and `min` and `max`."
         ),
+    )
+    derived = fields.Dict(allow_none=True, metadata=about("By name, a formula such as `LOAN / VALUE`."))
+    policy = fields.List(
+        fields.Dict(),
+        allow_none=True,
+        metadata=about("Rules that refuse or refer, each `{name, when, action, reason, code}`."),
+    )
+    bands = fields.List(
+        fields.Dict(),
+        allow_none=True,
+        metadata=about("Grades by rising adverse probability, each `{name, from, action}`."),
     )
     audit = fields.List(
         fields.String(),

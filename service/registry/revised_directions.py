@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from whytree.core.problems import Caveat, InputError, listing
+from whytree.core.tree.declarations import UNDECLARED
 from whytree.core.tree.direction_words import named_ways, used_ways, way_in_words
 from whytree.core.tree.directions import SIGN_OF_ADVICE, SIGNS, WAYS, Directions, places_in_order
 from whytree.core.tree.model import Model
@@ -22,10 +23,14 @@ def restate_directions(facts: Learned, recipe: Recipe, old: Model, new: Model) -
     """Changes `facts` and `recipe` to agree with the model that it returns."""
     warnings = []
     for index, feature in enumerate(new.schema.features):
-        if (order := new.declared_of(index).order) and order != old.declared_of(index).order:
+        if (order := new.declared_of(index).order) and order != old.declared.get(
+            feature.name, UNDECLARED
+        ).order:
             places = places_in_order(feature.name, order, feature.categories)
-            way = _way_in_order(old, index, places)
-            if old.obeys(index):
+            if (was := old.schema.index_of.get(feature.name)) is None:
+                continue
+            way = _way_in_order(old, was, places)
+            if old.obeys(was):
                 new = _reordered(facts, recipe, new, feature.name, way)
                 message = f"The tree goes both up and down along the new `order` of {feature.name!r}. "
                 message += "To make it go one way, train again with that order."

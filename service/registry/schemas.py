@@ -93,6 +93,12 @@ class VersionSchema(OpenSchema):  # An algorithm may report more.
     adverse = fields.String(allow_none=True)
     threshold = fields.Float(allow_none=True)
     features = fields.Dict(metadata=about("What was declared of each feature."))
+    derived = fields.Dict(metadata=about("By name, each derived feature's formula."))
+    derived_later = fields.List(
+        fields.String(), metadata=about("The formulas that a revision added. The tree was not offered them.")
+    )
+    policy = fields.List(fields.Dict(), metadata=about("The rules that refuse or refer."))
+    bands = fields.List(fields.Dict(), metadata=about("The grades, by rising adverse probability."))
     locked = fields.List(fields.String(), metadata=about("Features declared locked, and protected traits."))
     audit = fields.List(fields.String())
     audit_groupings = fields.List(fields.Dict(), metadata=about("How each `audit` column parts the rows."))

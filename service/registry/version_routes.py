@@ -24,7 +24,7 @@ _DOCUMENT = {"required": True, "content": {"application/json": {"schema": {"type
 
 class RevisionSchema(TrainingRequestSchema):
     class Meta(TrainingRequestSchema.Meta):
-        fields = ("adverse", "threshold", "features")
+        fields = ("adverse", "threshold", "features", "derived", "policy", "bands")
 
 
 class CardOptions(RequestSchema):
@@ -104,7 +104,7 @@ def import_document(model: str) -> object:
 @routes.arguments(RevisionSchema)
 @routes.response(201, VersionSchema)
 def revise_version(changes: dict[str, Any], model: str, ref: str) -> object:
-    """A new version with the same tree, and another cut-off or other words."""
+    """A new version with the same tree, and other words, cut-off, formulas, policy rules or bands."""
     return revise(current_service(), current_caller(), model, ref, changes, sent_key())
 
 

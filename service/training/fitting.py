@@ -20,6 +20,7 @@ from whytree.service.registry.facts import Learned, facts_of
 from whytree.service.registry.recipe import (
     Recipe,
     inheritance_warnings,
+    keep_special_codes,
     prune_dataset,
     to_request,
     validation_dataset,
@@ -60,10 +61,8 @@ def fit_and_save(service: Service, training_id: str) -> None:
         progress=lambda fraction: own_meter().report_progress(fraction * _PROGRESS_BEFORE_SAVING),
     )
     inherited_codes = _inherited_codes(recipe, dataset.read_as.get("missing") or ())
-    for name, declared in trained.model.declared.items():
-        if declared.special and dataset.read_as.get("missing"):
-            codes = declared.special if any(declared.special.values()) else list(declared.special)
-            recipe["features"][name] = {**recipe["features"].get(name, {}), "special": codes}
+    if dataset.read_as.get("missing"):
+        keep_special_codes(recipe, trained.model.declared)
     warnings = [
         warning.to_json() for warning in (*inheritance_warnings(recipe, table.names), *trained.warnings)
     ]

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -23,6 +24,7 @@ from whytree.service.registry.recipe import (
     blame_inheritance,
     check_threshold_fits,
     inherit,
+    keep_judgement,
     prune_dataset,
     to_request,
     validation_dataset,
@@ -54,7 +56,7 @@ def _submit(service: Service, caller: Caller, model: str, asked: Mapping[str, An
     with service.db.write() as connection:
         _claim_place(connection, service.settings.max_queued_trainings)
         dataset = find_dataset(connection, asked["dataset"], lock=True, field="dataset")
-        used = [dataset.id, *_held_out(connection, dataset, recipe, (recipe["target"], *plan.features))]
+        used = [dataset.id, *_held_out(connection, dataset, recipe, (recipe["target"], *plan.columns))]
         connection.execute(
             trainings.insert().values(
                 id=training_id,
@@ -95,6 +97,7 @@ def _checked(service: Service, model: str, asked: Mapping[str, Any]) -> tuple[Re
         previous = latest_settings(connection, model)
     columns, recipe = summaries_of(dataset), inherit(asked, previous)
     request = to_request(recipe, {column.name for column in columns}, is_new=True)
+    request = replace(request, missing=dataset.read_as.get("missing") or ())
 
     def read_column(name: str) -> Column:
         return with_files(service, DatasetFiles.read_column, dataset.id, name)
@@ -103,6 +106,8 @@ def _checked(service: Service, model: str, asked: Mapping[str, Any]) -> tuple[Re
         plan = check_request(request, columns, dataset.n_rows, read_column)
         recipe["adverse"] = plan.declarations.adverse
         check_threshold_fits(recipe, previous)
+        recipe["threshold"] = plan.declarations.threshold
+        keep_judgement(recipe, plan.named.judgement)
     except InputError as error:
         raise blame_inheritance(error, recipe) from None
     except FileNotFoundError:

@@ -1,0 +1,36 @@
+"""What each cut-off would have earned on a version's held-out rows."""
+
+from typing import Any
+
+from whytree.core.measure.profit import check_stakes, profits
+from whytree.service.access.caller import Caller
+from whytree.service.base.errors import Problem
+from whytree.service.registry.catalog import show_version
+from whytree.service.registry.lookup import find_version
+from whytree.service.storage.db import Database
+
+
+def profit_by_cut_off(
+    db: Database, caller: Caller, model: str, ref: str, gain: float, loss: float
+) -> dict[str, Any]:
+    """`{model, version, gain, loss, rows, measured, break_even, cutoffs, best, current}`.
+
+    `best`, `current` and each of `cutoffs` is `{threshold, approval_rate, bad_rate, profit}`, with the
+    profit per applicant. In `cutoffs` and `best`, a `threshold` of None approves everyone. `current` is
+    None if the version's own rates are not known. A 409 says why a version has no such figures.
+    """
+    found = find_version(db, caller, "read", model, ref)
+    check_stakes(gain, loss)
+    version = show_version(db, caller, found.model, str(found.number))
+    if version["adverse"] is None:
+        raise Problem(409, "Profit needs to know which class is bad. Revise this version with `adverse`.")
+    for part, measured in version["measured"].items():
+        scores = version["metrics"][part]
+        if measured["held_out"] and (figures := profits(scores, version["threshold"], gain, loss)):
+            asked = {"model": found.model, "version": found.number, "gain": gain, "loss": loss}
+            return {**asked, "rows": scores.get("rows"), "measured": measured, **figures}
+    raise Problem(
+        409,
+        "This version has no table of cut-offs from held-out rows, and profit on the rows that it learnt "
+        "from would flatter it. Train it with `adverse`, and with folds, a holdout or other rows to score.",
+    )

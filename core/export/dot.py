@@ -50,7 +50,7 @@ def _heading(drawing: Drawing) -> str:
             f'{_TABLE} border="0"><tr>{"".join(keys[start : start + _KEYS_PER_ROW])}</tr></table>'
             for start in range(0, len(keys), _KEYS_PER_ROW)
         ),
-        f'<font color="{FAINT_INK}" point-size="{NOTE_SIZE}">{_markup([drawing.caption])}</font>',
+        f'<font color="{FAINT_INK}" point-size="{NOTE_SIZE}">{_markup(drawing.caption)}</font>',
         " ",
     ]
     return f'{_TABLE} border="0">' + "".join(f"<tr>{_CELL}>{row}</td></tr>" for row in rows) + "</table>"

@@ -9,15 +9,33 @@ import math
 from collections.abc import Iterator
 
 from whytree.core.explain.formulas import formula_of
-from whytree.core.export import python_template
+from whytree.core.export import python_judgement_template, python_template
+from whytree.core.export.judgement_words import parts_of
+from whytree.core.export.unanswered import checked_only, range_of
+from whytree.core.table.dates import format_date
 from whytree.core.tree import document
+from whytree.core.tree.conditions import Condition
+from whytree.core.tree.expressions import Term
 from whytree.core.tree.model import TIE, Model
 from whytree.core.tree.tree import BLEND, PRESENCE, Tree
 
 
 def render(model: Model) -> bytes:
     code, _, _ = inspect.getsource(python_template).partition("CLASSES: list[str] = []\n")
+    if parts_of(model):
+        code = _with_judgement(code)
     return (code + "".join(f"{line}\n" for line in _lines(model))).encode()
+
+
+def _with_judgement(code: str) -> str:
+    """The plain `answer` loses the lines that read the row, and serves the other template as `_score`."""
+    reading, _, _ = inspect.getsource(python_template.answer).partition("    totals, rule_id = ")
+    code = code.replace(reading, "def _score(values: Mapping[str, Any]) -> dict[str, Any]:\n")
+    _, _, about = (source := inspect.getsource(python_judgement_template)).split('"""')[1].partition("\n")
+    added = source[source.index("def answer(") : source.index("# The judgement.")]
+    code = code.replace('"""\n\nimport math\n', f'{about}"""\n\nimport math\n')
+    code = code.replace("from collections.abc import ", "from collections.abc import Callable, ")
+    return code.replace("# The model.", f"{added}# The model.")
 
 
 def _lines(model: Model) -> Iterator[str]:
@@ -32,6 +50,8 @@ def _lines(model: Model) -> Iterator[str]:
     for name in model.inputs:
         yield f"    {name!r}: {_input(model, model.schema.index_of[name])},"
     yield "}"
+    if parts_of(model):
+        yield from _judgement_lines(model)
     yield "TREES = ["
     for tree in model.trees:
         yield "    {"
@@ -40,6 +60,50 @@ def _lines(model: Model) -> Iterator[str]:
             yield f"        {node}: {text},"
         yield "    },"
     yield "]"
+
+
+def _judgement_lines(model: Model) -> Iterator[str]:
+    features, index_of, policy = model.schema.features, model.schema.index_of, model.judgement.policy
+    ruled = {each.feature: features[index_of[each.feature]] for rule in policy for each in rule.when}
+    tables = {
+        "CHECKED": {name: _input(model, index_of[name]) for name in checked_only(model)},
+        "DERIVED": {
+            features[index].name: f"Derived({_term(term)!r}, required={index in model.required})"
+            for index, term in model.terms.items()
+            if index in model.used
+        },
+        "RANGES": {features[index].name: repr(range_of(model, index)) for index in model.valid_ranges},
+        "BLANKS": {
+            name: repr([*each.special_numbers, *each.special_texts])
+            for name, each in ruled.items()
+            if each.type == "category"
+        },
+        "POLICY": {
+            each.name: f"Rule({each.action!r}, [{', '.join(map(_condition, each.when))}])" for each in policy
+        },
+        "BANDS": {each.name: f"Band({each.start!r}, {each.action!r})" for each in model.judgement.bands},
+    }
+    yield f"ADVERSE = {model.adverse!r}"
+    for table, entries in tables.items():
+        lines = "".join(f"\n    {name!r}: {entry}," for name, entry in entries.items())
+        yield f"{table} = {{{lines}\n}}" if entries else f"{table} = {{}}"
+
+
+def _term(term: Term) -> tuple[object, ...]:
+    if not term.parts:
+        is_day = term.kind == "date" and term.op == "constant"
+        return term.op, format_date(float(str(term.value))) if is_day else term.value
+    op = "days" if term.op == "-" and term.parts[0].kind == "date" else term.op
+    parts = [_term(each) for each in (term.parts[::-1] if op == "days" else term.parts)]
+    return (op, *parts, ("constant", term.value)) if op == "in" else (op, *parts)
+
+
+def _condition(condition: Condition) -> str:
+    value = condition.value
+    compared = f"Category({list(value)!r})" if isinstance(value, tuple) else repr(value)
+    return (
+        f"Condition({condition.feature!r}, {condition.op!r}, {compared}, or_missing={condition.or_missing})"
+    )
 
 
 def _input(model: Model, index: int) -> str:

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from whytree.core.explain.formulas import formula_of
-from whytree.core.export.sql_cases import TreeCase, alias_of, indented, input_named
+from whytree.core.export.sql_cases import TreeCase, alias_of, input_named
 from whytree.core.export.sql_dialects import DIALECTS, Dialect, quoted_name
-from whytree.core.export.unanswered import check_blending
+from whytree.core.export.sql_inputs import Inputs
+from whytree.core.export.sql_lines import ONCE, case, from_clause, indented, joined, named, select
+from whytree.core.export.sql_policy import Rules
+from whytree.core.export.unanswered import check_blending, checked_only
 from whytree.core.problems import InputError, unknown
-from whytree.core.table.dates import format_date
 from whytree.core.tree import document
 from whytree.core.tree.model import TIE, Model
-from whytree.core.tree.schema import Feature
 from whytree.core.tree.tree import Tree
 
 # Below the databases' own limits: on an expression's depth, a function's arguments, a SELECT's columns.
@@ -19,8 +20,6 @@ _MOST_TREES = 900
 _MOST_FOREST_CLASSES = 100
 _MOST_INPUTS = 1600
 _MOST_NODES = 500_000
-# Keeps the database from copying a subquery's expressions into each place that uses them.
-_ONCE = "LIMIT 1 OFFSET 0"
 
 _EXPECTS = (
     "The table needs a column for each input, under the same name. NULL and a special code are missing.",
@@ -39,26 +38,31 @@ def render(model: Model, *, dialect: str = "sqlite", table: str = "input", blend
         raise InputError("`table` must be a table's name, with no control character.", "table")
     blends = check_blending(model, "SQL", blend)
     chosen = DIALECTS[dialect]
-    _check_size(model)
-    _check_names(model, chosen)
-    query = _Query(model, chosen)
-    columns = [_named(query.prediction(), "prediction"), _named(query.rule_id(), "rule_id"), ["t.*"]]
+    inputs = Inputs(model, chosen)
+    _check_size(model, inputs)
+    _check_names(model, inputs, chosen)
+    query = _Query(model, chosen, inputs)
+    answers = {"prediction": query.prediction(), "rule_id": query.rule_id()}
+    if model.judgement.has_actions:
+        answers |= {"band": query.band(), "action": query.action(), "policy": query.policy()}
+    columns = [*(named(lines, name) for name, lines in answers.items()), ["t.*"]]
     lines = [
         *(f"-- {line}".rstrip() for line in _header(model, chosen, blends)),
         "SELECT",
-        *indented(_joined(columns, ",")),
+        *indented(joined(columns, ",")),
         f"FROM {quoted_name(table)} AS t",
     ]
     return "".join(f"{line}\n" for line in lines).encode()
 
 
-def _check_size(model: Model) -> None:
+def _check_size(model: Model, inputs: Inputs) -> None:
     n_classes = len(model.classes) if len(model.trees) > 1 else 0
     n_nodes = sum(tree.n_nodes for tree in model.trees) * max(1, n_classes)
     for count, most, what in (
         (len(model.trees), _MOST_TREES, "trees"),
         (n_classes, _MOST_FOREST_CLASSES, "classes in a forest"),
-        (len(model.inputs), _MOST_INPUTS, "inputs"),
+        (len(inputs.columns), _MOST_INPUTS, "inputs"),
+        (inputs.width, _MOST_INPUTS, "inputs and operations of formulas together"),
         (n_nodes, _MOST_NODES, "nodes, those of a forest counted once for each class"),
     ):
         if count > most:
@@ -69,9 +73,10 @@ def _check_size(model: Model) -> None:
             )
 
 
-def _check_names(model: Model, dialect: Dialect) -> None:
+def _check_names(model: Model, inputs: Inputs, dialect: Dialect) -> None:
     seen: dict[bytes, str] = {}
-    for name in model.inputs:
+    derived = [model.schema.features[index].name for index in model.used if index in model.terms]
+    for name in (*inputs.columns, *derived):
         if not name:
             raise InputError("SQL cannot read a column with no name. Name it, and train again.", "format")
         if (other := seen.setdefault(dialect.identity(alias_of(name)), name)) != name:
@@ -94,27 +99,96 @@ def _header(model: Model, dialect: Dialect, blends: bool) -> Iterator[str]:
         yield "  a missing value or a category that has no branch there."
     if model.trees[0].formulas is not None:
         yield "A formula that overflows gives no finite number, or an error. The service refuses that row."
+    yield from _judgement_notes(model, dialect)
+
+
+def _judgement_notes(model: Model, dialect: Dialect) -> Iterator[str]:
+    if model.valid_ranges:
+        yield "A row with a value outside its valid range gets NULL for every answer."
+    for name in checked_only(model):
+        yield f"The table also needs the column {name!r}, only to check its range. It may be all NULL."
+    if model.judgement.derived:
+        yield "Derived features are worked out here, so the table needs no column for them."
+        yield from dialect.formula_notes
+    if model.judgement.has_actions:
+        yield "action is accept, refer or refuse: the strictest of the band's and the fired policy rules'."
+        yield "  policy names those rules, as a JSON list. All three are NULL for a row with no prediction."
+    if model.judgement.policy:
+        yield "To a policy rule, a category that training never saw is not missing."
 
 
 class _Query:
-    def __init__(self, model: Model, dialect: Dialect) -> None:
+    def __init__(self, model: Model, dialect: Dialect, inputs: Inputs) -> None:
         self._model, self._dialect = model, dialect
         self._cases = [TreeCase(tree, model.schema, dialect) for tree in model.trees]
-        self._from_inputs = _from_inputs(model, dialect)
+        self._from_inputs = inputs.from_clause()
+        self._rules = Rules(model, dialect, inputs.texts)
+        self._adverse = f"p{model.adverse_index}"
 
     def rule_id(self) -> list[str]:
         if len(self._cases) > 1:
             return ["CAST(NULL AS INTEGER)"]
-        return _select([self._cases[0].lines(str)], self._from_inputs)
+        return select([self._cases[0].lines(str)], self._from_inputs)
 
     def prediction(self) -> list[str]:
         model = self._model
+        if model.judgement.policy:
+            refused = f"WHEN ruled = 'refuse' THEN {self._dialect.text(model.adverse or '')}"
+            first, *rest = self._outcome()
+            return self._judged([refused, f"ELSE {first}", *rest], ruled=self._rules.strictest())
         if len(model.trees) == 1:
             lines = self._cases[0].lines(partial(self._leaf_answer, model.trees[0]))
-            return _select([lines], self._from_inputs)
-        means = [_named(self._mean(index), f"p{index}") for index in range(len(model.classes) or 1)]
-        first, *rest = _named(_select(means, [*self._from_inputs, _ONCE]), "mean")
-        return _select([self._choice() if model.classes else ["p0"]], [f"FROM {first}", *rest])
+            return select([lines], self._from_inputs)
+        means = select(self._scores(), [*self._from_inputs, ONCE])
+        return select([self._choice() if model.classes else ["p0"]], from_clause(means, "mean"))
+
+    def band(self) -> list[str]:
+        if not (bands := self._model.judgement.bands):
+            return ["CAST(NULL AS TEXT)"]
+        return self._judged(self._by_band([each.name for each in bands]))
+
+    def action(self) -> list[str]:
+        if bands := self._model.judgement.bands:
+            own = case(self._by_band([each.action for each in bands]))
+        else:
+            adverse = self._dialect.text(self._model.adverse or "")
+            own = [
+                "CASE",
+                *indented([*self._outcome(), f"WHEN {adverse} THEN 'refuse' ELSE 'accept'"]),
+                "END",
+            ]
+        stricter = ["WHEN 'refuse' THEN 'refuse'", "WHEN 'refer' THEN 'refer'", "ELSE ruled"]
+        clauses = ["WHEN ruled = 'refuse' THEN ruled", "ELSE CASE", *indented([*own, *stricter]), "END"]
+        return self._judged(clauses, ruled=self._rules.strictest())
+
+    def policy(self) -> list[str]:
+        return self._judged(["ELSE fired"], fired=self._rules.fired())
+
+    def _judged(self, clauses: list[str], **of_rules: list[str]) -> list[str]:
+        """A CASE of the scores and of these further columns. It is NULL for a blended row."""
+        columns = [*self._scores(), *(named(lines, name) for name, lines in of_rules.items())]
+        scored = from_clause(select(columns, [*self._from_inputs, ONCE]), "scored")
+        return select([case([f"WHEN {self._adverse} IS NULL THEN NULL", *clauses])], scored)
+
+    def _scores(self) -> list[list[str]]:
+        """A forest's means; or a tree's outcome and its adverse probability."""
+        model = self._model
+        if len(model.trees) > 1:
+            return [named(self._mean(index), f"p{index}") for index in range(len(model.classes) or 1)]
+        outcome = self._cases[0].lines(partial(self._leaf_answer, model.trees[0]))
+        return [named(outcome, "outcome"), named(self._mean(model.adverse_index or 0), self._adverse)]
+
+    def _outcome(self) -> list[str]:
+        """The trees' own class, of `_scores`."""
+        return self._choice() if len(self._cases) > 1 else ["outcome"]
+
+    def _by_band(self, texts: list[str]) -> list[str]:
+        dialect, (_, *higher) = self._dialect, self._model.judgement.bands
+        whens = [
+            f"WHEN {self._adverse} >= {dialect.number(band.start)} THEN {dialect.text(text)}"
+            for band, text in zip(higher, texts[1:], strict=True)
+        ]
+        return [*reversed(whens), f"WHEN {self._adverse} >= 0 THEN {dialect.text(texts[0])}"]
 
     def _leaf_answer(self, tree: Tree, leaf: int) -> str:
         number = self._dialect.number
@@ -135,9 +209,9 @@ class _Query:
             return lambda leaf: self._dialect.number(float(tree.value[leaf, index]))
 
         trees = [
-            case.lines(value_in(tree)) for case, tree in zip(self._cases, self._model.trees, strict=True)
+            each.lines(value_in(tree)) for each, tree in zip(self._cases, self._model.trees, strict=True)
         ]
-        return ["(", *indented(_joined(trees, " +")), f") / {len(trees)}"]
+        return ["(", *indented(joined(trees, " +")), f") / {len(trees)}"]
 
     def _choice(self) -> list[str]:
         """`Model.choose`, of the means p0, p1 and so on."""
@@ -151,79 +225,4 @@ class _Query:
         # Not ELSE, which would answer for a blended row too.
         clauses.append((rivals[-1], "0"))
         whens = [f"WHEN p{at} >= {least} THEN {dialect.text(model.classes[at])}" for at, least in clauses]
-        return ["CASE", *indented(whens), "END"]
-
-
-def _from_inputs(model: Model, dialect: Dialect) -> list[str]:
-    """The FROM clause that gives the row's inputs as `x`, or no row if the service would refuse them."""
-    if not model.inputs:
-        return []
-    values, faults = [], []
-    for name in model.inputs:
-        feature, column = model.schema.features[model.schema.index_of[name]], f"t.{quoted_name(name)}"
-        if feature.type != "category" and feature.special_texts:
-            codes = ", ".join(map(dialect.text, feature.special_texts))
-            column = f"(CASE WHEN trim({dialect.read_text(column)}) NOT IN ({codes}) THEN {column} END)"
-        if feature.type == "category":
-            value = _read_category(feature, dialect.read_text(column), dialect)
-        elif feature.type == "date":
-            value = [dialect.read_date(column)]
-            faults.append(dialect.bad_date(column))
-        else:
-            value = [dialect.read_number(column)]
-            faults.append(dialect.bad_number(column))
-        for code in feature.special_numbers if feature.type != "category" else ():
-            constant = dialect.text(format_date(code)) if feature.type == "date" else dialect.number(code)
-            value = [f"NULLIF({value[0]}, {constant})"]
-        values.append(_named(value, quoted_name(alias_of(name))))
-    first, *rest = _named(_select(values, [*_unless(faults), _ONCE]), "x")
-    lacks = [f"{input_named(model.schema.features[index].name)} IS NULL" for index in model.required]
-    return [f"FROM {first}", *rest, *_unless(lacks)]
-
-
-def _read_category(feature: Feature, text: str, dialect: Dialect) -> list[str]:
-    """The category that `Feature.code_of` would find, as far as both databases can spell that; or NULL."""
-    if not feature.categories:
-        return ["CAST(NULL AS TEXT)"]
-    loose: dict[str, str] = {}
-    for code, category in enumerate(feature.categories):
-        # The case of bytes is that of A to Z alone, as in SQL.
-        bare = category.strip().encode()
-        for spelling in (bare, bare + b".0") if bare.lstrip(b"-").isdigit() else (bare,):
-            lower, upper = spelling.lower().decode(), spelling.upper().decode()
-            if feature.code_of(lower) == feature.code_of(upper) == code:
-                loose[lower] = category
-        # A boolean column is 1 and 0 in SQLite, and true and false in PostgreSQL.
-        for truth in map(str.lower, feature.spellings(code)[1:]):
-            if feature.code_of(truth) == feature.code_of(truth.upper()) == code:
-                loose[truth] = category
-    clauses = [f"WHEN {text} IN ({', '.join(map(dialect.text, feature.categories))}) THEN {text}"]
-    if alike := sorted(set(feature.categories) - set(loose.values())):
-        clauses.append(f"WHEN trim({text}) IN ({', '.join(map(dialect.text, alike))}) THEN trim({text})")
-    if loose:
-        whens = " ".join(f"WHEN {dialect.text(key)} THEN {dialect.text(name)}" for key, name in loose.items())
-        clauses.append(f"ELSE CASE lower(trim({text})) {whens} END")
-    return ["CASE", *indented(clauses), "END"]
-
-
-def _unless(faults: list[str]) -> list[str]:
-    """A WHERE clause. Hundreds of tests joined by AND would be too deep an expression for SQLite."""
-    whens = [f"WHEN {fault} THEN 0" for fault in faults]
-    return ["WHERE CASE", *indented([*whens, "ELSE 1"]), "END = 1"] if faults else []
-
-
-def _select(columns: list[list[str]], clauses: list[str]) -> list[str]:
-    return ["(", *indented(["SELECT", *indented(_joined(columns, ",")), *clauses]), ")"]
-
-
-def _named(lines: list[str], name: str) -> list[str]:
-    return [*lines[:-1], f"{lines[-1]} AS {name}"]
-
-
-def _joined(parts: list[list[str]], separator: str) -> list[str]:
-    lines: list[str] = []
-    for part in parts:
-        if lines:
-            lines[-1] += separator
-        lines += part
-    return lines
+        return case(whens)

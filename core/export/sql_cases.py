@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from whytree.core.export.sql_dialects import Dialect, quoted_name
+from whytree.core.export.sql_lines import case
 from whytree.core.tree.conditions import Condition, condition_into
 from whytree.core.tree.schema import Schema
 from whytree.core.tree.tree import BLEND, Tree
@@ -33,7 +34,7 @@ class TreeCase:
         """The expression whose value is `answer` of the row's leaf, or NULL if the row is blended."""
         if self._size[node] == 1:
             return [answer(node)]
-        return ["CASE", *indented(list(self._clauses(answer, node, []))), "END"]
+        return case(list(self._clauses(answer, node, [])))
 
     def _clauses(self, answer: Callable[[int], str], node: int, given: list[str]) -> Iterator[str]:
         """`given` are the tests that lead to a subtree too large to nest."""
@@ -45,7 +46,7 @@ class TreeCase:
             for child in children:
                 if child == node:
                     continue
-                tests = [*given, self._test(condition_into(self._tree, self._schema, child))]
+                tests = [*given, sql_test(condition_into(self._tree, self._schema, child), self._dialect)]
                 if self._size[child] > _MOST_NODES_NESTED:
                     yield from self._clauses(answer, child, tests)
                 else:
@@ -58,20 +59,18 @@ class TreeCase:
         feature = self._schema.features[self._tree.feature[node]]
         value, routes = input_named(feature.name), self._tree.routes(node)
         unlisted = tuple(name for code, name in enumerate(feature.categories) if code not in routes)
-        return self._test(Condition(feature.name, "in", unlisted, True)) if unlisted else f"{value} IS NULL"
-
-    def _test(self, condition: Condition) -> str:
-        value, bound, dialect = input_named(condition.feature), condition.value, self._dialect
-        if bound is None:
-            return f"{value} IS NULL" if condition.op == "missing" else f"{value} IS NOT NULL"
-        if isinstance(bound, tuple):
-            test = f"{value} IN ({', '.join(map(dialect.text, bound))})" if bound else "1 = 0"
-        else:
-            constant = dialect.text(bound) if isinstance(bound, str) else dialect.number(bound)
-            test = f"{value} {condition.op} {constant}"
-        return f"({test} OR {value} IS NULL)" if condition.or_missing else test
+        if not unlisted:
+            return f"{value} IS NULL"
+        return sql_test(Condition(feature.name, "in", unlisted, True), self._dialect)
 
 
-def indented(lines: list[str]) -> list[str]:
-    """A line break within a line belongs to a name or a category, and nothing may be added after it."""
-    return [f"  {line}" for line in lines]
+def sql_test(condition: Condition, dialect: Dialect) -> str:
+    """A list of categories is taken as `in`."""
+    value, bound = input_named(condition.feature), condition.value
+    if bound is None:
+        return f"{value} IS NULL" if condition.op == "missing" else f"{value} IS NOT NULL"
+    if isinstance(bound, tuple):
+        test = dialect.among(value, bound)
+    else:
+        test = f"{value} {condition.op} {dialect.bound(bound)}"
+    return f"({test} OR {value} IS NULL)" if condition.or_missing else test

@@ -32,7 +32,28 @@ class Dialect(ABC):
 
     title: str
     notes: tuple[str, ...]
+    formula_notes: tuple[str, ...] = ()
+    stage_opening = "AS"
+    least: str
     greatest: str
+
+    def bound(self, value: float | str) -> str:
+        """A number, or an ISO date, to compare a column with."""
+        return self.text(value) if isinstance(value, str) else self.number(value)
+
+    def among(self, value: str, texts: tuple[str, ...]) -> str:
+        return f"{value} IN ({', '.join(map(self.text, texts))})" if texts else "1 = 0"
+
+    @abstractmethod
+    def date(self, day: str) -> str:
+        """An ISO date as `read_date` would give it, even with no column beside it."""
+
+    @abstractmethod
+    def days(self, start: str, end: str) -> str: ...
+
+    @abstractmethod
+    def finite(self, value: str) -> str:
+        """Never an infinity."""
 
     @abstractmethod
     def number(self, value: float) -> str:
@@ -68,7 +89,16 @@ class Sqlite(Dialect):
         "SQLite can misread a decimal in its last bit, so 0.354 is written here as 354 / 1e3. For the",
         "  same reason, store numbers as numbers: one that SQLite converts from text may be a bit off.",
     )
-    greatest = "max"
+    least, greatest = "min", "max"
+
+    def date(self, day: str) -> str:
+        return self.text(day)
+
+    def days(self, start: str, end: str) -> str:
+        return f"julianday({end}) - julianday({start})"
+
+    def finite(self, value: str) -> str:
+        return f"NULLIF(NULLIF({value}, 9e999), -9e999)"
 
     def number(self, value: float) -> str:
         """Whole numbers are read exactly, and one division of exact numbers is rounded correctly."""
@@ -120,7 +150,21 @@ class Postgresql(Dialect):
         "  in the session's time zone. Text that is no number or date stops the query with an error.",
         "For a large model, SET jit = off first: compiling the query takes far longer than running it.",
     )
-    greatest = "GREATEST"
+    formula_notes = (
+        "UNLIKE THE SERVICE, PostgreSQL stops with an error at a result too large or too small to hold.",
+    )
+    # Otherwise, planning a chain of stages takes time with the cube of its length.
+    stage_opening = "AS MATERIALIZED"
+    least, greatest = "LEAST", "GREATEST"
+
+    def date(self, day: str) -> str:
+        return f"{self.text(day)}::date"
+
+    def days(self, start: str, end: str) -> str:
+        return f"({end} - {start})::float8"
+
+    def finite(self, value: str) -> str:
+        return value
 
     def number(self, value: float) -> str:
         return f"{value!r}::float8"

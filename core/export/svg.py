@@ -51,7 +51,7 @@ def _least_heading_width(drawing: Drawing) -> int:
     return max(
         _widest(drawing.title, _TITLE_SIZE),
         _widest([drawing.subtitle], TEXT_SIZE),
-        _widest([drawing.caption], NOTE_SIZE),
+        _widest(drawing.caption, NOTE_SIZE),
         *(len(key.fills) * _SWATCH + 6 + _widest(key.label, TEXT_SIZE) for key in drawing.keys),
     )
 
@@ -74,8 +74,8 @@ def _heading(drawing: Drawing, width: int) -> tuple[str, int]:
         parts.append(_text(key.label, x + indent, y, TEXT_SIZE, _TEXT_LINE))
         x, row_height = x + key_width + 18, max(row_height, len(key.label) * _TEXT_LINE + 4)
     y += row_height
-    parts.append(_text([drawing.caption], 0, y, NOTE_SIZE, _NOTE_LINE, _FAINT))
-    y += _NOTE_LINE + 12
+    parts.append(_text(drawing.caption, 0, y, NOTE_SIZE, _NOTE_LINE, _FAINT))
+    y += len(drawing.caption) * _NOTE_LINE + 12
     parts.append(f'<path d="M0 {y}H{width}" stroke="{LINE}" stroke-opacity="0.4"/>')
     return "".join(parts), y + 22
 

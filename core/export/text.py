@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from whytree.core.explain.nodes import support, tree_of
 from whytree.core.explain.wording import ENGLISH, name_text, outcome_text
+from whytree.core.export.judgement_words import judgement_lines
 from whytree.core.problems import InputError
 from whytree.core.tree.conditions import condition_into
 from whytree.core.tree.model import Model
@@ -16,7 +17,8 @@ _MOST_INDENTED = 40
 def render(model: Model, *, tree: int = 0, max_depth: int | None = None) -> bytes:
     if max_depth is not None and max_depth < 0:
         raise InputError("`max_depth` must be 0 or more.", "max_depth")
-    return "".join(f"{line}\n" for line in _lines(model, tree, max_depth)).encode()
+    lines = [*_lines(model, tree, max_depth), *judgement_lines(model)]
+    return "".join(f"{line}\n" for line in lines).encode()
 
 
 def _lines(model: Model, number: int, max_depth: int | None) -> Iterator[str]:

@@ -1,15 +1,29 @@
-"""The rows that SQL, PMML and ONNX leave without an answer, because the service blends leaves for them."""
+"""The rows that an export leaves without an answer: those outside a valid range, and blended ones."""
+
+import math
 
 import numpy as np
 
 from whytree.core.problems import InputError, unknown
 from whytree.core.tree.model import Model
+from whytree.core.tree.schema import Bound
 from whytree.core.tree.tree import BLEND, Tree
 
 NO_ANSWER = "no_answer"
 BLEND_TERMS = (
     " Nor does a row that meets a test of a value that it lacks, where whytree would blend the branches."
 )
+
+
+def range_of(model: Model, index: int) -> tuple[Bound | None, ...]:
+    """The least and the greatest valid value. An end that is open is None."""
+    bound = model.schema.features[index].bound
+    return tuple(None if math.isinf(end) else bound(end) for end in model.valid_ranges[index])
+
+
+def checked_only(model: Model) -> list[str]:
+    """The columns that have a valid range, and that a request may leave out as nothing else uses them."""
+    return [model.schema.features[index].name for index in model.valid_ranges if index not in model.used]
 
 
 def check_blending(model: Model, format: str, blend: str | None) -> bool:

@@ -9,6 +9,7 @@ from whytree.core.explain.nodes import tree_of
 from whytree.core.explain.wording import ENGLISH, Also, Wording, formula_text, name_text, outcome_text
 from whytree.core.export.drawing import palette
 from whytree.core.export.drawing.lettering import wrapped
+from whytree.core.export.judgement_words import not_drawn
 from whytree.core.problems import InputError
 from whytree.core.table.numbers import format_number
 from whytree.core.tree.conditions import condition_into
@@ -56,7 +57,7 @@ class Drawing:
     title: list[str]
     subtitle: str
     keys: list[Key]
-    caption: str
+    caption: list[str]
     cards: list[Card]  # in preorder
 
 
@@ -74,7 +75,8 @@ def drawing_of(model: Model, tree: int = 0, max_depth: int | None = None) -> Dra
         facts.insert(0, f"tree {tree} of a forest of {len(model.trees):,}")
     keys, caption = _class_legend(model) if model.classes else _value_legend(writer.low, writer.high)
     cards = [writer.card(node) for node in writer.shown]
-    return Drawing(_lines(name_text(model.target)), " · ".join(facts), keys, caption, cards)
+    captions = [caption, *not_drawn(model)]
+    return Drawing(_lines(name_text(model.target)), " · ".join(facts), keys, captions, cards)
 
 
 class CardWriter:

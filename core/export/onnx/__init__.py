@@ -1,5 +1,6 @@
 """The model as ONNX. The library is large, so only an export in this format loads it."""
 
+from whytree.core.export.judgement_words import refuse_judgement
 from whytree.core.export.unanswered import BLEND_TERMS, check_blending
 from whytree.core.problems import InputError, LimitError
 from whytree.core.tree.model import Model
@@ -16,6 +17,7 @@ _BYTES_PER_NODE = 40
 
 
 def render(model: Model, *, blend: str | None = None) -> bytes:
+    refuse_judgement(model, "ONNX")
     terms = _TERMS + (BLEND_TERMS if check_blending(model, "ONNX", blend) else "")
     _check_inputs(model)
     if sum(tree.value.nbytes + tree.n_nodes * _BYTES_PER_NODE for tree in model.trees) > _MOST_BYTES:

@@ -1,5 +1,6 @@
 """The model as PMML 4.4."""
 
+from whytree.core.export.judgement_words import refuse_judgement
 from whytree.core.export.pmml.fields import Fields
 from whytree.core.export.pmml.models import ModelWriter
 from whytree.core.export.pmml.writer import Writer
@@ -13,6 +14,7 @@ _TERMS = (
 
 
 def render(model: Model, *, blend: str | None = None) -> bytes:
+    refuse_judgement(model, "PMML")
     terms = _TERMS + (BLEND_TERMS if check_blending(model, "PMML", blend) else "")
     xml, fields = Writer(), Fields(model)
     with xml.within("PMML", xmlns="http://www.dmg.org/PMML-4_4", version="4.4"):

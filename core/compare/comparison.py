@@ -125,6 +125,9 @@ def _metrics(
     if isinstance(rows, Table) or not different_question(before.model, after.model):
         for side, answers in (("from", before), ("to", after)):
             metrics[side] = scores_of(answers, truth_in(rows, answers.model.target), counted)
+    if any(metrics.values()) and (before.model.judgement.policy or after.model.judgement.policy):
+        message = "The metrics are of the trees' answers, before any policy rule."
+        limits.append(Caveat("metrics_of_trees", None, message))
     if None in metrics.values():
         message = "Metrics need true outcomes. Give a `dataset` with the target, or attach them to decisions."
         limits.append(Caveat("no_outcomes", None, message))

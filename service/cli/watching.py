@@ -160,6 +160,13 @@ def _drift(found: "releases.Drift") -> Iterator[str]:
         )
     if (leaves := found["leaves"]) and leaves["psi"] is not None:
         yield f"Across the rules: {leaves['status']} (psi {leaves['psi']:.3f})"
+    if judged := found.get("judgement"):
+        shares = [
+            (part, each["name"], figure(each["training"], ".1%"), figure(each["observed"], ".1%"))
+            for part, items in judged.items()
+            for each in items
+        ]
+        yield from table(("part", "name", "in training", "now"), shares)
     if (outcomes := found["outcomes"]) and outcomes["count"]:
         yield "True outcomes:"
         for each in ({**outcomes, "start": "in all"}, *outcomes["periods"]):

@@ -164,6 +164,7 @@ class Drift(TypedDict):
     drifted: list[str]
     features: list[FeatureDrift]
     leaves: Stability | None
+    judgement: dict[str, list[dict[str, Any]]] | None
     outcomes: dict[str, Any] | None
 
 

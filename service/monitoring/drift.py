@@ -13,8 +13,10 @@ from whytree.service.context import Service
 from whytree.service.decisions.packing import Packer, packer_of
 from whytree.service.decisions.sampling import Window
 from whytree.service.monitoring.accuracy import Observed, accuracy_over_time
+from whytree.service.monitoring.shares import judgement_shares
 from whytree.service.registry.documents import load_model
-from whytree.service.registry.lookup import resolve_now
+from whytree.service.registry.facts import recipe_and_facts
+from whytree.service.registry.lookup import VersionRef, resolve_now
 from whytree.service.storage.db import EPOCH, Row, now
 
 _MOST_DECISIONS = 20_000
@@ -38,7 +40,7 @@ def drift_report(
         raise InputError("The window is empty. Give a `since` that is before `until`.", "since")
     version, moment = resolve_now(service.db, model, ref), now()
     start, end = (min(max(each, EPOCH), moment).astimezone(UTC) for each in (since or EPOCH, until or moment))
-    report = service.in_child(_report, version.id, start, end, period, pool="engine")
+    report = service.in_child(_report, version, start, end, period, pool="engine")
     return {
         "model": version.model,
         "version": version.number,
@@ -49,9 +51,9 @@ def drift_report(
 
 
 def _report(
-    service: Service, version_id: int, since: datetime, until: datetime, period: str | None
+    service: Service, version: VersionRef, since: datetime, until: datetime, period: str | None
 ) -> dict[str, Any]:
-    model, window = load_model(service.db, version_id), Window(service.db, version_id, since, until)
+    model, window = load_model(service.db, version.id), Window(service.db, version.id, since, until)
     most = min(_MOST_DECISIONS, max(_LEAST_SAMPLE, _MOST_CELLS // max(1, len(model.schema.features))))
     rows = list(islice(window.decisions(), most))
     counts = {
@@ -66,10 +68,12 @@ def _report(
             "Widen the window, or ask again later."
         )
         nothing: dict[str, Any] = {"drifted": [], "features": [], "leaves": None, "outcomes": None}
-        return {"status": "too_few", "message": message, **counts, **nothing}
+        return {"status": "too_few", "message": message, **counts, **nothing, "judgement": None}
     with service.db.read() as connection:
-        packer = packer_of(connection, version_id)
-    drift = measure_drift(model, (packer.unpack(row.packed)[0] for row in rows))
+        packer = packer_of(connection, version.id)
+    sent = [packer.unpack(row.packed)[0] for row in rows]
+    drift, metrics = measure_drift(model, sent), recipe_and_facts(service.db, version)[1]["metrics"] or {}
+    drift["judgement"] = judgement_shares(model, sent, metrics.get("training") or {})
     observed = [_observed(packer, row) for row in islice(window.with_outcomes(), _MOST_DECISIONS)]
     outcomes = accuracy_over_time(observed, period)
     outcomes["sampled"] = window.is_estimated or len(observed) == _MOST_DECISIONS

@@ -65,6 +65,18 @@ class OutcomesOverTimeSchema(OutcomeScoresSchema):
     periods = fields.List(fields.Nested(OutcomePeriodSchema))
 
 
+class NamedSharesSchema(Schema):
+    name = fields.String()
+    training = _figure("Null if the version's scores lack it.")
+    observed = fields.Float()
+
+
+class JudgementSharesSchema(Schema):
+    bands = fields.List(fields.Nested(NamedSharesSchema))
+    actions = fields.List(fields.Nested(NamedSharesSchema))
+    policy = fields.List(fields.Nested(NamedSharesSchema))
+
+
 class DriftSchema(Schema):
     model = fields.String()
     version = fields.Integer()
@@ -79,6 +91,9 @@ class DriftSchema(Schema):
     drifted = fields.List(fields.String(), metadata=about("The features that drifted, the furthest first."))
     features = fields.List(fields.Nested(FeatureDriftSchema))
     leaves = fields.Nested(StabilitySchema, allow_none=True)
+    judgement = fields.Nested(
+        JudgementSharesSchema, allow_none=True, metadata=about("Null without policy rules or bands.")
+    )
     outcomes = fields.Nested(OutcomesOverTimeSchema, allow_none=True)
 
 

@@ -12,6 +12,7 @@ import orjson
 from whytree.core.explain.blend_explanation import explain_blend
 from whytree.core.explain.blending import Blend, blend_of
 from whytree.core.explain.formulas import Formula, formula_of
+from whytree.core.explain.judged_changes import JudgedChanges
 from whytree.core.explain.layers import Layers
 from whytree.core.explain.memory import MOST_RULED_TEMPLATES, most_kept
 from whytree.core.explain.nodes import answer_of, support
@@ -62,6 +63,7 @@ class Explainer:
         is_judged = model.classes and (model.judgement.has_actions or model.terms)
         self._judge = Judge(model) if is_judged else None
         self._policy = self._judge.policy if self._judge and model.judgement.policy else None
+        self._search = self._judge and JudgedChanges(model, self._routers, self._judge.policy)
         self._ruled_templates: dict[tuple[int, Fired, str, str], Template] = {}
 
     def answer(
@@ -142,9 +144,9 @@ class Explainer:
         if "changes" in (answer["explanation"] or ()):
             layers = self._leaf_layers(leaf.id, lang)
             reasons, changes = layers.reasons or [], partial(self._layers.changes, layers.outcome, lang)
-            if self._judge and verdict:
+            if self._judge and self._search and verdict:
                 reasons = reasons[: self._judge.room_left(verdict)]
-                changes = partial(_judged_changes, self._layers, verdict, lang)
+                changes = partial(_judged_changes, self._layers, self._search, verdict, lang)
             template = Template(answer, leaf.steps, reasons, changes)
         else:
             template = Template(answer, leaf.steps)
@@ -168,11 +170,11 @@ class Explainer:
         full: bool,
         lang: str,
     ) -> None:
-        assert self._judge
+        assert self._judge and self._search
         wording = wording_for(lang)
         self._judge.amend(explanation, verdict, (step.text_for(row, wording) for step in steps), lang)
         if full or verdict.outcome == self.model.adverse_index:
-            explanation |= _judged_changes(self._layers, verdict, lang, row)
+            explanation |= _judged_changes(self._layers, self._search, verdict, lang, row)
 
     def _from_leaf(self, leaf: _Leaf, row: BoundRow, explain: str, lang: str) -> dict[str, Any]:
         values = row.values
@@ -242,8 +244,10 @@ def _why_blank(model: Model, index: int, row: BoundRow, lang: str) -> str:
     )
 
 
-def _judged_changes(layers: Layers, verdict: Verdict, lang: str, row: BoundRow) -> dict[str, Any]:
-    return layers.told([], False, row, lang)
+def _judged_changes(
+    layers: Layers, search: JudgedChanges, verdict: Verdict, lang: str, row: BoundRow
+) -> dict[str, Any]:
+    return layers.told(*search.find(row, verdict), row, lang)
 
 
 def _by_rules(

@@ -30,8 +30,7 @@ def mover(model: Model, index: int, region: Region, is_refused: bool) -> Mover:
     feature, declared = model.schema.features[index], model.declared_of(index)
     spread = model.spreads.get(feature.name, Spread())
     is_open = bool(region.members) and not declared.locked
-    # A move may not go the way of either sign.
-    signs = SIGN_OF_ADVICE[declared.direction or "free"], model.sign_of(index) if is_refused else 0
+    signs = signs_of(model, index, is_refused)
     if feature.type == "category":
         order = declared_places(model, index)
         scales = zip(signs, (order, model.places_of(index)), strict=True)
@@ -39,11 +38,27 @@ def mover(model: Model, index: int, region: Region, is_refused: bool) -> Mover:
         codes = _real_categories(model, index, region, spread) if is_open else []
         return _among_categories(region, codes, order, limits)
     ends = None
-    if is_open and feature.low is not None and feature.high is not None:
-        low, *_, high = spread.quantiles or (feature.low, feature.high)
-        low, high = max(low, feature.low), min(high, feature.high)
-        ends = _ends(region, low, high, spread, feature.special_numbers)
-    return _along_numbers(region, ends, spread.quantiles, signs)
+    if is_open and (real := real_range(model, index)):
+        ends = _ends(region, *real, spread, feature.special_numbers)
+    return _along_numbers(
+        region, ends, spread.quantiles, signs, model.valid_ranges.get(index, (-math.inf, math.inf))
+    )
+
+
+def signs_of(model: Model, index: int, is_refused: bool) -> tuple[int, int]:
+    """A move may not go the way of either sign."""
+    declared = SIGN_OF_ADVICE[model.declared_of(index).direction or "free"]
+    return declared, model.sign_of(index) if is_refused else 0
+
+
+def real_range(model: Model, index: int) -> tuple[float, float] | None:
+    """The amounts that training saw and that a request may have."""
+    feature = model.schema.features[index]
+    if feature.low is None or feature.high is None:
+        return None
+    low, *_, high = model.spreads.get(feature.name, Spread()).quantiles or (feature.low, feature.high)
+    least, most = model.valid_ranges.get(index, (low, high))
+    return max(low, feature.low, least), min(high, feature.high, most)
 
 
 def _real_categories(model: Model, index: int, region: Region, spread: Spread) -> list[int]:
@@ -53,7 +68,7 @@ def _real_categories(model: Model, index: int, region: Region, spread: Spread) -
     # The rare ones of a long list are real too, unless an `order` may have brought them.
     is_cut_short = len(spread.commonest) >= LISTED_CATEGORIES and not model.declared_of(index).order
     if not spread.commonest or (is_cut_short and not codes):
-        bits = f"{region.members:b}"[::-1]
+        bits = f"{region.members & (1 << len(feature.categories)) - 1:b}"[::-1]
         codes = [code for code, bit in enumerate(bits) if bit == "1"]
     return [code for code in codes if feature.special_code(feature.categories[code]) is None]
 
@@ -88,7 +103,11 @@ def _among_categories(
 
 
 def _along_numbers(
-    region: Region, ends: tuple[float, float] | None, quantiles: tuple[float, ...], signs: tuple[int, int]
+    region: Region,
+    ends: tuple[float, float] | None,
+    quantiles: tuple[float, ...],
+    signs: tuple[int, int],
+    valid: tuple[float, float],
 ) -> Mover:
     above, at_most = (region.above, region.at_most) if region.members else (math.inf, -math.inf)
     least, most = ends or (math.nan, math.nan)
@@ -98,6 +117,7 @@ def _along_numbers(
     filled = most if region.above == -math.inf and region.at_most < math.inf else least
     if region.above == -math.inf and region.at_most == math.inf and quantiles:
         filled = quantiles[len(quantiles) // 2]
+        filled = filled if valid[0] <= filled <= valid[1] else min(max(filled, least), most)
     if_missing = STAY if region.missing else None if ends is None else (filled, _FROM_MISSING)
 
     def move_from(value: float) -> Move | None:
@@ -141,12 +161,12 @@ def _ends(
             if most in codes:
                 most = rounded(math.nextafter(most, -math.inf), places, ROUND_FLOOR)
         if least <= most:
-            piled = _beside_gap(spread.quantiles, least)[1], _beside_gap(spread.quantiles, most)[0]
+            piled = beside_gap(spread.quantiles, least)[1], beside_gap(spread.quantiles, most)[0]
             return piled if piled[0] <= piled[1] else (least, most)
     return None
 
 
-def _beside_gap(quantiles: tuple[float, ...], value: float) -> tuple[float, float]:
+def beside_gap(quantiles: tuple[float, ...], value: float) -> tuple[float, float]:
     """The piles on either side, as for 48 between terms of 36 and 60 months. Otherwise the value, twice."""
     at = bisect_left(quantiles, value)
     if 0 < at < len(quantiles) and quantiles[at] != value:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from itertools import product
 from typing import Literal, TypedDict
 
 import numpy as np
@@ -12,12 +13,14 @@ import numpy as np
 from whytree.core.explain.blame import Blame, is_against, side_of
 from whytree.core.explain.changes import ChangeFinder
 from whytree.core.explain.flags import FLAGS, flags_of_feature, thin_below
+from whytree.core.explain.judged_changes import accepted_below, exits_of
 from whytree.core.explain.layers import Layers
 from whytree.core.explain.merging import Allowed
 from whytree.core.explain.moves import STAY, mover
 from whytree.core.explain.reasons import Reason, worded_reasons
 from whytree.core.explain.sentences import ANY_VALUE, Sentences
 from whytree.core.explain.steps import step_into
+from whytree.core.tree.firing import Policy
 from whytree.core.tree.model import Model
 from whytree.core.tree.regions import Region, Regions
 from whytree.core.tree.routing import Router
@@ -65,12 +68,14 @@ def repertoire_of(
     if model.adverse is None:
         return Repertoire([], True)
     lister, tree, complete = _Lister(model, lang), model.trees[0], True
-    if len(model.trees) == 1 and lister.refusing.any():
+    lister.add_policy()
+    can_refuse = lister.refusing.any() or bool(model.judgement.policy)
+    if len(model.trees) == 1 and can_refuse:
         leaves = np.flatnonzero(tree.is_leaf)
         complete = len(leaves) <= most_leaves
         for leaf in leaves[np.argsort(-tree.samples[leaves], kind="stable")[:most_leaves]].tolist():
             lister.add_leaf(leaf)
-    if len(model.trees) > 1 or (tree.blends and lister.refusing.any()):
+    if len(model.trees) > 1 or (tree.blends and can_refuse):
         lister.add_blends()
     return Repertoire(_in_order(list(lister.statements(shares))), complete)
 
@@ -107,6 +112,24 @@ class _Lister:
         self._uses: dict[tuple[Kind, int, str | None, str], _Uses] = {}
         self._moves = lru_cache(None)(partial(_moves_into, model))
         self.refusing = self._tree.is_leaf & (model.choose(self._tree.value) == model.adverse_index)
+        self._accepted_below = accepted_below(model)
+        # The sample counts the tree's own changes, which are not those of a model with a judgement.
+        self._counts_changes = not (model.judgement.has_actions or model.terms)
+
+    def add_policy(self) -> None:
+        """Each refusing rule's reason, and the ways out of every rule."""
+        model = self._model
+        outcomes = set(range(len(model.classes))) - {model.adverse_index}
+        policy = Policy(model.judgement.policy, model.schema)
+        for rule, tests in zip(model.judgement.policy, policy.tests, strict=True):
+            if rule.action == "refuse":
+                self._add("reason", tests[0].feature, rule.code, self._sentences.policy_reason(rule))
+            for (index, region), outcome in product(exits_of(model, tests), outcomes):
+                if index in model.terms:
+                    self._add_any_change(index, outcome)
+                else:
+                    for old, new in _moves_into(model, index, region, is_refused=False):
+                        self._add_change(index, old, new, outcome)
 
     def add_leaf(self, leaf: int) -> None:
         box, outcome = self._regions.box(leaf), self._regions.outcome[leaf]
@@ -116,10 +139,17 @@ class _Lister:
             for reason in self._layers.of_leaf(leaf, self._lang).reasons or ():
                 self._add_reason(reason, leaf, box[reason.index], flags)
             return
+        cut_off = self._accepted_below
+        if cut_off is not None and self._tree.value[leaf, self._model.adverse_index] >= cut_off:
+            return
         for index, region in box.items():
+            if index in self._model.terms:
+                self._add_any_change(index, outcome)
+                continue
             for old, new in self._moves(index, region):
                 uses = self._add_change(index, old, new, outcome)
-                uses.keys.add(_change_key(index, old, new, outcome))
+                if self._counts_changes:
+                    uses.keys.add(_change_key(index, old, new, outcome))
                 uses.flags.update(flags)
 
     def add_blends(self) -> None:
@@ -133,17 +163,23 @@ class _Lister:
                 blame = Blame(index, 0.0, hurt, side, is_against(model, index, hurt, side))
                 [reason] = self._worded([blame])
                 self._add_reason(reason, None, None, [])
-            if not model.declared_of(index).locked:
-                for outcome in set(range(len(model.classes))) - {model.adverse_index}:
-                    text = self._sentences.change([(index, ANY_VALUE, ANY_VALUE)], model.classes[outcome])
-                    self._add("change", index, None, text)
-                    if not model.declared_of(index).required:
-                        self._add_change(index, math.nan, 0.0, outcome)
+            for outcome in set(range(len(model.classes))) - {model.adverse_index}:
+                self._add_any_change(index, outcome)
+
+    def _add_any_change(self, moved: int, outcome: int) -> None:
+        """To a value that depends on the row. A derived feature is moved by its inputs."""
+        model = self._model
+        for index in () if model.declared_of(moved).locked else model.behind([moved]):
+            if index not in model.terms and not model.declared_of(index).locked:
+                text = self._sentences.change([(index, ANY_VALUE, ANY_VALUE)], model.classes[outcome])
+                self._add("change", index, None, text)
+                if not model.declared_of(index).required:
+                    self._add_change(index, math.nan, 0.0, outcome)
 
     def statements(self, shares: Shares | None) -> Iterator[Statement]:
         model, samples = self._model, self._tree.samples
         refused = float(samples[self.refusing].sum()) or 1.0
-        of_feature = {index: set(flags_of_feature(model, index)) for index in model.tested}
+        of_feature = {index: set(flags_of_feature(model, index)) for index in model.used}
         for (kind, index, code, text), uses in self._uses.items():
             share = None
             if uses.leaves or (uses.keys and shares is not None):
@@ -201,9 +237,11 @@ def _layers_of(model: Model) -> Layers:
     return Layers(model, lru_cache(4096)(partial(step_into, model)))
 
 
-def _moves_into(model: Model, index: int, region: Region) -> list[tuple[float, float]]:
+def _moves_into(
+    model: Model, index: int, region: Region, is_refused: bool = True
+) -> list[tuple[float, float]]:
     """Each value that a refused row can be advised to reach in the region, after one that it would leave."""
-    feature, move_from = model.schema.features[index], mover(model, index, region, True)
+    feature, move_from = model.schema.features[index], mover(model, index, region, is_refused)
     starts: Iterable[float] = range(len(feature.categories)) or [
         each for each in (region.above, math.nextafter(region.at_most, math.inf)) if math.isfinite(each)
     ]

@@ -16,7 +16,7 @@ from whytree.core.tree.declarations import UNDECLARED, Declared, Spread
 from whytree.core.tree.directions import SIGN_OF_ADVICE, Directions, places_in_order
 from whytree.core.tree.expressions import Term
 from whytree.core.tree.judgement import Judgement, terms_of
-from whytree.core.tree.schema import Schema
+from whytree.core.tree.schema import Feature, Schema
 from whytree.core.tree.tree import Tree
 
 Task = Literal["classification", "regression"]
@@ -106,6 +106,11 @@ class Model:
         ruled = (self.schema.index_of[each.feature] for rule in self.judgement.policy for each in rule.when)
         checked = (index for index in self.valid_ranges if index in self.terms)
         return self.behind({*self.tested, *self.required, *ruled, *checked})
+
+    @property
+    def sendable(self) -> tuple[Feature, ...]:
+        """The features that a request may carry: all but the derived ones, in the schema's order."""
+        return tuple(each for each in self.schema.features if each.name not in self.judgement.derived)
 
     @property
     def inputs(self) -> tuple[str, ...]:

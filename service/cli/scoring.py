@@ -14,7 +14,7 @@ def write_scores(
 ) -> list[tuple[int, str]]:
     """Returns the number and the error of each row that got no answer."""
     explainer, level = Explainer(model), "standard" if explain else "none"
-    writer = ScoreWriter(output, list(rows.texts), model.classes, explain=explain)
+    writer = ScoreWriter(output, list(rows.texts), model, explain=explain)
     errors = []
     for row, cells in enumerate(rows.own_cells()):
         try:

@@ -62,6 +62,9 @@ class Version(TypedDict):
     adverse: str | None
     threshold: float | None
     features: dict[str, dict[str, Any]]
+    derived: dict[str, str]
+    policy: list[dict[str, Any]]
+    bands: list[dict[str, Any]]
     monotone: dict[str, Literal["increasing", "decreasing", "free"]]
     monotone_inferred: list[str]
     inherited: list[str]
@@ -114,12 +117,20 @@ class Change(TypedDict):
     text: str
 
 
+class FiredRule(TypedDict):
+    name: str
+    action: Literal["refer", "refuse"]
+    text: str
+    code: str | None
+
+
 class Explanation(TypedDict):
     text: str
     rule_id: int | None
     support: float | None
     path: list[Step]
     reasons: NotRequired[list[Reason]]
+    policy: NotRequired[list[FiredRule]]
     changes: NotRequired[list[Change]]
 
 
@@ -129,6 +140,8 @@ class Answer(TypedDict):
     version: int
     prediction: Outcome
     probabilities: dict[str, float] | None
+    band: NotRequired[str | None]
+    action: NotRequired[Literal["accept", "refer", "refuse"]]
     warnings: list[Caveat]
     explanation: Explanation | None
 

@@ -1,7 +1,11 @@
 """An answer, as it is sent and as it is kept."""
 
-from marshmallow import Schema, fields
+from typing import get_args
 
+from marshmallow import Schema, fields, validate
+
+from whytree.core.tree.conditions import Op
+from whytree.core.tree.judgement import ACTIONS
 from whytree.service.registry.schemas import ConditionSchema, ReasonSchema
 from whytree.service.web.schemas import OpenSchema, WarningSchema, about
 
@@ -9,6 +13,17 @@ from whytree.service.web.schemas import OpenSchema, WarningSchema, about
 class StepSchema(ConditionSchema):
     actual = fields.Raw(allow_none=True)
     unseen = fields.Boolean(metadata=about("The category was never seen in training."))
+
+
+class SufficientSchema(ConditionSchema):
+    op = fields.String(validate=validate.OneOf(get_args(Op)))
+
+
+class FiredRuleSchema(Schema):
+    name = fields.String()
+    action = fields.String(validate=validate.OneOf(ACTIONS[1:]))
+    text = fields.String(metadata=about("The rule's reason, or else a sentence made from its conditions."))
+    code = fields.String(allow_none=True)
 
 
 class WorkedTermSchema(Schema):
@@ -59,12 +74,13 @@ class ExplanationSchema(OpenSchema):
     )
     formula = fields.Nested(WorkedFormulaSchema, metadata=about("Only from a model tree."))
     sufficient = fields.List(
-        fields.Nested(ConditionSchema),
+        fields.Nested(SufficientSchema),
         allow_none=True,
-        metadata=about("Enough to settle the class. Null for a blend."),
+        metadata=about("Enough to settle the class. Null for a referral, and a blend that no rule refused."),
     )
     reasons = fields.List(fields.Nested(ReasonSchema), metadata=about("Only for the adverse outcome."))
     reasons_note = fields.String(metadata=about("Why `reasons` is empty."))
+    policy = fields.List(fields.Nested(FiredRuleSchema), metadata=about("Only if a policy rule fired."))
     changes = fields.List(
         fields.Nested(ChangeSchema), metadata=about("For the adverse outcome, or with `full`.")
     )
@@ -78,5 +94,10 @@ class AnswerSchema(Schema):
     version = fields.Integer()
     prediction = fields.Raw(metadata=about("A class, always as a string; or a number."))
     probabilities = fields.Dict(keys=fields.String(), values=fields.Float(), allow_none=True)
+    band = fields.String(allow_none=True, metadata=about("Only from a version with bands or policy."))
+    action = fields.String(
+        validate=validate.OneOf(ACTIONS),
+        metadata=about("Comes with `band`. The strictest among the band's and the fired rules'."),
+    )
     warnings = fields.List(fields.Nested(WarningSchema))
     explanation = fields.Nested(ExplanationSchema, allow_none=True)

@@ -8,6 +8,7 @@ import random
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -18,6 +19,7 @@ from cachetools import LRUCache, cached
 from whytree.core.explain.explainer import Explainer
 from whytree.core.explain.wording import LANGUAGES
 from whytree.core.problems import InputError
+from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature
 from whytree.service.decisions.tables import dictionaries
 from whytree.service.registry.lookup import VersionRef
@@ -108,25 +110,35 @@ def _dictionary(version: VersionRef, explainer: Explainer) -> bytes:
 
 
 def _samples(version: VersionRef, explainer: Explainer) -> Iterator[bytes]:
-    """A decision for each rule that random rows reach, in each language."""
+    """A decision for each leaf and policy rule that random rows reach, in each language."""
     chance = random.Random(0)
     deadline = time.monotonic() + _SAMPLE_SECONDS
-    seen = set()
+    seen, features = set[int | str | None](), list(_within_valid_ranges(explainer.model))
     for _ in range(_SAMPLE_ROWS):
         if time.monotonic() > deadline:
             return
-        row = {feature.name: _invent(feature, chance) for feature in explainer.model.schema.features}
+        row = {feature.name: _invent(feature, chance) for feature in features}
         try:
-            rule = explainer.answer(row)["explanation"]["rule_id"]
-            if rule is not None and rule in seen:
+            told = explainer.answer(row)["explanation"]
+            rules = {told["rule_id"], *(each["name"] for each in told.get("policy", ()))}
+            if None not in rules and rules <= seen:
                 continue
-            seen.add(rule)
+            seen |= rules
             for lang in LANGUAGES:
                 answer = explainer.answer(row, lang=lang)
                 head = {"decision_id": "", "model": version.model, "version": version.number}
                 yield _plain(row, orjson.dumps(head | answer))
         except InputError:
             continue
+
+
+def _within_valid_ranges(model: Model) -> Iterator[Feature]:
+    for feature in model.sendable:
+        valid = model.valid_ranges.get(model.schema.index_of[feature.name])
+        if valid and feature.low is not None and feature.high is not None:
+            yield replace(feature, low=max(feature.low, valid[0]), high=min(feature.high, valid[1]))
+        else:
+            yield feature
 
 
 def _invent(feature: Feature, chance: random.Random) -> str | float | None:

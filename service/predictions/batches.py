@@ -103,9 +103,13 @@ def score_file(
 def csv_chunks(scored: Scored, *, explain: bool) -> Iterator[bytes]:
     output = io.StringIO()
     output.write("\ufeff")  # Without the byte order mark, Excel does not read UTF-8.
-    classes = scored.decided.classes
     writer = ScoreWriter(
-        output, scored.own_names, classes, explain=explain, recorded=True, file_warnings=scored.warnings
+        output,
+        scored.own_names,
+        scored.decided.model,
+        explain=explain,
+        recorded=True,
+        file_warnings=scored.warnings,
     )
     for cells, result in zip(scored.own_cells, scored.results, strict=True):
         writer.write(cells, orjson.loads(orjson.dumps(result)))

@@ -9,6 +9,7 @@ from sqlalchemy.exc import IntegrityError, NoResultFound
 
 from whytree.core.explain.explainer import Explainer
 from whytree.core.problems import InputError
+from whytree.core.tree.model import Model
 from whytree.service.access.allowance import Allowances
 from whytree.service.access.caller import Caller
 from whytree.service.base.errors import Problem
@@ -34,7 +35,7 @@ _UNRECORDED_PER_PART = 2000
 
 class Decided(NamedTuple, Generic[Questions]):
     version: VersionRef
-    classes: tuple[str, ...]
+    model: Model
     questions: Questions
     results: list[Result]  # One for each question. None is a refusal if it was asked `all_or_none`.
 
@@ -87,9 +88,7 @@ class Decider:
                     self.service.part(Allowances).spend(self.caller, len(questions))
                     is_paid = True
                 decide = self._all_or_none if asked.all_or_none else self._each
-                return Decided(
-                    version, attempt.explainer.model.classes, questions, decide(attempt, questions)
-                )
+                return Decided(version, attempt.explainer.model, questions, decide(attempt, questions))
             except Overtaken:
                 continue
             except (VersionDeleted, IntegrityError, NoResultFound):

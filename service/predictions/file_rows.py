@@ -30,8 +30,8 @@ class Wanted:
     def by(cls, model: Model) -> "Wanted":
         # Training's other columns go on record too, where an audit finds its groups.
         types: dict[str, ColumnType] = dict.fromkeys(model.schema.other_columns, "category")
-        types |= {feature.name: feature.type for feature in model.schema.features}
-        categories = {feature.name: feature.categories for feature in model.schema.features}
+        types |= {feature.name: feature.type for feature in model.sendable}
+        categories = {feature.name: feature.categories for feature in model.sendable}
         largest = {
             feature.name: max(abs(feature.low or 0), abs(feature.high or 0))
             for feature in model.schema.features

@@ -6,6 +6,7 @@ from typing import IO, Any
 
 from whytree.core.problems import Caveat
 from whytree.core.table.numbers import format_number
+from whytree.core.tree.model import Model
 from whytree.service.base.spreadsheets import inert
 
 
@@ -16,14 +17,15 @@ class ScoreWriter:
         self,
         output: IO[str],
         own_names: Sequence[str],
-        classes: Sequence[str],
+        model: Model,
         *,
         explain: bool,
         recorded: bool = False,
         file_warnings: Sequence[Caveat] | None = None,
     ) -> None:
         self._writer = csv.writer(output)
-        self._added = ["prediction", *(f"probability_{name}" for name in classes)]
+        self._added = ["prediction", *(f"probability_{name}" for name in model.classes)]
+        self._added += ["band", "action"] if model.judgement.has_actions else []
         self._added += ["rule_id", "explanation", "reasons"] if explain else []
         self._added += ["decision_id", "version"] if recorded else []
         self._added += (

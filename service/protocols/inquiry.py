@@ -72,8 +72,10 @@ def object_at(holder: dict[str, Any], key: str) -> dict[str, Any]:
 
 
 def in_order(model: Model, rows: list[list[Any]], room: Room) -> list[Features]:
-    """Rows without names hold every feature, in the model's order."""
-    return with_names(list(model.schema.index_of), rows, room, "the model's features, in order, are")
+    """Rows without names hold every feature that is not derived, in the model's order."""
+    return with_names(
+        [each.name for each in model.sendable], rows, room, "the model's features, in order, are"
+    )
 
 
 def with_names(

@@ -52,14 +52,14 @@ class Inference(Inquiry):
 
     def features_for(self, model: Model) -> list[Features]:
         for name in self._wanted:
-            if name not in _output_names(model.classes):
-                raise unknown("output tensor", name, _output_names(model.classes), "outputs")
+            if name not in (names := _output_names(model)):
+                raise unknown("output tensor", name, names, "outputs")
         if self._matrix is None:
             return self.rows
         name, width, schema = self._matrix["name"], self._matrix["shape"][1], model.schema
         is_a_column = name in schema.index_of or name in schema.other_columns
         if width == 1:
-            if is_a_column or len(schema.features) > 1:
+            if is_a_column or len(model.sendable) > 1:
                 return self.rows
             return in_order(model, [[row[name]] for row in self.rows], self._room)
         if is_a_column:
@@ -71,9 +71,9 @@ class Inference(Inquiry):
         return in_order(model, self.rows, self._room)
 
     def reply(self, decided: Decided[list[Any]]) -> Reply:
-        classes, answers = decided.classes, list(map(split_answer, decided.results))
+        classes, answers = decided.model.classes, list(map(split_answer, decided.results))
         outputs, binary = [], []
-        for name in self._wanted or _output_names(classes):
+        for name in self._wanted or _output_names(decided.model):
             output, cells = _described(name, classes, len(answers)), _cells(name, classes, answers)
             if self._wanted.get(name, self._is_binary):
                 binary.append(to_bytes(output["datatype"], cells))
@@ -111,9 +111,9 @@ def metadata(service: Service, caller: Caller, name: str, ref: str) -> dict[str,
         "platform": "whytree",
         "inputs": [
             {"name": each.name, "datatype": "FP64" if each.type == "number" else "BYTES", "shape": [-1]}
-            for each in model.schema.features
+            for each in model.sendable
         ],
-        "outputs": [_described(output, model.classes, -1) for output in _output_names(model.classes)],
+        "outputs": [_described(output, model.classes, -1) for output in _output_names(model)],
     }
 
 
@@ -146,8 +146,10 @@ def _wanted(outputs: Any, is_binary: bool) -> dict[str, bool]:
     return wanted
 
 
-def _output_names(classes: tuple[str, ...]) -> tuple[str, ...]:
-    return _OF_A_CLASSIFIER if classes else _OF_A_REGRESSION
+def _output_names(model: Model) -> tuple[str, ...]:
+    if model.judgement.has_actions:
+        return *_OF_A_CLASSIFIER, "band", "action"
+    return _OF_A_CLASSIFIER if model.classes else _OF_A_REGRESSION
 
 
 def _described(name: str, classes: tuple[str, ...], rows: int) -> dict[str, Any]:
@@ -170,4 +172,4 @@ def _cells(name: str, classes: tuple[str, ...], answers: list[tuple[dict[str, An
         case "warnings":
             return [orjson.dumps(answer["warnings"]).decode() for answer, _ in answers]
         case _:
-            return [answer["decision_id"] or "" for answer, _ in answers]
+            return [answer[name] or "" for answer, _ in answers]

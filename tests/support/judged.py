@@ -49,9 +49,10 @@ def _grown(algorithm):
     ltv = np.divide(columns["loan"], columns["value"])
     risk = ltv + 0.3 * np.equal(columns["job"], "none") - np.divide(columns["age"], 100)
     y = np.where(risk + np.random.default_rng(1).normal(0, 0.25, len(rows)) > 0.55, "bad", "good")
-    params = {"forest": {"n_estimators": 3, "max_depth": 3}, "cart": {"max_leaf_nodes": 14}}.get(
-        algorithm, {}
-    )
+    params = {
+        "forest": {"n_estimators": 3, "max_depth": 3},
+        "cart": {"max_leaf_nodes": 12, "min_samples_leaf": 25},
+    }.get(algorithm, {})
     table = table_of(**columns, ltv=ltv.tolist(), y=y.tolist())
     model = trained(table, algorithm, request={"adverse": "bad"}, **params).model
     return replace(model, judgement=replace(model.judgement, derived={"ltv": "loan / value"}))

@@ -25,8 +25,10 @@ from whytree.core.explain.explainer import Explainer
 from whytree.core.learn.constraints import constraint_warnings
 from whytree.core.learn.fitting import fit
 from whytree.core.learn.held_out_scores import score_out_of_bag
+from whytree.core.learn.judgement_warnings import row_warnings
+from whytree.core.learn.named_columns import JUDGEMENT_KEYS, check_named, described
 from whytree.core.learn.params import Params, check_params
-from whytree.core.learn.preparation import held_out_rows, ranked_features
+from whytree.core.learn.preparation import held_out_rows, training_data
 from whytree.core.learn.request import MOST_CLASSES
 from whytree.core.learn.training import answer_warnings
 from whytree.core.learn.training_data import HeldOut, TrainingData
@@ -39,13 +41,14 @@ from whytree.core.tree.document import dumps, loads
 from whytree.core.tree.model import Task
 from whytree.core.tree.schema import Feature
 from whytree.core.tree.scoring import predict_matrix, predict_table
+from whytree.core.tree.table_decisions import check_ranges, decide_table
 
 ClassWeight = str | Mapping[Any, float] | None
 Monotone = Mapping[str, str] | str | None
 ColumnKeys = Sequence[str | int] | None
 Features = Mapping[str, Mapping[str, Any]] | None
 
-_NOT_PARAMS = ("categorical", "adverse", "adverse_index", "threshold", "features", "n_jobs")
+_NOT_PARAMS = ("categorical", "adverse", "adverse_index", "threshold", "features", "n_jobs", *JUDGEMENT_KEYS)
 # A sparse matrix is made dense, at up to 8 bytes a cell.
 MOST_SPARSE_CELLS = 100_000_000
 
@@ -78,7 +81,7 @@ def _warn_of_unseen(feature: Feature, column: Column) -> None:
         message = (
             f"{feature.name!r} holds {listing(unseen)}, which training never saw, so it counts as missing."
         )
-        warnings.warn(message, stacklevel=4)
+        warnings.warn(message, stacklevel=5)
 
 
 def _as_first_read(cells: Any) -> Any:
@@ -108,6 +111,9 @@ class _TreeEstimator(BaseEstimator):
     adverse: str | float | None = None
     threshold: float | None = None
     features: Features = None
+    derived: Mapping[str, str] | None = None
+    policy: Sequence[Mapping[str, Any]] | None = None
+    bands: Sequence[Mapping[str, Any]] | None = None
     n_jobs: int | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -152,13 +158,19 @@ class _TreeEstimator(BaseEstimator):
             sample_weight, target.values, dtype=np.float64, ensure_non_negative=True
         )
         categorical = self._categorical_names(table.names)
-        columns = [each.as_category() if each.name in categorical else each for each in table.columns]
-        types = {each.name: each.type for each in columns}
+        table = Table(each.as_category() if each.name in categorical else each for each in table.columns)
         adverse = self._adverse(target.categories)
+        named = check_named(
+            {**self.get_params(), "target": name, "adverse": adverse},
+            table.names,
+            lambda column: described(column, table[column].type, self.features, (), table.__getitem__),
+        )
+        types = {each.name: each.type for each in table.columns}
+        types |= {each: named.features[each].type for each in sorted(named.judgement.derived)}
         lacks_adverse = self._task == "classification" and adverse is None
         declarations = declare(
             adverse,
-            self.threshold,
+            named.threshold,
             self.features,
             classes=target.categories,
             types=types,
@@ -166,16 +178,10 @@ class _TreeEstimator(BaseEstimator):
         check_monotone(
             params.get("monotone"), types, lacks_adverse=lacks_adverse, declared=declarations.declared
         )
-        for caveat in declarations.warnings:
+        for caveat in (*declarations.warnings, *named.warnings):
             warnings.warn(caveat.message, stacklevel=2)
-        data = TrainingData(
-            ranked_features(columns, declarations.declared, self.n_jobs),
-            target,
-            np.require(weight, requirements=["C", "W"]),
-            adverse=declarations.adverse,
-            threshold=declarations.threshold,
-            declared=declarations.declared,
-        )
+        weight = np.require(weight, requirements=["C", "W"])
+        data = training_data(table, list(types), target, weight, declarations, named, self.n_jobs)
         prune_rows = None
         if X_prune is not None or y_prune is not None:
             prune_rows = self._pruning_rows(data, params, X_prune, y_prune)
@@ -187,6 +193,8 @@ class _TreeEstimator(BaseEstimator):
             fault = f"{leaves} leaves cannot answer all {len(data.classes)} classes"
             warnings.warn(f"{fault}. Raise `max_leaf_nodes`.", stacklevel=2)
         for caveat in answer_warnings(self.model_) if adverse is not None else ():
+            warnings.warn(caveat.message, stacklevel=2)
+        for caveat in row_warnings(self.model_, table) if named.features else ():
             warnings.warn(caveat.message, stacklevel=2)
         learnt = data.sample(np.arange(table.n_rows), params.get("class_weight"))
         for caveat in constraint_warnings(learnt, self._algorithm, params, self.model_):
@@ -248,25 +256,36 @@ class _TreeEstimator(BaseEstimator):
 
     @property
     def feature_importances_(self) -> Array:
+        """One for each column of X. A derived feature's is shared evenly among what its formula uses."""
         check_is_fitted(self)
-        return np.array(list(self.model_.importances().values()))
+        model = self.model_
+        shares = np.array(list(model.importances().values()))
+        for index, term in reversed(model.terms.items()):
+            used = [model.schema.index_of[name] for name in set(term.names())]
+            shares[used] += shares[index] / max(1, len(used))
+        return shares[: len(shares) - len(model.terms)]
 
     def _target(self, name: str, y: Array) -> Column:
         raise NotImplementedError
 
     def _answers(self, X: Any) -> Array:
         check_is_fitted(self)
-        cells, features = self._cells(X, reset=False), self.model_.schema.features
-        coded = self._coded(features)
-        if isinstance(cells, np.ndarray) and not coded:
+        cells, model = self._cells(X, reset=False), self.model_
+        if isinstance(cells, np.ndarray) and not self._coded(model.schema.features):
             cells = widened(cells)
-            if (answers := predict_matrix(self.model_, cells, self.n_jobs)) is not None:
+            if not model.valid_ranges and (answers := predict_matrix(model, cells, self.n_jobs)) is not None:
                 return answers
+        return predict_table(model, self._checked_table(cells), self.n_jobs)
+
+    def _checked_table(self, cells: Any) -> Table:
+        features = self.model_.schema.features
+        coded = self._coded(features)
         table = self._table_of(cells, coded)
         for feature in features:
             if feature.name in coded:
                 _warn_of_unseen(feature, table[feature.name])
-        return predict_table(self.model_, table, self.n_jobs)
+        check_ranges(self.model_, table)
+        return table
 
     def _adverse(self, classes: Sequence[str]) -> str | None:
         return None if self.adverse is None else spell(self.adverse)
@@ -359,8 +378,12 @@ class Classifier(ClassifierMixin, _TreeEstimator):
         return self._answers(X)
 
     def predict(self, X: Any) -> Array:
-        answers = self._answers(X)
-        return np.asarray(self.classes_[self.model_.choose(answers)])
+        """A row that a policy rule refuses gets the adverse class, whatever its probabilities."""
+        check_is_fitted(self)
+        if self.model_.judgement.policy:
+            table = self._checked_table(self._cells(X, reset=False))
+            return np.asarray(self.classes_[decide_table(self.model_, table, self.n_jobs).outcomes])
+        return np.asarray(self.classes_[self.model_.choose(self._answers(X))])
 
 
 class Regressor(RegressorMixin, _TreeEstimator):

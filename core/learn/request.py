@@ -55,6 +55,21 @@ class OtherTable:
 Validation = Folds | Holdout | OtherTable | None
 
 
+def validation_of(given: Mapping[str, Any] | None) -> Validation | Literal["default"]:
+    """From a training's JSON, with {} for nothing said."""
+    match given:
+        case None:
+            return None
+        case {"folds": count}:
+            return Folds(count)
+        case {"holdout": share}:
+            return Holdout(share)
+        case {"dataset": _}:
+            return OtherTable()
+        case _:
+            return "default"
+
+
 @dataclass(frozen=True)
 class TrainingRequest:
     target: str
@@ -165,7 +180,7 @@ def check_request(
             lacks_adverse=lacks_adverse,
             declared=declarations.declared,
         )
-    validation = _validation(request.validation, labelled_rows)
+    validation = settled_validation(request.validation, labelled_rows)
     if request.algorithm == "auto" and labelled_rows < _FEWEST_VALIDATED and target.distinct > 1:
         message = (
             f"{labelled_rows} rows are too few to check the tree's size against rows that it never saw, "
@@ -333,7 +348,7 @@ def task_of(request: TrainingRequest, target: ColumnSummary) -> Task:
     return task
 
 
-def _validation(asked: Validation | Literal["default"], n_rows: int) -> Validation:
+def settled_validation(asked: Validation | Literal["default"], n_rows: int) -> Validation:
     if isinstance(asked, str):
         if n_rows > 50_000:
             return Holdout(0.1)

@@ -22,7 +22,9 @@ def shares_on_rows(model: Model, columns: Columns, rows: Array, answers: Array) 
     refused = rows[model.choose(answers) == model.adverse_index]
     sample = refused[np.linspace(0, len(refused) - 1, min(len(refused), _SAMPLED_ROWS)).astype(int)]
     values = np.full((len(sample), len(model.schema.features)), np.nan)
-    values[:, model.tested] = encode([columns[index] for index in model.tested], sample).T
+    # A change is stated in what a formula uses, and has to satisfy the rules.
+    known = model.used if model.judgement.policy else model.behind(model.tested)
+    values[:, known] = encode([columns[index] for index in known], sample).T
     return sampled_shares(model, values.tolist())
 
 

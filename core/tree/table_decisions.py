@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from whytree.core.problems import InputError
 from whytree.core.table.table import Array, Column, Table
+from whytree.core.tree.binding import outside_range
 from whytree.core.tree.firing import Policy, Test
 from whytree.core.tree.judgement import ACTIONS
 from whytree.core.tree.model import Model
-from whytree.core.tree.scoring import align, as_numbers, predict_rows
+from whytree.core.tree.scoring import align, as_numbers, columns_for, predict_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,16 @@ def fired_in(model: Model, table: Table, columns: dict[int, Column]) -> Array:
 def fired_on(model: Model, table: Table) -> Array:
     """As `fired_in`, for a table that is yet to be aligned."""
     return fired_in(model, table, align(model, table) if model.judgement.policy else {})
+
+
+def check_ranges(model: Model, table: Table) -> None:
+    """Raises what a request would get, for the first row that is outside a feature's valid range."""
+    columns = columns_for(model, table, model.valid_ranges)
+    for index, (low, high) in model.valid_ranges.items():
+        values = as_numbers(columns[index])
+        for row in np.flatnonzero((values < low) | (values > high))[:1].tolist():
+            error = outside_range(model.schema.features[index], float(values[row]), low, high)
+            raise InputError(f"In row {row + 1}: {error.message}", error.field)
 
 
 def decided(model: Model, answers: Array, fired: Array) -> Decisions:

@@ -2,7 +2,7 @@
 
 import click
 
-from whytree.service.cli import asking, decisions, purging, releasing, statements, versions, watching
+from whytree.service.cli import asking, decisions, judging, purging, releasing, statements, versions, watching
 
 
 @click.group(
@@ -11,6 +11,8 @@ from whytree.service.cli import asking, decisions, purging, releasing, statement
         versions.list_models,
         versions.show,
         statements.statements,
+        judging.revise,
+        judging.profit,
         versions.export,
         versions.import_version,
         asking.predict,

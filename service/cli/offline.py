@@ -27,6 +27,7 @@ from whytree.service.cli.options import (
     writable,
     write,
 )
+from whytree.service.cli.settings_file import training_settings
 
 if TYPE_CHECKING:
     from whytree.core.table.table import Table
@@ -73,19 +74,22 @@ def _tell(file: Path, warnings: list[Caveat]) -> None:
 @read_options
 @_seldom_collecting()
 def train(
-    file: Path, prune_file: Path | None, features_file: Path | None, output: Path | None, **asked: Any
+    file: Path,
+    prune_file: Path | None,
+    features_file: Path | None,
+    settings_file: Path | None,
+    output: Path | None,
+    **asked: Any,
 ) -> None:
     """Train a tree on FILE, and print it with its scores."""
-    from whytree.core.learn.request import TrainingRequest
     from whytree.core.tree import document
-    from whytree.service.cli.training import describe, train_with_progress
+    from whytree.service.cli.training import describe, request_of, train_with_progress
 
-    refuse_to_overwrite(output, file, prune_file, features_file)
+    refuse_to_overwrite(output, file, prune_file, features_file, settings_file)
     options = take_read_options(asked)
     refuse_to_prune_on(file, prune_file)
-    if prune_file is not None:
-        asked["params"]["prune_dataset"] = prune_file.name
-    request = TrainingRequest(**asked, features=read_features(features_file), missing=options.missing or ())
+    settings = training_settings(settings_file, {**asked, "features": read_features(features_file)})
+    request = request_of(settings, prune_file, options.missing or ())
     table = _read(file, options)
     trained = train_with_progress(table, request, _read(prune_file, options) if prune_file else None)
     for warning in trained.warnings:

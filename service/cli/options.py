@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from whytree.service.base.read_options import READ_OPTIONS
+from whytree.service.cli.settings_file import read_file
 from whytree.service.cli.terminal import plain
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -64,13 +65,7 @@ def _search(context: click.Context, option: click.Parameter, pairs: tuple[str, .
 
 
 def read_features(path: Path | None) -> Any:
-    try:
-        return None if path is None else json.loads(path.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise click.BadParameter(
-            f'{path} is not JSON ({error}). Write it like {{"age": {{"locked": true}}}}.',
-            param_hint="--features",
-        ) from None
+    return None if path is None else read_file(path, "--features", '{"age": {"locked": true}}')
 
 
 def writable(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
@@ -103,8 +98,28 @@ def save(output: Path, content: bytes) -> None:
         raise click.FileError(str(output), error.strerror) from None
 
 
+revising_options = _together(
+    click.option(
+        "--settings",
+        "settings_file",
+        type=FILE,
+        metavar="FILE.toml",
+        help="Formulas, policy rules, bands and any other setting of a training, as TOML or JSON. "
+        "An option wins over it.",
+    ),
+    click.option("--adverse", metavar="CLASS", help="The class that has to be explained."),
+    click.option("--threshold", type=float, help="The outcome is adverse once its probability reaches this."),
+    click.option(
+        "--features",
+        "features_file",
+        type=FILE,
+        metavar="FILE.json",
+        help="Labels, units, reasons, codes, locks, directions, orders and special codes, by feature.",
+    ),
+)
+
 training_options = _together(
-    click.option("--target", required=True, help="The column to predict."),
+    click.option("--target", help="The column to predict.  [required, here or in --settings]"),
     click.option(
         "--algorithm", default="auto", show_default=True, help="auto, cart, id3, c45, model_tree or forest."
     ),
@@ -141,15 +156,7 @@ training_options = _together(
         "--keep", multiple=True, metavar="COLUMN", help="Use a column that looks like an ID. Repeatable."
     ),
     click.option("--weight", metavar="COLUMN", help="A column of row weights."),
-    click.option("--adverse", metavar="CLASS", help="The class that has to be explained."),
-    click.option("--threshold", type=float, help="The outcome is adverse once its probability reaches this."),
-    click.option(
-        "--features",
-        "features_file",
-        type=FILE,
-        metavar="FILE.json",
-        help="Labels, units, reasons, codes, locks, directions, orders and special codes, by feature.",
-    ),
+    revising_options,
     click.option(
         "--audit",
         multiple=True,

@@ -72,6 +72,23 @@ def scores(metrics: Mapping[str, Any] | None) -> dict[str, str]:
     return {name: f"{metrics[name]:.4g}" for name in _SCORES if metrics and metrics.get(name) is not None}
 
 
+def action_lines(metrics: Mapping[str, Any]) -> list[str]:
+    """Each band's, rule's and action's share and bad rate, on held-out rows if there are any."""
+    part = "validation" if metrics.get("validation") else "training"
+    rows = [
+        (
+            kind,
+            each.get("name", ""),
+            each["action"],
+            f"{each['share']:.1%}",
+            "-" if each["bad_rate"] is None else f"{each['bad_rate']:.1%}",
+        )
+        for key, kind in (("bands", "band"), ("policy", "rule"), ("actions", "in all"))
+        for each in (metrics.get(part) or {}).get(key, ())
+    ]
+    return table((f"on {part} rows", "name", "action", "share", "bad rate"), rows) if rows else []
+
+
 def counted(count: float, noun: str) -> str:
     return f"{count:,.10g} {noun}{'' if count == 1 else 's'}"
 

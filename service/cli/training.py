@@ -1,6 +1,8 @@
 """A training as a terminal shows it."""
 
 import json
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
@@ -8,17 +10,31 @@ from rich.progress import Progress
 
 from whytree.core.explain.wording import name_text
 from whytree.core.export import export
-from whytree.core.learn.request import ONE_ANSWER, TrainingRequest
+from whytree.core.learn.request import ONE_ANSWER, TrainingRequest, validation_of
 from whytree.core.learn.training import Trained, train
+from whytree.core.problems import InputError
 from whytree.core.table.table import Table
 from whytree.core.tree.direction_words import directions_in_words, inferred_ways, used_ways
 from whytree.core.tree.model import Model
-from whytree.service.cli.terminal import plain, scores
+from whytree.service.cli.terminal import action_lines, plain, scores
 
 _MOST_LEAVES_SHOWN = 200
 _DEPTH_OF_A_LARGE_TREE = 5
 _MOST_FEATURES_SHOWN = 10
 _MOST_CELLS_SHOWN = 20
+
+
+def request_of(settings: dict[str, Any], prune_file: Path | None, missing: Sequence[str]) -> TrainingRequest:
+    if "prune_dataset" in settings["params"] or "dataset" in (settings.get("validation") or ()):
+        raise InputError(
+            "The settings name a dataset of the service. Here, validate by `folds` or `holdout`, and prune "
+            "with --prune-file."
+        )
+    asked = {name: value for name, value in settings.items() if value is not None}
+    asked["validation"] = validation_of(settings.get("validation", {}))
+    if prune_file is not None:
+        asked["params"] = {**asked["params"], "prune_dataset": prune_file.name}
+    return TrainingRequest(**asked, missing=missing)
 
 
 def train_with_progress(table: Table, request: TrainingRequest, prune_table: Table | None) -> Trained:
@@ -44,6 +60,7 @@ def describe(trained: Trained, request: TrainingRequest) -> str:
     if validation := trained.metrics["validation"]:
         method = f"{validation['folds']} folds" if "folds" in validation else validation["method"]
         lines.append(f"validation ({method}): {_scores(validation)}")
+    lines += map(plain, action_lines(trained.metrics))
     if (cost := trained.report.get("readability")) and cost["by_leaves"]:
         lines += _readability(cost)
     used, inferred = used_ways(trained.model, trained.params), inferred_ways(trained.model, trained.params)

@@ -10,7 +10,9 @@ import click
 from whytree.service.base.read_options import READ_OPTIONS
 from whytree.service.cli import options
 from whytree.service.cli.datasets import dataset_id
+from whytree.service.cli.settings_file import training_settings
 from whytree.service.cli.terminal import (
+    action_lines,
     counted,
     json_option,
     moment,
@@ -44,6 +46,7 @@ def train(
     dataset: str | None,
     prune_file: Path | None,
     features_file: Path | None,
+    settings_file: Path | None,
     as_json: bool,
     **asked: Any,
 ) -> None:
@@ -54,7 +57,8 @@ def train(
     if reading and not (file or prune_file):
         raise click.UsageError("A dataset is read already. Give reading options when you upload it.")
     options.refuse_to_prune_on(file, prune_file)
-    asked["features"] = options.read_features(features_file)
+    # What is left out is inherited from the version before.
+    settings = training_settings(settings_file, {**asked, "features": options.read_features(features_file)})
 
     def uploaded(path: Path) -> str:
         new = client.upload(path, **reading)
@@ -64,12 +68,10 @@ def train(
 
     rows = uploaded(file) if file else dataset_id(client, str(dataset))
     if prune_file:
-        asked["params"]["prune_dataset"] = uploaded(prune_file)
-    # What is left out is inherited from the version before; an empty list would clear it.
-    settings = {name: value for name, value in asked.items() if value not in (None, ())}
+        settings["params"]["prune_dataset"] = uploaded(prune_file)
     version = _watch(client, client.start_training(model, rows, **settings))
     warn(version["warnings"])
-    report(version, as_json, _version)
+    report(version, as_json, version_lines)
 
 
 @click.command("list")
@@ -94,7 +96,7 @@ def show(client: "Client", model: str, version: str, as_json: bool) -> None:
     found = client.version(model, version)
 
     def lines(found: "Version") -> Iterator[str]:
-        yield from _version(found)
+        yield from version_lines(found)
         if found["trees"] == 1:
             rules = islice(client.rules(model, found["version"], limit=_MOST_RULES_SHOWN), _MOST_RULES_SHOWN)
             yield ""
@@ -130,7 +132,7 @@ def import_version(client: "Client", model: str, model_file: Path, as_json: bool
     """Add an exported version, or one from `whytree train`, to MODEL."""
     version = client.import_version(model, model_file)
     warn(version["warnings"])
-    report(version, as_json, _version)
+    report(version, as_json, version_lines)
 
 
 def _watch(client: "Client", job: "Training") -> "Version":
@@ -152,7 +154,7 @@ def _watch(client: "Client", job: "Training") -> "Version":
         raise click.ClickException("The training was cancelled.") from None
 
 
-def _version(version: "Version") -> Iterator[str]:
+def version_lines(version: "Version") -> Iterator[str]:
     aliases = f" ({', '.join(version['aliases'])})" if version["aliases"] else ""
     trees = f" in {version['trees']:,} trees" if version["trees"] > 1 else ""
     yield f"{version['model']}, version {version['version']}{aliases}"
@@ -166,15 +168,22 @@ def _version(version: "Version") -> Iterator[str]:
     yield f"inputs: {', '.join(version['inputs']) or 'none'}"
     if version["inherited"]:
         yield f"inherited: {', '.join(version['inherited'])}"
+    yield from (f"derived: {name} = {formula}" for name, formula in version.get("derived", {}).items())
+    for key, items in (("policy", version.get("policy", [])), ("bands", version.get("bands", []))):
+        if listed := ", ".join(f"{each['name']} ({each['action']})" for each in items):
+            yield f"{key}: {listed}"
     yield from _directions(version)
     for rows, metrics in version["metrics"].items():
         if figures := scores(metrics):
             listed = ", ".join(map(" ".join, figures.items()))
             yield f"{rows.replace('_', ' ')}: {listed}{_doubt(version, rows)}"
+    yield from action_lines(version["metrics"])
 
 
 def _directions(version: "Version") -> Iterator[str]:
-    if names := [name for name in version["inputs"] if name in version["monotone"]]:
+    if names := [
+        name for name in (*version["inputs"], *version.get("derived", ())) if name in version["monotone"]
+    ]:
         from whytree.core.tree.direction_words import way_in_words  # Late, because it loads NumPy.
 
         yield "directions:"

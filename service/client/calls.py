@@ -178,6 +178,10 @@ class Client:
     ) -> Iterator[releases.Statement]:
         return self._items(path_of("models", model, "versions", version, "statements"), options)
 
+    def profit(self, model: str, version: Ref = _PRODUCTION, *, gain: float, loss: float) -> releases.Profit:
+        """By cut-off, on held-out rows, given what a good case earns and a bad one costs."""
+        return self.request("GET", "models", model, "versions", version, "profit", gain=gain, loss=loss)
+
     def archive(self, model: str, version: Ref) -> results.Version:
         return self.request("POST", "models", model, "versions", version, "archive")
 

@@ -51,6 +51,26 @@ class Statement(TypedDict):
     flags: list[str]
 
 
+class ProfitStep(TypedDict):
+    threshold: float | None
+    approval_rate: float
+    bad_rate: float | None
+    profit: float
+
+
+class Profit(TypedDict):
+    model: str
+    version: int
+    gain: float
+    loss: float
+    rows: int | None
+    measured: dict[str, Any]
+    break_even: float
+    cutoffs: list[ProfitStep]
+    best: ProfitStep
+    current: ProfitStep | None
+
+
 class StatementChanges(TypedDict):
     counts: dict[str, int]
     added: list[Statement]

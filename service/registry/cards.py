@@ -62,9 +62,19 @@ def _completed(model: Model, card: dict[str, Any], format: str, lang: str, max_r
         "reasons": reasons,
         "reasons_note": _reasons_note(model, reasons),
     }
+    if judgement := _judgement(model):
+        card["judgement"] = judgement
     if format == "html":
         return _environment().get_template("card.html.jinja").render(card).encode()
     return orjson.dumps(card, option=orjson.OPT_UTC_Z)
+
+
+def _judgement(model: Model) -> dict[str, Any]:
+    ranges = {
+        model.schema.features[index].name: {"min": (own := model.declared_of(index)).min, "max": own.max}
+        for index in model.valid_ranges
+    }
+    return ({"ranges": ranges} if ranges else {}) | model.judgement.to_json()
 
 
 def _input(model: Model, name: str, importance: float) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from whytree.core.learn.named_columns import JUDGEMENT_KEYS
 from whytree.core.problems import Caveat, listing
 from whytree.core.tree.direction_words import way_in_words
 from whytree.core.tree.directions import AS_DIRECTION
@@ -41,11 +42,20 @@ def departures(db: Database, model: str, recipe: Recipe, facts: Facts) -> list[C
     new, old = recipe["features"], live.settings["features"]
     if names := [name for name in new | old if _declared(new.get(name)) != _declared(old.get(name))]:
         differences.append(f"`features` declares {listing(names)} otherwise than")
+    for key in JUDGEMENT_KEYS:
+        here, there = _by_name(recipe, key), _by_name(live.settings, key)
+        if names := [name for name in here | there if here.get(name) != there.get(name)]:
+            differences.append(f"`{key}` has {listing(names)} otherwise than")
     ending = f"in version {live.number}, which was in production. If this is not meant, train again."
     found = [Caveat("differs_from_production", None, f"{each} {ending}") for each in differences]
     if (recipe["target"], recipe["adverse"]) == (live.settings["target"], live.settings["adverse"]):
         found += _turned(recipe, facts, live.facts, live.number)
     return found
+
+
+def _by_name(recipe: Mapping[str, Any], key: str) -> dict[str, Any]:
+    given = recipe.get(key) or {}
+    return given if isinstance(given, dict) else {each["name"]: each for each in given}
 
 
 def _turned(recipe: Recipe, facts: Facts, live: Facts, number: int) -> Iterator[Caveat]:

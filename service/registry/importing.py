@@ -19,7 +19,7 @@ from whytree.service.context import Service
 from whytree.service.registry.catalog import show_version
 from whytree.service.registry.provenance import Provenance
 from whytree.service.registry.provenance_schemas import ProvenanceSchema
-from whytree.service.registry.recipe import Recipe, inherit
+from whytree.service.registry.recipe import Recipe, inherit, keep_judgement
 from whytree.service.registry.saving import save_untrained
 
 # Far more than any provenance has, and far less than JSON writers refuse.
@@ -47,6 +47,8 @@ def _import(service: Service, key_id: int, name: str, content: bytes, claim: Cla
     model = from_document(document)
     source = _checked(document["version"], model) if "version" in document else _of_a_bare_model(model)
     source["settings"]["dataset"] = None
+    # The model is what answers, so the settings that are shown and inherited follow it.
+    keep_judgement(source["settings"], model.judgement)
     return save_untrained(service.db, key_id, name, model, "import", source, claim)
 
 
@@ -72,7 +74,6 @@ def _checked(given: Any, model: Model) -> Provenance:
         ).declared
     except InputError as error:
         raise fault(f"version.settings.{error.field}", f"is bad: {error.message.rstrip('.')}") from None
-    # The model is what answers, so the settings that are shown and inherited follow it.
     if redeclared != model.declared:
         unused = {
             name: each for name, each in recipe["features"].items() if name not in model.schema.index_of
@@ -124,13 +125,20 @@ def _implied_settings(model: Model) -> Recipe:
         "search": None,
         "keep": [],
         "weight": None,
-        "ignore": [name for name in model.schema.other_columns if name != model.target],
+        "ignore": [name for name in model.schema.other_columns if name != model.target] + _unoffered(model),
         "categorical": coded,
         "adverse": model.adverse,
         "threshold": model.threshold,
         "features": _features_setting(model),
     }
     return inherit(asked, None)
+
+
+def _unoffered(model: Model) -> list[str]:
+    """What only a formula, a rule or a range names. Training keeps a baseline for all the rest."""
+    named = model.behind({*model.used, *model.terms, *model.valid_ranges}) if model.baselines else ()
+    names = (model.schema.features[index].name for index in named if index not in model.tested)
+    return [name for name in names if name not in model.baselines]
 
 
 def _features_setting(model: Model) -> dict[str, Any]:

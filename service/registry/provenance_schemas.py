@@ -34,10 +34,23 @@ _COLUMN_TYPE = validate.OneOf(["number", "category", "date"])
 _TABLES = ("calibration", "cutoffs", "residuals")
 
 
+class _OfAnAction(RequestSchema):
+    action = _text()
+    rows = _Number(required=True)
+    share = _Number(required=True)
+    bad_rate = _figure()
+
+
+_OfARule = _OfAnAction.from_dict({"name": _text()})
+_OfABand = _OfARule.from_dict({"from": _Number(required=True)})
+
 _Scores = OpenSchema.from_dict(
     {
         **{name: _Number(allow_none=True) for name, metric in METRICS.items() if metric.is_number},
         **{name: fields.List(fields.Dict(values=_Number(allow_none=True))) for name in _TABLES},
+        "bands": _list_of(_OfABand, required=False),
+        "policy": _list_of(_OfARule, required=False),
+        "actions": _list_of(_OfAnAction, required=False),
         "confusion": fields.List(fields.List(_Number()), allow_none=True),
         "roc": fields.Dict(values=fields.List(fields.List(_Number(), validate=validate.Length(equal=2)))),
     }
@@ -121,6 +134,7 @@ class _Facts(RequestSchema):
 class _Settings(TrainingRequestSchema):
     dataset = _text(allow_none=True)
     params = fields.Dict(load_default=dict, validate=_check_monotone)
+    derived_later = fields.List(fields.String())
     inherited = fields.List(fields.String(), load_default=list)
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, NotRequired, TypedDict, cast, get_args
 
 from whytree.core.learn.named_columns import JUDGEMENT_KEYS
 from whytree.core.learn.params import MONOTONE_ALGORITHMS
-from whytree.core.learn.request import Folds, Holdout, OtherTable, TrainingRequest, Validation
+from whytree.core.learn.request import TrainingRequest, validation_of
 from whytree.core.problems import Caveat, InputError, listing
 from whytree.core.tree.declarations import Declared
 from whytree.core.tree.directions import AS_MONOTONE
@@ -182,7 +182,7 @@ def to_request(recipe: Recipe, columns: Collection[str], *, is_new: bool = False
         ignore=[*_named(recipe, "ignore", columns), *recipe.get("derived_later", ())],
         categorical=_named(recipe, "categorical", columns),
         weight=recipe["weight"],
-        validation=_validation(recipe),
+        validation=validation_of(recipe.get("validation", {})),
         keep=recipe["keep"],
         search=recipe["search"],
         search_metric=metric,
@@ -194,17 +194,3 @@ def to_request(recipe: Recipe, columns: Collection[str], *, is_new: bool = False
         policy=recipe.get("policy"),
         bands=recipe.get("bands"),
     )
-
-
-def _validation(recipe: Recipe) -> Validation | Literal["default"]:
-    match recipe.get("validation", {}):
-        case None:
-            return None
-        case {"folds": count}:
-            return Folds(count)
-        case {"holdout": share}:
-            return Holdout(share)
-        case {"dataset": _}:
-            return OtherTable()
-        case _:
-            return "default"

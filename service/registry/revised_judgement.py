@@ -53,8 +53,11 @@ def rejudged(
     unnamed = (unoffered & known.keys()) - named.features.keys() - tested
     model = without_features(model, gone | unnamed)
     others = {*model.schema.other_columns, *(unnamed - gone)}
-    in_order = dict.fromkeys(name for name in (*types, *old.schema.other_columns, *known) if name in others)
-    model = replace(model, schema=replace(model.schema, other_columns=tuple(in_order)))
+    if unnamed:
+        in_order = dict.fromkeys(
+            name for name in (*types, *old.schema.other_columns, *known) if name in others
+        )
+        model = replace(model, schema=replace(model.schema, other_columns=tuple(in_order)))
     _forget(recipe, source, gone, keeps_features="features" in changes)
     new = declare(
         recipe["adverse"],

@@ -58,7 +58,8 @@ def revise(
     caller.require("train", name)
     if not changes:
         raise InputError(
-            "There is nothing to revise. Give `threshold`, `features`, `adverse`, `derived`, `policy` or `bands`."
+            "There is nothing to revise. Give `threshold`, `features`, `adverse`, `derived`, `policy` "
+            "or `bands`."
         )
     claim = Claim(caller.key_id, idempotency_key, ["revision", normal(name)], [ref, changes])
 

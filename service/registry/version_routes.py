@@ -8,6 +8,7 @@ from whytree.core.explain.wording import LANGUAGES
 from whytree.service.access.guard import RETRY_KEY, current_caller, sent_key
 from whytree.service.registry.downloads import CARD_TYPES, send_card
 from whytree.service.registry.importing import import_version
+from whytree.service.registry.profit import profit_by_cut_off
 from whytree.service.registry.recipe_schemas import TrainingRequestSchema
 from whytree.service.registry.revising import revise
 from whytree.service.registry.schemas import RuleSchema, VersionSchema
@@ -56,6 +57,33 @@ class StatementPageSchema(Schema):
     flags = fields.Dict(fields.String(), fields.Integer(), metadata=about("How many statements have each."))
 
 
+class ProfitOptions(RequestSchema):
+    gain = fields.Float(required=True, metadata=about("What a good case earns."))
+    loss = fields.Float(required=True, metadata=about("What a bad case costs, as an amount above 0."))
+
+
+class ProfitStepSchema(Schema):
+    threshold = fields.Float(allow_none=True, metadata=about("Null approves everyone, except in `current`."))
+    approval_rate = fields.Float()
+    bad_rate = fields.Float(allow_none=True)
+    profit = fields.Float(metadata=about("Per applicant, approved or not."))
+
+
+class ProfitSchema(Schema):
+    model = fields.String()
+    version = fields.Integer()
+    gain = fields.Float()
+    loss = fields.Float()
+    rows = fields.Integer(allow_none=True)
+    measured = fields.Dict(metadata=about("On which rows, and by whom."))
+    break_even = fields.Float(metadata=about("The adverse probability at which a case earns nothing."))
+    cutoffs = fields.List(fields.Nested(ProfitStepSchema))
+    best = fields.Nested(ProfitStepSchema)
+    current = fields.Nested(
+        ProfitStepSchema, allow_none=True, metadata=about("At the version's own cut-off.")
+    )
+
+
 class PossibleReasonSchema(Schema):
     feature = fields.String()
     code = fields.String(allow_none=True)
@@ -77,6 +105,7 @@ class CardSchema(Schema):
     data = fields.Dict()
     inputs = fields.List(fields.Dict())
     settings = fields.Dict()
+    judgement = fields.Dict(metadata=about("Its `ranges`, `derived`, `policy` and `bands`, if it has any."))
     metrics = fields.Dict()
     measured = fields.Dict(metadata=about("For each part of `metrics`: on which rows, and by whom."))
     evaluations = fields.List(fields.Dict(), metadata=about("Its scores on later datasets, newest first."))
@@ -115,6 +144,14 @@ def revise_version(changes: dict[str, Any], model: str, ref: str) -> object:
 def card(options: dict[str, Any], model: str, ref: str) -> Response:
     """A model card. With `format=html`, a page to print."""
     return send_card(current_service(), current_caller(), model, ref, options)
+
+
+@routes.serves("GET", "/models/<model>/versions/<ref>/profit", needs=["read"])
+@routes.options(ProfitOptions)
+@routes.response(200, ProfitSchema)
+def profit(options: dict[str, Any], model: str, ref: str) -> object:
+    """The profit at each cut-off on held-out rows, and the best one."""
+    return profit_by_cut_off(current_service().db, current_caller(), model, ref, **options)
 
 
 @routes.serves("GET", "/models/<model>/versions/<ref>/statements", needs=["read"])

@@ -36,6 +36,7 @@ EXPECTED = {
     "GET /models/*/versions/*/export": "read",
     "GET /models/*/versions/*/card": "read",
     "GET /models/*/versions/*/statements": "read",
+    "GET /models/*/versions/*/profit": "read",
     "GET /models/*/versions/*/drift": "read",
     "POST /models/*/versions/*/evaluate": "read",
     "POST /models/*/versions/*/revise": "train",

@@ -30,6 +30,7 @@ BODIES = {
     "POST /v2/models/*/infer": TENSORS,
     "POST /v2/models/*/versions/*/infer": TENSORS,
 }
+QUERIES = {"GET /models/*/versions/*/profit": "?gain=1&loss=1"}
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +63,9 @@ def call(server, loans):
         method, rule = ROUTES[route]
         body = filled(app.json.dumps(BODIES.get(route, {})))
         headers = {"Authorization": f"Bearer {keys[kind]}"}
-        return app.test_client().open(filled(rule), method=method, data=body, headers=headers)
+        return app.test_client().open(
+            filled(rule) + QUERIES.get(route, ""), method=method, data=body, headers=headers
+        )
 
     with pytest.MonkeyPatch.context() as patch:
         for module in (app_module, operations_routes):

@@ -50,6 +50,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.explanations
 	$(BIN)/python -m benchmarks.decisions
+	$(BIN)/python -m benchmarks.judgement
 	$(BIN)/python -m benchmarks.comparing
 	$(BIN)/python -m benchmarks.console
 	$(BIN)/python -m benchmarks.serving

@@ -25,7 +25,7 @@ from whytree.service.server.startup import prepare_to_serve
 from whytree.service.settings import Settings
 from whytree.service.training.runner import Runner
 
-ROWS, SINGLES, ROUNDS = 2000, 100, 15
+ROWS, SINGLES, ROUNDS = 2000, 100, 11
 DERIVED = {
     "ltv": "loan / value",
     "dti": "debt / income",
@@ -118,7 +118,7 @@ def main() -> None:
         for model, frame in frames.items()
     }
     with tempfile.TemporaryDirectory() as folder:
-        settings = Settings(home=Path(folder), admin_key=KEY)
+        settings = Settings(home=Path(folder), admin_key=KEY, access_log=False)
         prepare_to_serve(settings)
         client, runner = client_of(settings), Runner(Service(settings))
         train(client, runner, "plain", frames["plain"], threshold=0.5)

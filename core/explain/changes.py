@@ -1,7 +1,8 @@
 """The cheapest changes to a row that one tree answers differently."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
+from itertools import islice
 from typing import NamedTuple
 
 from whytree.core.explain.moves import STAY, Move, Mover, mover
@@ -37,18 +38,20 @@ class ChangeFinder:
         return self._splits[node, is_refused]
 
     def cheapest(self, values: Sequence[float], outcome: int) -> list[Change]:
+        return list(islice(self.in_order(values, outcome), MOST_CHANGES))
+
+    def in_order(self, values: Sequence[float], outcome: int) -> Iterator[Change]:
         outcomes, ways_out = self._regions.outcome, self._ways_out.setdefault(outcome, {})
-        found: list[Change] = []
         # How many features change, how far in all, the node, those features as bits, and their moves.
         frontier: list[tuple[int, float, int, int, dict[int, Move]]] = [(0, 0.0, 0, 0, {})]
         taken: list[int] = []
-        while frontier and len(found) < MOST_CHANGES:
+        while frontier:
             count, distance, node, changed, moves = heappop(frontier)
             if taken and _repeats(changed, taken):
                 continue
             index, children = ways_out.get(node) or self._way_out(node, outcome)
             if index == LEAF and moves:
-                found.append(Change(moves, outcomes[node]))
+                yield Change(moves, outcomes[node])
                 taken.append(changed)
             for child, move_from in children:
                 move = move_from(values[index])
@@ -58,7 +61,6 @@ class ChangeFinder:
                     further = distance + move[1] - moves.get(index, STAY)[1]
                     own = {**moves, index: move}
                     heappush(frontier, (len(own), further, child, changed | 1 << index, own))
-        return found
 
     def _way_out(self, node: int, outcome: int) -> tuple[int, list[tuple[int, Mover]]]:
         index, children = self.split(node, outcome)

@@ -24,7 +24,10 @@ from whytree.core.tree.tree import BLEND
 
 Moves = dict[int, Move]  # by feature
 
-_MOST_TRIALS = 100
+# The values after some moves, and what the trees would still need, which is worked out when it is wanted.
+_Pending = tuple[list[float], Iterator[Change]]
+
+_MOST_TRIALS = 150
 _MOST_SEARCHES = 8  # Of one tree. A blend's counts thrice.
 _ANY_VALUE = Region(-math.inf, math.inf, -1, False)
 
@@ -42,11 +45,11 @@ class _Trees:
             return int(self.model.choose(self._blend(values).value))
         return self._regions[0].outcome[leaf]
 
-    def changes(self, leaf: int, values: Sequence[float], outcome: int) -> list[Change]:
+    def changes(self, leaf: int, values: Sequence[float], outcome: int) -> Iterator[Change]:
         """They take a derived feature for one that can move by itself."""
         if leaf == BLEND:
-            return blend_changes(self.model, self._finders, self._blend, self._blend(values), values)
-        return self._finders[0].cheapest(values, outcome)
+            return iter(blend_changes(self.model, self._finders, self._blend, self._blend(values), values))
+        return self._finders[0].in_order(values, outcome)
 
     def _blend(self, values: Sequence[float]) -> Blend:
         return blend_of(self.model, [router.route(values) for router in self._routers], values)
@@ -84,41 +87,46 @@ class JudgedChanges:
             return [], True
         is_exact = self._tests_inputs_only and not verdict.fired and (to_accept or not self._policy.tests)
         found: list[Change] = []
-        waiting: list[tuple[int, float, int, Moves]] = [(0, 0.0, 0, {})]
-        seen: set[frozenset[tuple[int, float]]] = set()
-        trials = searches = 0
-        while waiting and len(found) < MOST_CHANGES and trials < _MOST_TRIALS:
-            moves = heappop(waiting)[3]
-            if found and any(moves.keys() >= each.moves.keys() for each in found):
+        # How many inputs change at least, whether it is pending, how far they go, and a tie-breaker.
+        waiting: list[tuple[int, bool, float, int, Moves, _Pending | None]] = [(0, False, 0.0, 0, {}, None)]
+        seen: set[frozenset[tuple[int, Move]]] = set()
+        alone: set[int] = set()  # The inputs that are enough by themselves.
+        searches = 0
+        for trial in range(_MOST_TRIALS):
+            if not waiting or len(found) == MOST_CHANGES:
+                break
+            count, _, _, _, moves, pending = heappop(waiting)
+            if found and _repeats(moves, found):
                 continue
-            trials += 1
-            values, fired = self._moved(row, moves, verdict)
             further: Iterable[Moves] = ()
-            if values and fired and to_accept:
-                further = self._ways_out(fired[0], values)
-            elif values:
-                leaf = self._routers[0].leaf(values) if len(self._routers) == 1 else BLEND
-                searched = trees.outcome(leaf, values)
-                outcome = searched if trees is self._own else self._own.outcome(leaf, values)
-                if fired and not self._refusing.isdisjoint(fired):
-                    outcome = adverse or 0
-                if outcome != leaving and (searched != leaving or not to_accept):
-                    found.append(Change(moves, outcome))
-                    continue
-                if searched == leaving and searches < (2 if found else _MOST_SEARCHES):
-                    searches += 3 if leaf == BLEND else 1
-                    changes = trees.changes(leaf, values, leaving)
-                    further = [
-                        own for each in changes for own in self._in_inputs(each.moves, values, to_accept)
-                    ]
-                is_exact &= leaf != BLEND and searched == leaving
-            is_exact &= not moves
+            if pending is None:
+                values, fired = self._moved(row, moves, verdict)
+                if values and fired and to_accept:
+                    further = self._ways_out(fired[0], values, alone)
+                elif values:
+                    leaf = self._routers[0].leaf(values) if len(self._routers) == 1 else BLEND
+                    searched = trees.outcome(leaf, values)
+                    outcome = searched if trees is self._own else self._own.outcome(leaf, values)
+                    if fired and not self._refusing.isdisjoint(fired):
+                        outcome = adverse or 0
+                    if outcome != leaving and (searched != leaving or not to_accept):
+                        found.append(Change(moves, outcome))
+                        alone.update(moves if count == 1 else ())
+                        continue
+                    if searched == leaving and searches < (2 if found else _MOST_SEARCHES):
+                        searches += 3 if leaf == BLEND else 1
+                        pending = values, trees.changes(leaf, values, leaving)
+                    is_exact &= leaf != BLEND and searched == leaving
+                is_exact &= not moves
+            if pending and (change := next(pending[1], None)):
+                further = self._in_inputs(change.moves, pending[0], to_accept, alone)
+                heappush(waiting, (len(moves | change.moves), True, 0.0, trial, moves, pending))
             for more in further:
                 joined = _joined(moves, more, row.values) if moves else more
-                if (key := frozenset((index, move[0]) for index, move in joined.items())) not in seen:
+                if joined and (key := frozenset(joined.items())) not in seen:
                     seen.add(key)
-                    distance = sum(move[1] for move in joined.values())
-                    heappush(waiting, (len(joined), distance, len(seen), joined))
+                    heappush(waiting, (len(joined), False, _distance(joined), len(seen), joined, None))
+        found.sort(key=lambda each: (len(each.moves), _distance(each.moves)))
         return found, is_exact
 
     def _moved(self, row: BoundRow, moves: Moves, verdict: Verdict) -> tuple[list[float], tuple[int, ...]]:
@@ -140,14 +148,14 @@ class JudgedChanges:
             return [], ()
         return values, self._policy.fired(values, row.unseen)
 
-    def _ways_out(self, rule: int, values: Sequence[float]) -> Iterator[Moves]:
+    def _ways_out(self, rule: int, values: Sequence[float], spared: set[int]) -> Iterator[Moves]:
         """A rule says itself which way it counts, so only a declared direction holds its feature back."""
         for index, region in self._exits[rule]:
             if index not in self._formulas:
                 if move := self._move_into(index, region, values[index]):
                     yield {index: move}
             elif self._may_go(index, values[index], region):
-                yield from self._by_inputs(index, region.above, region.at_most, values, True)
+                yield from self._by_inputs(index, region.above, region.at_most, values, True, spared)
 
     def _may_go(self, index: int, value: float, region: Region) -> bool:
         declared = self._model.declared_of(index)
@@ -155,8 +163,12 @@ class JudgedChanges:
             value != value or declared.direction != ("down" if value <= region.above else "up")
         )
 
-    def _in_inputs(self, moves: Moves, values: Sequence[float], is_refused: bool) -> list[Moves]:
-        """Each way to make the trees' moves with inputs alone."""
+    def _in_inputs(
+        self, moves: Moves, values: Sequence[float], is_refused: bool, spared: set[int]
+    ) -> list[Moves]:
+        """Each way to make the trees' moves with inputs alone, other than the `spared` ones."""
+        if not spared.isdisjoint(moves):
+            return []
         if self._formulas.keys().isdisjoint(moves):
             return [moves]
         ways = [{index: move for index, move in moves.items() if index not in self._formulas}]
@@ -170,7 +182,9 @@ class JudgedChanges:
                 if now[index] > above if values[index] <= above else now[index] <= at_most:
                     longer.append(way)
                 else:
-                    longer += [way | more for more in self._by_inputs(index, above, at_most, now, is_refused)]
+                    longer += [
+                        way | more for more in self._by_inputs(index, above, at_most, now, is_refused, spared)
+                    ]
             ways = longer
         return ways
 
@@ -181,7 +195,13 @@ class JudgedChanges:
         return moved
 
     def _by_inputs(
-        self, index: int, above: float, at_most: float, values: Sequence[float], is_refused: bool
+        self,
+        index: int,
+        above: float,
+        at_most: float,
+        values: Sequence[float],
+        is_refused: bool,
+        spared: set[int],
     ) -> list[Moves]:
         model = self._model
         if math.isnan(values[index]) and (blanks := model.blanks_behind(index, values)):
@@ -194,6 +214,7 @@ class JudgedChanges:
                 for each in inputs
                 if not model.declared_of(each).locked
             ]
+        levers = [each for each in levers if each.index not in spared] if spared else levers
         ways = [{lever.index: move} for lever in levers if (move := lever.move(values, above, at_most))]
         if ways or len(levers) < 2:
             return ways
@@ -257,6 +278,20 @@ def exits_of(model: Model, tests: Iterable[Test]) -> list[tuple[int, Region]]:
             if above < at_most:
                 exits.append((test.feature, Region(above, at_most, -1, False)))
     return exits
+
+
+def _repeats(moves: Moves, found: list[Change]) -> bool:
+    for each in found:  # noqa: SIM110 (a generator is slower)
+        if moves.keys() >= each.moves.keys():
+            return True
+    return False
+
+
+def _distance(moves: Moves) -> float:
+    total = 0.0
+    for _, distance in moves.values():
+        total += distance
+    return total
 
 
 def _joined(moves: Moves, more: Moves, original: Sequence[float]) -> Moves:

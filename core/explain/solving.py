@@ -1,7 +1,7 @@
 """Turns a move of a derived feature into a move of one of the inputs that a person has."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR
 
 from whytree.core.explain.moves import STAY, Move, beside_gap, mover, percentile, real_range, signs_of
@@ -34,6 +34,7 @@ class Lever:
         regions = (Region(-math.inf, math.inf, 1 << code, False) for code in codes)
         self._to_categories = [mover(model, index, region, is_refused) for region in regions]
         self._quantiles, self._special = spread.quantiles, feature.special_numbers
+        self._has_piles = len(set(spread.quantiles)) < len(spread.quantiles)
         # A number moves in whole steps of its usual precision.
         decimals, ends, signs = (
             usual_decimals(spread),
@@ -41,13 +42,15 @@ class Lever:
             signs_of(model, index, is_refused),
         )
         self._scale: int = 10**decimals
-        self._ends: list[tuple[int, int]] = []
+        self._ends: list[tuple[int, int, list[int]]] = []
         if ends and feature.type != "category" and math.isfinite(max(map(abs, ends)) * self._scale):
             least = round(rounded(ends[0], decimals, ROUND_CEILING) * self._scale)
             most = round(rounded(ends[1], decimals, ROUND_FLOOR) * self._scale)
             self._least, self._most = least, most
             self._ends = [
-                (way, end) for way, end in ((-1, least), (1, most)) if way not in signs and least <= most
+                (way, end, self._probes(way, end))
+                for way, end in ((-1, least), (1, most))
+                if way not in signs and least <= most
             ]
 
     def move(self, values: Sequence[float], above: float, at_most: float) -> Move | None:
@@ -56,81 +59,74 @@ class Lever:
         if now == now:
             above, at_most = (above, math.inf) if now <= above else (-math.inf, at_most)
         best = None
-        for move in self._moves(trial, own, now, above, at_most) if own == own else ():
-            if best is None or move[1] < best[1]:
+        for move_from in self._to_categories if own == own else ():
+            move = move_from(own)
+            is_nearer = move and move is not STAY and (best is None or move[1] < best[1])
+            if move and is_nearer and above < self._result(trial, move[0]) <= at_most:
                 best = move
+        for way, end, probes in self._ends:
+            if way * (end / self._scale - own) > 0:
+                move = self._toward(way, probes, trial, own, now, above, at_most)
+                if move and (best is None or move[1] < best[1]):
+                    best = move
         return best
 
     def utmost(self, values: Sequence[float], is_rise: bool) -> Move | None:
         """To the end of its range that helps, for a bound that no input reaches alone."""
         own, now, trial = values[self.index], values[self._derived], list(values)
-        for way, end in self._ends:
+        for way, end, _ in self._ends:
             if way * ((new := end / self._scale) - own) > 0 and new not in self._special:
                 result = self._result(trial, new)
                 if result > now if is_rise else result < now:
                     return new, abs(percentile(self._quantiles, new) - percentile(self._quantiles, own))
         return None
 
-    def _moves(
-        self, trial: list[float], own: float, now: float, above: float, at_most: float
-    ) -> Iterator[Move]:
-        for move_from in self._to_categories:
-            move = move_from(own)
-            if move and move is not STAY and above < self._result(trial, move[0]) <= at_most:
-                yield move
-        scale, quantiles = self._scale, self._quantiles
-        for way, end in self._ends:
-            if way * (end / scale - own) <= 0:
-                continue
-            # The last step that is no move yet, or that lies outside the real range.
-            within = min(max(own, (self._least - 1) / scale), (self._most + 1) / scale)
-            start = math.floor(within * scale) if way > 0 else math.ceil(within * scale)
-            for far in self._probes(start, end, way):
-                if above < (result := self._result(trial, far / scale)) <= at_most:
-                    step = self._nearest(trial, start, far, (own * scale, now, result), above, at_most)
-                    while step / scale in self._special:
-                        step += way
-                    if way * (end - step) >= 0:
-                        new = beside_gap(quantiles, step / scale)[way > 0]
-                        yield new, abs(percentile(quantiles, new) - percentile(quantiles, own))
-                    break
-                if result == result and not self._bends:
-                    break
-
-    def _probes(self, start: int, end: int, way: int) -> Iterator[int]:
-        """The end of a range is often a zero that cannot be divided by, so its neighbour follows it."""
-        yield end
-        if end - way != start:
-            yield end - way
-        if self._bends:
-            steps = {start + (end - start) * part // _PROBES for part in range(_PROBES)}
-            steps.update(round(each * self._scale) for each in self._quantiles)
-            yield from (each for each in sorted(steps)[::way] if way * start < way * each < way * end)
-
-    def _nearest(
+    def _toward(
         self,
+        way: int,
+        probes: list[int],
         trial: list[float],
-        short: int,
-        enough: int,
-        known: tuple[float, float, float],
+        own: float,
+        now: float,
         above: float,
         at_most: float,
-    ) -> int:
+    ) -> Move | None:
         """Bisects. After one halving it tries where a sum, product or ratio would meet the bound."""
-        bound, (own, now, farthest), far = at_most if above == -math.inf else above, known, enough
+        scale, result_at, at = self._scale, self._result, own * self._scale
+        for enough in probes:
+            if way * (enough - at) > 0:
+                if above < (farthest := result_at(trial, enough / scale)) <= at_most:
+                    break
+                if farthest == farthest and not self._bends:
+                    return None
+        else:
+            return None
+        # The last step that is no move yet, or that lies outside the real range.
+        short = math.floor(max(at, self._least - 1)) if way > 0 else math.ceil(min(at, self._most + 1))
+        bound, far = at_most if above == -math.inf else above, enough
         guesses: list[int] | None = None
-        while abs(enough - short) > 1:
+        while (enough - short) * way > 1:
             step = guesses.pop() if guesses else (short + enough) // 2
-            if (step - short) * (enough - step) <= 0:
-                continue
-            result = self._result(trial, step / self._scale)
-            if above < result <= at_most:
-                enough = step
-            else:
-                short = step
-            if guesses is None:
-                guesses = _around_root(own, now - bound, step, result - bound, far, farthest - bound)
-        return enough
+            if (step - short) * (enough - step) > 0:
+                if above < (result := result_at(trial, step / scale)) <= at_most:
+                    enough = step
+                else:
+                    short = step
+                if guesses is None:
+                    guesses = _around_root(at, now - bound, step, result - bound, far, farthest - bound)
+        while (new := enough / scale) in self._special:
+            enough += way
+        if not self._least <= enough <= self._most:
+            return None
+        quantiles = self._quantiles
+        new = beside_gap(quantiles, new)[way > 0] if self._has_piles else new
+        return new, abs(percentile(quantiles, new) - percentile(quantiles, own))
+
+    def _probes(self, way: int, end: int) -> list[int]:
+        """The end of a range is often a zero that cannot be divided by, so its neighbour follows it."""
+        steps = {self._least + (self._most - self._least) * part // _PROBES for part in range(_PROBES)}
+        steps.update(round(each * self._scale) for each in self._quantiles)
+        return [end, end - way, *(sorted(steps)[::way] if self._bends else ())]
 
     def _result(self, trial: list[float], value: float) -> float:
         trial[self.index] = value

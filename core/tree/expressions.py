@@ -23,7 +23,9 @@ _FUNCTIONS = {
     **{"min": (2, 20), "max": (2, 20), "abs": (1, 1), "if": (3, 3)},
     **{"default": (2, 2), "is_blank": (1, 1), "days": (2, 2)},
 }
-_PIECES = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|#|(?:^|(?<=[-+*/(,<>=]))\s*if(?=\s*\()""")
+# Where a value is due, `if` is the function.
+_BEFORE_A_VALUE = r"^|(?<=[-+*/(,<>=])|(?<=\bif|\bor)|(?<=\band|\bnot)|(?<=\belse)"
+_PIECES = re.compile(rf"""'[^']*'|"[^"]*"|`[^`]*`|#|(?:{_BEFORE_A_VALUE})\s*\bif(?=\s*\()""")
 
 
 @dataclass(frozen=True)

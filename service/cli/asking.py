@@ -86,7 +86,12 @@ def _score_as_csv(client: "Client", model: str, file: Path, asked: dict[str, Any
 
 
 def _answer(answer: "Answer") -> Iterator[str]:
-    yield str(answer["prediction"])
+    band = f", band {answer['band']}" if answer.get("band") else ""
+    yield (
+        f"{answer['prediction']} ({answer['action']}{band})"
+        if "action" in answer
+        else str(answer["prediction"])
+    )
     if explanation := answer["explanation"]:
         yield f"  {explanation['text']}"
         if reasons := explanation.get("reasons"):

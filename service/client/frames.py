@@ -43,6 +43,11 @@ def answers_like(frame: Any, results: Sequence[Mapping[str, Any]]) -> Any:
             f"probability_{name}": [each.get(name) for each in chances]
             for name in next(filter(None, chances), ())
         },
+        **{
+            name: [each.get(name) for each in results]
+            for name in ("band", "action")
+            if any(name in each for each in results)
+        },
         "explanation": [each.get("text") for each in explanations],
         "reasons": [_lines(each.get("reasons"), "text") for each in explanations],
         "warnings": [_lines(each.get("warnings"), "message") for each in results],

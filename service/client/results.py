@@ -50,6 +50,13 @@ class Model(TypedDict):
     created_at: str
 
 
+class Edit(TypedDict):
+    version: int
+    who: str
+    note: str | None
+    changes: list[str]
+
+
 class Version(TypedDict):
     model: str
     version: int
@@ -75,6 +82,7 @@ class Version(TypedDict):
     nodes: int
     depth: int
     importances: dict[str, float]
+    edits: NotRequired[list[Edit]]
     metrics: dict[str, Metrics | None]
     measured: NotRequired[dict[str, dict[str, Any]]]
     warnings: list[Caveat]

@@ -13,7 +13,7 @@ from whytree.core.learn.params import READABLE_LEAVES, Params, check_grid, check
 from whytree.core.learn.screening import screen
 from whytree.core.problems import Caveat, InputError, listing, unknown
 from whytree.core.table.numbers import format_number
-from whytree.core.table.table import Column, ColumnSummary, ColumnType
+from whytree.core.table.table import Array, Column, ColumnSummary, ColumnType
 from whytree.core.tree.declaring import Declarations, check_monotone, class_index, declare
 from whytree.core.tree.directions import places_in_order
 from whytree.core.tree.judging import Checked
@@ -123,7 +123,6 @@ def check_request(
     read_column: Callable[[str], Column],
 ) -> Plan:
     """`read_column` is asked only for the target, and for a category that has an `order` or is named."""
-    read_column = cache(read_column)
     by_name = {column.name: column for column in columns}
     _check_names(request, by_name)
     target = by_name[request.target]
@@ -198,10 +197,14 @@ def _type_of(request: TrainingRequest, column: ColumnSummary) -> ColumnType:
 def _named(
     request: TrainingRequest, columns: Mapping[str, ColumnSummary], read_column: Callable[[str], Column]
 ) -> Checked:
+    @cache
+    def has_target() -> Array:
+        return ~read_column(request.target).is_missing()
+
     def labelled(name: str) -> Column:
         if not columns[request.target].missing:
             return read_column(name)
-        return read_column(name).take(~read_column(request.target).is_missing())
+        return read_column(name).take(has_target())
 
     def feature_of(name: str) -> Feature:
         return described(name, _type_of(request, columns[name]), request.features, request.missing, labelled)

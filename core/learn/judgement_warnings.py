@@ -1,5 +1,7 @@
 """Says where a formula, a policy rule, a band or a valid range does not do what it seems to."""
 
+from bisect import bisect_right
+
 import numpy as np
 
 from whytree.core.problems import Caveat
@@ -44,8 +46,8 @@ def bands_reached(model: Model) -> list[Band]:
     starts = [each.start for each in bands]
     if len(risks) == 1:
         return [bands[at - 1] for at in np.unique(np.searchsorted(starts, risks[0], "right"))]
-    ends = np.mean([(each.min(), each.max()) for each in risks], axis=0)
-    first, last = np.searchsorted(starts, ends, "right")
+    ends = np.array([(each.min(), each.max()) for each in risks]).mean(axis=0)
+    first, last = (bisect_right(starts, each) for each in ends)
     return list(bands[first - 1 : last])
 
 

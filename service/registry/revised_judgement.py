@@ -50,7 +50,7 @@ def rejudged(
     unoffered = {*recipe["ignore"], *recipe["audit"], recipe["weight"], *recipe.get("derived_later", ())}
     model = with_judgement(replace(old, declared={}), named)
     tested = {old.schema.features[index].name for index in old.tested}
-    unnamed = (unoffered & known.keys()) - named.features.keys() - tested
+    unnamed = {name for name in known if name in unoffered} - named.features.keys() - tested
     model = without_features(model, gone | unnamed)
     others = {*model.schema.other_columns, *(unnamed - gone)}
     if unnamed:

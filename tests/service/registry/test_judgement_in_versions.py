@@ -142,6 +142,41 @@ def test_an_untested_formula_can_go_from_before_a_tested_one(server, dataset):
     assert "idle" not in {*second["importances"], *second["features"]}
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"algorithm": "auto", "validation": {"holdout": 0.3}, "search": {"max_leaf_nodes": [3, 4]}},
+        {"algorithm": "forest", "params": {"n_estimators": 3}, "weight": "loan"},
+        {"algorithm": "c45"},
+        {"params": {"monotone": {"ltv": "increasing"}}},
+    ],
+)
+def test_markers_orders_and_blank_targets_reach_formulas_and_rules(server, rows, settings):
+    odd = [{"age": -1}, {"value": -1}, {"decision": "", "branch": "x"}, {"sex": "?"}]
+    marked = [row | (odd[at % 9] if at % 9 < 4 else {}) for at, row in enumerate(rows)]
+    features = {"branch": {"order": ["w", "e", "s", "n", "x"]}, "ltv": {"max": 3}}
+    derived = {"ltv": "loan / value", "north": "branch in ['n', 'e']"}
+    given = PLAIN | {"params": {}, "features": features, "derived": derived} | settings
+    first = server.train(upload(server, marked, missing="-1,?"), **given)
+    second = revised(server, first, policy=[rule("age", "<", 0), rule("sex", "not in", ["f", "m"])])
+    assert [each["rows"] for each in second["metrics"]["validation"]["policy"]] == [0, 0]
+    row = {"loan": 10, "value": -1, "age": -1, "branch": "e", "sex": "?"}
+    for version in (second, imported(server, exported(server, second))):
+        answer = ok(server.predict(version["model"], row, version=version["version"]))
+        assert not answer["explanation"].get("policy")
+    assert revised(server, second, policy=None)["sha256"] == first["sha256"]
+
+
+def test_a_regression_can_lose_a_formula_that_its_leaves_do_not_use(server, dataset):
+    derived = {"idle": "value * 0", "twice": "value * 2 + age"}
+    settings = {"algorithm": "model_tree", "ignore": ["value"], "validation": None}
+    first = server.train(dataset, "loan", **settings, derived=derived)
+    second = revised(server, first, derived={"twice": derived["twice"]})
+    row = {"value": 50, "age": 30, "branch": "n", "sex": "f", "decision": "reject"}
+    answers = [ok(server.predict(first["model"], row, version=each["version"])) for each in (first, second)]
+    assert answers[0]["prediction"] == answers[1]["prediction"]
+
+
 def test_a_revision_keeps_splits_bands_and_cut_off_in_step(server, judged):
     assert "train again" in refusal(server, judged, derived={"ltv": "loan / value * 2"})
     assert "train again" in refusal(server, judged, derived=None)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from whytree.core.table.table import Array
+from whytree.core.tree.deciding import decided
 from whytree.core.tree.judgement import ACTIONS
 from whytree.core.tree.model import Model
 
@@ -13,8 +14,6 @@ def action_scores(
     model: Model, answers: Array, is_bad: Array, weight: Array, fired: Array | None
 ) -> dict[str, Any]:
     """`fired` is per rule and row. Without it, a model with rules gets only `bands`."""
-    # Web processes read the names of the metrics, and must load no kernel.
-    from whytree.core.tree.table_decisions import decided
 
     def figures(is_in: Array) -> dict[str, Any]:
         total = weight[is_in].sum()

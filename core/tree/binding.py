@@ -47,6 +47,9 @@ class Binder:
         self._formulas = [
             (index, of_row(model.terms[index], model.schema)) for index in model.terms if index in model.used
         ]
+        self._unseen_counts = (
+            "the tree counts it as missing" if model.judgement.policy else "it counts as missing"
+        )
         self._derived = model.judgement.derived
         # Nearly every value is a category spelled as in training, or a JSON number in its usual range.
         self.shortcuts = {
@@ -133,7 +136,7 @@ class Binder:
             row.special[index] = special
         elif text.strip():
             row.unseen[index] = text
-            message = f"{feature.name!r} is {text!r}, which training never saw, so it counts as missing."
+            message = f"{feature.name!r} is {text!r}, which training never saw, so {self._unseen_counts}."
             row.warnings.append(Caveat("unseen_category", feature.name, message))
 
     def _lacks_required(self, row: BoundRow, index: int) -> InputError:

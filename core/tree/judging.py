@@ -80,8 +80,22 @@ def check_judgement(
             f"{threshold!r:.40}. Move that band, or leave `threshold` out.",
             "threshold",
         )
+    if bands and cut_off is None:
+        cut_off = _cut_off_without_refusals(judgement, threshold)
     warnings = [each for rule in policy for each in _strangers(rule, used)]
     return Checked(judgement, used, cut_off or threshold, tuple(warnings))
+
+
+def _cut_off_without_refusals(judgement: Judgement, threshold: Any) -> Any:
+    """Somebody who is accepted must never be predicted to be adverse."""
+    if (start := judgement.first_start("refer")) is None:
+        raise InputError("Every band accepts. Let the last one refer or refuse.", "bands")
+    if isinstance(threshold, int | float) and threshold < start:
+        raise InputError(
+            f"The `threshold` {threshold} is in a band that accepts. Raise it to {start}, or make it null.",
+            "threshold",
+        )
+    return (start or None) if threshold is None else threshold
 
 
 def read_condition(

@@ -1,10 +1,9 @@
 """What five formulas, ten policy rules and three bands add to a prediction, in CPU time through the WSGI app.
 
-The plain version is trained on a table that has the five columns worked out, and is sent them. So both
-versions have the same tree, and refuse at the same cut-off.
+There are two plain versions to compare with. `precomputed` has the same tree, and is sent the five columns
+worked out. `raw` gets the same requests, and has a tree of the same size that knows no formula.
 """
 
-import statistics
 import tempfile
 import time
 from collections import Counter
@@ -25,7 +24,7 @@ from whytree.service.server.startup import prepare_to_serve
 from whytree.service.settings import Settings
 from whytree.service.training.runner import Runner
 
-ROWS, SINGLES, ROUNDS = 2000, 100, 11
+ROWS, SINGLES, ROUNDS = 2000, 100, 9
 DERIVED = {
     "ltv": "loan / value",
     "dti": "debt / income",
@@ -112,7 +111,11 @@ def caller(client: FlaskClient, path: str, bodies: list[bytes]) -> Callable[[], 
 
 def main() -> None:
     raw = applications()
-    frames = {"plain": raw.assign(**{name: raw.eval(each) for name, each in DERIVED.items()}), "judged": raw}
+    frames = {
+        "judged": raw,
+        "precomputed": raw.assign(**{name: raw.eval(each) for name, each in DERIVED.items()}),
+        "raw": raw,
+    }
     rows = {
         model: [{"features": row} for row in frame.drop(columns="outcome").to_dict("records")]
         for model, frame in frames.items()
@@ -121,8 +124,8 @@ def main() -> None:
         settings = Settings(home=Path(folder), admin_key=KEY, access_log=False)
         prepare_to_serve(settings)
         client, runner = client_of(settings), Runner(Service(settings))
-        train(client, runner, "plain", frames["plain"], threshold=0.5)
-        train(client, runner, "judged", raw, **JUDGEMENT)
+        for model, frame in frames.items():
+            train(client, runner, model, frame, **(JUDGEMENT if model == "judged" else {"threshold": 0.5}))
         runner.stop()
         results = post(client, "/models/judged/predict/batch", json={"rows": rows["judged"]})["results"]
         fired = sum("policy" in each["explanation"] for each in results)
@@ -132,16 +135,19 @@ def main() -> None:
         for name, path, count, target in (
             ("single, explained and recorded", "", SINGLES, 1.15),
             ("batch, bare", "/batch?explain=none&record=false", ROWS, 1.3),
+            ("batch, recorded", "/batch?explain=none", ROWS, 1.3),
             ("batch, explained and recorded", "/batch", ROWS, 1.3),
         ):
             calls = []
             for model, own in rows.items():
                 bodies = list(map(orjson.dumps, [{"rows": own}] if path else own[:count]))
                 calls.append(caller(client, f"/api/v1/models/{model}/predict{path}", bodies))
-            pairs = [[call() for call in calls] for _ in range(ROUNDS)]
-            plain, judged = (statistics.median(each) / count * 1e6 for each in zip(*pairs, strict=True))
-            ratio = statistics.median(second / first for first, second in pairs)
-            print(f"{name:31} {plain:7.1f} and {judged:7.1f} µs a row: {ratio:.2f} times (target {target})")
+            judged, *plain = np.array([[call() for call in calls] for _ in range(ROUNDS)]).T
+            precomputed, unaided = (np.median(judged / each) for each in plain)
+            print(
+                f"{name:31} {np.median(judged) / count * 1e6:6.1f} µs a row: {precomputed:.2f} times "
+                f"precomputed, {unaided:.2f} times raw (target {target})"
+            )
 
 
 if __name__ == "__main__":

@@ -63,7 +63,7 @@ class Explainer:
         is_judged = model.classes and (model.judgement.has_actions or model.terms)
         self._judge = Judge(model) if is_judged else None
         self._policy = self._judge.policy if self._judge and model.judgement.policy else None
-        self._search = self._judge and JudgedChanges(model, self._routers, self._judge.policy)
+        self._search = JudgedChanges(model, self._routers, self._judge.policy) if self._judge else None
         self._ruled_templates: dict[tuple[int, Fired, str, str], Template] = {}
 
     def answer(
@@ -159,7 +159,7 @@ class Explainer:
 
     def _verdict(self, probabilities: Array, row: BoundRow) -> Verdict | None:
         judge = self._judge
-        return judge and judge.verdict(probabilities, judge.policy.fired(row.values, row.unseen))
+        return judge.verdict(probabilities, judge.policy.fired(row.values, row.unseen)) if judge else None
 
     def _add_judgement(
         self,

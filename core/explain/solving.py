@@ -53,8 +53,8 @@ class Lever:
                 if way not in signs and least <= most
             ]
 
-    def move(self, values: Sequence[float], above: float, at_most: float) -> Move | None:
-        """The least that brings the derived feature between the bounds, or past them."""
+    def move(self, values: Sequence[float], above: float, at_most: float, rival: Move | None) -> Move | None:
+        """The least that brings the derived feature between the bounds, or past them, if short of `rival`."""
         own, now, trial = values[self.index], values[self._derived], list(values)
         if now == now:
             above, at_most = (above, math.inf) if now <= above else (-math.inf, at_most)
@@ -66,6 +66,8 @@ class Lever:
                 best = move
         for way, end, probes in self._ends:
             if way * (end / self._scale - own) > 0:
+                if rival and way * (rival[0] - own) > 0:
+                    probes = [round(rival[0] * self._scale) - way]
                 move = self._toward(way, probes, trial, own, now, above, at_most)
                 if move and (best is None or move[1] < best[1]):
                     best = move

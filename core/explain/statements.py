@@ -13,7 +13,8 @@ import numpy as np
 from whytree.core.explain.blame import Blame, is_against, side_of
 from whytree.core.explain.changes import ChangeFinder
 from whytree.core.explain.flags import FLAGS, flags_of_feature, thin_below
-from whytree.core.explain.judged_changes import accepted_below, exits_of
+from whytree.core.explain.input_moves import exits_of
+from whytree.core.explain.judged_changes import accepted_below
 from whytree.core.explain.layers import Layers
 from whytree.core.explain.merging import Allowed
 from whytree.core.explain.moves import STAY, mover

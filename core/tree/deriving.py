@@ -21,7 +21,11 @@ _COMPARISONS = {
 }
 _OF_VALUES: dict[str, Callable[..., Any]] = {
     **_COMPARISONS,
-    **{"negative": operator.neg, "abs": abs, "not": operator.not_, "min": min, "max": max},
+    "negative": operator.neg,
+    "abs": abs,
+    "not": operator.not_,
+    "min": min,
+    "max": max,
     **{"and": lambda *each: all(each), "or": lambda *each: any(each)},
 }
 _OF_COLUMNS: dict[str, Callable[..., Any]] = {

@@ -102,4 +102,5 @@ def terms_of(
 
     for name in derived:
         described(name)
+    del described  # It refers to itself, which would keep a dropped version's schema in memory.
     return terms

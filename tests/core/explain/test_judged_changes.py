@@ -8,6 +8,7 @@ from whytree.core.explain.explainer import Explainer
 from whytree.core.explain.statements import repertoire_of
 from whytree.core.problems import InputError
 from whytree.core.tree.declarations import Declared
+from whytree.core.tree.judgement import Judgement
 
 SOUND = {"loan": 10, "value": 80, "arrears": 0, "age": 50, "job": "clerk"}
 CHOICES = {
@@ -72,6 +73,18 @@ def test_the_way_out_of_a_rule_on_a_formula_is_the_least_one(formula):
     row = SOUND | {"loan": 20}
     least = max(loan for loan in range(5, 20) if is_accepted(explainer, row | {"loan": loan}))
     assert [each["set"] for each in explainer.answer(row)["explanation"]["changes"]] == [{"loan": least}]
+
+
+def test_a_model_with_only_a_valid_range_proposes_nothing_outside_it():
+    model = judged(policy=None, bands=None)
+    model = replace(
+        model, judgement=Judgement(), declared={"ltv": Declared(min=0.9), "age": Declared(max=30)}
+    )
+    explainer = Explainer(model)
+    for row in applicants(40):
+        sent = row | {"ltv": 0.9 + row["loan"] / 50, "age": 18 + row["age"] % 12}
+        for change in explainer.answer(sent, explain="full")["explanation"]["changes"]:
+            assert explainer.answer(sent | change["set"])["prediction"] == change["prediction"]
 
 
 def test_no_change_is_promised_where_there_can_be_none():

@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.fitting import table_of, trained
 from tests.support.handmade_models import random_model
+from tests.support.judged import applicants, judged
 from whytree.core.explain import sentences
 from whytree.core.explain.explainer import Explainer
 from whytree.core.explain.memory import most_bytes
@@ -59,6 +60,18 @@ def test_an_explainers_size_is_foreseen_and_it_is_freed_as_soon_as_it_is_dropped
     explainer = Explainer(loads(document, trusted=True))
     answer_all(explainer, rows)
     assert 0.5 < most_bytes(explainer.model) / tracemalloc.get_traced_memory()[0] < 2
+    del explainer
+    assert gc.collect() == 0
+
+
+def test_so_is_that_of_one_with_formulas_policy_and_bands(request):
+    document, rows = dumps(judged()), applicants(ROWS)
+    answer_all(Explainer(loads(document)), rows)
+    request.getfixturevalue("uncollected")
+    tracemalloc.start()
+    explainer = Explainer(loads(document, trusted=True))
+    answer_all(explainer, rows)
+    assert 0.5 < most_bytes(explainer.model) / tracemalloc.get_traced_memory()[0] < 4
     del explainer
     assert gc.collect() == 0
 

@@ -1,5 +1,6 @@
 """A tree's nodes in the user's own names and values."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from whytree.core.explain.formulas import formula_of
@@ -11,24 +12,22 @@ from whytree.core.tree.model import Model
 from whytree.core.tree.tree import LEAF, Tree
 
 
-def nodes(model: Model, tree: int = 0) -> list[dict[str, Any]]:
+def nodes(model: Model, tree: int = 0, only: Sequence[int] | None = None) -> list[dict[str, Any]]:
     """Root first, in preorder. `condition` leads into a node, and `feature` is what it splits on."""
     chosen = tree_of(model, tree)
-    features = model.schema.features
+    features, parents, tested = model.schema.features, chosen.parent.tolist(), chosen.feature.tolist()
     return [
         {
             "id": node,
-            "parent": parent if node else None,
+            "parent": parents[node] if node else None,
             "condition": condition_into(chosen, model.schema, node).to_json() if node else None,
-            "feature": None if feature == LEAF else features[feature].name,
+            "feature": None if tested[node] == LEAF else features[tested[node]].name,
             "children": chosen.children(node),
             "samples": support(chosen, node),
             "impurity": float(chosen.impurity[node]),
             **outcome(model, chosen, node),
         }
-        for node, (parent, feature) in enumerate(
-            zip(chosen.parent.tolist(), chosen.feature.tolist(), strict=True)
-        )
+        for node in (range(chosen.n_nodes) if only is None else only)
     ]
 
 

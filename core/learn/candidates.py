@@ -8,6 +8,7 @@ import numpy as np
 from whytree.core.arithmetic import dot
 from whytree.core.learn.algorithms import BLUEPRINTS
 from whytree.core.learn.bagging import bag
+from whytree.core.learn.constraints import Constraints
 from whytree.core.learn.fitting import builder_of
 from whytree.core.learn.grower import Blueprint, first_split
 from whytree.core.learn.growth.criteria.classes import ENTROPY, GINI, impurities
@@ -15,16 +16,16 @@ from whytree.core.learn.growth.styles.binary import Binary
 from whytree.core.learn.growth.styles.c45 import C45
 from whytree.core.learn.growth.styles.id3 import Id3
 from whytree.core.learn.params import Params
-from whytree.core.learn.preparation import part_rows, prepare
-from whytree.core.learn.pruning import set_aside
-from whytree.core.learn.request import TrainingRequest, check_request
+from whytree.core.learn.placing import Placing
+from whytree.core.learn.recounting import rows_at
+from whytree.core.learn.request import TrainingRequest
+from whytree.core.learn.stored_rows import StoredRows
 from whytree.core.learn.training_data import Sample
 from whytree.core.problems import InputError
 from whytree.core.table.table import Array, Table
 from whytree.core.tree.conditions import condition_into
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Schema
-from whytree.core.tree.scoring import find_visits
 from whytree.core.tree.tree import Tree
 
 
@@ -38,18 +39,24 @@ def candidates(
     tree: int = 0,
     prune_table: Table | None = None,
 ) -> list[dict[str, Any]]:
-    """One entry per feature, in the schema's order. `request` and `params` are those that made `model`."""
+    """An entry per feature that the tree may test. `request` and `params` are those that made `model`."""
     if not 0 <= tree < len(model.trees):
         raise InputError(f"`tree` must be from 0 to {len(model.trees) - 1}.", "tree")
     grown = model.trees[tree]
     if not 0 <= node < grown.n_nodes:
         raise InputError(f"There is no node {node}. Ids go from 0 to {grown.n_nodes - 1}.", "node")
-    algorithm, params = builder_of(request.algorithm, model.task, params)
-    sample = _training_sample(table, request, params, tree, prune_table)
-    blueprint, shares = _at_node(BLUEPRINTS[algorithm](sample, params), sample, grown, node)
+    rows = StoredRows(table, request, model, params, prune_table is not None)
+    sample = replace(rows.sample, data=replace(rows.data, features=rows.ranked()))
+    if request.algorithm == "forest":
+        sample = bag(sample, params, tree)[0]
+    held = rows.constraints(sample)
+    placed = replace(held.sample, weight=sample.weight)
+    algorithm, params = builder_of(request.algorithm, model.task, held.params)
+    blueprint, shares = _at_node(BLUEPRINTS[algorithm](placed, params), sample, grown, node)
     entries = []
-    for index, feature in enumerate(model.schema.features):
-        stump, gain = first_split(replace(blueprint, features=blueprint.features.only(index)), shares)
+    for index in rows.offered.values():
+        feature = model.schema.features[index]
+        stump, gain = _best_of(blueprint, held, index, shares)
         is_chosen = bool(index == grown.feature[node])
         if is_chosen and not _is_same_split(stump, grown, node):
             # A random, raised or looked-ahead split is not the best that its feature offers here.
@@ -64,37 +71,35 @@ def candidates(
     return entries
 
 
-def _training_sample(
-    table: Table, request: TrainingRequest, params: Params, tree: int, prune_table: Table | None
-) -> Sample:
-    plan = check_request(
-        request, [column.summary() for column in table.columns], table.n_rows, table.__getitem__
+def _best_of(blueprint: Blueprint, held: Constraints, index: int, shares: Array) -> tuple[Tree, float]:
+    """The column's best split among those that keep the constraints, as a tree of that column alone."""
+    style, data = blueprint.style, held.sample.data
+    if isinstance(style, Binary) and len(style.signs):
+        style = style._replace(signs=style.signs[index : index + 1])
+    stump, gain = first_split(
+        replace(blueprint, features=blueprint.features.only(index), style=style), shares
     )
-    data = prepare(table, request, plan, None)
-    sample = data.sample(part_rows(data, plan)[0], params.get("class_weight"))
-    if request.algorithm == "forest":
-        return bag(sample, params, tree)[0]
-    if params.get("prune_dataset") or prune_table is not None:
-        return sample
-    return set_aside(sample, params, None)[0]
+    if len(data.signs) and np.isfinite(stump.threshold[0]):
+        # Without a guard on blanks, the grower does not look at directions.
+        low, high = stump.value[1:, data.classes.index(data.adverse) if data.adverse else 0]
+        if data.signs[index] * (high - low) < 0:
+            return stump.cut(np.ones(stump.n_nodes, bool)), 0.0
+    places = held.placing.places
+    return (Placing({0: places[index]}).spell_out(stump) if index in places else stump), gain
 
 
 def _at_node(blueprint: Blueprint, sample: Sample, tree: Tree, node: int) -> tuple[Blueprint, Array]:
     """The blueprint for the rows that reach the node, with nothing left to chance and no least gain."""
-    path = np.zeros(tree.n_nodes, bool)
-    path[tree.path_to(node)[:-1]] = True
-    upper = tree.cut(~path)
-    # Only the path and its siblings are left, in the same order.
-    stands_for = int(path[tree.parent[1 : node + 1]].sum())
-    position, leaf, share = find_visits(upper, sample.data.features.columns, blueprint.rows)
-    here = leaf == stands_for
+    rows, shares = rows_at(
+        tree, replace(sample, rows=blueprint.rows, weight=np.ones(len(sample.weight))), node
+    )
     style = blueprint.style
     if isinstance(style, Binary):
         style = style._replace(min_gain=0.0, must_gain=False, is_random=False)
     elif isinstance(style, Id3):
         style = style._replace(epsilon=0.0)
     rules = blueprint.rules._replace(max_depth=1, presorted=False)
-    return replace(blueprint, style=style, rules=rules, rows=blueprint.rows[position[here]]), share[here]
+    return replace(blueprint, style=style, rules=rules, rows=rows), shares
 
 
 def _is_same_split(stump: Tree, tree: Tree, node: int) -> bool:

@@ -11,7 +11,7 @@ from whytree.core.learn.placing import Placing
 from whytree.core.learn.training_data import Sample, TrainingData
 from whytree.core.learn.trends import Trends
 from whytree.core.problems import Caveat, listing
-from whytree.core.tree.directions import SIGN_OF_ADVICE, SIGNS, WAYS, Directions
+from whytree.core.tree.directions import SIGN_OF_ADVICE, SIGNS, WAYS, Directions, places_in_order
 from whytree.core.tree.model import Model
 
 _PLAINLY_AGAINST = 3.0  # In standard errors.
@@ -37,9 +37,11 @@ def constrain(sample: Sample, algorithm: str, params: Params, known: Directions 
         data.features.features,
         {each.name: at for at, each in enumerate(data.features.features)},
     )
-    # `prepare` has numbered such a column's categories in their order.
+    # A revision may have changed the order since the categories were numbered.
     ordered = {
-        index_of[name]: np.arange(len(features[index_of[name]].categories))
+        index_of[name]: np.argsort(
+            np.argsort(places_in_order(name, each.order, features[index_of[name]].categories))
+        )
         for name, each in data.declared.items()
         if each.order and _can_keep_order(algorithm, params)
     }

@@ -18,6 +18,7 @@ from whytree.core.learn.pruning import grow_and_prune, trees_needed
 from whytree.core.learn.training_data import Fitted, HeldOut, Sample, TrainingData
 from whytree.core.table.table import Array
 from whytree.core.threads import thread_count, thread_map
+from whytree.core.tree.directions import Directions
 from whytree.core.tree.model import Task
 from whytree.core.tree.tree import Tree
 
@@ -41,9 +42,10 @@ def fit(
     *,
     prune_rows: HeldOut | None = None,
     deep_trees: DeepTrees | None = None,
+    known: Directions | None = None,
 ) -> Fitted:
     """`params` are complete and checked. `progress` hears what share of the work is done."""
-    held = constrain(data.sample(rows, params.get("class_weight")), algorithm, params)
+    held = constrain(data.sample(rows, params.get("class_weight")), algorithm, params, known)
     placing = held.placing
 
     def placed(some: HeldOut) -> HeldOut:

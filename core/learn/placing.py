@@ -7,8 +7,9 @@ import numpy as np
 
 from whytree.core.learn.ranking import RankedFeatures
 from whytree.core.table.table import Array, Column
+from whytree.core.tree.regions import Regions
 from whytree.core.tree.schema import Feature
-from whytree.core.tree.tree import Tree, route_arrays
+from whytree.core.tree.tree import PRESENCE, Tree, route_arrays
 
 
 class Placing:
@@ -51,3 +52,25 @@ class Placing:
             is_above = self.places[int(tree.feature[node])] > tree.threshold[node]
             routes[node] = dict(enumerate(is_above.astype(int).tolist()))
         return replace(tree, threshold=np.where(is_placed, np.nan, tree.threshold), **route_arrays(routes))
+
+    def as_thresholds(self, tree: Tree, regions: Regions) -> Tree:
+        """Undoes `spell_out`, for splits in two that keep the places. The lower branch becomes the first."""
+        nodes = np.flatnonzero(np.isin(tree.feature, list(self.places)) & np.isnan(tree.threshold)).tolist()
+        if not nodes:
+            return tree
+        threshold, missing, order = tree.threshold.copy(), tree.missing_branch.copy(), np.arange(tree.n_nodes)
+        routes = [tree.routes(node) for node in range(tree.n_nodes)]
+        for node in reversed(nodes):
+            index, sides = regions.split(node)
+            places = self.places[index].tolist()
+            low, high = (
+                [place for code, place in enumerate(places) if region.members >> code & 1]
+                for _, region in sides
+            )
+            if not low or (high and high[0] < low[0]):
+                low, high, missing[node] = high, low, 1 - missing[node]
+                below = slice(node + 1, tree.end[node])
+                order[below] = np.roll(order[below], node + 1 - sides[1][0])
+            threshold[node], routes[node] = max(low) + 0.5 if high else PRESENCE, {}
+        placed = replace(tree, threshold=threshold, missing_branch=missing, **route_arrays(routes))
+        return placed.rearranged(order, tree.is_leaf)

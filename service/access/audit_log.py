@@ -28,6 +28,7 @@ def log_change(
     connection: sa.Connection, key_id: int | None, action: str, model: str | None, /, **details: Any
 ) -> None:
     """`details` are ids, numbers and settings: never a reference, a note or a cell, as nothing erases them.
+    The one exception is why a tree was edited, which is about no applicant.
 
     With no key, the change is the service's own, or was made by a command on the database.
     """

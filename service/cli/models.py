@@ -2,7 +2,17 @@
 
 import click
 
-from whytree.service.cli import asking, decisions, judging, purging, releasing, statements, versions, watching
+from whytree.service.cli import (
+    asking,
+    decisions,
+    editing,
+    judging,
+    purging,
+    releasing,
+    statements,
+    versions,
+    watching,
+)
 
 
 @click.group(
@@ -13,6 +23,7 @@ from whytree.service.cli import asking, decisions, judging, purging, releasing, 
         statements.statements,
         judging.revise,
         judging.profit,
+        editing.edit,
         versions.export,
         versions.import_version,
         asking.predict,

@@ -166,6 +166,19 @@ class Client:
     def revise(self, model: str, version: Ref, **settings: Any) -> results.Version:
         return self._make("models", model, "versions", version, "revise", body=settings)
 
+    def edit(
+        self, model: str, version: Ref, edits: Sequence[dict[str, Any]], **settings: Any
+    ) -> results.Version:
+        """Saves the edited tree as the next version. Say why in `note`."""
+        return self._make("models", model, "versions", version, "edit", body={"edits": edits, **settings})
+
+    def preview_edits(
+        self, model: str, version: Ref, edits: Sequence[dict[str, Any]]
+    ) -> releases.EditPreview:
+        return self._make(
+            "models", model, "versions", version, "edit", body={"edits": edits, "preview": True}
+        )
+
     def evaluate(self, model: str, version: Ref, dataset: str) -> releases.Evaluation:
         body = {"dataset": dataset}
         return self.request("POST", "models", model, "versions", version, "evaluate", body=body)

@@ -5,6 +5,20 @@ from typing import Any, Literal, NotRequired, TypedDict
 from whytree.service.client.results import Caveat, Condition, Metrics, Rule
 
 
+class EditPreview(TypedDict):
+    model: str
+    version: int
+    changes: list[str]
+    nodes: list[dict[str, Any]]
+    nodes_changed: int
+    leaves: int
+    depth: int
+    flips: dict[str, Any]
+    before: dict[str, Any]
+    after: dict[str, Any]
+    warnings: list[Caveat]
+
+
 class Alias(TypedDict):
     model: str
     alias: str

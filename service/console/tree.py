@@ -4,7 +4,7 @@ import math
 import sys
 from typing import Any
 
-from flask import Response, jsonify, render_template, request
+from flask import Response, jsonify, render_template, request, url_for
 from marshmallow import fields, validate
 
 from whytree.core.explain.wording import wording_for
@@ -15,6 +15,7 @@ from whytree.service.base.errors import Problem
 from whytree.service.console.guard import Pages
 from whytree.service.console.language import _, current_language
 from whytree.service.console.tree_cards import TreeCards
+from whytree.service.console.tree_drafts import NO_EDITS, load_draft
 from whytree.service.registry.candidates import list_candidates
 from whytree.service.registry.catalog import show_version
 from whytree.service.registry.loading import explainer_of
@@ -23,6 +24,7 @@ from whytree.service.registry.schemas import TreeOptions
 from whytree.service.web.current import current_service
 
 _NODES = "/console/models/<model>/versions/<ref>/nodes"
+_DRAFT_NODES = "/console/models/<model>/versions/<ref>/edit/<draft>/nodes"
 _MOST_RIVALS = 8
 
 pages = Pages("tree", __name__)
@@ -32,31 +34,41 @@ class _CardOptions(TreeOptions):
     around = fields.List(fields.Integer(), validate=validate.Length(max=16))
 
 
-def loaded_model(model: str, ref: str) -> Model:
+def loaded_model(model: str, ref: str, draft: str = NO_EDITS) -> Model:
+    if draft != NO_EDITS:
+        return load_draft(model, ref, draft).model
     service = current_service()
     return explainer_of(service, find_version(service.db, current_caller(), "read", model, ref).id).model
 
 
 @pages.get(_NODES)
+@pages.get(_DRAFT_NODES, endpoint="draft_cards")
 @pages.needs("read")
-def cards(model: str, ref: str) -> Response:
+def cards(model: str, ref: str, draft: str = NO_EDITS) -> Response:
     asked = {**request.args.to_dict(), "around": request.args.getlist("around") or ["0"]}
     options = _CardOptions().load(asked, unknown="exclude")
-    return jsonify(TreeCards(loaded_model(model, ref), options["tree"]).around(options["around"]))
+    return jsonify(TreeCards(loaded_model(model, ref, draft), options["tree"]).around(options["around"]))
 
 
 @pages.get(f"{_NODES}/<int:node>")
+@pages.get(f"{_DRAFT_NODES}/<int:node>", endpoint="draft_details")
 @pages.needs("read")
-def details(model: str, ref: str, node: int) -> str:
-    shown = TreeCards(loaded_model(model, ref), _chosen_tree())
+def details(model: str, ref: str, node: int, draft: str = NO_EDITS) -> str:
+    shown = TreeCards(loaded_model(model, ref, draft), _chosen_tree())
     path = [shown.condition(each) for each in shown.path_to(node)[1:]]
     return render_template(
         "tree/node.html",
         path=path,
         card=shown.card(node),
         formula=shown.formula(node),
+        derived=shown.derived(node),
+        band=shown.band(node),
         counts=shown.class_counts(node),
         tree=_chosen_tree(),
+        is_draft=draft != NO_EDITS,
+        controls=url_for("console.tree_editing.controls", model=model, ref=ref, draft=draft, node=node)
+        if current_caller().may("train")
+        else None,
     )
 
 
@@ -82,7 +94,7 @@ def why(model: str, ref: str, node: int) -> str:
     )
     trained = loaded_model(model, number)
     rivals = [
-        {**each, "score": each[score], "test": _test_text(trained, each["branches"][0])}
+        {**each, "score": each[score], "test": test_text(trained, each["branches"][0])}
         for place, each in enumerate(ranked)
         if place < _MOST_RIVALS or each["chosen"]
     ]
@@ -99,7 +111,7 @@ def _chosen_tree() -> int:
     return int(TreeOptions().load(request.args, unknown="exclude")["tree"])
 
 
-def _test_text(model: Model, branch: dict[str, Any]) -> str:
+def test_text(model: Model, branch: dict[str, Any]) -> str:
     value = branch["value"]
     value = tuple(value) if isinstance(value, list) else float(value) if isinstance(value, int) else value
     feature = model.schema.features[model.schema.index_of[branch["feature"]]]

@@ -35,6 +35,7 @@ def model_card(
     card = {
         **{key: shown[key] for key in _OF_THE_VERSION},
         "origin": shown.get("origin"),
+        "edits": shown.get("edits", []),
         "size": {key: shown[key] for key in _SIZES},
         "data": {**(source["data"] or {}), "columns": source["columns"]},
         "settings": {**settings, "monotone": shown["monotone"], "search": source["settings"]["search"]},

@@ -18,6 +18,15 @@ _MOST_CLASS_BYTES = 2000
 Scores = dict[str, Any]  # By the names in METRICS.
 
 
+class Edit(TypedDict):
+    """One saving of a person's edits to the tree of `version`."""
+
+    version: int
+    who: str
+    note: str | None
+    changes: list[str]
+
+
 class Learned(TypedDict):
     """What only a training can tell."""
 
@@ -28,6 +37,7 @@ class Learned(TypedDict):
     search: NotRequired[dict[str, Any] | None]
     pruning: NotRequired[dict[str, Any] | None]
     method: NotRequired[str]
+    edits: NotRequired[list[Edit]]  # Since the tree was trained, oldest first.
     monotone_inferred: NotRequired[list[str]]  # The features whose direction nobody gave.
     readability: NotRequired[dict[str, Any]]
     audit_groupings: NotRequired[list[dict[str, Any]]]
@@ -45,7 +55,7 @@ class Source(TypedDict):
 
 
 class Origin(Source):
-    how: Literal["import", "revision"]
+    how: Literal["import", "revision", "edit"]
 
 
 class Facts(Learned):

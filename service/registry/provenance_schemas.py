@@ -116,6 +116,13 @@ def _check_monotone(params: dict[str, Any]) -> None:
         raise ValidationError(f"`monotone` must be {param.expected}.")
 
 
+class _Edit(RequestSchema):
+    version = fields.Integer(required=True, strict=True)
+    who = _text()
+    note = _text(allow_none=True)
+    changes = fields.List(fields.String(), required=True)
+
+
 class _Facts(RequestSchema):
     algorithm = _text(allow_none=True)
     params = fields.Dict(required=True, validate=_check_monotone)
@@ -124,6 +131,7 @@ class _Facts(RequestSchema):
     search = fields.Dict(allow_none=True)
     pruning = fields.Dict(allow_none=True)
     method = fields.String()
+    edits = _list_of(_Edit, required=False)
     monotone_inferred = fields.List(fields.String())
     readability = fields.Nested(_Readability)
     audit_groupings = _list_of(_Grouping, required=False)

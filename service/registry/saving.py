@@ -95,7 +95,7 @@ def add_version(connection: sa.Connection, model: str, version: NewVersion) -> i
         .returning(models.c.id, models.c.last_number)
     ).one()
     origin, makers = version.facts.get("origin"), {version.key_id}
-    if origin and origin["how"] == "revision":
+    if origin and origin["how"] != "import":
         source = sa.select(versions.c.makers).filter_by(model_id=model_id, number=origin["version"])
         makers.update(connection.scalar(source) or ())
     insert = versions.insert().values(
@@ -103,6 +103,9 @@ def add_version(connection: sa.Connection, model: str, version: NewVersion) -> i
     )
     saved = VersionRef(connection.execute(insert.returning(versions.c.id)).scalar_one(), model, number)
     made = {"version": number, "how": origin["how"] if origin else "training", "sha256": version.sha256}
+    if origin and origin["how"] == "edit":
+        last = version.facts["edits"][-1]
+        made |= {"from": last["version"], "changes": last["changes"], "why": last["note"]}
     log_change(connection, version.key_id, "version.create", model, **made)
     if number == 1 and may_now(connection, version.key_id, "promote", model):
         move_alias(connection, version.key_id, model_id, PRODUCTION, saved, None, "The first version.")
@@ -114,7 +117,7 @@ def save_untrained(
     key_id: int,
     name: str,
     model: Model,
-    how: Literal["import", "revision"],
+    how: Literal["import", "revision", "edit"],
     source: Provenance,
     claim: Claim,
 ) -> int:

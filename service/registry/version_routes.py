@@ -7,6 +7,8 @@ from whytree.core.explain.flags import FLAGS
 from whytree.core.explain.wording import LANGUAGES
 from whytree.service.access.guard import RETRY_KEY, current_caller, sent_key
 from whytree.service.registry.downloads import CARD_TYPES, send_card
+from whytree.service.registry.editing import edit, preview_edits
+from whytree.service.registry.editing_schemas import EditPreviewSchema, EditRequestSchema
 from whytree.service.registry.importing import import_version
 from whytree.service.registry.profit import profit_by_cut_off
 from whytree.service.registry.recipe_schemas import TrainingRequestSchema
@@ -14,7 +16,7 @@ from whytree.service.registry.revising import revise
 from whytree.service.registry.schemas import RuleSchema, VersionSchema
 from whytree.service.registry.statements import list_statements
 from whytree.service.web.blueprint import Blueprint
-from whytree.service.web.bodies import body_chunks
+from whytree.service.web.bodies import body_chunks, json_response
 from whytree.service.web.current import current_service
 from whytree.service.web.schemas import PageOptions, RequestSchema, WarningSchema, about
 
@@ -100,7 +102,8 @@ class CardSchema(Schema):
     target = fields.String()
     task = fields.String()
     classes = fields.List(fields.String())
-    origin = fields.Dict(allow_none=True, metadata=about("What it was imported or revised from."))
+    origin = fields.Dict(allow_none=True, metadata=about("What it was imported, revised or edited from."))
+    edits = fields.List(fields.Dict(), metadata=about("Who changed the tree by hand, how and why."))
     size = fields.Dict(keys=fields.String(), values=fields.Integer())
     data = fields.Dict()
     inputs = fields.List(fields.Dict())
@@ -135,6 +138,19 @@ def import_document(model: str) -> object:
 def revise_version(changes: dict[str, Any], model: str, ref: str) -> object:
     """A new version with the same tree, and other words, cut-off, formulas, policy rules or bands."""
     return revise(current_service(), current_caller(), model, ref, changes, sent_key())
+
+
+@routes.serves("POST", "/models/<model>/versions/<ref>/edit", needs=["train"])
+@routes.doc(parameters=[RETRY_KEY])
+@routes.arguments(EditRequestSchema)
+@routes.alt_response(200, schema=EditPreviewSchema, success=True, description="With `preview`.")
+@routes.response(201, VersionSchema)
+def edit_version(asked: dict[str, Any], model: str, ref: str) -> object:
+    """A new version with nodes pruned, split otherwise or grown again; or a preview of it."""
+    service, caller = current_service(), current_caller()
+    if asked["preview"]:
+        return json_response(preview_edits(service, caller, model, ref, asked["edits"]), 200)
+    return edit(service, caller, model, ref, asked["edits"], asked["note"], sent_key())
 
 
 @routes.serves("GET", "/models/<model>/versions/<ref>/card", needs=["read"])

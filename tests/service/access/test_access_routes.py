@@ -40,6 +40,7 @@ EXPECTED = {
     "GET /models/*/versions/*/drift": "read",
     "POST /models/*/versions/*/evaluate": "read",
     "POST /models/*/versions/*/revise": "train",
+    "POST /models/*/versions/*/edit": "train",
     "POST /models/*/versions/*/archive": "promote",
     "DELETE /models/*/versions/*/archive": "promote",
     "GET /models/*/aliases/*": "read promote",

@@ -15,6 +15,7 @@ BODIES = {
     "POST /trainings": {"model": "<model>", "dataset": "<dataset_id>", "target": "decision"},
     "POST /models/*/versions/*/evaluate": {"dataset": "<dataset_id>"},
     "POST /models/*/versions/*/revise": {"threshold": 0.5},
+    "POST /models/*/versions/*/edit": {"edits": [{"node": 0, "prune": True}]},
     "PUT /models/*/aliases/*": {"version": 1},
     "PUT /models/*/aliases/*/gate": {"metric": "auc", "at_least": 0.5},
     "PUT /models/*/challenger": {"version": 1},

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 from heapq import heappop, heappush
 from itertools import chain
 
@@ -14,6 +15,7 @@ from whytree.core.explain.moves import STAY, Move
 from whytree.core.explain.verdicts import Fired, Verdict
 from whytree.core.tree.binding import BoundRow
 from whytree.core.tree.declarations import MOST_DECIMALS, Spread
+from whytree.core.tree.deriving import OfRow
 from whytree.core.tree.firing import Policy
 from whytree.core.tree.model import Model
 from whytree.core.tree.regions import Regions
@@ -70,6 +72,7 @@ class JudgedChanges:
         }
         formulas = self.inputs.formulas
         self._entangled = frozenset(model.behind(chain(formulas, *ruled)))
+        self._resting_on = lru_cache(None)(partial(_resting_on, model, formulas, ruled))
         self._locked = [each for each in formulas if model.declared_of(each).locked]
         self._required = [each for each in model.required if each in formulas]
 
@@ -93,7 +96,8 @@ class JudgedChanges:
             values[index] = value
         if self._entangled.isdisjoint(moves):
             return values, fired
-        for index, formula in self.inputs.formulas.items():
+        formulas, rules = self._resting_on(*moves) if len(moves) == 1 else (self.inputs.formulas, None)
+        for index, formula in formulas.items():
             values[index] = formula(values)
         for index, (low, high) in self.model.valid_ranges.items():
             if values[index] < low or values[index] > high:
@@ -103,7 +107,7 @@ class JudgedChanges:
                 return None
         if self._required and any(math.isnan(values[index]) for index in self._required):
             return None
-        return values, self._policy.fired(values, row.unseen)
+        return values, self._policy.fired(values, row.unseen, None if fired else rules)
 
 
 class _Search:
@@ -203,6 +207,14 @@ def accepted_below(model: Model) -> float | None:
     if start is None:
         return model.threshold
     return min(start, math.nextafter(0.5, 1) if model.threshold is None else model.threshold)
+
+
+def _resting_on(
+    model: Model, formulas: dict[int, OfRow], ruled: list[list[int]], index: int
+) -> tuple[dict[int, OfRow], list[int]]:
+    """The formulas and the rules that an input has a say in. `ruled` has each rule's features."""
+    own = {each: formula for each, formula in formulas.items() if index in model.behind([each])}
+    return own, [at for at, tested in enumerate(ruled) if index in model.behind(tested)]
 
 
 def _distance(moves: Moves) -> float:

@@ -5,7 +5,7 @@ never saw is no blank here: a rule is written by hand, and may name one.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -67,13 +67,19 @@ class Policy:
             ]
             for rule in rules
         ]
+        # Plain tuples come apart sooner than named ones.
+        self._unpacked = {
+            at: [(each.feature, each.above, each.at_most, each.codes, each.if_blank, each) for each in tests]
+            for at, tests in enumerate(self.tests)
+        }
 
-    def fired(self, values: Sequence[float], unseen: Mapping[int, str]) -> tuple[int, ...]:
-        """The positions of the rules that fire for a bound row."""
-        fired = []
-        for at, tests in enumerate(self.tests):
-            for test in tests:
-                index, above, at_most, codes, if_blank, _, _ = test
+    def fired(
+        self, values: Sequence[float], unseen: Mapping[int, str], among: Iterable[int] | None = None
+    ) -> tuple[int, ...]:
+        """The positions of the rules that fire for a bound row, of all or of those `among`."""
+        fired, unpacked = [], self._unpacked
+        for at in unpacked if among is None else among:
+            for index, above, at_most, codes, if_blank, test in unpacked[at]:
                 if (value := values[index]) != value:
                     is_met = test.is_met_by_unseen(unseen[index]) if index in unseen else if_blank
                 else:

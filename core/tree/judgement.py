@@ -91,7 +91,7 @@ def terms_of(
             raise InputError(f"The formulas form a loop: {loop}. Take one out of it.", f"derived.{name}")
         if name not in terms and len(waiting) < _LONGEST_CHAIN:
             waiting.append(name)
-            terms[name] = term_of(name, derived[name], known, described)
+            terms[name] = term_of(name, derived[name], known, described)  # noqa: F821 (deleted last)
             lengths[waiting.pop()] = 1 + max(
                 (lengths.get(each, 0) for each in terms[name].names()), default=0
             )

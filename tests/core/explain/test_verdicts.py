@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import orjson
 import pytest
 
@@ -5,6 +7,7 @@ from tests.support.fitting import table_of
 from tests.support.judged import applicants, judged, rule
 from whytree.core.explain import explainer as explaining
 from whytree.core.explain.explainer import LEVELS, Explainer
+from whytree.core.languages import CATALOGUES, _read
 from whytree.core.tree.judgement import ACTIONS
 from whytree.core.tree.table_decisions import decide_table
 
@@ -94,3 +97,8 @@ def test_templates_of_fired_rules_are_bounded(monkeypatch):
     for row in applicants(60):
         assert explainer.encoded(row)[2] == orjson.dumps(explainer.answer(row))
     assert 0 < len(explainer._ruled_templates) <= 3
+
+
+def test_a_language_file_of_the_first_release_has_every_sentence():
+    old = Path(__file__).parents[2] / "releases" / "0.1.0" / "languages" / "de.toml"
+    assert _read(old.read_text(encoding="utf-8"))["sentences"].keys() == CATALOGUES["en"]["sentences"].keys()

@@ -39,7 +39,8 @@ def main() -> int:
         request = TrainingRequest("y", algorithm="cart", params=params, validation=Holdout(0.2))
         trained = train(table, request)
         growing, [tree] = best_time(partial(train, table, request), 2), trained.model.trees
-        same = {"feature": f"x{tree.feature[1]}", "op": "<=", "value": float(tree.threshold[1]) + 1e-4}
+        # A full tree has leaves of one row, which a real move would empty. The work is the same.
+        same = {"feature": f"x{tree.feature[1]}", "op": "<=", "value": float(tree.threshold[1]) + 1e-12}
         edits = {
             "prune": {"node": 1, "prune": True},
             "move": {"node": 1, "split": same},

@@ -51,8 +51,10 @@ def recounted(tree: Tree, sample: Sample, criterion: str | None = None) -> Tree:
     for index in np.unique(tree.feature[~tree.is_leaf]).tolist():
         if (is_blank := data.features.columns[index].is_missing()[rows]).any():
             saw_missing |= (tree.feature == index) & (per_node(is_blank * 1.0) > 0)
-    counts = {"samples": per_node(share), "weight": weight, "impurity": impurity, "saw_missing": saw_missing}
-    return replace(tree, value=value, observed=None, **counts)
+    counted = replace(
+        tree, samples=per_node(share), weight=weight, impurity=impurity, saw_missing=saw_missing
+    )
+    return replace(counted, value=value, observed=None)
 
 
 def rows_at(tree: Tree, sample: Sample, node: int) -> tuple[Array, Array]:

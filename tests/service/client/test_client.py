@@ -50,6 +50,8 @@ def test_a_release_under_an_awkward_name_gives_the_promised_types(client, worked
     assert typed(seen[-1], results.Training)["state"] == "succeeded"
     assert typed(client.import_version(name, client.export(name)), results.Version)["version"] == 2
     assert typed(client.revise(name, 1, threshold=0.4), results.Version)["threshold"] == 0.4
+    edits = [{"node": 0, "prune": True}]
+    assert typed(client.preview_edits(name, 1, edits), releases.EditPreview)["leaves"] == 1
     assert typed(client.evaluate(name, 2, dataset["id"]), releases.Evaluation)["rows"] == 36
     comparison = typed(client.compare(name, 1, 2, dataset=dataset["id"]), releases.Comparison)
     assert typed(comparison["flips"], releases.Flips)["count"] == 0

@@ -1,8 +1,10 @@
 import random
 
 import pytest
+from click.testing import CliRunner
 
-from tests.service.servers import new_name, ok, problem
+from tests.service.servers import KEY, new_name, ok, problem
+from whytree.service.cli import main
 
 PRUNE = [{"node": 1, "prune": True}]
 
@@ -83,3 +85,29 @@ def test_a_malformed_edit_is_a_422(server, loan, edits):
 def test_a_forest_is_refused_by_name(server):
     response = post(server, trained(server, algorithm="forest", params={"n_estimators": 2}), edits=PRUNE)
     assert (response.status_code, "A forest" in response.text) == (422, True)
+
+
+def test_the_command_previews_and_saves(server):
+    old, where = trained(server), {"WHYTREE_URL": server.url, "WHYTREE_KEY": KEY}
+
+    def run(*arguments):
+        return CliRunner().invoke(main, ["models", "edit", old["model"], "1", *arguments], env=where).output
+
+    assert "Nothing was saved" in run('{"node": 1, "prune": true}', "--preview")
+    assert "version 2" in run('{"node": 1, "prune": true}', "--note", "why")
+    assert "not JSON" in run("prune 1")
+
+
+def test_an_order_that_a_revision_turned_round_is_still_kept(server):
+    lines = (
+        f"{'abc'[at % 3]},{at % 7},{'bad' if at % 10 < 2 + at % 3 * 2 + at % 7 // 4 else 'good'}\n"
+        for at in range(420)
+    )
+    params = {"max_depth": 2, "monotone": {"kind": "increasing"}}
+    dataset = server.upload("kind,size,decision\n" + "".join(lines))
+    old = trained(server, dataset, params=params, features={"kind": {"order": ["a", "b", "c"]}})
+    turned = ok(post(server, old, "revise", features={"kind": {"order": ["c", "b", "a"]}}), 201)
+    edits = [{"node": 1, "split": {"feature": "size", "op": "<=", "value": 3}}]
+    new, before = (ok(post(server, each, edits=edits), 201) for each in (turned, old))
+    assert new["metrics"]["training"]["log_loss"] == pytest.approx(before["metrics"]["training"]["log_loss"])
+    ok(server.api.get(f"/models/{old['model']}/versions/{new['version']}/nodes/0/candidates"))

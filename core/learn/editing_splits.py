@@ -17,6 +17,7 @@ from whytree.core.table.table import Array
 from whytree.core.tree.conditions import Condition
 from whytree.core.tree.direction_words import way_in_words
 from whytree.core.tree.directions import WAYS
+from whytree.core.tree.faults import is_day
 from whytree.core.tree.judging import read_condition
 from whytree.core.tree.regions import ANYTHING, Region, Regions
 from whytree.core.tree.schema import Feature
@@ -77,7 +78,7 @@ def _threshold(feature: Feature, condition: Condition, values: Array) -> tuple[f
     if condition.op in ("<=", ">"):
         return value, []
     if feature.type == "date":
-        return value - 1, []
+        return (value - 1 if is_day(value - 1) else value), []
     known = np.append(values[~np.isnan(values)], value)
     for decimals in range(_MOST_DECIMALS if np.abs(known).max() < 2**53 else 0):
         before = round(value - 10.0**-decimals, decimals)

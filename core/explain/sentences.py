@@ -88,9 +88,7 @@ class _Topic:
         near = shortened(value, self.decimals or 0, above, at_most)
         return self.value(value) if near == value else self.forms["about"].format(value=self.value(near))
 
-    def _move(self, old: Bound | None, new: Bound) -> str:
-        if old is None:
-            return self.forms["move_from_nothing"].format(subject=self.subject, new=self.value(new))
+    def _move(self, old: Bound, new: Bound) -> str:
         if isinstance(old, str) or isinstance(new, str):
             return self.forms["move"].format(subject=self.subject, old=self.value(old), new=self.value(new))
         bounds = (new, math.inf) if old > new else (-math.inf, math.nextafter(new, -math.inf))
@@ -248,13 +246,23 @@ class Sentences:
     def change(self, moves: Sequence[tuple[int, Bound, Bound]], prediction: str) -> str:
         """Each move is a feature's index, its old value or NaN, and its new one."""
         forms, text, form = self._forms, "", "change"
-        for index, old, new in moves:
-            if old != old:
-                form = "change_if_provided"  # The text names no value, and not every value would do.
-            move = self._topic(index).move(old if old == old else None, new)
-            text = forms["both"].format(first=text, last=move) if text else move
+        clauses = [self._topic(index).move(old, new) for index, old, new in moves if old == old]
+        if len(clauses) < len(moves):
+            form = "change_if_provided"  # The text names no value, and not every value would do.
+            clauses.append(self._lacking([index for index, old, _ in moves if old != old]))
+        for clause in clauses:
+            text = forms["both"].format(first=text, last=clause) if text else clause
         outcome = self._glosses.get(prediction) or forms["quoted"].format(text=_one_line(prediction))
         return forms[form].format(moves=text, outcome=outcome)
+
+    def _lacking(self, blanks: list[int]) -> str:
+        forms, (*first, last) = self._forms, (self._topic(index).subject for index in blanks)
+        if not first:
+            return forms["move_from_nothing"].format(subject=last)
+        return forms["moves_from_nothing"].format(first=forms["comma"].join(first), last=last)
+
+    def any_category(self, index: int) -> str:
+        return self._topic(index).say("is_one_of", categories=ANY_VALUE)
 
     def names(self, index: int, text: str) -> bool:
         """Whether the text calls the feature as our own sentences do."""

@@ -18,9 +18,10 @@ from whytree.core.explain.moves import STAY, mover
 from whytree.core.explain.reasons import Reason, worded_reasons
 from whytree.core.explain.sentences import ANY_VALUE, Sentences
 from whytree.core.explain.steps import step_into
+from whytree.core.table.table import Array
 from whytree.core.tree.model import Model
 from whytree.core.tree.regions import Region, Regions
-from whytree.core.tree.routing import Router
+from whytree.core.tree.scoring import Columns, find_visits
 from whytree.core.tree.tree import PRESENCE
 
 Kind = Literal["reason", "change"]
@@ -51,9 +52,10 @@ class Repertoire:
 
 @dataclass
 class _Uses:
-    """Where one sentence is given: to whole leaves, and to rows that a sample counted under these keys."""
+    """Where one sentence is given: a reason in leaves, and a change to rows counted under these keys."""
 
     leaves: set[int] = field(default_factory=set)
+    rows: list[float] = field(default_factory=list)  # From each leaf. NaN if they were never counted.
     keys: set[str] = field(default_factory=set)
     flags: set[str] = field(default_factory=set)
 
@@ -64,49 +66,69 @@ def repertoire_of(
     """By feature. Flagged features and statements come first, and then the commonest."""
     if model.adverse is None:
         return Repertoire([], True)
-    lister, tree, complete = _Lister(model, lang), model.trees[0], True
+    lister, tree, complete = _Lister(model, lang, shares), model.trees[0], True
     if len(model.trees) == 1 and lister.refusing.any():
         leaves = np.flatnonzero(tree.is_leaf)
         complete = len(leaves) <= most_leaves
         for leaf in leaves[np.argsort(-tree.samples[leaves], kind="stable")[:most_leaves]].tolist():
             lister.add_leaf(leaf)
-    if len(model.trees) > 1 or (tree.blends and lister.refusing.any()):
+    if lister.can_blend:
         lister.add_blends()
-    return Repertoire(_in_order(list(lister.statements(shares))), complete)
+    return Repertoire(_in_order(list(lister.statements())), complete)
+
+
+def listed_reasons(model: Model, lang: str) -> Iterator[tuple[int, str | None, str, list[int] | None]]:
+    """Each reason's feature, code, text and leaves. Then those of blends, which have no leaves."""
+    of_leaves, of_blends = _Lister(model, lang, None), _Lister(model, lang, None)
+    for leaf in np.flatnonzero(of_leaves.refusing).tolist() if len(model.trees) == 1 else ():
+        of_leaves.add_leaf(leaf)
+    if of_blends.can_blend:
+        of_blends.add_blends()
+    for lister in (of_leaves, of_blends):
+        for (kind, index, code, text), uses in sorted(lister.uses.items(), key=lambda each: each[0][1]):
+            if kind == "reason":
+                yield index, code, text, sorted(uses.leaves) or None
+
+
+def blank_shares(model: Model, columns: Columns, refused: Array) -> Shares:
+    """Of each leaf's rows, the share that lacks a feature on its path."""
+    [tree] = model.trees
+    position, leaf, part = find_visits(tree, columns, refused)
+    rows, regions, shares = np.bincount(leaf, part, tree.n_nodes), Regions(model, tree), {}
+    for index in model.tested:
+        blanks = np.bincount(leaf, part * columns[index].is_missing()[refused[position]], tree.n_nodes)
+        for each in np.flatnonzero(blanks).tolist():
+            if index in regions.box(each):
+                shares[_blank_key(each, index)] = float(blanks[each] / rows[each])
+    return shares
 
 
 def sampled_shares(model: Model, refused: Sequence[Sequence[float]]) -> Shares:
-    """From some rows that one tree refuses."""
+    """Of the changes, from some rows that one tree refuses."""
     [tree] = model.trees
-    finder, router, layers = ChangeFinder(model, Regions(model, tree)), Router(tree), _layers_of(model)
-    reasons_of = lru_cache(None)(lambda leaf: layers.of_leaf(leaf, "en").reasons or ())
+    finder = ChangeFinder(model, Regions(model, tree))
     counts: Counter[str] = Counter()
     for values in refused:
-        keys = {
-            _change_key(index, values[index], new, outcome)
-            for moves, outcome in finder.cheapest(values, model.adverse_index or 0)
-            for index, (new, _) in moves.items()
-        }
-        if any(math.isnan(values[index]) for index in model.tested):
-            leaves = router.route(values).leaves
-            for leaf in leaves if len(leaves) == 1 else ():
-                keys.update(
-                    _blank_key(leaf, each.index)
-                    for each in reasons_of(leaf)
-                    if math.isnan(values[each.index])
-                )
-        counts.update(keys)
+        counts.update(
+            {
+                _change_key(index, values[index], new, outcome)
+                for moves, outcome in finder.cheapest(values, model.adverse_index or 0)
+                for index, (new, _) in moves.items()
+            }
+        )
     return {key: count / len(refused) for key, count in sorted(counts.items())}
 
 
 class _Lister:
-    def __init__(self, model: Model, lang: str) -> None:
-        self._model, self._lang, self._tree = model, lang, model.trees[0]
-        self._layers, self._sentences = _layers_of(model), Sentences(model, lang)
+    def __init__(self, model: Model, lang: str, shares: Shares | None) -> None:
+        self._model, self._lang, self._tree, self._shares = model, lang, model.trees[0], shares
+        self._layers = Layers(model, lru_cache(4096)(partial(step_into, model)))
+        self._sentences = Sentences(model, lang)
         self._regions = Regions(model, self._tree)
-        self._uses: dict[tuple[Kind, int, str | None, str], _Uses] = {}
+        self.uses: dict[tuple[Kind, int, str | None, str], _Uses] = {}
         self._moves = lru_cache(None)(partial(_moves_into, model))
         self.refusing = self._tree.is_leaf & (model.choose(self._tree.value) == model.adverse_index)
+        self.can_blend = len(model.trees) > 1 or (self._tree.blends and self.refusing.any())
 
     def add_leaf(self, leaf: int) -> None:
         box, outcome = self._regions.box(leaf), self._regions.outcome[leaf]
@@ -140,15 +162,16 @@ class _Lister:
                     if not model.declared_of(index).required:
                         self._add_change(index, math.nan, 0.0, outcome)
 
-    def statements(self, shares: Shares | None) -> Iterator[Statement]:
-        model, samples = self._model, self._tree.samples
+    def statements(self) -> Iterator[Statement]:
+        model, samples, shares = self._model, self._tree.samples, self._shares
         refused = float(samples[self.refusing].sum()) or 1.0
         of_feature = {index: set(flags_of_feature(model, index)) for index in model.tested}
-        for (kind, index, code, text), uses in self._uses.items():
+        for (kind, index, code, text), uses in self.uses.items():
             share = None
-            if uses.leaves or (uses.keys and shares is not None):
-                sampled = sum((shares or {}).get(key, 0.0) for key in sorted(uses.keys))
-                share = min(1.0, float(samples[sorted(uses.leaves)].sum()) / refused + sampled)
+            if uses.rows and not math.isnan(rows := math.fsum(uses.rows)):
+                share = min(1.0, rows / refused)
+            elif uses.keys and shares is not None:
+                share = min(1.0, sum(shares.get(key, 0.0) for key in sorted(uses.keys)))
             flags = uses.flags | of_feature[index]
             if not model.declared_of(index).label and self._sentences.names(index, text):
                 flags.add("no_label")
@@ -163,27 +186,44 @@ class _Lister:
             if only_blank
             else (reason.code, text.for_anyone())
         )
-        uses = self._add("reason", index, *own)
-        uses.flags.update(flags)
-        uses.leaves.update(() if leaf is None else [leaf])
+        declared = self._model.declared_of(index)
+        takes_blanks = not (only_blank or declared.required) and (region is None or region.missing)
+        blanks = self._blank_share(leaf, index) if takes_blanks and leaf is not None else 0.0
+
+        def add(code: str | None, words: str, part: float | None) -> _Uses:
+            uses = self._add("reason", index, code, words)
+            uses.flags.update(flags)
+            if leaf is not None:
+                uses.leaves.add(leaf)
+                uses.rows += [] if part is None else [part * float(self._tree.samples[leaf])]
+            return uses
+
+        uses = add(*own, 1 - blanks)
         if reason.is_against or reason.side == "present":
             uses.flags.add("against_direction")
-        if self._model.declared_of(index).required or not (region is None or region.missing):
+        if declared.required or not (region is None or region.missing):
             return
-        blank = self._add("reason", index, reason.code_if_blank, text.for_row(math.nan, None))
-        blank.flags.update(flags)
-        if leaf is not None and not only_blank:
-            blank.keys.add(_blank_key(leaf, index))
-        for special in self._model.declared_of(index).special or ():
-            self._add("reason", index, reason.code_if_blank, text.for_row(math.nan, None, special))
+        add(reason.code_if_blank, text.for_row(math.nan, None), blanks)
+        for special in declared.special or ():
+            add(reason.code_if_blank, text.for_row(math.nan, None, special), None)
         if self._model.schema.features[index].categories:
-            unseen = self._add("reason", index, reason.code_if_blank, text.for_row(math.nan, ANY_VALUE))
-            unseen.keys.add("unseen")  # Never counted: training knows all its own categories.
+            # Training knows all its own categories.
+            add(reason.code_if_blank, text.for_row(math.nan, ANY_VALUE), 0.0)
+
+    def _blank_share(self, leaf: int, index: int) -> float:
+        if self._shares is not None:
+            return self._shares.get(_blank_key(leaf, index), 0.0)
+        tree = self._tree
+        tests = [node for node in tree.path_to(leaf)[:-1] if tree.feature[node] == index]
+        return math.nan if tree.saw_missing[tests].all() else 0.0
 
     def _add_categories(self, index: int) -> None:
         """A category is worded from its values, so those of the heaviest refusals stand for the rest."""
-        for reason in self._worded(each for each, _ in self._layers.usual_blames().get(index, ())):
+        usual = self._layers.usual_blames().get(index, ())
+        for reason in self._worded(each for each, _ in usual):
             self._add_reason(reason, None, None, [])
+        if not usual:
+            self._add("reason", index, None, self._sentences.any_category(index))
 
     def _worded(self, blames: Iterable[Blame]) -> list[Reason]:
         layers = self._layers
@@ -194,11 +234,7 @@ class _Lister:
         return self._add("change", index, None, self._sentences.change([move], self._model.classes[outcome]))
 
     def _add(self, kind: Kind, index: int, code: str | None, text: str) -> _Uses:
-        return self._uses.setdefault((kind, index, code, text), _Uses())
-
-
-def _layers_of(model: Model) -> Layers:
-    return Layers(model, lru_cache(4096)(partial(step_into, model)))
+        return self.uses.setdefault((kind, index, code, text), _Uses())
 
 
 def _moves_into(model: Model, index: int, region: Region) -> list[tuple[float, float]]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from whytree.core.explain.flags import FLAGS
-from whytree.core.explain.statements import Shares, repertoire_of, sampled_shares
+from whytree.core.explain.statements import Shares, blank_shares, repertoire_of, sampled_shares
 from whytree.core.problems import Caveat, listing
 from whytree.core.table.table import Array, Table
 from whytree.core.tree.model import Model
@@ -16,14 +16,14 @@ _MOST_LEAVES = 200
 
 
 def shares_on_rows(model: Model, columns: Columns, rows: Array, answers: Array) -> Shares | None:
-    """From evenly spaced refused rows. `answers` are the model's for `rows`."""
+    """Changes are counted on evenly spaced refused rows. `answers` are the model's for `rows`."""
     if model.adverse is None or len(model.trees) > 1 or not model.tested:
         return None
     refused = rows[model.choose(answers) == model.adverse_index]
     sample = refused[np.linspace(0, len(refused) - 1, min(len(refused), _SAMPLED_ROWS)).astype(int)]
     values = np.full((len(sample), len(model.schema.features)), np.nan)
     values[:, model.tested] = encode([columns[index] for index in model.tested], sample).T
-    return sampled_shares(model, values.tolist())
+    return sampled_shares(model, values.tolist()) | blank_shares(model, columns, refused)
 
 
 def shares_on_table(model: Model, table: Table) -> Shares | None:

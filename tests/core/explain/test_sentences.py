@@ -113,6 +113,15 @@ def test_a_change():
     )
 
 
+def test_blanks_come_last_in_a_change_and_together():
+    mixed = [(TOWN, math.nan, 1), (INCOME, 4200, 5001)]
+    assert sentences().change(mixed, "approve") == sentences().change(mixed[::-1], "approve")
+    assert sentences().change([(INCOME, math.nan, 5001), (TOWN, math.nan, 1)], "approve") == (
+        "If we had your monthly income and your town, which were lacking, "
+        "the outcome could be “approve”, depending on what that information shows"
+    )
+
+
 @pytest.mark.parametrize("label", ["assets", "other payment plans", "years in the job"])
 def test_is_never_follows_a_plural(label):
     assert sentences(label=label).reason(INCOME, LOW).general.startswith(f"Your answer for “{label}” is")

@@ -1,6 +1,7 @@
 """The listed statements cover what refusals really say."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from tests.core.explain.test_layers import EVERY_ROW, FOREST, KINDS, random_model
 from tests.support.fitting import table_of, trained
 from whytree.core.explain.explainer import Explainer
+from whytree.core.explain.repertoire import possible_reasons
 from whytree.core.explain.statements import repertoire_of
 from whytree.core.learn.statement_warnings import flag_warnings, shares_on_table
 from whytree.core.tree.declarations import Declared
@@ -20,6 +22,13 @@ def covers(listed, sent):
         return True
     own = re.match(r"(.* is )(“[^”]*”)", sent)
     return bool(own) and listed.startswith(own[1]) and own[2] in listed
+
+
+def one_blank_at_a_time(text):
+    def apart(match):
+        return " and ".join(f"we had {each}, which was lacking" for each in re.split(", | and ", match[1]))
+
+    return re.sub("we had (.*), which were lacking", apart, text)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -43,9 +52,8 @@ def test_every_sentence_of_a_refusal_is_listed(seed, kind):
             for name in change["set"]:
                 own = [each["text"] for each in listed if (each["kind"], each["feature"]) == ("change", name)]
                 clauses = [re.match(r"If (.*), the outcome", each)[1] for each in own]
-                assert any(
-                    re.search(re.escape(each).replace("…", ".+"), change["text"]) for each in clauses
-                ), change
+                said = one_blank_at_a_time(change["text"])
+                assert any(re.search(re.escape(each).replace("…", ".+"), said) for each in clauses), change
 
 
 def test_a_forest_gets_a_short_list_and_no_adverse_class_gets_none():
@@ -69,3 +77,24 @@ def test_shares_flags_and_warnings():
     assert {each["share"] for each in repertoire_of(model).items if each["kind"] == "change"} == {None}
     codes = [each.code for each in flag_warnings(model, shares)]
     assert codes == ["statements_against_direction", "statements_thin_leaf"]
+
+
+def test_a_leaf_is_shared_between_values_and_blanks_and_a_card_has_the_codes_that_are_sent():
+    debts = [9] * 10 + [None] * 30 + [1] * 60
+    table = table_of(debt=debts, y=["bad"] * 40 + ["good"] * 60)
+    declared = {"debt": Declared(code="ANY", reasons={"high": {"code": "HIGH"}, "missing": {"code": "NONE"}})}
+    model = replace(trained(table, "cart").model, adverse="bad", declared=declared)
+    explainer = Explainer(model)
+    sent = Counter(
+        explainer.answer({"debt": each})["explanation"]["reasons"][0]["code"] for each in debts[:40]
+    )
+    assert sent == {"HIGH": 10, "NONE": 30}
+
+    def reasons(shares):
+        return {
+            e["code"]: e["share"] for e in repertoire_of(model, shares=shares).items if e["kind"] == "reason"
+        }
+
+    assert reasons(shares_on_table(model, table)) == {"HIGH": 0.25, "NONE": 0.75}
+    assert reasons(None) == {"HIGH": None, "NONE": None}
+    assert {each["code"] for each in possible_reasons(model)} == set(sent)

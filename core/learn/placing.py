@@ -7,7 +7,6 @@ import numpy as np
 
 from whytree.core.learn.ranking import RankedFeatures
 from whytree.core.table.table import Array, Column
-from whytree.core.tree.schema import Feature
 from whytree.core.tree.tree import Tree, route_arrays
 
 
@@ -38,7 +37,9 @@ class Placing:
             own = placed.ranks_of(index)
             own[:] = np.append(places, len(places))[own]
             ranks.is_category[index], placed.n_above_lowest[index] = False, np.count_nonzero(own)
-            described[index] = Feature(described[index].name, "number", low=0.0, high=len(places) - 1.0)
+            described[index] = replace(
+                described[index], type="number", categories=(), low=0.0, high=len(places) - 1.0
+            )
         return replace(placed, columns=tuple(self.columns(features.columns)), features=tuple(described))
 
     def spell_out(self, tree: Tree) -> Tree:

@@ -1,6 +1,5 @@
 """With an adverse class, a tree makes sense: on random tables, checked by asking it."""
 
-
 import numpy as np
 import pytest
 
@@ -171,3 +170,12 @@ def test_the_searchs_cost_of_order_is_near_the_exact_one():
         risk, weight = chance.random(9), chance.uniform(1, 4, 9)
         exact = (weight * (_isotonic(risk, weight, pairs) - risk) ** 2).sum()
         assert cost_of_order(boxes, weight, risk, np.ones(2, np.int8)) == pytest.approx(exact, rel=0.02)
+
+
+def test_a_category_that_is_kept_in_order_may_have_special_codes():
+    features = {"grade": {"order": GRADES[:-1], "special": GRADES[-1:]}, "flag": {"special": ["unasked"]}}
+    model = trained(random_table(0, 90), features=features).model
+    assert "flag" in model.directions.places
+    explainer = Explainer(loads(dumps(model)))
+    row = dict.fromkeys(model.inputs)
+    assert explainer.answer(row | {"grade": "D1"})["probabilities"] == explainer.answer(row)["probabilities"]

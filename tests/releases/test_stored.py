@@ -41,9 +41,22 @@ def test_a_released_migration_is_unedited(release):
     )
 
 
+def with_reasons_unworded(rules):
+    """A rule's reasons are not stored. They are worded when asked for, as a new answer's are."""
+    items = [
+        each | {"reasons": unworded(each["reasons"])} if "reasons" in each else each
+        for each in rules["items"]
+    ]
+    return rules | {"items": items}
+
+
 def test_everything_reads_as_it_did(release, upgraded):
     for path, then in read(release, "reads").items():
-        assert known_part(ok(upgraded.api.get(path)), then) == then, path
+        now = known_part(ok(upgraded.api.get(path)), then)
+        if path.endswith("/rules"):
+            assert with_reasons_unworded(now) == with_reasons_unworded(then), path
+        else:
+            assert now == then, path
 
 
 def test_every_key_may_do_what_it_could(release, upgraded):

@@ -51,7 +51,7 @@ def test_no_rise_anywhere_moves_the_answer_the_wrong_way(algorithm, n_classes):
         request = TrainingRequest("y", algorithm, params={"monotone": monotone}, **options)
         return train(noisy_table(seed, n_classes), request).model
 
-    assert violations(model(0, None))
+    assert violations(model(0, {}))
     for seed in range(6 if algorithm == "cart" else 2):
         kept = model(seed, MONOTONE)
         assert violations(kept) == 0
@@ -79,7 +79,7 @@ def test_the_leaves_move_as_little_as_they_can(seed):
         ({"job": "increasing"}, "bad", "is a category"),
         (MONOTONE, None, "Name that class"),
         ({"incom": "increasing"}, "bad", "'income'"),
-        ({"income": "up"}, "bad", "'increasing' or 'decreasing'"),
+        ({"income": "upward"}, "bad", "'increasing', 'decreasing' or 'free'"),
         (["income"], "bad", "an object"),
     ],
 )

@@ -128,7 +128,7 @@ def test_progress_rises_to_the_end():
         ({"params": {"class_weight": {"c": 2}}}, "params.class_weight", "'a', 'b'"),
         ({"params": {"class_weight": {"a": 0, "b": 0}}}, "params.class_weight", "more than zero"),
         ({"params": {"one_se": True}}, "params.one_se", "cost_complexity"),
-        ({"algorithm": "auto", "params": {"max_depth": 2}}, "params.max_depth", "'cart'"),
+        ({"algorithm": "auto", "params": {"min_samples_split": 4}}, "params.min_samples_split", "'cart'"),
         ({"task": "regression"}, "task", "number target"),
         ({"ignore": ["x", "debt"]}, "ignore", "No column is left"),
         ({"weight": "debt"}, "weight", "0 or more"),

@@ -28,7 +28,10 @@ def test_the_loan_example_gives_both_reasons_and_two_changes(server, loans):
     reasons, changes = advice(server, version)
     assert reasons == ["owns_house", "monthly_income"]
     assert changes == [{"owns_house": "yes"}, {"monthly_income": 5001}]
-    assert [(each["code"], each["feature"]) for each in version["warnings"]] == [("protected_trait", "age")]
+    assert [(each["code"], each["feature"]) for each in version["warnings"]] == [
+        ("protected_trait", "age"),
+        ("statements_no_label", None),
+    ]
     assert version["locked"] == ["age"]
 
 
@@ -38,7 +41,8 @@ def test_a_locked_feature_is_a_reason_but_no_change(server, declared):
 
 def test_the_version_shows_its_declarations_metrics_and_rates(declared):
     assert {name: declared[name] for name in DECLARED} == DECLARED
-    assert (declared["inherited"], declared["warnings"]) == ([], [])
+    assert declared["inherited"] == []
+    assert [each["code"] for each in declared["warnings"]] == ["statements_no_label"]
     assert "age" not in declared["importances"]
     assert sum(group["rows"] for group in declared["audit_rates"]["age"]["groups"]) == 36
     assert declared["metrics"]["training"]["cutoffs"] == [

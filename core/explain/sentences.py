@@ -88,7 +88,9 @@ class _Topic:
         near = shortened(value, self.decimals or 0, above, at_most)
         return self.value(value) if near == value else self.forms["about"].format(value=self.value(near))
 
-    def _move(self, old: Bound, new: Bound) -> str:
+    def _move(self, old: Bound | None, new: Bound) -> str:
+        if old is None:
+            return self.forms["move_from_nothing"].format(subject=self.subject, new=self.value(new))
         if isinstance(old, str) or isinstance(new, str):
             return self.forms["move"].format(subject=self.subject, old=self.value(old), new=self.value(new))
         bounds = (new, math.inf) if old > new else (-math.inf, math.nextafter(new, -math.inf))
@@ -249,17 +251,18 @@ class Sentences:
         clauses = [self._topic(index).move(old, new) for index, old, new in moves if old == old]
         if len(clauses) < len(moves):
             form = "change_if_provided"  # The text names no value, and not every value would do.
-            clauses.append(self._lacking([index for index, old, _ in moves if old != old]))
+            clauses += self._lacking([(self._topic(index), new) for index, old, new in moves if old != old])
         for clause in clauses:
             text = forms["both"].format(first=text, last=clause) if text else clause
         outcome = self._glosses.get(prediction) or forms["quoted"].format(text=_one_line(prediction))
         return forms[form].format(moves=text, outcome=outcome)
 
-    def _lacking(self, blanks: list[int]) -> str:
-        forms, (*first, last) = self._forms, (self._topic(index).subject for index in blanks)
-        if not first:
-            return forms["move_from_nothing"].format(subject=last)
-        return forms["moves_from_nothing"].format(first=forms["comma"].join(first), last=last)
+    def _lacking(self, blanks: list[tuple[_Topic, Bound]]) -> list[str]:
+        """One clause for them all, unless the translation is older than that form."""
+        if len(blanks) == 1 or not (together := self._forms.get("moves_from_nothing")):
+            return [topic.move(None, new) for topic, new in blanks]
+        *first, last = (topic.subject for topic, _ in blanks)
+        return [together.format(first=self._forms["comma"].join(first), last=last)]
 
     def any_category(self, index: int) -> str:
         return self._topic(index).say("is_one_of", categories=ANY_VALUE)

@@ -18,10 +18,8 @@ from whytree.core.explain.moves import STAY, mover
 from whytree.core.explain.reasons import Reason, worded_reasons
 from whytree.core.explain.sentences import ANY_VALUE, Sentences
 from whytree.core.explain.steps import step_into
-from whytree.core.table.table import Array
 from whytree.core.tree.model import Model
 from whytree.core.tree.regions import Region, Regions
-from whytree.core.tree.scoring import Columns, find_visits
 from whytree.core.tree.tree import PRESENCE
 
 Kind = Literal["reason", "change"]
@@ -88,19 +86,6 @@ def listed_reasons(model: Model, lang: str) -> Iterator[tuple[int, str | None, s
         for (kind, index, code, text), uses in sorted(lister.uses.items(), key=lambda each: each[0][1]):
             if kind == "reason":
                 yield index, code, text, sorted(uses.leaves) or None
-
-
-def blank_shares(model: Model, columns: Columns, refused: Array) -> Shares:
-    """Of each leaf's rows, the share that lacks a feature on its path."""
-    [tree] = model.trees
-    position, leaf, part = find_visits(tree, columns, refused)
-    rows, regions, shares = np.bincount(leaf, part, tree.n_nodes), Regions(model, tree), {}
-    for index in model.tested:
-        blanks = np.bincount(leaf, part * columns[index].is_missing()[refused[position]], tree.n_nodes)
-        for each in np.flatnonzero(blanks).tolist():
-            if index in regions.box(each):
-                shares[_blank_key(each, index)] = float(blanks[each] / rows[each])
-    return shares
 
 
 def sampled_shares(model: Model, refused: Sequence[Sequence[float]]) -> Shares:
@@ -212,7 +197,7 @@ class _Lister:
 
     def _blank_share(self, leaf: int, index: int) -> float:
         if self._shares is not None:
-            return self._shares.get(_blank_key(leaf, index), 0.0)
+            return self._shares.get(blank_key(leaf, index), 0.0)
         tree = self._tree
         tests = [node for node in tree.path_to(leaf)[:-1] if tree.feature[node] == index]
         return math.nan if tree.saw_missing[tests].all() else 0.0
@@ -275,7 +260,7 @@ def _change_key(index: int, old: float, new: float, outcome: int) -> str:
     return f"change {index} {'blank' if math.isnan(old) else float(new)} {outcome}"
 
 
-def _blank_key(leaf: int, index: int) -> str:
+def blank_key(leaf: int, index: int) -> str:
     return f"blank {leaf} {index}"
 
 

@@ -3,11 +3,12 @@
 import numpy as np
 
 from whytree.core.explain.flags import FLAGS
-from whytree.core.explain.statements import Shares, blank_shares, repertoire_of, sampled_shares
+from whytree.core.explain.statements import Shares, blank_key, repertoire_of, sampled_shares
 from whytree.core.problems import Caveat, listing
 from whytree.core.table.table import Array, Table
 from whytree.core.tree.model import Model
-from whytree.core.tree.scoring import Columns, align, encode, predict_rows
+from whytree.core.tree.regions import Regions
+from whytree.core.tree.scoring import Columns, align, encode, find_visits, predict_rows
 
 FLAG_WARNINGS = tuple(f"statements_{flag}" for flag in FLAGS)
 _SAMPLED_ROWS = 200
@@ -23,7 +24,20 @@ def shares_on_rows(model: Model, columns: Columns, rows: Array, answers: Array) 
     sample = refused[np.linspace(0, len(refused) - 1, min(len(refused), _SAMPLED_ROWS)).astype(int)]
     values = np.full((len(sample), len(model.schema.features)), np.nan)
     values[:, model.tested] = encode([columns[index] for index in model.tested], sample).T
-    return sampled_shares(model, values.tolist()) | blank_shares(model, columns, refused)
+    return sampled_shares(model, values.tolist()) | _blank_shares(model, columns, refused)
+
+
+def _blank_shares(model: Model, columns: Columns, refused: Array) -> Shares:
+    """Of each leaf's rows, the share that lacks a feature on its path."""
+    [tree] = model.trees
+    position, leaf, part = find_visits(tree, columns, refused)
+    rows, regions, shares = np.bincount(leaf, part, tree.n_nodes), Regions(model, tree), {}
+    for index in model.tested:
+        blanks = np.bincount(leaf, part * columns[index].is_missing()[refused[position]], tree.n_nodes)
+        for each in np.flatnonzero(blanks).tolist():
+            if index in regions.box(each):
+                shares[blank_key(each, index)] = float(blanks[each] / rows[each])
+    return shares
 
 
 def shares_on_table(model: Model, table: Table) -> Shares | None:

@@ -48,9 +48,7 @@ class Arrival:
             elif _NOT_HTTP.search(self.head, searched):
                 data, self._length, self._store = self.head, len(self.head), io.BytesIO()
             elif len(self.head) >= UNASKED_BYTES:
-                raise Problem(
-                    431, f"The headers are over {UNASKED_BYTES:,} bytes. Send fewer."
-                )
+                raise Problem(431, f"The headers are over {UNASKED_BYTES:,} bytes. Send fewer.")
             else:
                 return
         if self._chunks is not None:

@@ -275,15 +275,18 @@ def test_one_who_waits_to_be_alone_holds_up_no_index(postgres):
 def test_nothing_is_read_from_a_primary_that_has_stepped_down(monkeypatch):
     monkeypatch.setattr(postgres_connection, "_READ_ONLY_LIFE_SECONDS", 0)
     port = sa.select(sa.func.inet_server_port())
-    with Postgres() as old, Postgres() as new:
-        with opened(old.url().replace(f":{old.port}/", f":{old.port},127.0.0.1:{new.port}/")) as db:
+    with (
+        Postgres() as old,
+        Postgres() as new,
+        opened(old.url().replace(f":{old.port}/", f":{old.port},127.0.0.1:{new.port}/")) as db,
+    ):
 
-            def asked():
-                with db.read() as connection:
-                    return connection.scalar(port), db.first(Lookup(port))[0]
+        def asked():
+            with db.read() as connection:
+                return connection.scalar(port), db.first(Lookup(port))[0]
 
-            assert asked() == (old.port, old.port)
-            old.sql("ALTER SYSTEM SET default_transaction_read_only = on")
-            old.sql("SELECT pg_reload_conf()")
-            eventually(lambda: sql(old.url(), "SHOW default_transaction_read_only") == [("on",)])
-            assert asked() == (new.port, new.port)
+        assert asked() == (old.port, old.port)
+        old.sql("ALTER SYSTEM SET default_transaction_read_only = on")
+        old.sql("SELECT pg_reload_conf()")
+        eventually(lambda: sql(old.url(), "SHOW default_transaction_read_only") == [("on",)])
+        assert asked() == (new.port, new.port)

@@ -2,6 +2,7 @@
 
 import argparse
 import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -16,9 +17,11 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from benchmarks.data import mnist, public_frame, table_index
+from benchmarks.data import mnist, public_frame, public_table, table_index
 from benchmarks.timing import best_time, steady_time
 from whytree.core.estimators import AutoTreeClassifier, AutoTreeRegressor
+from whytree.core.learn.request import TrainingRequest
+from whytree.core.learn.training import train
 
 CREDIT = ["credit_g", "credit_data", "hmeq", "taiwan_default", "adult_train"]
 GRID = {"max_leaf_nodes": [4, 8, 16, 32], "min_samples_leaf": [1, 10, 30, 100]}
@@ -119,6 +122,27 @@ def summarise(figures: pd.DataFrame) -> None:
         print(f"Mean log loss: {figures['log loss'].unstack().mean().round(4).to_dict()}")
 
 
+def with_adverse() -> None:
+    """What the constraints and the statements' warnings cost. The times are of a whole default training."""
+    scores, seconds = [], np.zeros(2)
+    for name in CREDIT:
+        X, y, _ = load(name)
+        rarer = int(y.value_counts().idxmin())
+        constrained = AutoTreeClassifier(adverse=rarer)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Advice on what to declare.
+            scores.append(cross_validate(lambda _, model=constrained: model, X, y, 2)["score"])
+        table, target = public_table(name), table_index()[name]["target"]
+        adverse = public_frame(name)[target].cat.categories[rarer]
+        for at, fields in enumerate(({"adverse": adverse, "threshold": 0.3}, {})):
+            start = time.process_time()
+            train(table, TrainingRequest(target, **fields), n_jobs=1)
+            seconds[at] += time.process_time() - start
+    print(
+        f"With `adverse`: mean AUC {np.mean(scores):.4f}, and {seconds[0]:.1f} s of processor time, "
+        f"{seconds[0] / seconds[1]:.2f} of the {seconds[1]:.1f} s without."
+    )
+
+
 def costs() -> None:
     X, y, _ = load("adult_train")
     ours, theirs = (steady_time(partial(make(2).fit, X, y)) for make in (auto, tuned_tree))
@@ -150,6 +174,7 @@ def main() -> None:
     print()
     summarise(pd.concat(figures))
     if not only:
+        with_adverse()
         costs()
 
 

@@ -22,6 +22,8 @@ _SETTINGS = {
     "l2_regularization": 3.0,
     "early_stopping": False,
 }
+# Constraints leave less to learn, and the search under them takes longer.
+_UNDER_CONSTRAINTS = {"max_iter": 60, "learning_rate": 0.15}
 _LOG2_E = 1.4426950408889634
 _FOLDS = 5
 # Fewer members are enough where each holds out this many rows.
@@ -39,6 +41,7 @@ class Teacher:
         # scikit-learn constrains the second of two classes, and none of more.
         turn = -1 if data.classes and data.adverse == data.classes[0] else 1
         self._signs = (turn * data.signs).tolist() if data.signs.any() and self._n_classes < 3 else None
+        self._settings = _SETTINGS | (_UNDER_CONSTRAINTS if data.guards_blanks else {})
         count = min(_MOST_MEMBERS, -(-_HELD_ROWS * _FOLDS // n_rows))
         self.folds = folds(data, sample.rows, _FOLDS, seed)[:count]
         truth = np.eye(self._n_classes)[data.outcome] if data.classes else data.outcome[:, None]
@@ -83,7 +86,10 @@ class Teacher:
 
         kind = HistGradientBoostingClassifier if self._n_classes else HistGradientBoostingRegressor
         return kind(
-            **_SETTINGS, categorical_features=self._is_category, monotonic_cst=self._signs, random_state=seed
+            **self._settings,
+            categorical_features=self._is_category,
+            monotonic_cst=self._signs,
+            random_state=seed,
         )
 
     def _answers(self, member: Any, raw: Array) -> Array:

@@ -272,13 +272,24 @@ class Sentences:
     def change(self, moves: Sequence[tuple[int, Bound, Bound]], prediction: str) -> str:
         """Each move is a feature's index, its old value or NaN, and its new one."""
         forms, text, form = self._forms, "", "change"
-        for index, old, new in moves:
-            if old != old:
-                form = "change_if_provided"  # The text names no value, and not every value would do.
-            move = self._topic(index).move(old if old == old else None, new)
-            text = forms["both"].format(first=text, last=move) if text else move
+        clauses = [self._topic(index).move(old, new) for index, old, new in moves if old == old]
+        if len(clauses) < len(moves):
+            form = "change_if_provided"  # The text names no value, and not every value would do.
+            clauses += self._lacking([(self._topic(index), new) for index, old, new in moves if old != old])
+        for clause in clauses:
+            text = forms["both"].format(first=text, last=clause) if text else clause
         outcome = self._glosses.get(prediction) or forms["quoted"].format(text=_one_line(prediction))
         return forms[form].format(moves=text, outcome=outcome)
+
+    def _lacking(self, blanks: list[tuple[_Topic, Bound]]) -> list[str]:
+        """One clause for them all, unless the translation is older than that form."""
+        if len(blanks) == 1 or not (together := self._forms.get("moves_from_nothing")):
+            return [topic.move(None, new) for topic, new in blanks]
+        *first, last = (topic.subject for topic, _ in blanks)
+        return [together.format(first=self._forms["comma"].join(first), last=last)]
+
+    def any_category(self, index: int) -> str:
+        return self._topic(index).say("is_one_of", categories=ANY_VALUE)
 
     def names(self, index: int, text: str) -> bool:
         """Whether the text calls the feature as our own sentences do."""

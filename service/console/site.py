@@ -16,16 +16,18 @@ from whytree.service.console import (
     language,
     notices,
     releasing,
+    revise,
     sign_in,
     train,
     tree,
+    tree_editing,
     try_it,
 )
 from whytree.service.console.guard import admit, csrf_token
 from whytree.service.console.version import routes as version_routes
 from whytree.service.web.refusals import problem_of
 
-_MODELLING = (sign_in, home, data, train, tree, try_it, version_routes)
+_MODELLING = (sign_in, home, data, train, tree, tree_editing, try_it, revise, version_routes)
 _OPERATING = (releasing, comparing, drift, decisions, notices, keys)
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "

@@ -116,6 +116,8 @@ def _start(draft: Draft, form: Form) -> str | None:
         return submit(current_service(), current_caller(), body.pop("model"), body)
     for name in [name for name in form.errors if name and name.startswith("search.")]:
         form.errors[name.replace("search.", "params.", 1)] = form.errors.pop(name)
+    for name in [name for name in form.errors if name and name.startswith("derived.")]:
+        form.errors.setdefault("derived", []).extend(form.errors.pop(name))
     return None
 
 

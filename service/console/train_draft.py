@@ -13,6 +13,7 @@ from whytree.core.tree.model import Task
 from whytree.service.access.caller import Caller
 from whytree.service.base.names import check_name, is_one_line
 from whytree.service.console import train_fields
+from whytree.service.console.field_texts import formulas_in, parse_json
 from whytree.service.console.forms import Form
 from whytree.service.console.language import _
 from whytree.service.context import Service
@@ -33,6 +34,7 @@ class Draft:
     recipe: Recipe = field(init=False)  # What would be inherited from those.
     inherited: dict[str, str] = field(default_factory=dict)  # The same, as fields.
     is_news: bool = False  # Whether the page that was sent had not shown that.
+    formulas: dict[str, str] = field(default_factory=dict)
     task: Task | None = None
     classes: dict[str, int] = field(default_factory=dict)  # With their numbers of rows.
 
@@ -65,11 +67,14 @@ def previous_settings(service: Service, caller: Caller, model: str) -> Recipe | 
 def draft_of(service: Service, caller: Caller, form: Form) -> Draft:
     """Whatever is wrong goes into the form, whose values become the draft's."""
     draft = Draft(form.values.to_dict())
+    draft.fields |= form.filled("derived")  # A browser sends its line breaks as CRLF.
     with form.catching():
         _add_dataset(draft, service, caller)
     with form.catching():
         draft.previous = previous_settings(service, caller, draft.fields.get("model", ""))
     _add_inheritance(draft)
+    with form.catching():
+        draft.formulas = formulas_in(draft.fields.get("derived", ""))
     with form.catching():
         _add_classes(draft, service)
     form.values = MultiDict(draft.fields)
@@ -91,7 +96,7 @@ def _add_inheritance(draft: Draft) -> None:
     asked = {name: draft.fields.get(name) for name in ("target", "algorithm")}
     draft.recipe = inherit({**asked, "params": {}, "search": None}, draft.previous)
     draft.inherited = train_fields.inherited_fields(draft.recipe)
-    shown = train_fields.parse_json(draft.fields.get("shown", ""), {})
+    shown = parse_json(draft.fields.get("shown", ""), {})
     shown = shown if isinstance(shown, dict) else {}
     draft.is_news = shown != draft.inherited
     draft.fields = train_fields.with_inherited(draft.fields, shown, draft.inherited)

@@ -1,6 +1,5 @@
 """Between the training form's flat texts and the body that the API takes."""
 
-import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -8,14 +7,25 @@ from whytree.core.learn.params import ALGORITHMS, MONOTONE_ALGORITHMS, ONLY_TASK
 from whytree.core.tree.declarations import SIDES
 from whytree.core.tree.directions import AS_DIRECTION
 from whytree.core.tree.model import Task
-from whytree.service.console.language import current_language
+from whytree.service.console.field_texts import (
+    as_lines,
+    as_listed,
+    formulas_in,
+    listed,
+    number_in,
+    parse_json,
+    reworded,
+    text_of,
+)
+from whytree.service.console.filters import exact
 from whytree.service.registry.recipe import Recipe
 
 Fields = Mapping[str, str]
 
 _PLAIN = ("model", "dataset", "target", "algorithm", "task", "weight")
-_INHERITED_ALONE = ("adverse", "threshold", "inference")
+_INHERITED_ALONE = ("adverse", "threshold", "inference", "derived")
 _REASON_KEYS = tuple(f"reasons.{side}.{part}" for side in SIDES for part in ("text", "code"))
+_ENDS = ("min", "max")
 _INHERITED_BY_COLUMN = ("use.", "categorical.", "monotone.", "features.")
 
 
@@ -26,6 +36,8 @@ def inherited_fields(recipe: Recipe) -> dict[str, str]:
         for name, value in recipe.items()
         if name in ("adverse", "threshold") and value is not None
     }
+    if derived := recipe.get("derived"):
+        fields["derived"] = as_lines(derived)
     fields |= {f"use.{name}": "ignore" for name in recipe["ignore"]}
     fields |= {f"use.{name}": "audit" for name in recipe["audit"]}
     fields |= {f"categorical.{name}": "yes" for name in recipe["categorical"]}
@@ -50,7 +62,8 @@ def with_inherited(typed: Fields, shown: Fields, inherited: Fields) -> dict[str,
 
 def column_fields(name: str) -> list[str]:
     declared = [
-        f"features.{name}.{key}" for key in ("label", "unit", "special", "change", "order", *_REASON_KEYS)
+        f"features.{name}.{key}"
+        for key in ("label", "unit", "special", "change", "order", *_ENDS, *_REASON_KEYS)
     ]
     return [f"use.{name}", f"categorical.{name}", f"monotone.{name}", *declared]
 
@@ -78,27 +91,26 @@ def training_body(
     if "monotone" in body:
         named, inference = body.pop("monotone")
         if algorithm in MONOTONE_ALGORITHMS:
-            others = [name for name in columns if name != fields.get("target")]
+            others = [name for name in _with_formulas(fields, columns) if name != fields.get("target")]
             body["params"]["monotone"] = _monotone(named, inference, others)
+    if fields.get("drop_judgement"):
+        body |= {"policy": None, "bands": None}
     if task == "regression":
         body |= {"adverse": None, "threshold": None}
     return body
 
 
-def parse_json(text: str, otherwise: Any) -> Any:
-    try:
-        value = json.loads(text)
-        json.dumps(value, ensure_ascii=False, allow_nan=False).encode()  # Refuses NaN and half a surrogate.
-    except (ValueError, RecursionError):
-        return otherwise
-    return value
+def _with_formulas(fields: Fields, columns: Collection[str]) -> list[str]:
+    return [*columns, *formulas_in(fields.get("derived", ""))]
 
 
 def _inheritable(fields: Fields, recipe: Recipe, columns: Collection[str]) -> dict[str, Any]:
+    columns = _with_formulas(fields, columns)
     features = {name: _declared(fields, name, recipe["features"].get(name, {})) for name in columns}
     return {
         "adverse": fields.get("adverse") or None,
         "threshold": fields.get("threshold", "").strip() or None,
+        "derived": formulas_in(fields.get("derived", "")),
         "ignore": [name for name in columns if fields.get(f"use.{name}") == "ignore"],
         "audit": [name for name in columns if fields.get(f"use.{name}") == "audit"],
         "categorical": [name for name in columns if fields.get(f"categorical.{name}")],
@@ -117,36 +129,13 @@ def _monotone(named: dict[str, str], inference: str, columns: Collection[str]) -
     return named or inference or None
 
 
-def _listed(text: str) -> list[Any]:
-    """Values with commas between them, or a JSON list where a value has a comma of its own."""
-    if isinstance(values := parse_json(text, None), list):
-        return values
-    return list(filter(None, map(str.strip, text.replace("，", ",").split(","))))
-
-
-def _as_listed(values: Collection[object]) -> str:
-    texts = [str(each) for each in values]
-    return ", ".join(texts) if _listed(", ".join(texts)) == texts else json.dumps(texts, ensure_ascii=False)
-
-
-def _reworded(phrase: object, text: str) -> object:
-    """The text in the other language stays."""
-    if not isinstance(phrase, Mapping):
-        return text.strip() or None
-    by_language = {**phrase, current_language(): text.strip()}
-    return {lang: words for lang, words in by_language.items() if words} or None
-
-
 def _with_reason(reasons: Mapping[str, Any], side: str, part: str, text: str) -> dict[str, Any] | None:
-    reason = {**reasons.get(side, {}), part: _reworded(reasons.get(side, {}).get(part), text)}
+    reason = {**reasons.get(side, {}), part: reworded(reasons.get(side, {}).get(part), text)}
     changed = {**reasons, side: {key: each for key, each in reason.items() if each}}
     return {key: each for key, each in changed.items() if each} or None
 
 
 def _shown(declared: Mapping[str, Any]) -> dict[str, str]:
-    def text_of(phrase: str | Mapping[str, str] | None) -> str:
-        return phrase.get(current_language(), "") if isinstance(phrase, Mapping) else phrase or ""
-
     locked = declared.get("locked")
     direction = AS_DIRECTION.get(declared.get("direction", ""))
     change = "locked" if locked else direction or ("" if locked is None else "free")
@@ -154,8 +143,9 @@ def _shown(declared: Mapping[str, Any]) -> dict[str, str]:
     for key in _REASON_KEYS:
         _, side, part = key.split(".")
         words[key] = text_of((declared.get("reasons") or {}).get(side, {}).get(part))
-    lists = {key: _as_listed(declared.get(key) or ()) for key in ("special", "order")}
-    return {**words, **lists, "change": change}
+    lists = {key: as_listed(declared.get(key) or ()) for key in ("special", "order")}
+    ends = {key: "" if declared.get(key) is None else exact(declared[key]) for key in _ENDS}
+    return {**words, **lists, **ends, "change": change}
 
 
 def _declared(fields: Fields, name: str, inherited: Mapping[str, Any]) -> dict[str, Any]:
@@ -170,14 +160,16 @@ def _declared(fields: Fields, name: str, inherited: Mapping[str, Any]) -> dict[s
             declared["direction"] = None if text in ("", "locked", "free") else text
         elif key == "special":
             meanings = known if isinstance(known := inherited.get(key), Mapping) else {}
-            declared[key] = {code: meanings.get(code) for code in map(str, _listed(text))} or None
+            declared[key] = {code: meanings.get(code) for code in map(str, listed(text))} or None
+        elif key in _ENDS:
+            declared[key] = number_in(text) if text.strip() else None
         elif key == "order":
-            declared[key] = _listed(text) or None
+            declared[key] = listed(text) or None
         elif key in _REASON_KEYS:
             _, side, part = key.split(".")
             declared["reasons"] = _with_reason(declared.get("reasons") or {}, side, part, text)
         else:
-            declared[key] = _reworded(inherited.get(key), text)
+            declared[key] = reworded(inherited.get(key), text)
     return {key: value for key, value in declared.items() if value is not None}
 
 

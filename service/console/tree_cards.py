@@ -9,6 +9,7 @@ from whytree.core.explain.nodes import tree_of
 from whytree.core.explain.wording import outcome_text, wording_for
 from whytree.core.export.drawing import palette
 from whytree.core.export.drawing.cards import CardWriter, percent_text, rounded_text
+from whytree.core.tree.judgement import Band
 from whytree.core.tree.model import Model
 from whytree.core.tree.tree import Tree
 from whytree.service.base.errors import not_found
@@ -69,6 +70,20 @@ class TreeCards:
         """Too long for a card, and misleading if cut short."""
         has_one = self.tree.is_leaf[node] and formula_of(self.model, self.tree, node)
         return self._wording.formula(self.model, self.tree, node) if has_one else None
+
+    def derived(self, node: int) -> dict[str, str]:
+        """The formulas behind the splits on the way to the node, and behind its own."""
+        splits = [each for each in self.path_to(node) if not self.tree.is_leaf[each]]
+        behind = self.model.behind(self.tree.feature[splits].tolist())
+        names = (self.model.schema.features[index].name for index in behind if index in self.model.terms)
+        return {name: self.model.judgement.derived[name] for name in names}
+
+    def band(self, node: int) -> Band | None:
+        """Only a lone tree's leaf settles one."""
+        adverse = self.model.adverse_index
+        if adverse is None or len(self.model.trees) > 1 or not self.tree.is_leaf[node]:
+            return None
+        return self.model.judgement.band_of(float(self.tree.value[node, adverse]))
 
     def class_counts(self, node: int) -> list[tuple[str, str, float, float]]:
         """The name, colour, rows and share of each class that reached the node, commonest first."""

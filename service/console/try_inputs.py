@@ -27,23 +27,32 @@ class Input:
 
     def typed(self, value: object) -> str:
         """The reverse of `read`."""
-        return str(self.feature.categories.index(str(value)) if self.choices else value)
+        if value is None:
+            return ""
+        return str(
+            self.feature.categories.index(str(value)) if str(value) in self.feature.categories else value
+        )
 
 
 def inputs_of(model: Model, lang: str) -> list[Input]:
     return [_input(model, model.schema.index_of[name], lang) for name in model.inputs]
 
 
+def label_of(model: Model, index: int, lang: str) -> str:
+    declared = model.declared_of(index)
+    label = in_language(declared.label, lang) or model.schema.features[index].name
+    return f"{label} ({unit})" if (unit := in_language(declared.unit, lang)) else label
+
+
 def _input(model: Model, index: int, lang: str) -> Input:
     feature, declared = model.schema.features[index], model.declared_of(index)
     spread, words = model.spreads.get(feature.name, Spread()), declared.categories or {}
-    label, unit = in_language(declared.label, lang) or feature.name, in_language(declared.unit, lang)
     typical = typical_value(model, feature)
     start = "" if typical is None else str(typical if feature.categories else feature.to_json(typical))
     return Input(
         control=f"input-{index}",
         feature=feature,
-        label=f"{label} ({unit})" if unit else label,
+        label=label_of(model, index, lang),
         choices={
             str(code): in_language(words.get(name), lang) or name
             for code, name in enumerate(feature.categories)

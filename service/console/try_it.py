@@ -1,20 +1,23 @@
 """Try it: a version answers made-up values, and nothing is recorded."""
 
+import math
 from typing import Any
 
+import numpy as np
 import orjson
 from flask import render_template, request
 
 from whytree.core.export.drawing import palette
 from whytree.core.export.drawing.cards import percent_text
 from whytree.core.problems import InputError
+from whytree.core.tree.binding import Binder
 from whytree.core.tree.model import Model
 from whytree.service.access.guard import current_caller
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages
 from whytree.service.console.language import current_language
 from whytree.service.console.tree import loaded_model
-from whytree.service.console.try_inputs import Input, inputs_of
+from whytree.service.console.try_inputs import Input, inputs_of, label_of
 from whytree.service.predictions.deciding import Decider
 from whytree.service.predictions.questions import one_row
 from whytree.service.registry.catalog import show_version
@@ -51,9 +54,30 @@ def page(model: str, ref: str) -> str:
         except InputError as error:
             form.refuse(inputs[error.field].control if error.field in inputs else None, str(error))
         else:
-            outcome = _outcome(trained, inputs, answer)
+            outcome = _outcome(trained, inputs, answer) | {"derived": _derived(trained, features)}
     template = "tree/outcome.html" if "HX-Request" in request.headers else "tree/try.html"
     return render_template(template, version=version, form=form, inputs=inputs, outcome=outcome)
+
+
+def _derived(model: Model, features: dict[str, str | None]) -> list[tuple[str, str, object]]:
+    """The label, formula and value of each derived feature that bears on the answer."""
+    values = Binder(model).bind(features).values if model.terms else []
+    return [
+        (
+            label_of(model, index, current_language()),
+            model.judgement.derived[(feature := model.schema.features[index]).name],
+            None if math.isnan(values[index]) else feature.to_json(values[index]),
+        )
+        for index in model.terms
+        if index in model.used
+    ]
+
+
+def _own_action(model: Model, answer: dict[str, Any]) -> str:
+    """What would be done with this case if no policy rule had fired."""
+    chances = answer["probabilities"]
+    is_adverse = model.prediction(np.array([chances[name] for name in model.classes])) == model.adverse
+    return model.judgement.action(model.judgement.band_of(chances[model.adverse]), is_adverse, ())
 
 
 def _outcome(model: Model, inputs: dict[str, Input], answer: dict[str, Any]) -> dict[str, Any]:
@@ -66,10 +90,14 @@ def _outcome(model: Model, inputs: dict[str, Input], answer: dict[str, Any]) -> 
         for index, (name, share) in enumerate((answer["probabilities"] or {}).items())
         if share
     ]
-    pushes = explanation.get("contributions", {}).get("values", {}).items()
+    pushes = [
+        (label_of(model, model.schema.index_of[name], current_language()), push)
+        for name, push in explanation.get("contributions", {}).get("values", {}).items()
+    ]
     return {
         **answer,
         "lit": lit,
+        "own_action": _own_action(model, answer) if model.judgement.has_actions else None,
         "adverse": model.adverse,
         "threshold": model.threshold,
         "chances": sorted(chances, key=lambda each: -each["share"])[:_MOST_LISTED],

@@ -77,6 +77,8 @@ def draw_regions(model: Model, lang: str, x: str | None, y: str | None) -> dict[
         "chosen": {"x": x, "y": y},
         "target": model.target,
         "classes": model.classes,
+        "has_actions": model.judgement.has_actions,
+        "derived": [features[each].name for each in model.tested if each in model.terms],
         "held": [
             (features[each].name, features[each].to_json(held[each]))
             for each in model.tested

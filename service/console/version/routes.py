@@ -4,20 +4,23 @@ from collections.abc import Callable
 from typing import Any
 
 from flask import Response, render_template, request
-from marshmallow import fields, validate
+from marshmallow import Schema, fields, validate
 
 from whytree.core.export import FORMATS
 from whytree.service.access.guard import current_caller
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages
 from whytree.service.console.language import current_language
+from whytree.service.console.tree import loaded_model
 from whytree.service.console.version import figures
+from whytree.service.console.version.judgement import judgement_panel
 from whytree.service.console.version.pixels import pixel_grid
 from whytree.service.console.version.regions import draw_regions
 from whytree.service.console.version.rule_table import SORTS, rule_table
 from whytree.service.registry.catalog import show_version
 from whytree.service.registry.downloads import send_card, send_export
 from whytree.service.registry.lookup import find_version
+from whytree.service.registry.profit import profit_by_cut_off
 from whytree.service.registry.provenance import provenance_of
 from whytree.service.registry.rendering import render
 from whytree.service.registry.schemas import ExportOptions, TreeOptions
@@ -32,6 +35,11 @@ class _RuleOptions(TreeOptions):
     search = fields.String(load_default="")
     sort = fields.String(load_default="-rows", validate=validate.OneOf(SORTS))
     page = fields.Integer(load_default=1, validate=validate.Range(1))
+
+
+class _Stakes(Schema):
+    gain = fields.Float(required=True)
+    loss = fields.Float(required=True)
 
 
 @pages.get("")
@@ -57,6 +65,27 @@ def scores(model: str, ref: str) -> str:
         pixels=pixel_grid([each["name"] for each in provenance_of(db, found)["columns"]]),
         **figures.chart_data(version, scores),
     )
+
+
+@pages.get("/judgement")
+@pages.needs("read")
+def judgement(model: str, ref: str) -> str:
+    version = show_version(current_service().db, current_caller(), model, ref)
+    panel = judgement_panel(loaded_model(model, str(version["version"])), version, current_language())
+    return render_template("version/judgement.html", version=version, **panel)
+
+
+@pages.get("/profit")
+@pages.needs("read")
+def profit(model: str, ref: str) -> str:
+    db = current_service().db
+    find_version(db, current_caller(), "read", model, ref)
+    form, found = Form(request.args.to_dict()), None
+    if request.args:
+        with form.catching():
+            stakes = _Stakes().load(form.filled("gain", "loss"))
+            found = profit_by_cut_off(db, current_caller(), model, ref, **stakes)
+    return render_template("version/profit.html", form=form, profit=found)
 
 
 @pages.get("/rules")

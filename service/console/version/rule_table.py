@@ -51,6 +51,7 @@ def rule_table(model: Model, lang: str, options: dict[str, Any]) -> dict[str, An
             "outcome": outcome(leaf),
             "colour": class_colour(int(chosen[leaf])),
             "probability": float(probability[leaf]),
+            "band": model.judgement.band_of(float(probability[leaf])) if len(model.trees) == 1 else None,
             "rows": support(tree, leaf),
         }
         for leaf in shown
@@ -64,4 +65,5 @@ def rule_table(model: Model, lang: str, options: dict[str, Any]) -> dict[str, An
         "conjunction": wording.conjunction,
         "has_classes": bool(model.classes),
         "adverse": model.adverse,
+        "has_policy": bool(model.judgement.policy),
     }

@@ -1,0 +1,75 @@
+"""Lists, phrases and formulas, as one types them into a control."""
+
+import json
+import math
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from whytree.core.problems import InputError
+from whytree.service.console.language import _, current_language
+
+_FORMULA_LINE = re.compile(r"(?:`(.+?)` *|([^=]+))=(?!=)(.*)")
+
+
+def parse_json(text: str, otherwise: Any) -> Any:
+    try:
+        value = json.loads(text)
+        json.dumps(value, ensure_ascii=False, allow_nan=False).encode()  # Refuses NaN and half a surrogate.
+    except (ValueError, RecursionError):
+        return otherwise
+    return value
+
+
+def number_in(text: str) -> float | str:
+    """Any other text stays, for the service to read as a date or to refuse."""
+    try:
+        number = float(text)
+    except ValueError:
+        return text.strip()
+    return number if math.isfinite(number) else text
+
+
+def listed(text: str) -> list[Any]:
+    """Values with commas between them, or a JSON list where a value has a comma of its own."""
+    if isinstance(values := parse_json(text, None), list):
+        return values
+    return list(filter(None, map(str.strip, text.replace("，", ",").split(","))))
+
+
+def as_listed(values: Collection[object]) -> str:
+    texts = [str(each) for each in values]
+    return ", ".join(texts) if listed(", ".join(texts)) == texts else json.dumps(texts, ensure_ascii=False)
+
+
+def text_of(phrase: str | Mapping[str, str] | None) -> str:
+    return phrase.get(current_language(), "") if isinstance(phrase, Mapping) else phrase or ""
+
+
+def reworded(phrase: object, text: str) -> object:
+    """The text in the other language stays."""
+    if not isinstance(phrase, Mapping):
+        return text.strip() or None
+    by_language = {**phrase, current_language(): text.strip()}
+    return {lang: words for lang, words in by_language.items() if words} or None
+
+
+def formulas_in(text: str) -> dict[str, str]:
+    """One to a line, as in `ltv = LOAN / VALUE`."""
+    formulas = {}
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if not line:
+            continue
+        if not (found := _FORMULA_LINE.fullmatch(line)):
+            raise InputError(_("Line %(line)s needs a name, then =, then a formula.", line=number), "derived")
+        if (name := found[1] or found[2].strip()) in formulas:
+            raise InputError(_("%(name)s is here twice. Keep one.", name=name), "derived")
+        formulas[name] = found[3].strip()
+    return formulas
+
+
+def as_lines(formulas: Mapping[str, str]) -> str:
+    return "\n".join(
+        (name if name.isidentifier() else f"`{name}`") + " = " + formula.replace("\n", " ")
+        for name, formula in formulas.items()
+    )

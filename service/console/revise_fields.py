@@ -1,0 +1,189 @@
+"""Between the revise form's rows of text and the changes that `revise` takes.
+
+A row's controls share a prefix, as in `policy.0.name` and `policy.0.when.1.op`.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from whytree.core.problems import InputError
+from whytree.core.tree.conditions import Condition
+from whytree.core.tree.model import Model
+from whytree.service.console.field_texts import as_listed, listed, number_in, reworded, text_of
+from whytree.service.console.filters import exact
+from whytree.service.console.language import _
+
+Row = dict[str, Any]
+Features = Mapping[str, Mapping[str, Any]]
+
+_CONTROLS = {
+    "derived": ("name", "formula", "label"),
+    "ranges": ("feature", "min", "max"),
+    "policy": ("name", "action", "reason", "code", "was"),
+    "when": ("feature", "op", "value", "or_missing"),
+    "bands": ("name", "from", "action"),
+}
+_LISTS = ("derived", "ranges", "policy", "bands")
+_NEVER_BLANK = ("action", "op", "was")
+_ENDS = ("min", "max")
+
+
+def draft_of_version(model: Model, features: Features) -> Row:
+    """`features` is as the version's settings have it, without what was inferred."""
+    judgement = model.judgement
+    return {
+        "adverse": model.adverse or "",
+        "threshold": "" if judgement.first_start("refuse") else _text(model.threshold),
+        "derived": [
+            {"name": name, "formula": formula, "label": text_of((features.get(name) or {}).get("label"))}
+            for name, formula in judgement.derived.items()
+        ],
+        "ranges": [
+            {"feature": name, "min": _text(each.min), "max": _text(each.max)}
+            for name, each in model.declared.items()
+            if (each.min, each.max) != (None, None)
+        ],
+        "policy": [
+            {
+                **{"name": rule.name, "was": rule.name, "action": rule.action},
+                **{"reason": text_of(rule.reason), "code": rule.code or ""},
+                "when": [condition_row(each) for each in rule.when],
+            }
+            for rule in judgement.policy
+        ],
+        "bands": [
+            {"name": each.name, "from": _text(each.start), "action": each.action} for each in judgement.bands
+        ],
+    }
+
+
+def condition_row(condition: Condition) -> Row:
+    value = condition.value
+    return {
+        "feature": condition.feature,
+        "op": condition.op,
+        "value": as_listed(value) if isinstance(value, tuple) else _text(value),
+        "or_missing": "yes" if condition.or_missing and condition.op != "missing" else "",
+    }
+
+
+def draft_of_fields(fields: Mapping[str, str]) -> Row:
+    """Rows keep the order in which they were sent, whatever their numbers. An empty one is dropped."""
+    alone = {name: fields.get(name, "") for name in ("adverse", "threshold")}
+    return alone | {kind: _rows(fields, kind) for kind in _LISTS}
+
+
+def fields_of(draft: Row, prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in draft.items():
+        if isinstance(value, list):
+            for at, row in enumerate(value):
+                yield from fields_of(row, f"{prefix}{name}.{at}.")
+        else:
+            yield prefix + name, value
+
+
+def mistakes_in(draft: Row) -> Iterator[tuple[str, str]]:
+    """Those that would be lost in making the changes, or be worded for someone who writes JSON."""
+    needed = ("name", "formula", "feature", "from")
+    for control, text in fields_of(draft):
+        if control.rpartition(".")[2] in needed and not text.strip():
+            yield control, _("Fill this in, or remove the row.")
+    for kind, key in ("derived", "name"), ("ranges", "feature"):
+        seen = set()
+        for at, row in enumerate(draft[kind]):
+            if row[key] and row[key] in seen:
+                yield f"{kind}.{at}.{key}", _("%(name)s is here twice. Keep one.", name=row[key])
+            seen.add(row[key])
+    for at, rule in enumerate(draft["policy"]):
+        if not rule["when"]:
+            yield f"policy.{at}.when", _("A rule needs at least one condition.")
+
+
+def changes_of(draft: Row, model: Model, features: Features) -> dict[str, Any]:
+    """Only what differs from the version."""
+    before, now = (_settings(each, model, features) for each in (draft_of_version(model, features), draft))
+    changes = {name: value for name, value in now.items() if value != before[name]}
+    if not changes:
+        raise InputError(_("Nothing differs from this version, so there is nothing to save."))
+    is_by_bands = before["threshold"] is None or any(each["action"] == "refuse" for each in now["bands"])
+    if is_by_bands and changes.keys() & {"bands", "adverse"}:
+        changes.setdefault("threshold", None)  # The old one gives way to the bands.
+    return changes
+
+
+def control_of(field: str | None, draft: Row) -> str | None:
+    """The control to mark for a field that `revise` names."""
+    for at, row in enumerate(draft["derived"]):
+        if field == f"derived.{row['name']}":
+            return f"derived.{at}.formula"
+        if field == f"features.{row['name']}.label":
+            return f"derived.{at}.label"
+    for at, row in enumerate(draft["ranges"]):
+        for ending, key in ("", "feature"), (".min", "min"), (".max", "max"):
+            if field == f"features.{row['feature']}{ending}":
+                return f"ranges.{at}.{key}"
+    controls = dict(fields_of(draft))
+    return next((each for each in (f"{field}.from", f"{field}.value") if each in controls), field)
+
+
+def _text(value: object) -> str:
+    return "" if value is None else exact(value)
+
+
+def _rows(fields: Mapping[str, str], kind: str) -> list[Row]:
+    by_number: dict[str, dict[str, str]] = {}
+    for control, text in fields.items():
+        if control.startswith(f"{kind}."):
+            number, _dot, rest = control.removeprefix(f"{kind}.").partition(".")
+            by_number.setdefault(number, {})[rest] = text
+    rows: list[Row] = [
+        {key: own.get(key, "") for key in _CONTROLS[kind]}
+        | ({"when": _rows(own, "when")} if kind == "policy" else {})
+        for own in by_number.values()
+    ]
+    return [row for row in rows if any(value for key, value in row.items() if key not in _NEVER_BLANK)]
+
+
+def _settings(draft: Row, model: Model, features: Features) -> dict[str, Any]:
+    reasons = {rule.name: rule.reason for rule in model.judgement.policy}
+    derived = {row["name"]: row["formula"] for row in draft["derived"]}
+    return {
+        "adverse": draft["adverse"] or None,
+        "threshold": draft["threshold"].strip() or None,
+        "derived": derived,
+        "features": _features(draft, model, features),
+        "policy": [
+            {
+                "name": row["name"],
+                "when": [_condition(each) for each in row["when"]],
+                "action": row["action"],
+                "reason": reworded(reasons.get(row["was"]), row["reason"]),
+                "code": row["code"].strip() or None,
+            }
+            for row in draft["policy"]
+        ],
+        "bands": [{**row, "from": number_in(row["from"])} for row in draft["bands"]],
+    }
+
+
+def _condition(row: Row) -> dict[str, Any]:
+    value = listed(row["value"]) if row["op"] in ("in", "not in") else row["value"].strip() or None
+    return {**row, "value": value, "or_missing": bool(row["or_missing"])}
+
+
+def _features(draft: Row, model: Model, features: Features) -> dict[str, Any]:
+    """What the form has no control for stays, such as the range of a column that was left out."""
+    gone = model.judgement.derived.keys() - {row["name"] for row in draft["derived"]}
+    declared = {name: dict(each or {}) for name, each in features.items() if name not in gone}
+    for name in declared.keys() & model.declared.keys():
+        declared[name] |= dict.fromkeys(_ENDS)
+    for row in draft["ranges"]:
+        declared.setdefault(row["feature"], {}).update({end: number_in(row[end]) for end in _ENDS})
+    for row in draft["derived"]:
+        own = declared.setdefault(row["name"], {})
+        own["label"] = reworded(own.get("label"), row["label"])
+    kept = {
+        name: {key: value for key, value in each.items() if value not in (None, "")}
+        for name, each in declared.items()
+    }
+    return {name: each for name, each in kept.items() if each}

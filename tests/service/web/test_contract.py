@@ -94,7 +94,8 @@ def test_answers_fit_the_schemas_that_document_them(server, loans):
     for method, rule in RULES:
         if (method == "GET" and rule.endpoint not in documents) or rule.endpoint in bodies:
             path = path_of(rule, lambda match: names[match[1]])
-            answer = ok(server.api.request(method, path, json=bodies.get(rule.endpoint)))
+            options = {"gain": 1, "loss": 5} if path.endswith("/profit") else None
+            answer = ok(server.api.request(method, path, params=options, json=bodies.get(rule.endpoint)))
             [documented] = APP.view_functions[rule.endpoint]._apidoc["response"]["responses"][200]
             assert documented["schema"].validate(answer) == {}, rule
 

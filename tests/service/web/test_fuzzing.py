@@ -82,6 +82,7 @@ class Stock:
             "/aliases/{alias}": {"version": 3},
             "/gate": {"max_flip_share": 1},
             "/revise": {"threshold": 0.3, "features": {"age": {"label": "Age"}}},
+            "/edit": {"edits": [{"node": 0, "prune": True}], "note": "Too bold", "preview": True},
             "/challenger": {"version": 1},
             "/predict": question,
             "/batch": {"rows": [question, {}]},

@@ -283,7 +283,7 @@ class Sentences:
 
     def _lacking(self, blanks: list[tuple[_Topic, Bound]]) -> list[str]:
         """One clause for them all, unless the translation is older than that form."""
-        if len(blanks) == 1 or not (together := self._forms.get("moves_from_nothing")):
+        if len(blanks) == 1 or not (together := self._forms["moves_from_nothing"]):
             return [topic.move(None, new) for topic, new in blanks]
         *first, last = (topic.subject for topic, _ in blanks)
         return [together.format(first=self._forms["comma"].join(first), last=last)]

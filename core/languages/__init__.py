@@ -18,6 +18,7 @@ _STAND_INS = {
 }
 _WORDLESS = {
     "about": "≈{value}",
+    "moves_from_nothing": "",  # Each blank is then named by itself.
     **dict.fromkeys(("below", "below_date", "too_low_in_order"), "{subject} < {high}"),
     **dict.fromkeys(("at_least", "at_least_date"), "{subject} ≥ {low}"),
 }

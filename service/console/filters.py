@@ -1,12 +1,14 @@
 """How pages spell figures. A threshold or an applicant's value is never rounded: it takes `exact`."""
 
 from datetime import datetime
+from decimal import ROUND_FLOOR, Context
 
 from jinja2 import Environment
 
 from whytree.core.table.numbers import format_number
 
 _NONE = "–"
+_LONGEST_BRIEF = 10
 
 
 def amount(number: float | None) -> str:
@@ -27,6 +29,14 @@ def exact(value: object) -> str:
     return _NONE if value is None else format_number(value) if isinstance(value, float) else str(value)
 
 
+def brief(value: object) -> str:
+    """For a quotient, whose digits never end. It rounds down, so a cut-off still refuses its own leaf."""
+    if not isinstance(value, float) or len(text := format_number(value)) <= _LONGEST_BRIEF:
+        return exact(value)
+    short = float(Context(prec=6, rounding=ROUND_FLOOR).create_decimal(repr(value)))
+    return text if abs(value) >= 1e6 or short == value else f"≈ {format_number(short)}"
+
+
 def moment(when: datetime | str | None) -> str:
     if when is None:
         return _NONE
@@ -40,5 +50,6 @@ def install(jinja: Environment) -> None:
         "figure": figure,
         "percent": percent,
         "exact": exact,
+        "brief": brief,
         "moment": moment,
     }

@@ -181,6 +181,7 @@ def test_trying_asks_for_raw_inputs_and_tells_a_rules_refusal_from_the_trees(vis
     assert f"Refused by the policy rule “{MARKUP}”" in by_rule
     assert "By the tree alone: Band A Accept" in by_rule
     assert "debt's share 0.1 = debt / income" in by_rule
+    assert "≈ 0.666666 = debt / income" in outcome(debt=200, income=300, age=30)
     assert "By the tree: Band C Refuse" in by_tree
     assert "policy rule" not in by_tree
     assert "Referred by the policy rule “far”" in outcome(debt=20, age=30, region=1)

@@ -90,9 +90,12 @@ class Explainer:
         elif row.warnings or leaf.formula or explain == "full" or _lacks_any(row.values, leaf.tested):
             answer = self._from_leaf(leaf, row, explain, lang)
         else:
-            fired = self._policy.fired(row.values, row.unseen) if self._policy else ()
-            template = self._kept(leaf, fired, explain, lang) or self._template(leaf, row, explain, lang)
-            return template.prediction, row.warnings, template.filled(row)
+            stopped: list[int] = []
+            fired = self._policy.fired(row.values, row.unseen, None, stopped) if self._policy else ()
+            if not stopped:
+                template = self._kept(leaf, fired, explain, lang) or self._template(leaf, row, explain, lang)
+                return template.prediction, row.warnings, template.filled(row)
+            answer = self._from_leaf(leaf, row, explain, lang)
         return answer["prediction"], row.warnings, orjson.dumps(answer)
 
     def encoded_together(
@@ -158,8 +161,7 @@ class Explainer:
         return self._ruled_templates.setdefault((leaf.id, verdict.fired, explain, lang), template)
 
     def _verdict(self, probabilities: Array, row: BoundRow) -> Verdict | None:
-        judge = self._judge
-        return judge.verdict(probabilities, judge.policy.fired(row.values, row.unseen)) if judge else None
+        return self._judge.of_row(probabilities, row) if self._judge else None
 
     def _add_judgement(
         self,
@@ -179,14 +181,14 @@ class Explainer:
     def _from_leaf(self, leaf: _Leaf, row: BoundRow, explain: str, lang: str) -> dict[str, Any]:
         values = row.values
         unknowns = [index for index in leaf.tested if values[index] != values[index]]
+        verdict = self._verdict(self.model.trees[0].value[leaf.id], row) if self._judge else None
         answer = {
             "prediction": leaf.prediction if leaf.formula is None else leaf.formula.result(values),
             "probabilities": None if leaf.probabilities is None else leaf.probabilities.copy(),
-            "warnings": self._warnings(row, unknowns, lang),
+            "warnings": self._warnings(row, unknowns, verdict, lang),
             "explanation": None,
         }
-        verdict = None
-        if self._judge and (verdict := self._verdict(self.model.trees[0].value[leaf.id], row)):
+        if self._judge and verdict:
             answer = self._judge.answer(answer, verdict)
         if explain == "none":
             return answer
@@ -204,9 +206,9 @@ class Explainer:
 
     def _from_blend(self, row: BoundRow, explain: str, lang: str) -> dict[str, Any]:
         model, blend = self.model, self._blend(row.values)
-        warnings = self._warnings(row, blend.unknowns, lang)
-        answer = {**answer_of(model, blend.value), "warnings": warnings, "explanation": None}
         verdict = self._verdict(blend.value, row)
+        warnings = self._warnings(row, blend.unknowns, verdict, lang)
+        answer = {**answer_of(model, blend.value), "warnings": warnings, "explanation": None}
         if self._judge and verdict:
             answer = self._judge.answer(answer, verdict)
         if explain == "none":
@@ -225,7 +227,11 @@ class Explainer:
     def _blend(self, values: Sequence[float]) -> Blend:
         return blend_of(self.model, [router.route(values) for router in self._routers], values)
 
-    def _warnings(self, row: BoundRow, unknowns: Iterable[int], lang: str) -> list[dict[str, Any]]:
+    def _warnings(
+        self, row: BoundRow, unknowns: Iterable[int], verdict: Verdict | None, lang: str
+    ) -> list[dict[str, Any]]:
+        if verdict and verdict.lacking:
+            unknowns = dict.fromkeys((*unknowns, *verdict.lacking))
         for index in unknowns:
             if index not in row.unseen:
                 name = self.model.schema.features[index].name
@@ -247,7 +253,7 @@ def _why_blank(model: Model, index: int, row: BoundRow, lang: str) -> str:
 def _judged_changes(
     layers: Layers, search: JudgedChanges, verdict: Verdict, lang: str, row: BoundRow
 ) -> dict[str, Any]:
-    return layers.told(*search.find(row, verdict), row, lang)
+    return layers.told(*search.find(row, verdict), row, lang, search.passes_over_referrals(verdict))
 
 
 def _by_rules(

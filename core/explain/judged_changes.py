@@ -70,6 +70,8 @@ class JudgedChanges:
         self._inescapable = {
             at for at, own in enumerate(ruled) if all(model.declared_of(each).locked for each in own)
         }
+        bands_refer = model.judgement.first_start("refer") is not None
+        self._can_refer = bands_refer or len(self.refusing) < len(model.judgement.policy)
         formulas = self.inputs.formulas
         self._entangled = frozenset(model.behind(chain(formulas, *ruled)))
         self._resting_on = lru_cache(None)(partial(_resting_on, model, formulas, ruled))
@@ -81,13 +83,21 @@ class JudgedChanges:
 
         Those of an accepted row lead to another outcome, and those of any other row to `accept`.
         """
-        to_accept = verdict.action != "accept" or verdict.outcome == self.model.adverse_index
+        to_accept = self._seeks_acceptance(verdict)
         if to_accept and (
             self.accepting.model.threshold == 0 or self._inescapable.intersection(verdict.fired)
         ):
             return [], True
         search = _Search(self, row, verdict, to_accept)
         return search.run(), search.is_exact
+
+    def passes_over_referrals(self, verdict: Verdict) -> bool:
+        """Whether `find` may have left out a change that leads to a person, and so to another outcome."""
+        is_barred = self._inescapable.intersection(verdict.fired, self.refusing)
+        return self._can_refer and self._seeks_acceptance(verdict) and not is_barred
+
+    def _seeks_acceptance(self, verdict: Verdict) -> bool:
+        return verdict.action != "accept" or verdict.outcome == self.model.adverse_index
 
     def moved(self, row: BoundRow, fired: Fired, moves: Moves) -> tuple[list[float], Fired] | None:
         """The values, and the rules that then fire. None if the moves are not allowed."""

@@ -78,18 +78,25 @@ class Layers:
         """For a row that one tree answers with `outcome`."""
         return self.told(self._finders[0].cheapest(row.values, outcome), True, row, lang)
 
-    def told(self, found: list[Change], is_exact: bool, row: BoundRow, lang: str) -> dict[str, Any]:
-        """`is_exact` says that the search can have missed nothing."""
+    def told(
+        self, found: list[Change], is_exact: bool, row: BoundRow, lang: str, but_referrals: bool = False
+    ) -> dict[str, Any]:
+        """`is_exact` says that the search can have missed nothing, or nothing `but_referrals`."""
+        none, none_found = (
+            ("no_changes_accepted", "no_accepted_changes_found")
+            if but_referrals
+            else ("no_changes", "no_changes_found")
+        )
         changes = self._worded(found, row, lang)
         if not is_exact:
-            note = self._sentences(lang).note("changes_may_not_be_cheapest" if found else "no_changes_found")
+            note = self._sentences(lang).note("changes_may_not_be_cheapest" if found else none_found)
             return {"changes": changes, "changes_note": note}
         if changes:
             return {"changes": changes}
         # An import may lack the ranges within which a change is sought.
         tested = (self._model.schema.features[index] for index in self._model.tested)
         is_sure = all(each.type == "category" or each.low is not None for each in tested)
-        note = self._sentences(lang).note("no_changes" if is_sure else "no_changes_found")
+        note = self._sentences(lang).note(none if is_sure else none_found)
         return {"changes": [], "changes_note": note}
 
     def of_blend(self, blend: Blend, row: BoundRow, lang: str) -> dict[str, Any]:

@@ -41,6 +41,11 @@ class _Topic:
         catalogue = catalogue_for(lang)
         feature, declared = model.schema.features[index], model.declared_of(index)
         self.forms: dict[str, str] = catalogue["sentences"]
+        if feature.name in model.judgement.derived:  # Nobody provides a formula's result.
+            self.forms = self.forms | {
+                "not_provided": self.forms["not_worked_out"],
+                "or_not_provided": self.forms["or_not_worked_out"],
+            }
         self.categories = feature.categories
         self._words = {name: in_language(each, lang) for name, each in (declared.categories or {}).items()}
         self.meanings = {

@@ -8,8 +8,9 @@ from whytree.core.explain.blame import MOST_REASONS
 from whytree.core.explain.sentences import Sentences
 from whytree.core.explain.wording import name_text, outcome_text, wording_for
 from whytree.core.table.table import Array
+from whytree.core.tree.binding import BoundRow
 from whytree.core.tree.firing import Policy
-from whytree.core.tree.judgement import Band
+from whytree.core.tree.judgement import ACTIONS, Band
 from whytree.core.tree.model import Model
 
 Fired = tuple[int, ...]  # positions in the policy
@@ -21,6 +22,7 @@ class Verdict(NamedTuple):
     action: str
     outcome: int
     trees_outcome: int
+    lacking: tuple[int, ...] = ()  # the blank features that alone kept a stricter rule from firing
 
 
 class _WordedRule(NamedTuple):
@@ -35,6 +37,18 @@ class Judge:
         self._model = model
         self.policy = Policy(model.judgement.policy, model.schema)
         self._worded = lru_cache(None)(partial(_worded_rules, model))
+
+    def of_row(self, probabilities: Array, row: BoundRow) -> Verdict:
+        stopped: list[int] = []
+        verdict = self.verdict(probabilities, self.policy.fired(row.values, row.unseen, None, stopped))
+        if not stopped:
+            return verdict
+        rules, reached = self._model.judgement.policy, ACTIONS.index(verdict.action)
+        stricter = (at for at in stopped if ACTIONS.index(rules[at].action) > reached)
+        blanks = (
+            each for at in stricter for each in self.policy.blanks_in_the_way(at, row.values, row.unseen)
+        )
+        return verdict._replace(lacking=tuple(blanks))
 
     def verdict(self, probabilities: Array, fired: Fired) -> Verdict:
         model, judgement, adverse = self._model, self._model.judgement, self._model.adverse_index

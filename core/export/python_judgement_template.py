@@ -91,6 +91,8 @@ def _worked_out(term: tuple[Any, ...], values: Mapping[str, Any]) -> Any:
         return operands[1] if operands[0] is None else operands[0]
     if op == "if":
         return None if operands[0] is None else operands[1 if operands[0] else 2]
+    if op in ("and", "or") and any(each is not None and bool(each) == (op == "or") for each in operands):
+        return float(op == "or")  # One part settles it, whatever is blank.
     if None in operands:
         return None
     result = _OPERATIONS[op](*operands)

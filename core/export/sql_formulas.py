@@ -89,7 +89,7 @@ class Steps:
                 return _unless_blank(operands, f"{function}({', '.join(operands)})")
             case "and" | "or":
                 tests = f" {op.upper()} ".join(f"{each} <> 0" for each in operands)
-                return _unless_blank(operands, _one_if(tests))
+                return _one_if(tests)
             case "in":
                 assert isinstance(term.value, tuple)
                 return _unless_blank(operands, _one_if(dialect.among(first, term.value)))
@@ -102,5 +102,5 @@ def _one_if(test: str) -> str:
 
 
 def _unless_blank(operands: list[str], value: str) -> str:
-    """SQL's AND and OR, and PostgreSQL's LEAST and GREATEST, can answer in spite of a NULL."""
+    """PostgreSQL's LEAST and GREATEST can answer in spite of a NULL."""
     return f"CASE WHEN {' AND '.join(f'{each} IS NOT NULL' for each in operands)} THEN {value} END"

@@ -15,7 +15,10 @@ _STAND_INS = {
     "too_high": "above",
     "provided_hurt": "provided",
     "change_if_provided": "change",
+    "not_worked_out": "not_provided",
+    "or_not_worked_out": "or_not_provided",
 }
+_NOTE_STAND_INS = dict.fromkeys(("no_changes_accepted", "no_accepted_changes_found"), "no_changes_found")
 _WORDLESS = {
     "about": "≈{value}",
     "moves_from_nothing": "",  # Each blank is then named by itself.
@@ -28,6 +31,8 @@ def _read(text: str) -> Catalogue:
     catalogue = tomllib.loads(text)
     own = catalogue["sentences"]
     catalogue["sentences"] = _WORDLESS | {new: own[old] for new, old in _STAND_INS.items()} | own
+    notes = catalogue["notes"]
+    catalogue["notes"] = {new: notes[old] for new, old in _NOTE_STAND_INS.items()} | notes
     return catalogue
 
 

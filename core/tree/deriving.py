@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -26,12 +26,13 @@ _OF_VALUES: dict[str, Callable[..., Any]] = {
     "not": operator.not_,
     "min": min,
     "max": max,
-    **{"and": lambda *each: all(each), "or": lambda *each: any(each)},
 }
+# The truth that, in any one part, is the whole's too, whatever is blank.
+_SETTLED_BY = {"and": False, "or": True}
 _OF_COLUMNS: dict[str, Callable[..., Any]] = {
     **_ARITHMETIC,
     **_COMPARISONS,
-    **{"/": np.divide, "min": np.minimum, "max": np.maximum, "and": np.logical_and, "or": np.logical_or},
+    **{"/": np.divide, "min": np.minimum, "max": np.maximum},
     **{"negative": np.negative, "abs": np.abs, "not": np.logical_not},
 }
 
@@ -60,6 +61,8 @@ def of_row(term: Term, schema: Schema) -> OfRow:
         return lambda row: float(math.isnan(first(row)))
     if term.op == "if":
         return lambda row: nan if math.isnan(test := first(row)) else parts[1 if test else 2](row)
+    if term.op in _SETTLED_BY:
+        return partial(_joined, _SETTLED_BY[term.op], parts)
     function = frozenset(_codes(term, schema)).__contains__ if term.op == "in" else _OF_VALUES[term.op]
 
     def unless_blank(row: Sequence[float]) -> float:
@@ -67,6 +70,16 @@ def of_row(term: Term, schema: Schema) -> OfRow:
         return nan if any(map(math.isnan, values)) else float(function(*values))
 
     return unless_blank
+
+
+def _joined(settling: bool, parts: Sequence[OfRow], row: Sequence[float]) -> float:
+    result = float(not settling)
+    for part in parts:
+        if (value := part(row)) != value:
+            result = math.nan
+        elif bool(value) == settling:
+            return float(settling)
+    return result
 
 
 def of_columns(term: Term, schema: Schema, columns: Mapping[int, Array] | Array, n_rows: int) -> Array:
@@ -83,6 +96,11 @@ def of_columns(term: Term, schema: Schema, columns: Mapping[int, Array] | Array,
         return np.asarray(is_blank, np.float64)
     if term.op == "if":
         return np.where(is_blank, np.nan, np.where(parts[0] != 0, parts[1], parts[2]))
+    if (settling := _SETTLED_BY.get(term.op)) is not None:
+        blanks = np.isnan(parts)
+        is_settled = (~blanks & (np.not_equal(parts, 0) == settling)).any(axis=0)
+        unsettled = np.where(blanks.any(axis=0), np.nan, float(not settling))
+        return np.where(is_settled, float(settling), unsettled)
     with np.errstate(all="ignore"):
         if term.op == "in":
             result = np.isin(parts[0], _codes(term, schema))

@@ -25,7 +25,8 @@ _FUNCTIONS = {
 }
 # Where a value is due, `if` is the function.
 _BEFORE_A_VALUE = r"^|(?<=[-+*/(,<>=])|(?<=\bif|\bor)|(?<=\band|\bnot)|(?<=\belse)"
-_PIECES = re.compile(rf"""'[^']*'|"[^"]*"|`[^`]*`|#|(?:{_BEFORE_A_VALUE})\s*\bif(?=\s*\()""")
+_THOUSANDS = r"(?<![\w.])\d+(?:,\d{3})+(?!\d)"
+_PIECES = re.compile(rf"""'[^']*'|"[^"]*"|`[^`]*`|#|{_THOUSANDS}|(?:{_BEFORE_A_VALUE})\s*\bif(?=\s*\()""")
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,9 @@ class Term:
     """A checked formula. Truth is 1 or 0, and a blank among the `parts` makes the result blank.
 
     `op` is `constant` (a number or a day, in `value`), `feature` (its name in `value`), `in` (a category
-    feature, and in `value` those that count), an operator, `negative`, `not`, `min`, `max` or `abs`. Three
-    treat blanks in their own way: `if`, which needs only the branch that it takes, `default` and `is_blank`.
+    feature, and in `value` those that count), an operator, `negative`, `not`, `min`, `max` or `abs`. Five
+    treat blanks in their own way: `if`, which needs only the branch that it takes, `default`, `is_blank`,
+    and as in SQL `or`, which is 1 if any part is true, and `and`, which is 0 if any part is false.
     """
 
     op: str
@@ -86,6 +88,12 @@ class _Reader:
         text = piece[0]
         if text == "#":
             raise self._fault(piece.start(), "a name with a # goes in backticks")
+        if text[0].isdigit():
+            raise self._fault(
+                piece.start(),
+                f"{text} could be one number or several. Write {text.replace(',', '')} for one, or put a "
+                "space after each comma",
+            )
         return "x" * len(text) if text[0] == "`" else text if text[0] in "'\"" else text.upper()
 
     def _place(self, byte: int | None) -> int:

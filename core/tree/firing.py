@@ -74,14 +74,23 @@ class Policy:
         }
 
     def fired(
-        self, values: Sequence[float], unseen: Mapping[int, str], among: Iterable[int] | None = None
+        self,
+        values: Sequence[float],
+        unseen: Mapping[int, str],
+        among: Iterable[int] | None = None,
+        stopped: list[int] | None = None,
     ) -> tuple[int, ...]:
-        """The positions of the rules that fire for a bound row, of all or of those `among`."""
+        """The positions of the rules that fire for a bound row, of all or of those `among`.
+
+        `stopped` gains those whose first unmet condition is on a blank, for `blanks_in_the_way`.
+        """
         fired, unpacked = [], self._unpacked
         for at in unpacked if among is None else among:
             for index, above, at_most, codes, if_blank, test in unpacked[at]:
                 if (value := values[index]) != value:
                     is_met = test.is_met_by_unseen(unseen[index]) if index in unseen else if_blank
+                    if not is_met and stopped is not None:
+                        stopped.append(at)
                 else:
                     is_met = above < value <= at_most if codes is None else value in codes
                 if not is_met:
@@ -89,6 +98,22 @@ class Policy:
             else:
                 fired.append(at)
         return tuple(fired)
+
+    def blanks_in_the_way(self, at: int, values: Sequence[float], unseen: Mapping[int, str]) -> list[int]:
+        """The blank features that alone keep a rule from firing. Empty if anything else does."""
+        blanks = []
+        for test in self.tests[at]:
+            if (value := values[test.feature]) == value:
+                is_met = test.above < value <= test.at_most if test.codes is None else value in test.codes
+            elif test.feature in unseen:
+                is_met = test.is_met_by_unseen(unseen[test.feature])
+            else:
+                # With `present`, the rule's author has said that it is not for blanks.
+                is_met = test.named is not None or not test.is_negated
+                blanks += [] if test.if_blank else [test.feature]
+            if not is_met:
+                return []
+        return blanks
 
     def fired_among(self, values: Array) -> dict[int, tuple[int, ...]]:
         """`fired`, by row, where any rule does. `values` has a line per feature, and nothing unseen."""

@@ -129,19 +129,34 @@ def read_condition(
 
 def _compared(feature: Feature, value: object) -> float | str | tuple[str, ...]:
     if feature.type != "category":
-        if math.isnan(number := number_of(Feature(feature.name, feature.type), value)):
+        try:
+            number = number_of(Feature(feature.name, feature.type), value)
+        except InputError:
+            one = "date such as '2024-03-31'" if feature.type == "date" else "finite number such as 21"
+            raise InputError(f"{feature.name!r} is compared with one {one}, not {value!r:.80}.") from None
+        if math.isnan(number):
             raise InputError(f"Give the `value` that {feature.name!r} is compared with.")
         return format_date(number) if feature.type == "date" else number
     values = value if isinstance(value, list | tuple) else [value]
     if not 0 < len(values) <= MOST_VALUES:
         raise InputError(f"List 1 to {MOST_VALUES:,} categories.")
-    texts = [checked_text(category_text(feature.name, each), "value") for each in values]
+    texts = [_listed(feature, each) for each in values]
     if codes := [each for each in texts if feature.special_code(each)]:
         raise InputError(f"{listing(codes)} counts as missing. Use the `op` 'missing', or `or_missing`.")
     spelled = (
         text if (code := feature.code_of(text)) is None else feature.categories[code] for text in texts
     )
     return tuple(dict.fromkeys(spelled))
+
+
+def _listed(feature: Feature, value: object) -> str:
+    try:
+        text = category_text(feature.name, value)
+    except InputError:
+        raise InputError(f"{value!r:.80} is no category. List texts or numbers, as in ['a', 'b'].") from None
+    if text is None or not text.strip():
+        raise InputError("A blank is no category. Leave it out, and use `or_missing` or the `op` 'missing'.")
+    return checked_text(text, "value")
 
 
 def _items(

@@ -69,5 +69,7 @@ def _profits(found: "Profit") -> Iterator[str]:
     yield f"best: {cut_off(found['best'])}, with {found['best']['profit']:,.6g} per applicant"
     if found["current"]:
         yield f"this version: {found['current']['profit']:,.6g} per applicant"
+        if note := found["current"].get("note"):
+            yield note
     if found["measured"]["by"] == "import":
         yield "These figures came with an import, and were not measured here."

@@ -70,6 +70,7 @@ class ProfitStep(TypedDict):
     approval_rate: float
     bad_rate: float | None
     profit: float
+    note: NotRequired[str]  # only in `current`
 
 
 class Profit(TypedDict):

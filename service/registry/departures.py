@@ -20,10 +20,11 @@ _DECLARED = ("target", "adverse", "threshold", "ignore", "categorical", "audit")
 # Of a model that was imported alone, these are not known.
 _OF_TRAINING = ("algorithm", "search", "search_metric", "weight", "keep", "validation")
 _MOST_CHARACTERS = 120
+_MOST_EDITS = 10
 
 
 def departures(db: Database, model: str, recipe: Recipe, facts: Facts) -> list[Caveat]:
-    """A warning for each setting, and for each direction that was inferred otherwise."""
+    """A warning for each setting, for each direction that was inferred otherwise, and for lost edits."""
     query = (
         sa.select(*versions.c["number", "settings", "facts"])
         .join_from(aliases, versions)
@@ -48,9 +49,21 @@ def departures(db: Database, model: str, recipe: Recipe, facts: Facts) -> list[C
             differences.append(f"`{key}` has {listing(names)} otherwise than")
     ending = f"in version {live.number}, which was in production. If this is not meant, train again."
     found = [Caveat("differs_from_production", None, f"{each} {ending}") for each in differences]
+    if changes := [change for each in live.facts.get("edits", ()) for change in each["changes"]]:
+        found.append(_edits_dropped(changes, live.number))
     if (recipe["target"], recipe["adverse"]) == (live.settings["target"], live.settings["adverse"]):
         found += _turned(recipe, facts, live.facts, live.number)
     return found
+
+
+def _edits_dropped(changes: list[str], number: int) -> Caveat:
+    quoted = ", ".join(f"“{each}”" for each in changes[:_MOST_EDITS])
+    more = f" and {len(changes) - _MOST_EDITS} more" if len(changes) > _MOST_EDITS else ""
+    message = (
+        f"The tree of version {number}, which was in production, was edited by hand: {quoted}{more}. "
+        "Edits are not inherited. If they still hold, edit this version too."
+    )
+    return Caveat("differs_from_production", None, message)
 
 
 def _by_name(recipe: Mapping[str, Any], key: str) -> dict[str, Any]:

@@ -9,6 +9,11 @@ from whytree.service.registry.catalog import show_version
 from whytree.service.registry.lookup import find_version
 from whytree.service.storage.db import Database
 
+_TREE_ALONE = (
+    "This is the tree alone at its cut-off. It leaves out the policy rules, and does not know what a person "
+    "decides in a referred case, so the version as a whole may earn more or less."
+)
+
 
 def profit_by_cut_off(
     db: Database, caller: Caller, model: str, ref: str, gain: float, loss: float
@@ -17,7 +22,8 @@ def profit_by_cut_off(
 
     `best`, `current` and each of `cutoffs` is `{threshold, approval_rate, bad_rate, profit}`, with the
     profit per applicant. In `cutoffs` and `best`, a `threshold` of None approves everyone. `current` is
-    None if the version's own rates are not known. A 409 says why a version has no such figures.
+    None if the version's own rates are not known, and has a `note` if rules or referrals make it differ
+    from what the version does. A 409 says why a version has no such figures.
     """
     found = find_version(db, caller, "read", model, ref)
     check_stakes(gain, loss)
@@ -27,6 +33,9 @@ def profit_by_cut_off(
     for part, measured in version["measured"].items():
         scores = version["metrics"][part]
         if measured["held_out"] and (figures := profits(scores, version["threshold"], gain, loss)):
+            refers = any(each["action"] == "refer" for each in version.get("bands") or ())
+            if figures["current"] and (refers or version.get("policy")):
+                figures["current"]["note"] = _TREE_ALONE
             asked = {"model": found.model, "version": found.number, "gain": gain, "loss": loss}
             return {**asked, "rows": scores.get("rows"), "measured": measured, **figures}
     raise Problem(

@@ -10,6 +10,7 @@ from whytree.core.learn.named_columns import JUDGEMENT_KEYS
 from whytree.core.measure.metrics import ACTION_TABLES, METRICS
 from whytree.core.problems import Caveat, InputError
 from whytree.core.table.table import Table
+from whytree.core.tree.declarations import UNDECLARED
 from whytree.core.tree.model import Model
 from whytree.service.access.caller import Caller
 from whytree.service.access.claims import Claim
@@ -38,6 +39,7 @@ _RENEWED_WARNINGS = (
     "direction_contradicted",
     "audit_reaches_tree",
     "rule_names_unseen_value",
+    "range_removed",
 )
 _SECONDS_TO_REGROW = 20  # The caller is waiting.
 _GROWN_WITH = ("special", "order")  # The tree depends on these, so new words cannot take them away.
@@ -87,7 +89,7 @@ def _revise(service: Service, key_id: int, version: VersionRef, changes: dict[st
     model, warnings = rejudged(old, source, recipe, changes, rows, _markers(service, recipe))
     facts = source["facts"]
     model, restated = restate_directions(facts, recipe, old, model)
-    warnings += answer_warnings(model) + restated
+    warnings += answer_warnings(model) + restated + _ranges_removed(old, model)
     outdated = {*_RENEWED_WARNINGS, *OF_THE_MODEL}
     if (model.judgement, model.valid_ranges) != (old.judgement, old.valid_ranges):
         outdated.update(OF_THE_ROWS)
@@ -107,6 +109,22 @@ def _revise(service: Service, key_id: int, version: VersionRef, changes: dict[st
     return save_untrained(
         service.db, key_id, version.model, model, "revision", {**source, "settings": recipe}, claim
     )
+
+
+def _ranges_removed(old: Model, new: Model) -> list[Caveat]:
+    """`features` is replaced whole, so one who sends only a label loses a range without meaning to."""
+    found, gone = [], old.judgement.derived.keys() - new.judgement.derived.keys()
+    for name, before in old.declared.items():
+        now = new.declared.get(name, UNDECLARED)
+        ends = (("min", before.min, now.min), ("max", before.max, now.max))
+        lost = [f"`{key}`" for key, was, kept in ends if was is not None and kept is None]
+        if lost and name not in gone:
+            message = (
+                f"{name!r} has lost the {' and '.join(lost)} of its valid range, so values that were refused "
+                "are now decided. If this is not meant, revise again and send all of `features`."
+            )
+            found.append(Caveat("range_removed", name, message))
+    return found
 
 
 def _what_picks_changes(model: Model) -> object:

@@ -71,6 +71,10 @@ class ProfitStepSchema(Schema):
     profit = fields.Float(metadata=about("Per applicant, approved or not."))
 
 
+class CurrentProfitSchema(ProfitStepSchema):
+    note = fields.String(metadata=about("Present if policy rules or a referring band are left out of it."))
+
+
 class ProfitSchema(Schema):
     model = fields.String()
     version = fields.Integer()
@@ -82,7 +86,7 @@ class ProfitSchema(Schema):
     cutoffs = fields.List(fields.Nested(ProfitStepSchema))
     best = fields.Nested(ProfitStepSchema)
     current = fields.Nested(
-        ProfitStepSchema, allow_none=True, metadata=about("At the version's own cut-off.")
+        CurrentProfitSchema, allow_none=True, metadata=about("At the version's own cut-off.")
     )
 
 

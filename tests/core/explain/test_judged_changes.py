@@ -114,3 +114,19 @@ def test_statements_have_the_policy_reasons_and_changes_in_inputs_only(algorithm
     for _, told in refusals(explainer, applicants(40, 6)):
         assert all(each["text"] in texts for each in told["reasons"] if each["weight"] == 1)
         assert all(forms.fullmatch(each["text"]) for each in told["changes"] if len(each["set"]) == 1)
+
+
+@pytest.mark.parametrize(("lang", "words"), [("en", "without a person's review"), ("zh", "不经人工审核")])
+def test_an_empty_list_of_changes_does_not_deny_a_referral_that_is_within_reach(lang, words):
+    def note(action="refer", **given):
+        given = {
+            "policy": [rule("r", action, ("age", ">", 20))],
+            "declared": {"age": Declared(locked=True)},
+        } | given
+        answer = Explainer(judged(**given)).answer(SOUND | {"loan": 59, "value": 20}, lang=lang)
+        assert (answer["action"], answer["explanation"]["changes"]) == ("refuse", [])
+        return answer["explanation"]["changes_note"]
+
+    assert words in note() and words not in note("refuse")
+    assert words in note(policy=None, bands=[BANDS[1] | {"from": 0}, BANDS[2]])
+    assert words in note(policy=[rule("r", "refer", ("loan", ">", 0))])

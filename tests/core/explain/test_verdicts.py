@@ -102,3 +102,4 @@ def test_templates_of_fired_rules_are_bounded(monkeypatch):
 def test_a_language_file_of_the_first_release_has_every_sentence():
     old = Path(__file__).parents[2] / "releases" / "0.1.0" / "languages" / "de.toml"
     assert _read(old.read_text(encoding="utf-8"))["sentences"].keys() == CATALOGUES["en"]["sentences"].keys()
+    assert _read(old.read_text(encoding="utf-8"))["notes"].keys() == CATALOGUES["en"]["notes"].keys()

@@ -232,3 +232,12 @@ def test_the_outline_lists_it_and_a_picture_says_that_it_applies():
     svg = "".join(ElementTree.fromstring(export(model, "svg").content).itertext())
     for picture in (svg, export(model, "dot").content.decode()):
         assert "valid ranges, formulas, policy rules and bands" in picture and "on top of the tree" in picture
+
+
+@pytest.mark.parametrize(
+    "formula", ["a > 0 or b / 0 > 3", "a > 0 and b / 0 > 3", "a or b or 0", "a and b and 1"]
+)
+def test_one_part_settles_and_and_or_whatever_is_blank(database, formula):  # noqa: F811
+    rows = drawn(60)
+    decided = assert_alike(database, revealing({"f": formula}, rows), rows)
+    assert {each[3] == ["blank"] for each in decided} == {True, False}

@@ -63,6 +63,8 @@ def test_a_row_and_a_column_give_the_same_result_on_random_formulas():
     [
         *[("a / 4 + 1", 2.5), ("a / 0", NAN), ("a + b", NAN), ("max(a, b)", NAN), ("a * 1e307 * 100", NAN)],
         *[("default(b, 7)", 7), ("is_blank(b)", 1), ("if(a > 5, 1, b)", 1), ("if(b > 5, 1, 2)", NAN)],
+        *[("a < 18 or a / 0 > 3", 1), ("b or a", 1), ("b or 0", NAN), ("0 or 0", 0), ("not (b and 0)", 1)],
+        *[("b and a > 9", 0), ("a and b", NAN), ("a and 2", 1), ("min(50, 100)", 50), ("max(1,1000)", 1000)],
         *[("job not in ['none']", 1), ("days('1970-01-01', day)", 10), ("day < '1970-01-05'", 0)],
     ],
 )
@@ -78,6 +80,9 @@ def test_what_a_formula_gives(formula, result):
         ({"x": "day * 2"}, "character 1: day is a date"),
         ({"x": "job == 'cook'"}, "is never 'cook'"),
         ({"x": "min(a)"}, "takes 2 to 20"),
+        ({"x": "min(a, 50,000)"}, "character 8: 50,000 could be one number or several. Write 50000"),
+        ({"x": "job == '1,000'"}, "is never '1,000'"),
+        ({"x": "min(`1,000`, b1,100)"}, "no column '1,000'"),
         ({"x": "(a + "}, "cannot be read"),
         ({"x": "y + 1", "y": "x + 1"}, "x → y → x"),
         ({"x": "a" + " + a" * 200}, "500 characters"),
@@ -118,6 +123,9 @@ def test_python_that_is_not_the_language_is_refused(formula):
         ({"policy": [rule("r", "refer", ("job", "in", ["none"]), ("job", "missing"))]}, "can never fire"),
         ({"policy": [rule("r", "refuse", ("job", "<", 1))]}, "is a category"),
         ({"policy": [rule("r", "refuse", ("a", "<", "many"))]}, "finite number"),
+        ({"policy": [rule("r", "refuse", ("a", "<", [21]))]}, "one finite number such as 21, not [21]."),
+        ({"policy": [rule("r", "refuse", ("job", "in", [None, {}]))]}, "A blank is no category"),
+        ({"policy": [rule("r", "refuse", ("job", "in", [{}]))]}, "{} is no category"),
         ({"policy": [rule("r", "refuse", ("c", "<", 1))]}, "'c'"),
         ({"policy": [rule("r", "accept", ("a", "<", 1))]}, "'accept'"),
         ({"policy": [rule("r", "refuse")]}, "1 to 20 conditions"),

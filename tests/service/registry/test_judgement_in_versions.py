@@ -232,3 +232,31 @@ def test_profit_is_what_the_held_out_rows_would_have_earned(server, dataset, jud
     assert found["best"]["profit"] == max(each["profit"] for each in found["cutoffs"])
     problem(profit(judged, loss=-4), 422)
     problem(profit(server.train(dataset, **PLAIN, validation=None)), 409)
+
+
+def test_profit_says_when_it_leaves_out_rules_or_referrals(server, judged, plain):
+    def current(version):
+        return ok(server.api.get(f"{path(version)}/profit", params={"gain": 1, "loss": 4}))["current"]
+
+    assert "tree alone" in current(judged)["note"] and "note" not in current(plain)
+    assert "note" in current(revised(server, judged, policy=None))
+
+
+def test_a_revision_that_removes_a_range_says_so(server, plain):
+    ranged = revised(server, plain, features={"loan": {"min": 0, "max": 500}})
+    labelled = revised(server, ranged, features={"loan": {"label": "loan", "min": 1}})
+    [said] = [each["message"] for each in labelled["warnings"] if each["code"] == "range_removed"]
+    assert said.startswith("'loan' has lost the `max`") and "send all of `features`" in said
+    assert "range_removed" not in codes(ranged) + codes(revised(server, labelled, threshold=0.4))
+
+
+def test_a_formula_that_is_removed_is_no_input_of_the_protocol(server, dataset, plain):
+    def inputs(version):
+        url = server.api.base_url.join(f"/v2/models/{version['model']}/versions/{version['version']}")
+        return ok(server.api.get(url))["inputs"]
+
+    added = revised(server, plain, derived={"gap": "value - loan"}, policy=[rule("gap", "<", 0)])
+    assert inputs(revised(server, added, derived=None, policy=None)) == inputs(plain)
+    unused = {"derived": {"nought": "0 * loan", "gap": "value - loan"}, "ignore": ["age", "branch", "gap"]}
+    trained = server.train(dataset, **PLAIN | unused)
+    assert inputs(revised(server, trained, derived=None)) == inputs(plain)

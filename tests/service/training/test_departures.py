@@ -31,3 +31,13 @@ def test_a_search_metric_is_checked_at_once_and_outlives_a_revision_and_an_expor
     ok(server.api.post(f"/models/{model}/versions/1/revise", json={"adverse": None}), 201)
     exported = server.api.get(f"/models/{model}/versions/2/export", params={"format": "json"})
     ok(server.api.post(f"/models/{model}/versions", content=exported.content), 201)
+
+
+def test_edits_in_production_are_quoted_as_they_are_not_inherited(server, loans):
+    model = server.train(loans)["model"]
+    edits = {"edits": [{"node": 0, "prune": True}], "note": "Too fine"}
+    edited = ok(server.api.post(f"/models/{model}/versions/1/edit", json=edits), 201)
+    assert departures(server.train(loans, model=model)) == []
+    ok(server.api.put(f"/models/{model}/aliases/production", json={"version": 2}))
+    [warning] = departures(server.train(loans, model=model))
+    assert edited["edits"][0]["changes"][0] in warning and "not inherited" in warning

@@ -61,7 +61,8 @@ def train_first_version(user):
     user.submit("Start training")
     user.follow("Open version 1")
     user.page.get_by_role("treeitem").first.click()
-    user.page.get_by_role("region", name="The chosen node").get_by_text("owns_house").first.wait_for()
+    node = user.page.get_by_role("region", name="The chosen node")
+    node.get_by_text("owns_house").filter(visible=True).first.wait_for()
 
 
 def try_a_case(user):

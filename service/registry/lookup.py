@@ -71,7 +71,8 @@ def resolve_now(db: Database, model: str, ref: str) -> VersionRef:
 
 def expect_version(db: Database, model: str, ref: str) -> None:
     """Lets the `resolve_now` that follows a key's check share its round trip."""
-    db.expect(_lookup(model, ref))
+    if not db.is_sqlite:  # SQLite has no round trip to save, and the join costs more.
+        db.expect(_lookup(model, ref))
 
 
 def find_version(

@@ -114,8 +114,9 @@ def test_a_failing_purge_shows_and_stops_no_other(server, service, overdue, monk
 
 @pytest.mark.parametrize("is_old", [False, True])
 def test_the_file_shrinks_after_a_purge(server, service: Service, overdue, is_old):
-    if not service.db.is_sqlite:
-        pytest.skip("PostgreSQL looks after its own files.")
+    if not service.db.is_sqlite:  # PostgreSQL looks after its own files.
+        assert not service.db.shrink()
+        return
     if is_old:  # As release 0.1.0 made it.
         with service.db.read() as connection:
             connection.exec_driver_sql("PRAGMA auto_vacuum=NONE")

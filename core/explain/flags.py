@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from whytree.core.explain.sentences import in_language
 from whytree.core.languages import CATALOGUES
+from whytree.core.tree.directions import least_leaf_rows
 from whytree.core.tree.model import Model
 from whytree.core.tree.protected import protected_trait
 
-_ENOUGH_ROWS = 20
 _MANY_VALUES = 12
 
 
@@ -35,7 +35,7 @@ FLAGS = {
 
 def thin_below(model: Model) -> int:
     """A leaf with fewer real rows than this is thin."""
-    return min(_ENOUGH_ROWS, max(1, round(model.trees[0].samples[0]) // 10))
+    return least_leaf_rows(round(model.trees[0].samples[0]))
 
 
 def flags_of_feature(model: Model, index: int) -> Iterator[str]:

@@ -11,13 +11,18 @@ from whytree.core.learn.placing import Placing
 from whytree.core.learn.training_data import Sample, TrainingData
 from whytree.core.learn.trends import Trends
 from whytree.core.problems import Caveat, listing
-from whytree.core.tree.directions import SIGN_OF_ADVICE, SIGNS, WAYS, Directions, places_in_order
+from whytree.core.tree.directions import (
+    SIGN_OF_ADVICE,
+    SIGNS,
+    WAYS,
+    Directions,
+    least_leaf_rows,
+    places_in_order,
+)
 from whytree.core.tree.model import Model
 
 _PLAINLY_AGAINST = 3.0  # In standard errors.
 _SPARE_DEPTH = 3  # Beyond that of a balanced tree.
-_LEAF_ROWS = 20
-_FEWEST_LEAVES = 10  # A table too small for this many such leaves gets smaller ones.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +63,6 @@ def constrain(sample: Sample, algorithm: str, params: Params, known: Directions 
     signs = np.array([directions.sign_of(each.name) for each in features], np.int8)
     data = replace(data, signs=signs, guards_blanks=directions.guards_blanks)
     return Constraints(_placed(replace(sample, data=data), placing), params, placing, directions)
-
-
-def least_leaf_rows(n_rows: int) -> int:
-    return min(_LEAF_ROWS, max(1, n_rows // _FEWEST_LEAVES))
 
 
 def _can_keep_order(algorithm: str, params: Params) -> bool:

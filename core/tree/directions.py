@@ -14,6 +14,8 @@ AS_MONOTONE = {"up": "increasing", "down": "decreasing", **{way: way for way in 
 AS_DIRECTION = {"increasing": "up", "decreasing": "down", "up": "up", "down": "down", "free": "free"}
 # Where going up is the advice, more must count against the adverse class.
 SIGN_OF_ADVICE = {"up": -1, "down": 1, "free": 0}
+_LEAF_ROWS = 20
+_FEWEST_LEAVES = 10  # A table too small for this many such leaves gets smaller ones.
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ class Directions:
             {name: WAYS[-SIGNS[way]] for name, way in self.ways.items()},
             {name: tuple(max(own) - place for place in own) for name, own in self.places.items()},
         )
+
+
+def least_leaf_rows(n_rows: int) -> int:
+    """What a leaf should rest on. Growth keeps to it, and a thinner leaf is flagged."""
+    return min(_LEAF_ROWS, max(1, n_rows // _FEWEST_LEAVES))
 
 
 def places_in_order(name: str, order: Sequence[str], categories: Sequence[str]) -> list[int]:

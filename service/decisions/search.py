@@ -1,7 +1,6 @@
 """Finding decisions. Every read is short, so a long export holds up no writer."""
 
 import uuid
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -21,7 +20,6 @@ from whytree.service.registry.tables import models, versions
 from whytree.service.storage.db import Database, Select
 from whytree.service.storage.paging import page
 
-_ROWS_PER_READ = 200
 _START = uuid.UUID(int=0)
 TRUE_OUTCOME = (
     sa.select(outcomes.c.outcome)
@@ -131,22 +129,6 @@ def has_decision(db: Database, caller: Caller, decision_id: str) -> bool:
     )
     with db.read() as connection:
         return connection.scalar(query) is not None
-
-
-def all_decisions(db: Database, search: Search) -> Iterator[list[dict[str, Any]]]:
-    """In pages. A bad search is refused by the call itself, and an alias is resolved once."""
-    with db.read() as connection:
-        query = search.query(connection)
-
-    def pages() -> Iterator[list[dict[str, Any]]]:
-        cursor: uuid.UUID | None = search.start
-        while cursor is not None:
-            with db.read() as connection:
-                found = _page(connection, query, _ROWS_PER_READ, cursor)
-            yield found["items"]
-            cursor = found["next"] and uuid.UUID(found["next"])
-
-    return pages()
 
 
 def _page(

@@ -8,6 +8,7 @@ import threading
 import uuid
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NoReturn
 
 from dbos import DBOS, DBOSPortableJSONSerializer
@@ -46,30 +47,8 @@ def run_worker(settings: Settings) -> NoReturn:
     runner, db, identity = Runner(service), service.db, _claim_identity(settings)
     running: list[str] = []
     heartbeat = Heartbeat(db, identity, running)
-
-    @DBOS.step(name="attempt", retries_allowed=True, max_attempts=_MAX_RETRIES, max_interval_seconds=30)
-    def attempt(training_id: str) -> None:
-        runner.run(training_id)
-
-    @DBOS.workflow(name=queue.WORKFLOW, max_recovery_attempts=_MAX_RECOVERIES)
-    def train(training_id: str) -> None:
-        running.append(training_id)
-        try:
-            attempt(training_id)
-        finally:
-            running.remove(training_id)
-
-    @DBOS.step(name="purge_on", retries_allowed=True, max_attempts=_MAX_RETRIES, max_interval_seconds=30)
-    def purge_on(purge_id: str) -> None:
-        purge_jobs.carry_on(db, purge_id)
-
-    @DBOS.workflow(name=purge_jobs.WORKFLOW, max_recovery_attempts=_MAX_RECOVERIES)
-    def purge(purge_id: str) -> None:
-        running.append(purge_id)
-        try:
-            purge_on(purge_id)
-        finally:
-            running.remove(purge_id)
+    _register_job(queue.WORKFLOW, "attempt", runner.run, running)
+    _register_job(purge_jobs.WORKFLOW, "purge_on", partial(purge_jobs.carry_on, db), running)
 
     while not (_join_queue(db, identity) or stop.wait(_JOINING_PAUSE_SECONDS)):
         pass
@@ -83,6 +62,22 @@ def run_worker(settings: Settings) -> NoReturn:
     # An interrupted job's thread never returns, so that the queue hands the job out again.
     sys.stderr.flush()
     os._exit(0)
+
+
+def _register_job(workflow: str, step: str, work: Callable[[str], object], running: list[str]) -> None:
+    """Queued jobs are stored under both names, so neither may change."""
+
+    @DBOS.step(name=step, retries_allowed=True, max_attempts=_MAX_RETRIES, max_interval_seconds=30)
+    def attempt(job_id: str) -> None:
+        work(job_id)
+
+    @DBOS.workflow(name=workflow, max_recovery_attempts=_MAX_RECOVERIES)
+    def run(job_id: str) -> None:
+        running.append(job_id)
+        try:
+            attempt(job_id)
+        finally:
+            running.remove(job_id)
 
 
 def _join_queue(db: Database, identity: str) -> bool:

@@ -55,6 +55,7 @@ def _ways_to_train(task: str) -> Iterator[tuple[str, dict[str, Any]]]:
         yield "cart", {"prune": prune, "max_depth": 4}
     if task == "classification":
         yield "id3", {"binarize": 0.5}
+        yield "scorecard", {"max_depth": 2}
 
 
 if __name__ == "__main__":

@@ -44,11 +44,14 @@ class Answers:
         )
         tree, everyone = model.trees[0], np.arange(len(self.refused))
         self._columns = columns
-        self.by_leaf = len(model.trees) == 1 and not tree.blends and tree.formulas is None
+        self.by_leaf = model.is_one_tree and not tree.blends and tree.formulas is None
         if self.by_leaf:
             self.values, self.source = tree.value, find_visits(tree, columns, everyone).leaf
         else:
-            self.values, self.source = predict_rows(model.trees, columns, everyone), everyone
+            self.values, self.source = (
+                predict_rows(model.trees, columns, everyone, points=model.points),
+                everyone,
+            )
 
     @cached_property
     def decisions(self) -> Decisions | None:

@@ -134,3 +134,28 @@ class ForestRegressor(Regressor, _Limits):
     splitter: str = "best"
     max_features: str | float | None = 1.0
     min_error_drop: float = 0.0
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Card:
+    max_lines: int = 80
+    max_depth: int = 1
+    min_samples_leaf: float | None = None
+    monotone: Monotone = None
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ScorecardClassifier(Classifier, _Card):
+    """A few small trees whose whole points add up to a score. It tells two classes apart."""
+
+    _algorithm = "scorecard"
+    base_score: float = 600
+    base_odds: float = 50
+    points_to_double: float = 20
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ScorecardRegressor(Regressor, _Card):
+    """A few small trees whose points, in the target's own unit, add up to the prediction."""
+
+    _algorithm = "scorecard"

@@ -181,7 +181,9 @@ class _TreeEstimator(BaseEstimator):
         for caveat in (*declarations.warnings, *named.warnings):
             warnings.warn(caveat.message, stacklevel=2)
         weight = np.require(weight, requirements=["C", "W"])
-        data = training_data(table, list(types), target, weight, declarations, named, self.n_jobs)
+        data = training_data(
+            table, list(types), target, weight, declarations, named, self.n_jobs, self._algorithm
+        )
         prune_rows = None
         if X_prune is not None or y_prune is not None:
             prune_rows = self._pruning_rows(data, params, X_prune, y_prune)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whytree.core.learn.params import MONOTONE_ALGORITHMS, Params
+from whytree.core.learn.params import DIRECTED_ALGORITHMS, MONOTONE_ALGORITHMS, Params
 from whytree.core.learn.placing import Placing
 from whytree.core.learn.training_data import Sample, TrainingData
 from whytree.core.learn.trends import Trends
@@ -52,7 +52,7 @@ def constrain(sample: Sample, algorithm: str, params: Params, known: Directions 
     }
     directions = known or _directions(_placed(sample, Placing(ordered)), algorithm, params)
     placing = Placing(ordered | {index_of[name]: np.array(each) for name, each in directions.places.items()})
-    if algorithm == "auto" and data.adverse is not None:
+    if algorithm == "scorecard" or (algorithm == "auto" and data.adverse is not None):
         params = params | {
             "min_samples_leaf": params.get("min_samples_leaf") or least_leaf_rows(len(sample.rows)),
             "max_depth": params.get("max_depth")
@@ -79,7 +79,7 @@ def _placed(sample: Sample, placing: Placing) -> Sample:
 def _named_ways(data: TrainingData, algorithm: str, params: Params) -> dict[str, str]:
     asked = params.get("monotone")
     ways = dict(asked) if isinstance(asked, Mapping) else {}
-    if data.adverse is not None and (algorithm == "auto" or asked == "auto"):
+    if data.adverse is not None and (algorithm in DIRECTED_ALGORITHMS or asked == "auto"):
         advised = {name: each.direction for name, each in data.declared.items() if each.direction}
         ways = {name: WAYS[SIGN_OF_ADVICE[direction]] for name, direction in advised.items()} | ways
     return ways
@@ -87,7 +87,7 @@ def _named_ways(data: TrainingData, algorithm: str, params: Params) -> dict[str,
 
 def _directions(sample: Sample, algorithm: str, params: Params) -> Directions:
     data, asked = sample.data, params.get("monotone")
-    is_default = algorithm == "auto" and data.adverse is not None
+    is_default = algorithm in DIRECTED_ALGORITHMS and data.adverse is not None
     if algorithm not in MONOTONE_ALGORITHMS or not (is_default or asked):
         return Directions()
     named, features = _named_ways(data, algorithm, params), data.features.features

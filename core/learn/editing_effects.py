@@ -80,7 +80,9 @@ class Effects:
         }
 
     def _answers_of(self, model: Model) -> Array:
-        return predict_rows(model.trees, self._rows.columns, np.arange(self._rows.table.n_rows))
+        return predict_rows(
+            model.trees, self._rows.columns, np.arange(self._rows.table.n_rows), points=model.points
+        )
 
     def _score(self, some: Array) -> dict[str, Any]:
         data = self._rows.data

@@ -15,6 +15,7 @@ from whytree.core.learn.grower import grow
 from whytree.core.learn.monotone import made_monotone
 from whytree.core.learn.params import Params, check_params
 from whytree.core.learn.pruning import grow_and_prune, trees_needed
+from whytree.core.learn.scorecard import fit_scorecard
 from whytree.core.learn.training_data import Fitted, HeldOut, Sample, TrainingData
 from whytree.core.table.table import Array
 from whytree.core.threads import thread_count, thread_map
@@ -53,6 +54,8 @@ def fit(
 
     if algorithm == "auto" and params["prune"] == "cost_complexity":
         fitted = fit_auto(held.sample, held.params, placing.places.keys(), n_jobs, progress)
+    elif algorithm == "scorecard":
+        fitted = fit_scorecard(held.sample, held.params, n_jobs, progress)
     else:
         for_pruning = prune_rows and placed(prune_rows)
         fitted = _fit_plainly(held.sample, algorithm, held.params, n_jobs, progress, for_pruning, deep_trees)

@@ -10,12 +10,14 @@ from typing import Any
 from whytree.core.problems import InputError, listing, unknown
 from whytree.core.tree.directions import AS_MONOTONE
 from whytree.core.tree.model import Task
+from whytree.core.tree.points import SCALE_RANGES
 
 Params = dict[str, Any]
 
 MOST_CELLS = 1000
 READABLE_LEAVES = 32
 _MOST_TREES = 5000
+_MOST_LINES = 1000
 _LARGEST_WHOLE = 2**32 - 1
 
 
@@ -56,8 +58,8 @@ def _rows(least: int) -> Param:
     )
 
 
-def _number(default: float, high: float = 1e100) -> Param:
-    return Param(default, lambda value: _is_number(value, 0, high), f"a number from 0 to {high}")
+def _number(default: float, high: float = 1e100, low: float = 0) -> Param:
+    return Param(default, lambda value: _is_number(value, low, high), f"a number from {low} to {high}")
 
 
 def _one_of(*choices: str) -> Param:
@@ -223,6 +225,40 @@ def _auto(task: Task) -> dict[str, Param]:
     }
 
 
+def _scorecard(task: Task) -> dict[str, Param]:
+    defaults = {"base_score": 600, "base_odds": 50, "points_to_double": 20}
+    scale = {name: _number(default, *reversed(SCALE_RANGES[name])) for name, default in defaults.items()}
+    return {
+        "max_lines": Param(
+            80,
+            lambda value: _is_whole(value, 2) and value <= _MOST_LINES,
+            f"a whole number from 2 to {_MOST_LINES}",
+        ),
+        "max_depth": Param(
+            1, lambda value: _is_whole(value, 1) and value <= 2, "1, or 2 for pairs of features"
+        ),
+        "min_samples_leaf": _or_null(_rows(1)),
+        "monotone": _MONOTONE,
+        **(scale if task == "classification" else {}),
+        **_by_task(task),
+        "random_state": _RANDOM_STATE,
+    }
+
+
+def check_scorecard_classes(target: str, count: int) -> None:
+    if count > 2:
+        raise InputError(
+            f"A scorecard tells two classes apart, and {target!r} has {count:,}. Make the target say whether "
+            "a row is of the class that matters, or use the algorithm 'auto'.",
+            "algorithm",
+        )
+    if count < 2:
+        raise InputError(
+            f"A scorecard tells two classes apart, and {target!r} has only one. Add rows of the other class.",
+            "target",
+        )
+
+
 ALGORITHMS: dict[str, Callable[[Task], dict[str, Param]]] = {
     "auto": _auto,
     "cart": _cart,
@@ -230,8 +266,11 @@ ALGORITHMS: dict[str, Callable[[Task], dict[str, Param]]] = {
     "c45": _c45,
     "model_tree": _model_tree,
     "forest": _forest,
+    "scorecard": _scorecard,
 }
-MONOTONE_ALGORITHMS = ("auto", "cart")
+MONOTONE_ALGORITHMS = ("auto", "cart", "scorecard")
+# With an adverse class, these infer directions unless told not to.
+DIRECTED_ALGORITHMS = ("auto", "scorecard")
 ONLY_TASK: dict[str, Task] = {"id3": "classification", "c45": "classification", "model_tree": "regression"}
 
 

@@ -38,6 +38,7 @@ def prepare(table: Table, request: TrainingRequest, plan: Plan, n_jobs: int | No
         replace(plan.declarations, declared=declared),
         plan.named,
         n_jobs,
+        request.algorithm,
     )
     used = set(plan.columns)
     return replace(data, other_columns=tuple(name for name in table.names if name not in used))
@@ -51,12 +52,13 @@ def training_data(
     declarations: Declarations,
     named: Checked,
     n_jobs: int | None,
+    algorithm: str = "auto",
 ) -> TrainingData:
     """`table` has the columns that are offered or named, each of its final type."""
     table, declared = with_derived(table, named), declarations.declared
     rest = sorted(named.features.keys() - set(offered))
     return TrainingData(
-        ranked_features([table[name] for name in offered], declared, n_jobs),
+        ranked_features([table[name] for name in offered], declared, n_jobs, coarse=algorithm == "scorecard"),
         target,
         weight,
         adverse=declarations.adverse,
@@ -80,7 +82,7 @@ def with_derived(table: Table, named: Checked) -> Table:
 
 
 def ranked_features(
-    columns: Sequence[Column], declared: Mapping[str, Declared], n_jobs: int | None
+    columns: Sequence[Column], declared: Mapping[str, Declared], n_jobs: int | None, *, coarse: bool = False
 ) -> RankedFeatures:
     """Special codes are learnt as missing, and their features remember them."""
     special = {name: tuple(each.special) for name, each in declared.items() if each.special}
@@ -88,7 +90,9 @@ def ranked_features(
         without_special(Feature(each.name, each.type, special=special.get(each.name, ())), each)
         for each in columns
     ]
-    ranked = rank_features([_in_order(each, declared.get(each.name, UNDECLARED)) for each in blanked], n_jobs)
+    ranked = rank_features(
+        [_in_order(each, declared.get(each.name, UNDECLARED)) for each in blanked], n_jobs, coarse=coarse
+    )
     if not special:
         return ranked
     features = tuple(replace(each, special=special.get(each.name, ())) for each in ranked.features)

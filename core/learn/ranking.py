@@ -18,6 +18,7 @@ from whytree.core.threads import pieces, thread_count, thread_map
 from whytree.core.tree.schema import Feature
 
 _BYTE = 256
+_SAMPLED_ROWS = 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,7 @@ class RankedFeatures:
     is_whole: Array
     n_above_lowest: Array  # per column, the rows whose rank is not 0
     threads: int = 1  # for what is prepared on first use
+    is_coarse: bool = False  # a number's rank may then be that of the next level at or above it
 
     @property
     def all_split_in_two(self) -> bool:
@@ -87,11 +89,13 @@ class _RankedColumn(NamedTuple):
     n_above_lowest: int
 
 
-def rank_features(columns: Sequence[Column], n_jobs: int | None) -> RankedFeatures:
+def rank_features(columns: Sequence[Column], n_jobs: int | None, *, coarse: bool = False) -> RankedFeatures:
+    """With `coarse`, a long column keeps a byte's worth of its values as levels, and is not sorted."""
     n_rows = len(columns[0])
+    coarse = coarse and n_rows > 2 * _SAMPLED_ROWS
     threads = thread_count(n_jobs, n_rows * len(columns))
     parts = thread_map(
-        lambda part: [_rank(each) for each in columns[part]], pieces(len(columns), threads), threads
+        lambda part: [_rank(each, coarse) for each in columns[part]], pieces(len(columns), threads), threads
     )
     ranked = [each for part in parts for each in part]
     is_narrow = np.array([each.ranks.dtype == np.uint8 for each in ranked])
@@ -116,6 +120,7 @@ def rank_features(columns: Sequence[Column], n_jobs: int | None) -> RankedFeatur
         is_whole=np.array([_are_whole(each.levels) for each in ranked]),
         n_above_lowest=np.array([each.n_above_lowest for each in ranked]),
         threads=threads,
+        is_coarse=coarse,
     )
 
 
@@ -130,8 +135,8 @@ def _feature(column: Column, levels: Array) -> Feature:
     return Feature(column.name, column.type, low=float(levels[0]), high=float(levels[-1]))
 
 
-def _rank(column: Column) -> _RankedColumn:
-    ranks, levels = _rank_categories(column) if column.type == "category" else _rank_numbers(column)
+def _rank(column: Column, coarse: bool) -> _RankedColumn:
+    ranks, levels = _rank_categories(column) if column.type == "category" else _rank_numbers(column, coarse)
     if ranks.dtype != np.uint8:
         ranks = ranks.astype(np.uint8 if ranks.max() < _BYTE else np.uint32, copy=False)
     return _RankedColumn(ranks, levels, int(np.count_nonzero(ranks)))
@@ -142,7 +147,7 @@ def _rank_categories(column: Column) -> tuple[Array, Array]:
     return np.where(column.values < 0, np.int32(count), column.values), np.arange(float(count))
 
 
-def _rank_numbers(column: Column) -> tuple[Array, Array]:
+def _rank_numbers(column: Column, coarse: bool) -> tuple[Array, Array]:
     values = column.values
     low, high = float(values.min()), float(values.max())
     # Whole numbers that fit in a byte are their own ranks. A level that no row has does no harm.
@@ -153,12 +158,24 @@ def _rank_numbers(column: Column) -> tuple[Array, Array]:
         if (values == np.rint(values)).all():
             return (values - low).astype(np.uint8), levels
     values = np.require(values, np.float64, ["C", "W"])
-    ranks, levels = rank_numbers(values)
+    ranks, levels = _rank_coarsely(values) if coarse else rank_numbers(values)
     if len(levels) and not np.isfinite(levels[[0, -1]]).all():
         raise InputError(
             f"{column.name!r} holds an infinity. Replace it with a number or a blank.", column.name
         )
     return ranks, levels
+
+
+def _rank_coarsely(values: Array) -> tuple[Array, Array]:
+    is_blank = np.isnan(values)
+    known = values[~is_blank]
+    if not len(known):
+        return np.zeros(len(values), np.uint8), known
+    sampled = np.sort(known[np.random.RandomState(0).randint(len(known), size=_SAMPLED_ROWS)])
+    if len(levels := np.unique(sampled)) > _BYTE - 3:
+        levels = sampled[np.linspace(0, len(sampled) - 1, _BYTE - 3).astype(int)]
+    levels = np.unique(np.append(levels, [known.min(), known.max()])) + 0.0
+    return np.searchsorted(levels, values).astype(np.uint8), levels
 
 
 @kernel

@@ -9,7 +9,13 @@ from functools import cache
 from typing import Any, Literal
 
 from whytree.core.learn.named_columns import NOTHING_NAMED, check_named, described, trait_warnings
-from whytree.core.learn.params import READABLE_LEAVES, Params, check_grid, check_params
+from whytree.core.learn.params import (
+    READABLE_LEAVES,
+    Params,
+    check_grid,
+    check_params,
+    check_scorecard_classes,
+)
 from whytree.core.learn.screening import screen
 from whytree.core.problems import Caveat, InputError, listing, unknown
 from whytree.core.table.numbers import format_number
@@ -137,6 +143,8 @@ def check_request(
     features, warnings = _features(request, columns, n_rows, derived)
     task = task_of(request, target)
     _check_search_metric(request, task)
+    if request.algorithm == "scorecard" and task == "classification":
+        check_scorecard_classes(target.name, target.distinct)
     request = _with_room_for_classes(request, task, target)
     grid = _grid(request, task)
     params = grid[0] if grid else check_params(request.algorithm, task, request.params)

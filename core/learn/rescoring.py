@@ -29,10 +29,10 @@ def rescore(table: Table, request: TrainingRequest, model: Model) -> tuple[dict[
     kept, _ = part_rows(data, plan)
     labelled, columns = np.flatnonzero(~table[request.target].is_missing()), align(model, table)
     rows, fired = labelled[kept], fired_in(model, table, columns)
-    answers, truth = predict_rows(model.trees, columns, rows), data.target.values[kept]
+    answers, truth = predict_rows(model.trees, columns, rows, points=model.points), data.target.values[kept]
     metrics = {"training": score(model, answers, truth, data.row_weight[kept], fired[:, rows])}
     if len(held := np.setdiff1d(np.flatnonzero(data.row_weight > 0), kept)):
-        on_held = predict_rows(model.trees, columns, labelled[held])
+        on_held = predict_rows(model.trees, columns, labelled[held], points=model.points)
         metrics["validation"] = score(
             model, on_held, data.target.values[held], data.row_weight[held], fired[:, labelled[held]]
         )

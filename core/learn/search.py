@@ -15,7 +15,7 @@ from whytree.core.problems import InputError
 from whytree.core.table.table import Array
 from whytree.core.threads import thread_count, thread_map
 from whytree.core.tree.model import TIE, Model
-from whytree.core.tree.scoring import find_visits, predict_rows
+from whytree.core.tree.scoring import find_visits
 from whytree.core.tree.tree import Tree
 
 _FOLDS = 5
@@ -55,11 +55,9 @@ def fit_best(
         else:
             deep = DeepTrees(deepest) if len(cells) > 1 else None
             for cell in cells:
-                trees = fit(
-                    data, kept, algorithm, grid[cell], 1, prune_rows=prune_rows, deep_trees=deep
-                ).trees
-                answers = predict_rows(trees, data.features.columns, held, 1)
-                scores[cell, fold] = _score(data, metric, data.model(trees), answers, held)
+                own = fit(data, kept, algorithm, grid[cell], 1, prune_rows=prune_rows, deep_trees=deep)
+                answers = own.answers(data.features.columns, held, 1)
+                scores[cell, fold] = _score(data, metric, data.model(own.trees), answers, held)
         progress(next(finished) / (len(tasks) + 1))
 
     # Only growing releases the GIL. The more cells are cut from one tree and scored, the less threads gain.

@@ -18,7 +18,7 @@ _MOST_LEAVES = 200
 
 def shares_on_rows(model: Model, columns: Columns, rows: Array, answers: Array) -> Shares | None:
     """Changes are counted on evenly spaced refused rows. `answers` are the model's for `rows`."""
-    if model.adverse is None or len(model.trees) > 1 or not model.tested:
+    if model.adverse is None or not model.is_one_tree or not model.tested:
         return None
     refused = rows[model.choose(answers) == model.adverse_index]
     sample = refused[np.linspace(0, len(refused) - 1, min(len(refused), _SAMPLED_ROWS)).astype(int)]
@@ -44,7 +44,7 @@ def _blank_shares(model: Model, columns: Columns, refused: Array) -> Shares:
 
 def shares_on_table(model: Model, table: Table) -> Shares | None:
     columns, rows = align(model, table), np.flatnonzero(~table[model.target].is_missing())
-    return shares_on_rows(model, columns, rows, predict_rows(model.trees, columns, rows))
+    return shares_on_rows(model, columns, rows, predict_rows(model.trees, columns, rows, points=model.points))
 
 
 def flag_warnings(model: Model, shares: Shares | None) -> list[Caveat]:

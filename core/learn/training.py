@@ -32,7 +32,7 @@ from whytree.core.measure.metrics import score
 from whytree.core.problems import Caveat, InputError, listing
 from whytree.core.table.table import Array, Column, Table
 from whytree.core.tree.model import Model, Task
-from whytree.core.tree.scoring import align, predict_rows, predict_table
+from whytree.core.tree.scoring import align, predict_table
 from whytree.core.tree.table_decisions import decided, fired_on
 
 _SAME_FOR_ALL = "This model gives everyone the same answer, so it decides nothing."
@@ -116,9 +116,9 @@ def train(
         method = {"method": "dataset"}
     validation = None
     if scored:
-        answers = [predict_rows(each.trees, held.columns, held.rows, n_jobs) for each, held in scored]
+        answers = [each.answers(held.columns, held.rows, n_jobs) for each, held in scored]
         validation = method | score_held_out(model, answers, [held for _, held in scored])
-    on_kept = predict_rows(fitted.trees, data.features.columns, kept, n_jobs)
+    on_kept = fitted.answers(data.features.columns, kept, n_jobs)
     metrics = {
         "training": score_held_out(model, [on_kept], [replace(own, rows=kept)]),
         "validation": validation,
@@ -248,7 +248,7 @@ def _cure(model: Model) -> str:
             "If another class is rare but matters, name it `adverse` with a low `threshold`, "
             "or set `class_weight`."
         )
-    shares = np.concatenate([tree.value[tree.is_leaf, model.adverse_index] for tree in model.trees])
+    shares = model.reach()[:, model.adverse_index]
     if shares.min() == shares.max():
         return (
             f"The probability of {model.adverse!r} is {shares[0]:.3g} for everyone, so no `threshold` "
@@ -261,4 +261,4 @@ def _cure(model: Model) -> str:
 
 
 def _answered_classes(model: Model) -> Array:
-    return np.unique(np.concatenate([model.choose(tree.value[tree.is_leaf]) for tree in model.trees]))
+    return np.unique(model.choose(model.reach()))

@@ -16,7 +16,9 @@ from whytree.core.tree.declarations import Declared
 from whytree.core.tree.directions import Directions
 from whytree.core.tree.judging import Checked
 from whytree.core.tree.model import Model, Task
+from whytree.core.tree.points import Points
 from whytree.core.tree.schema import Feature, Schema
+from whytree.core.tree.scoring import predict_rows
 from whytree.core.tree.tree import Tree
 
 # Squares of sums of products of these stay finite, and above zero, in float64.
@@ -84,6 +86,7 @@ class TrainingData:
             declared={**self.declared, **self.unoffered_declared},
             directions=fitted.directions,
             judgement=self.named.judgement,
+            points=fitted.points,
         )
         used = model.used if self.named.features else model.tested
         names = {features[each].name for each in used if self.classes}
@@ -176,3 +179,7 @@ class Fitted:
     out_of_bag: Array | None = None  # per tree and row of the training data, whether bagging left the row out
     rivals: Rivals | None = None
     directions: Directions = field(default_factory=Directions)
+    points: Points | None = None
+
+    def answers(self, columns: Sequence[Column], rows: Array, n_jobs: int | None) -> Array:
+        return predict_rows(self.trees, columns, rows, n_jobs, points=self.points)

@@ -16,6 +16,7 @@ from whytree.core.tree.formulas import Formulas
 from whytree.core.tree.judgement import Judgement
 from whytree.core.tree.judging import check_judgement
 from whytree.core.tree.model import Model
+from whytree.core.tree.points import Points
 from whytree.core.tree.schema import Feature, Schema
 from whytree.core.tree.tree import PRESENCE, Tree
 from whytree.core.tree.validation import check_document
@@ -47,6 +48,7 @@ def to_document(model: Model) -> dict[str, Any]:
     parts = (*content["features"], *notes["declared"].values())
     is_later = (
         "directions" in notes
+        or model.points is not None
         or model.judgement != Judgement()
         or any(each.keys() & _LATER_FIELDS or each.get("direction") == "free" for each in parts)
     )
@@ -123,6 +125,7 @@ def _content(model: Model) -> dict[str, Any]:
         "trees": [_tree_content(tree) for tree in model.trees],
         **model.judgement.to_json(),
         **({"ranges": ranges} if ranges else {}),
+        **({"points": model.points.to_json()} if model.points else {}),
     }
 
 
@@ -171,6 +174,7 @@ def _model(content: dict[str, Any]) -> Model:
         },
         baselines=read_baselines(content),
         judgement=_judgement(content),
+        points=Points.of_json(content["points"]) if "points" in content else None,
         directions=_directions(**content["directions"]) if "directions" in content else Directions(),
     )
 

@@ -16,6 +16,7 @@ from whytree.core.tree.declarations import UNDECLARED, Declared, Spread
 from whytree.core.tree.directions import SIGN_OF_ADVICE, Directions, places_in_order
 from whytree.core.tree.expressions import Term
 from whytree.core.tree.judgement import Judgement, terms_of
+from whytree.core.tree.points import Points
 from whytree.core.tree.schema import Feature, Schema
 from whytree.core.tree.tree import Tree
 
@@ -36,7 +37,7 @@ def likeliest(probabilities: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """The mean of one or more trees. `classes` is empty for a regression.
+    """The mean of one or more trees or, with `points`, their sum. `classes` is empty for a regression.
 
     `adverse` is the class that has to be explained. With a `threshold`, it is the outcome exactly when its
     probability reaches that. `declared`, `spreads` and `baselines` go by feature name.
@@ -53,8 +54,15 @@ class Model:
     baselines: Mapping[str, Baseline] = field(default_factory=dict)
     directions: Directions = field(default_factory=Directions)
     judgement: Judgement = field(default_factory=Judgement)
+    points: Points | None = None
 
     def __post_init__(self) -> None:
+        if self.points and self.points.odds and self.adverse_index not in (None, self.points.odds.against):
+            raise InputError(
+                f"The scorecard's points count against {self.classes[self.points.odds.against]!r}. "
+                f"Train again to make {self.adverse!r} the adverse class.",
+                "adverse",
+            )
         for name, declared in self.declared.items():
             if declared.order:
                 feature = self.schema.features[self.schema.index_of[name]]
@@ -69,6 +77,24 @@ class Model:
     @property
     def task(self) -> Task:
         return "classification" if self.classes else "regression"
+
+    @property
+    def is_one_tree(self) -> bool:
+        """Whether a leaf's `value` is the model's answer. A scorecard's is not, even if it has one tree."""
+        return len(self.trees) == 1 and self.points is None
+
+    def combined(self, sums: Array) -> Array:
+        """The answers, from the sums of the trees' values along the last axis."""
+        if self.points:
+            return self.points.answers(sums[..., 0] + self.points.base)
+        return sums / len(self.trees)
+
+    def reach(self) -> Array:
+        """Answers that all others lie between: the leaves', or a scorecard's at its lowest and highest."""
+        leaves = [tree.value[tree.is_leaf] for tree in self.trees]
+        if not self.points:
+            return np.concatenate(leaves)
+        return self.combined(np.sum([[each.min(axis=0), each.max(axis=0)] for each in leaves], axis=0))
 
     @cached_property
     def tested(self) -> tuple[int, ...]:
@@ -177,9 +203,13 @@ class Model:
         return self.classes[int(self.choose(value))] if self.classes else float(value[0])
 
     def importances(self) -> dict[str, float]:
-        """Each feature's share of the fall in impurity, in the schema's order."""
+        """Each feature's share of the fall in impurity, or of the points that rows gain and lose."""
         total = np.zeros(len(self.schema.features))
         for tree in self.trees:
+            if self.points:
+                sway = (tree.weight * np.abs(tree.value[:, 0] - tree.value[0, 0]))[tree.is_leaf].sum()
+                total[tree.tested] += sway / max(1, len(tree.tested))
+                continue
             gains = np.bincount(tree.feature[~tree.is_leaf], tree.gain[~tree.is_leaf], len(total))
             total += gains / (gains.sum() or 1.0)
         shares = total / (total.sum() or 1.0)

@@ -12,6 +12,7 @@ from whytree.core.threads import thread_count, thread_map
 from whytree.core.tree.binding import number_of
 from whytree.core.tree.deriving import of_columns
 from whytree.core.tree.model import Model
+from whytree.core.tree.points import Points
 from whytree.core.tree.schema import Feature
 from whytree.core.tree.tree import Tree
 from whytree.core.tree.walking import Visits, Walk
@@ -95,7 +96,9 @@ def without_special(feature: Feature, column: Column) -> Column:
 
 def predict_table(model: Model, table: Table, n_jobs: int | None = None) -> Array:
     """Per row, the class probabilities or the one predicted number."""
-    return predict_rows(model.trees, align(model, table), np.arange(table.n_rows), n_jobs)
+    return predict_rows(
+        model.trees, align(model, table), np.arange(table.n_rows), n_jobs, points=model.points
+    )
 
 
 def predict_rows(
@@ -104,12 +107,16 @@ def predict_rows(
     rows: Array,
     n_jobs: int | None = None,
     voters: Array | None = None,
+    *,
+    points: Points | None = None,
 ) -> Array:
     """As `predict_table`, for some rows of columns that are already aligned. `voters` says, per tree and
-    row, whether the tree has a say; each row needs one that has."""
+    row, whether the tree has a say; each row needs one that has. A scorecard needs its `points`."""
     tested = np.flatnonzero(np.bincount(np.concatenate([tree.tested for tree in trees])))
     needed = [columns[index] for index in tested.tolist()]
-    answers = _walk_blocks(trees, tested, lambda part: encode(needed, rows[part]), len(rows), n_jobs, voters)
+    answers = _walk_blocks(
+        trees, tested, lambda part: encode(needed, rows[part]), len(rows), n_jobs, points, voters
+    )
     if trees[0].formulas is not None and not np.isfinite(answers).all():
         row = rows[np.argmin(np.isfinite(answers[:, 0]))]
         largest = max(
@@ -119,6 +126,13 @@ def predict_rows(
         name = columns[largest].name
         raise InputError(f"{name!r} in row {row + 1} is too large for the leaf's formula. Correct it.", name)
     return answers
+
+
+def totals_of(model: Model, columns: Columns, rows: Array, n_jobs: int | None = None) -> Array:
+    """A scorecard's whole total for each row. `Points.amount` gives it as a person reads it."""
+    assert model.points
+    plain_sum = Points(model.points.base)
+    return predict_rows(model.trees, columns, rows, n_jobs, points=plain_sum)[:, 0].astype(np.int64)
 
 
 def predict_matrix(model: Model, matrix: Array, n_jobs: int | None = None) -> Array | None:
@@ -136,7 +150,7 @@ def predict_matrix(model: Model, matrix: Array, n_jobs: int | None = None) -> Ar
         has_infinity.append(np.isinf(block).any())
         return block.T
 
-    answers = _walk_blocks(trees, np.arange(len(features)), block_of, len(matrix), n_jobs)
+    answers = _walk_blocks(trees, np.arange(len(features)), block_of, len(matrix), n_jobs, model.points)
     return None if any(has_infinity) else answers
 
 
@@ -146,6 +160,7 @@ def _walk_blocks(
     block_of: Callable[[slice], Array],
     n_rows: int,
     n_jobs: int | None,
+    points: Points | None,
     voters: Array | None = None,
 ) -> Array:
     walks, size = [Walk(tree, tested) for tree in trees], _block_rows(trees, tested)
@@ -163,6 +178,8 @@ def _walk_blocks(
     thread_map(
         score, range(0, n_rows, size), thread_count(n_jobs, n_rows * len(tested)) if n_rows > size else 1
     )
+    if points:
+        return points.answers(answers[:, 0] + points.base)
     if len(trees) > 1:
         answers /= len(trees) if voters is None else voters.sum(axis=0)[:, None]
     return answers

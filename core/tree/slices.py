@@ -50,7 +50,7 @@ def slice_of(model: Model, held: Sequence[float], free: Sequence[int], most_cell
     for tree in model.trees:
         for leaf, share, cells in leaves_over(tree, held, dict(zip(free, points, strict=True))):
             answers[np.ix_(*cells.values())] += share * tree.value[leaf]
-    return Slice(points, answers / len(model.trees))
+    return Slice(points, model.combined(answers))
 
 
 def leaves_over(

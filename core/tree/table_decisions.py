@@ -14,7 +14,7 @@ from whytree.core.tree.scoring import align, as_numbers, columns_for, predict_ro
 
 def decide_table(model: Model, table: Table, n_jobs: int | None = None) -> Decisions:
     columns = align(model, table)
-    answers = predict_rows(model.trees, columns, np.arange(table.n_rows), n_jobs)
+    answers = predict_rows(model.trees, columns, np.arange(table.n_rows), n_jobs, points=model.points)
     return decided(model, answers, fired_in(model, table, columns))
 
 

@@ -18,8 +18,13 @@ _ROUNDING = 1e-6
 _LARGEST = 1e300
 
 
-def check_tree(tree: Any, where: str, features: Sequence[Feature], n_classes: int) -> None:
-    check_keys(tree, where, (*_SPLITS, *_ROUTES, *_AMOUNTS, "value"), ("formulas", "observed"))
+def check_tree(
+    tree: Any, where: str, features: Sequence[Feature], n_classes: int, *, has_points: bool = False
+) -> None:
+    needed = ("value", "observed") if has_points else ("value",)
+    check_keys(
+        tree, where, (*_SPLITS, *_ROUTES, *_AMOUNTS, *needed), () if has_points else ("formulas", "observed")
+    )
     parent = numbers_at(tree, "parent", where, int)
     _check_shape(parent, f"{where}.parent")
     n_branches = np.bincount(parent[1:], minlength=len(parent))
@@ -27,13 +32,23 @@ def check_tree(tree: Any, where: str, features: Sequence[Feature], n_classes: in
     _check_routes(tree, where, n_categories, n_branches)
     _check_amounts(tree, where, parent)
     for key in ("value", "observed"):
-        if key in tree:
+        if has_points and key == "value":
+            _check_lines(tree, where, n_branches == 0)
+        elif key in tree:
             value = numbers_at(tree, key, where, length=len(parent), width=n_classes or 1)
             _check_values(value, f"{where}.{key}", n_classes)
     if "formulas" in tree:
         if n_classes:
             raise fault(f"{where}.formulas", "is for a regression, and the model has classes")
         _check_formulas(tree["formulas"], f"{where}.formulas", features, len(parent))
+
+
+def _check_lines(tree: dict[str, Any], where: str, is_leaf: Array) -> None:
+    points = numbers_at(tree, "value", where, length=len(is_leaf), width=1)[:, 0]
+    refuse_any(is_leaf & (points != np.rint(points)), f"{where}.value", "needs whole points at node {}")
+    refuse_any(
+        np.array(tree["missing_branch"]) == BLEND, f"{where}.missing_branch", "divides a blank at node {}"
+    )
 
 
 def _check_shape(parent: Array, where: str) -> None:

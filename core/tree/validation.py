@@ -9,6 +9,7 @@ from whytree.core.tree.declarations import MOST_DECIMALS
 from whytree.core.tree.declaring import declare
 from whytree.core.tree.directions import SIGNS
 from whytree.core.tree.faults import check_keys, fault, is_day, is_number, numbers_at
+from whytree.core.tree.points import MOST_POINTS, SCALE_RANGES
 from whytree.core.tree.schema import Feature
 from whytree.core.tree.tree_validation import check_tree
 
@@ -20,7 +21,10 @@ _BASELINE: dict[str, type] = {"counts": int, "edges": float, "codes": int}
 def check_document(document: dict[str, Any], optional: Collection[str]) -> None:
     """What passes is safe to route, explain and export. The hash is left to the caller."""
     check_keys(
-        document, "", (*_CONTENT, "declared", "spreads"), (*optional, "derived", "policy", "bands", "ranges")
+        document,
+        "",
+        (*_CONTENT, "declared", "spreads"),
+        (*optional, "derived", "policy", "bands", "ranges", "points"),
     )
     if not isinstance(document["target"], str):
         raise fault("target", "must be a column's name")
@@ -32,9 +36,11 @@ def check_document(document: dict[str, Any], optional: Collection[str]) -> None:
     if not trees:
         raise fault("trees", "is empty, and a model needs a tree")
     for at, tree in enumerate(trees):
-        check_tree(tree, f"trees.{at}", listed, len(classes))
+        check_tree(tree, f"trees.{at}", listed, len(classes), has_points="points" in document)
         if "formulas" in tree and len(trees) > 1:
             raise fault(f"trees.{at}.formulas", "is for a single tree, not a forest")
+    if "points" in document:
+        _check_points(document["points"], len(classes), trees)
     features = {each.name: each for each in listed}
     _check_declarations(document, features)
     for name, spread in _by_feature(document, "spreads", features).items():
@@ -110,6 +116,25 @@ def _check_declarations(document: dict[str, Any], features: dict[str, Feature]) 
         for key in ("direction", "order", "reasons", "min", "max"):
             if each.get(key) != getattr(checked[name], key):
                 raise fault(f"declared.{name}.{key}", "is not as an export writes it")
+
+
+def _check_points(given: Any, n_classes: int, trees: list[dict[str, Any]]) -> None:
+    check_keys(given, "points", ("base", "odds", "exponent"))
+    if type(given["base"]) is not int:
+        raise fault("points.base", "must be a whole number")
+    if abs(given["base"]) + sum(max(abs(each) for [each] in tree["value"]) for tree in trees) > MOST_POINTS:
+        raise fault("points", f"could add up to more than {MOST_POINTS:,}")
+    if type(given["exponent"]) is not int or abs(given["exponent"]) > (0 if n_classes else 100):
+        raise fault("points.exponent", "must be 0 with classes, and otherwise a whole number within 100 of 0")
+    if n_classes not in (0, 2) or (given["odds"] is None) != (n_classes == 0):
+        raise fault("points.odds", "must be given with two classes, and be null with none")
+    if (odds := given["odds"]) is not None:
+        check_keys(odds, "points.odds", ("against", *SCALE_RANGES))
+        if type(odds["against"]) is not int or odds["against"] not in (0, 1):
+            raise fault("points.odds.against", "must be 0 or 1")
+        for key, (low, high) in SCALE_RANGES.items():
+            if not (is_number(odds[key]) and low <= odds[key] <= high):
+                raise fault(f"points.odds.{key}", f"must be a number from {low:,} to {high:,}")
 
 
 def _check_directions(given: Any, features: dict[str, Feature]) -> None:

@@ -50,13 +50,13 @@ def binned(sample: Sample, guide: Tree) -> Bins:
         else:
             cuts = np.flatnonzero((guide.feature == column) & np.isfinite(guide.threshold))
             best = cuts[np.argsort(-guide.gain[cuts], kind="stable")[:_MOST_KNOWN_CUTS]]
-            marks.append(_thresholds(features, column, counts, guide.threshold[best]))
+            marks.append(even_thresholds(features, column, counts, guide.threshold[best]))
             bin_of_rank[:-1] = np.searchsorted(marks[-1], levels)
         codes[:, column] = bin_of_rank[ranks]
     return Bins(codes, features.ranks.is_category, marks)
 
 
-def _thresholds(features: RankedFeatures, column: int, counts: Array, known: Array) -> Array:
+def even_thresholds(features: RankedFeatures, column: int, counts: Array, known: Array) -> Array:
     """Round numbers, about evenly spread over the rows, and either side of the commonest values."""
     occurring = np.flatnonzero(counts)
     gaps = np.arange(len(occurring) - 1)

@@ -1,0 +1,62 @@
+"""Cuts the smooth model into lines. A line has to gain a price, and cross-validation sets the price."""
+
+from typing import Any
+
+import numpy as np
+
+from whytree.core.learn.scorecard.kernels import Layout, refit, spread
+from whytree.core.learn.scorecard.rows import Bowl
+from whytree.core.learn.scorecard.smooth import Smooth
+from whytree.core.table.table import Array
+from whytree.core.threads import thread_map
+
+_ANY_NUMBER = 2**31
+# As shares of all that the smooth model gains on one effect for everybody.
+_LOWEST_PRICE, _WORTH_NO_LINES = 1e-5, 0.002
+_SMALL_RISE, _LARGE_RISE = 1.4, 2.0
+_PATIENCE = 2
+
+
+class _Cutting:
+    """A card on its way from the smooth effects, which it tries to repeat, to fewer and fewer lines."""
+
+    def __init__(self, bowl: Bowl, layout: Layout, smooth: Array) -> None:
+        self._overlap, self._layout = bowl.overlap, layout
+        self.effects, self._unmet = smooth.copy(), np.zeros(len(smooth))
+
+    def cut(self, price: float, sweeps: int, most: int = _ANY_NUMBER) -> int:
+        for _ in range(sweeps):
+            lines = refit(self._overlap, self._layout, self.effects, self._unmet, 0.0, price, most)
+        return lines
+
+
+def sized(smooth: Smooth, whole: Bowl, most_lines: int) -> tuple[Array, list[dict[str, Any]]]:
+    """The card's effects, and the sizes that were tried, each with its held-out loss for a row."""
+    layout, flat = smooth.layout, np.zeros(len(smooth.effects))
+    flat[: layout.starts[1]] = smooth.rows.level
+    away = smooth.effects - flat
+    gain = max(float((spread(whole.overlap, away) * away).sum()), 1e-9)
+    card, price = _Cutting(whole, layout, smooth.effects), _LOWEST_PRICE * gain
+    while card.cut(price, 1) > most_lines:
+        price *= _SMALL_RISE
+    # The last rise may have left room, which a lower price fills.
+    lines = card.cut(price / _SMALL_RISE, 3, most_lines)
+    cuttings = [_Cutting(fold.learnt, layout, fold.effects) for fold in smooth.folds]
+
+    def held_out_loss(fold: int) -> float:
+        cuttings[fold].cut(price, 3)
+        return smooth.folds[fold].held.loss(cuttings[fold].effects)
+
+    tried: list[tuple[float, int, Array]] = []
+    while True:
+        loss = sum(thread_map(held_out_loss, range(len(cuttings)), smooth.rows.threads))
+        tried.append((loss, lines, card.effects.copy()))
+        bearable = min(each[0] for each in tried) + _WORTH_NO_LINES * gain / 2
+        chosen = max(at for at, each in enumerate(tried) if each[0] <= bearable)
+        if not lines or len(tried) > chosen + _PATIENCE:
+            break
+        price *= _LARGE_RISE
+        lines = card.cut(price, 3, most_lines)
+    least, n_rows = min(each[0] for each in tried), len(smooth.rows.truth)
+    sizes = {lines: (loss - least) / n_rows for loss, lines, _ in tried}
+    return tried[chosen][2], [{"lines": lines, "extra_loss": sizes[lines]} for lines in sorted(sizes)]

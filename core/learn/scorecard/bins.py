@@ -32,7 +32,7 @@ class Binned:
 
     @property
     def can_split(self) -> bool:
-        return np.count_nonzero(self.rows) > 1
+        return bool(np.count_nonzero(self.rows) > 1)
 
     def leeway(self) -> Array:
         """A number's range is shared among its steps: half evenly, and half by the rows beside each."""

@@ -8,6 +8,7 @@ from whytree.core.problems import InputError
 from whytree.core.table.numbers import json_number
 from whytree.core.table.table import Array
 from whytree.core.tree.conditions import condition_into
+from whytree.core.tree.lines import lines_of
 from whytree.core.tree.model import Model
 from whytree.core.tree.tree import LEAF, Tree
 
@@ -16,6 +17,7 @@ def nodes(model: Model, tree: int = 0, only: Sequence[int] | None = None) -> lis
     """Root first, in preorder. `condition` leads into a node, and `feature` is what it splits on."""
     chosen = tree_of(model, tree)
     features, parents, tested = model.schema.features, chosen.parent.tolist(), chosen.feature.tolist()
+    lines = {each.leaf: each.id for each in lines_of(model) if each.tree == tree} if model.points else {}
     return [
         {
             "id": node,
@@ -26,6 +28,7 @@ def nodes(model: Model, tree: int = 0, only: Sequence[int] | None = None) -> lis
             "samples": support(chosen, node),
             "impurity": float(chosen.impurity[node]),
             **outcome(model, chosen, node),
+            **({"line": lines.get(node)} if lines else {}),
         }
         for node in (range(chosen.n_nodes) if only is None else only)
     ]
@@ -45,7 +48,7 @@ def answer_of(model: Model, value: Array) -> dict[str, Any]:
 
 def outcome(model: Model, tree: Tree, node: int) -> dict[str, Any]:
     """What the node answers. A model tree adds the `formula`, which answers in place of `prediction`."""
-    fields = answer_of(model, tree.value[node])
+    fields = _points_at(model, tree, node) if model.points else answer_of(model, tree.value[node])
     if model.classes:
         counts = (tree.in_training[node] * tree.samples[node]).tolist()
         fields["class_counts"] = {
@@ -55,6 +58,14 @@ def outcome(model: Model, tree: Tree, node: int) -> dict[str, Any]:
     if formula := formula_of(model, tree, node):
         fields["formula"] = formula.to_json()
     return fields
+
+
+def _points_at(model: Model, tree: Tree, node: int) -> dict[str, Any]:
+    """No node of a scorecard answers on its own, and only a leaf gives points."""
+    assert model.points
+    points = model.points.amount(float(tree.value[node, 0])) if tree.is_leaf[node] else None
+    fields: dict[str, Any] = {"prediction": None, "probabilities": None, "points": points}
+    return fields if model.classes else fields | {"mean": float(tree.in_training[node, 0])}
 
 
 def support(tree: Tree, node: int) -> int | float:

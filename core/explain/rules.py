@@ -10,7 +10,10 @@ from whytree.core.explain.merging import Merged, merged_paths
 from whytree.core.explain.nodes import outcome, support, tree_of
 from whytree.core.explain.steps import step_into
 from whytree.core.explain.wording import ENGLISH, Also, Wording
+from whytree.core.problems import InputError
+from whytree.core.table.numbers import format_number
 from whytree.core.tree.conditions import condition_into
+from whytree.core.tree.lines import lines_of
 from whytree.core.tree.model import Model
 from whytree.core.tree.tree import Tree
 
@@ -19,13 +22,25 @@ _Worded = tuple[list[dict[str, Any]], str]
 
 
 def rules(model: Model, tree: int = 0) -> Iterator[dict[str, Any]]:
-    """In the order of the leaves' ids. Rules share their condition objects, so do not change them."""
+    """In the order of their ids. Rules share their condition objects, so do not change them.
+
+    A scorecard has one rule set, which is all its lines.
+    """
+    if model.points:
+        if tree:
+            raise InputError(
+                "A scorecard's lines are one list. Leave out `tree`: each line names its own.", "tree"
+            )
+        return _lines(model, ENGLISH)
     chosen = tree_of(model, tree)
     return _rules(model, chosen, range(chosen.n_nodes))
 
 
 def rules_at(model: Model, leaves: Iterable[int], wording: Wording = ENGLISH) -> dict[int, dict[str, Any]]:
-    """Some rules of a single tree, by id."""
+    """Some rules of a single tree, or lines of a scorecard, by id."""
+    if model.points:
+        wanted = set(leaves)
+        return {line["id"]: line for line in _lines(model, wording) if line["id"] in wanted}
     tree = model.trees[0]
     nodes = sorted({node for leaf in leaves for node in tree.path_to(leaf)})
     return {rule["id"]: rule for rule in _rules(model, tree, nodes, wording)}
@@ -52,7 +67,7 @@ def with_layers(model: Model, plain: Iterable[dict[str, Any]]) -> Iterator[dict[
 
 
 def has_layers(model: Model) -> bool:
-    return bool(model.classes) and len(model.trees) == 1
+    return bool(model.classes) and model.is_one_tree
 
 
 def _rules(
@@ -73,9 +88,29 @@ def _rules(
         }
 
 
+def _lines(model: Model, wording: Wording) -> Iterator[dict[str, Any]]:
+    ids = {(line.tree, line.leaf): line.id for line in lines_of(model)}
+    for index, tree in enumerate(model.trees):
+        condition_of = partial(condition_into, tree, model.schema)
+        for leaf, path in merged_paths(tree, range(tree.n_nodes), condition_of):
+            worded, answer = [_worded(model, each, wording) for each in path], outcome(model, tree, leaf)
+            points = f"{'+' if answer['points'] > 0 else ''}{format_number(answer['points'])}"
+            conditions = wording.conjunction.join(text for _, text in worded) or wording.always
+            yield {
+                "id": ids[index, leaf],
+                "tree": index,
+                "conditions": [condition for conditions, _ in worded for condition in conditions],
+                **answer,
+                "support": support(tree, leaf),
+                "text": wording.rule_form.format(conditions=conditions, outcome=points),
+            }
+
+
 def _worded(model: Model, merged: Merged, wording: Wording) -> _Worded:
     feature = model.schema.features[merged.index]
     conditions = merged.allowed.conditions(feature.name)
-    also: Also = "missing" if merged.saw_missing else None
+    # A card is added up by hand, so it says where a blank goes even if training had none.
+    expects_blanks = model.points is not None and not model.declared_of(merged.index).required
+    also: Also = "missing" if merged.saw_missing or expects_blanks else None
     text = wording.conjunction.join([wording.clause(each, feature, also) for each in conditions])
     return [each.to_json() for each in conditions], text

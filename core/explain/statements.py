@@ -68,6 +68,8 @@ def repertoire_of(
     """By feature. Flagged features and statements come first, and then the commonest."""
     if model.adverse is None:
         return Repertoire([], True)
+    if model.points:
+        return Repertoire([], False)
     lister, tree, complete = _Lister(model, lang, shares), model.trees[0], True
     lister.add_policy()
     can_refuse = lister.refusing.any() or bool(model.judgement.policy)

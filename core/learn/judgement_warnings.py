@@ -9,6 +9,7 @@ from whytree.core.table.table import Table
 from whytree.core.tree.conditions import Condition
 from whytree.core.tree.firing import can_be_met
 from whytree.core.tree.judgement import Band, Rule
+from whytree.core.tree.lines import score_range
 from whytree.core.tree.model import Model
 from whytree.core.tree.scoring import columns_for
 from whytree.core.tree.table_decisions import fired_on
@@ -33,6 +34,12 @@ def model_warnings(model: Model) -> list[Caveat]:
                 f"No leaf's probability of {model.adverse!r} falls in the band {band.name!r}, which starts "
                 f"at {band.start:g}. Move it, or join it to a neighbour."
             )
+            if model.points:
+                lowest, highest = score_range(model)
+                message = (
+                    f"No score falls in the band {band.name!r}: the card gives from {lowest} to {highest} "
+                    "points. Move it, or join it to a neighbour."
+                )
             found.append(Caveat("band_not_reached", None, message))
     return found
 
@@ -42,8 +49,11 @@ def bands_reached(model: Model) -> list[Band]:
     bands = model.judgement.bands
     if not bands:
         return []
-    risks = [tree.value[tree.is_leaf, model.adverse_index] for tree in model.trees]
     starts = [each.start for each in bands]
+    if model.points:
+        first, last = (bisect_right(starts, each) for each in sorted(model.reach()[:, model.adverse_index]))
+        return list(bands[first - 1 : last])
+    risks = [tree.value[tree.is_leaf, model.adverse_index] for tree in model.trees]
     if len(risks) == 1:
         return [bands[at - 1] for at in np.unique(np.searchsorted(starts, risks[0], "right"))]
     ends = np.array([(each.min(), each.max()) for each in risks]).mean(axis=0)

@@ -6,8 +6,11 @@ from typing import Any, Literal, NotRequired, TypedDict
 import sqlalchemy as sa
 
 from whytree.core.problems import InputError
+from whytree.core.table.numbers import json_number
 from whytree.core.tree.direction_words import named_ways, used_ways
+from whytree.core.tree.lines import lines_of, score_range
 from whytree.core.tree.model import Model, Task
+from whytree.core.tree.points import SCALE_RANGES
 from whytree.service.registry.lookup import VersionRef
 from whytree.service.registry.recipe import Recipe
 from whytree.service.registry.tables import versions
@@ -58,7 +61,12 @@ class Origin(Source):
     how: Literal["import", "revision", "edit"]
 
 
-class Facts(Learned):
+class _OfScorecard(TypedDict, total=False):
+    lines: int
+    scorecard: dict[str, Any]
+
+
+class Facts(Learned, _OfScorecard):
     origin: NotRequired[Origin]  # What it was made from, if it was not trained.
     task: Task
     classes: list[str]
@@ -84,6 +92,22 @@ def monotone_of(facts: Facts) -> dict[str, str]:
     return facts["monotone"] if "monotone" in facts else named_ways(facts.get("params", {}).get("monotone"))
 
 
+def scale_of(model: Model) -> dict[str, Any]:
+    """What a scorecard's points are added to, what they can come to, and what a total means."""
+    assert model.points
+    points, (lowest, highest) = model.points, score_range(model)
+    ends = {"base": points.base, "lowest": lowest, "highest": highest}
+    scale = {name: points.amount(each) for name, each in ends.items()}
+    if points.odds is None:
+        return scale | {"step": points.amount(1)}
+    odds = {name: json_number(getattr(points.odds, name)) for name in SCALE_RANGES}
+    return {**scale, "against": model.classes[points.odds.against], **odds}
+
+
+def _of_scorecard(model: Model) -> _OfScorecard:
+    return {"lines": len(lines_of(model)), "scorecard": scale_of(model)} if model.points else {}
+
+
 def facts_of(model: Model, learned: Learned) -> Facts:
     for name in model.classes:
         # Decisions and reviews are looked up by class, and PostgreSQL can index no such text.
@@ -94,6 +118,7 @@ def facts_of(model: Model, learned: Learned) -> Facts:
             )
     return {
         **learned,
+        **_of_scorecard(model),
         "task": model.task,
         "classes": list(model.classes),
         "inputs": list(model.inputs),

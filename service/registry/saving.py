@@ -69,6 +69,8 @@ def _rule_set(model: Model) -> Iterator[dict[str, Any]]:
 
 def _has_storable_rules(model: Model) -> bool:
     """A forest's are too many. Those of a deep tree over many features grow with the square of its depth."""
+    if model.points:
+        return True
     if len(model.trees) > 1:
         return False
     [tree] = model.trees

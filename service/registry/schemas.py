@@ -17,7 +17,7 @@ class Ref(fields.Field[str]):
 
 
 class TreeOptions(RequestSchema):
-    tree = fields.Integer(load_default=0, metadata=about("Which tree of a forest, from 0."))
+    tree = fields.Integer(load_default=0, metadata=about("Which tree of a forest or a scorecard, from 0."))
 
 
 class TreePageOptions(TreeOptions, PageOptions):
@@ -62,6 +62,17 @@ class SearchSchema(Schema):
     folds = fields.Integer()
     best = fields.Dict()
     cells = fields.List(fields.Nested(CellSchema))
+
+
+class ScorecardSchema(Schema):
+    base = fields.Float(metadata=about("What every row has before any line gives it points."))
+    lowest = fields.Float(metadata=about("No total is below this."))
+    highest = fields.Float(metadata=about("No total is above this."))
+    against = fields.String(metadata=about("The class that is likelier at a lower score."))
+    base_score = fields.Float(metadata=about("The score at which the odds are `base_odds` to 1 against it."))
+    base_odds = fields.Float()
+    points_to_double = fields.Float(metadata=about("How many more points double those odds."))
+    step = fields.Float(metadata=about("In a regression, every amount is a multiple of this."))
 
 
 class VersionSchema(OpenSchema):  # An algorithm may report more.
@@ -114,6 +125,8 @@ class VersionSchema(OpenSchema):  # An algorithm may report more.
     leaves = fields.Integer(metadata=about("Of all the trees together."))
     nodes = fields.Integer(metadata=about("Of all the trees together."))
     depth = fields.Integer(metadata=about("Of the deepest tree."))
+    lines = fields.Integer(metadata=about("Of a scorecard."))
+    scorecard = fields.Nested(ScorecardSchema, metadata=about("A scorecard's base and scale."))
     importances = fields.Dict(keys=fields.String(), values=fields.Float())
     metrics = fields.Dict(
         metadata=about("`training`, `validation` on held-out rows, and a forest's `out_of_bag`.")
@@ -141,7 +154,9 @@ class NodeSchema(OpenSchema):
     children = fields.List(fields.Integer())
     samples = fields.Float()
     impurity = fields.Float(allow_none=True)
-    prediction = fields.Raw()
+    prediction = fields.Raw(allow_none=True, metadata=about("Null in a scorecard."))
+    points = fields.Float(allow_none=True, metadata=about("In a scorecard. Null at a split."))
+    line = fields.Integer(allow_none=True, metadata=about("In a scorecard, a leaf's id among the rules."))
 
 
 class TreeSchema(Schema):
@@ -156,9 +171,12 @@ class ReasonSchema(Schema):
 
 
 class RuleSchema(Schema):
-    id = fields.Integer(metadata=about("The leaf's id in the tree."))
+    id = fields.Integer(metadata=about("The leaf's id in the tree, or the line's in the scorecard."))
+    tree = fields.Integer(metadata=about("In a scorecard. A row meets exactly one line of each tree."))
     conditions = fields.List(fields.Nested(ConditionSchema))
-    prediction = fields.Raw()
+    points = fields.Float(metadata=about("What a scorecard's line adds to the total."))
+    mean = fields.Float(metadata=about("In a regression scorecard, of the line's training rows."))
+    prediction = fields.Raw(allow_none=True, metadata=about("Null in a scorecard."))
     probabilities = fields.Dict(keys=fields.String(), values=fields.Float(), allow_none=True)
     class_counts = fields.Dict(
         metadata=about("`support` by class. With row weights, it is shared out by weight.")

@@ -27,7 +27,7 @@ from whytree.core.learn.fitting import fit
 from whytree.core.learn.held_out_scores import score_out_of_bag
 from whytree.core.learn.judgement_warnings import row_warnings
 from whytree.core.learn.named_columns import JUDGEMENT_KEYS, check_named, described
-from whytree.core.learn.params import Params, check_params
+from whytree.core.learn.params import Params, check_params, scale_of
 from whytree.core.learn.preparation import held_out_rows, training_data
 from whytree.core.learn.request import MOST_CLASSES
 from whytree.core.learn.training import answer_warnings
@@ -164,6 +164,7 @@ class _TreeEstimator(BaseEstimator):
             {**self.get_params(), "target": name, "adverse": adverse},
             table.names,
             lambda column: described(column, table[column].type, self.features, (), table.__getitem__),
+            scale_of(self._algorithm, params),
         )
         types = {each.name: each.type for each in table.columns}
         types |= {each: named.features[each].type for each in sorted(named.judgement.derived)}

@@ -13,6 +13,7 @@ from whytree.core.tree.declarations import UNDECLARED
 from whytree.core.tree.declaring import declare
 from whytree.core.tree.judgement import Judgement, terms_of
 from whytree.core.tree.judging import Checked, check_judgement
+from whytree.core.tree.points import Odds
 from whytree.core.tree.schema import Feature
 
 JUDGEMENT_KEYS = ("derived", "policy", "bands")
@@ -20,7 +21,10 @@ NOTHING_NAMED = Checked(Judgement(), {}, None, ())
 
 
 def check_named(
-    given: Mapping[str, Any], columns: Collection[str], feature_of: Callable[[str], Feature]
+    given: Mapping[str, Any],
+    columns: Collection[str],
+    feature_of: Callable[[str], Feature],
+    odds: Odds | None = None,
 ) -> Checked:
     """`given` has a training's settings. The result's `features` include those with a valid range."""
     derived, target = given.get("derived"), given["target"]
@@ -28,7 +32,12 @@ def check_named(
         raise InputError(f"{target!r} is the target. Give the formula another name.", f"derived.{target}")
     sent = dict.fromkeys(name for name in columns if name != target)
     checked = check_judgement(
-        given, adverse=given["adverse"], threshold=given["threshold"], columns=sent, feature_of=feature_of
+        given,
+        adverse=given["adverse"],
+        threshold=given["threshold"],
+        columns=sent,
+        feature_of=feature_of,
+        odds=odds,
     )
     features = dict(checked.features)
     for name, each in _by_name(given["features"]).items():

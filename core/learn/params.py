@@ -10,7 +10,7 @@ from typing import Any
 from whytree.core.problems import InputError, listing, unknown
 from whytree.core.tree.directions import AS_MONOTONE
 from whytree.core.tree.model import Task
-from whytree.core.tree.points import SCALE_RANGES
+from whytree.core.tree.points import SCALE_RANGES, Odds
 
 Params = dict[str, Any]
 
@@ -243,6 +243,15 @@ def _scorecard(task: Task) -> dict[str, Param]:
         **_by_task(task),
         "random_state": _RANDOM_STATE,
     }
+
+
+def scale_of(algorithm: str, params: Mapping[str, Any]) -> Odds | None:
+    """What a score will mean, before there is a card. It does not know the class that the score counts against."""
+    if algorithm != "scorecard":
+        return None
+    given = {name: params[name] for name in SCALE_RANGES if name in params}
+    checked = check_params(algorithm, "classification", given)
+    return Odds(0, *(float(checked[name]) for name in SCALE_RANGES))
 
 
 def check_scorecard_classes(target: str, count: int) -> None:

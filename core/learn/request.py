@@ -15,6 +15,7 @@ from whytree.core.learn.params import (
     check_grid,
     check_params,
     check_scorecard_classes,
+    scale_of,
 )
 from whytree.core.learn.screening import screen
 from whytree.core.problems import Caveat, InputError, listing, unknown
@@ -24,6 +25,7 @@ from whytree.core.tree.declaring import Declarations, check_monotone, class_inde
 from whytree.core.tree.directions import places_in_order
 from whytree.core.tree.judging import Checked
 from whytree.core.tree.model import Task
+from whytree.core.tree.points import SCALE_RANGES
 from whytree.core.tree.schema import Feature
 
 MOST_CLASSES = 1000
@@ -217,7 +219,16 @@ def _named(
     def feature_of(name: str) -> Feature:
         return described(name, _type_of(request, columns[name]), request.features, request.missing, labelled)
 
-    return check_named(vars(request), columns, feature_of)
+    odds = scale_of(request.algorithm, request.params) if request.bands else None
+    named = check_named(vars(request), columns, feature_of, odds)
+    if named.judgement.bands_are_in_points and (
+        searched := [each for each in request.search or () if each in SCALE_RANGES]
+    ):
+        raise InputError(
+            f"Bands in points need one scale, so {listing(searched)} cannot be searched. Give it in `params`.",
+            "search",
+        )
+    return named
 
 
 def _check_search_metric(request: TrainingRequest, task: Task) -> None:

@@ -191,6 +191,7 @@ def _judgement(content: dict[str, Any]) -> Judgement:
         threshold=content["threshold"],
         columns=columns,
         feature_of=features.__getitem__,
+        odds=Points.of_json(content["points"]).odds if "points" in content else None,
     )
     is_typed = all(
         name in features and features[name].type == each.type for name, each in checked.features.items()

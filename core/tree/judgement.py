@@ -32,14 +32,19 @@ class Rule:
 
 @dataclass(frozen=True)
 class Band:
-    """It takes the adverse probabilities from `start` up to the next band's, which is left out."""
+    """It takes the adverse probabilities from `start` up to the next band's, which is left out.
+
+    Bands that were given in points have their lowest score in `from_score`, but for the last.
+    """
 
     name: str
     start: float
     action: str
+    from_score: int | None = None
 
     def to_json(self) -> dict[str, Any]:
-        return {"name": self.name, "from": self.start, "action": self.action}
+        score = {} if self.from_score is None else {"from_score": self.from_score}
+        return {"name": self.name, "from": self.start, **score, "action": self.action}
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,10 @@ class Judgement:
     def has_actions(self) -> bool:
         """Whether an answer has a `band` and an `action`."""
         return bool(self.policy or self.bands)
+
+    @property
+    def bands_are_in_points(self) -> bool:
+        return bool(self.bands) and self.bands[0].from_score is not None
 
     def band_of(self, probability: float) -> Band | None:
         starts = [each.start for each in self.bands]
@@ -67,10 +76,13 @@ class Judgement:
 
     def to_json(self) -> dict[str, Any]:
         """Only what is used, as a request gives it."""
+        bands = [each.to_json() for each in self.bands]
+        for each in bands if self.bands_are_in_points else ():
+            del each["from"]
         parts = {
             "derived": dict(self.derived),
             "policy": [each.to_json() for each in self.policy],
-            "bands": [each.to_json() for each in self.bands],
+            "bands": bands,
         }
         return {name: part for name, part in parts.items() if part}
 

@@ -14,7 +14,9 @@ from whytree.core.tree.conditions import Condition, Op
 from whytree.core.tree.declaring import checked_phrase, checked_text
 from whytree.core.tree.firing import can_be_met
 from whytree.core.tree.judgement import ACTIONS, Band, Judgement, Rule, terms_of
+from whytree.core.tree.points import Odds
 from whytree.core.tree.schema import Feature
+from whytree.core.tree.score_bands import are_in_points, cut_off_below, lowest_scores
 
 MOST_FORMULAS, MOST_RULES, MOST_CONDITIONS, MOST_BANDS, MOST_VALUES = 100, 200, 20, 50, 1000
 
@@ -49,8 +51,12 @@ def check_judgement(
     threshold: Any,
     columns: Collection[str],
     feature_of: Callable[[str], Feature],
+    odds: Odds | None = None,
 ) -> Checked:
-    """`given` may have `derived`, `policy` and `bands`. `columns` are those that a caller can send."""
+    """`given` may have `derived`, `policy` and `bands`. `columns` are those that a caller can send.
+
+    `odds` is a scorecard's scale, which bands in points need.
+    """
     derived = {} if given.get("derived") is None else given["derived"]
     if not isinstance(derived, Mapping) or len(derived) > MOST_FORMULAS:
         example = '{"ltv": "LOAN / VALUE"}'
@@ -72,7 +78,9 @@ def check_judgement(
     known = dict.fromkeys((*columns, *derived))
     rules = _items(given, "policy", MOST_RULES, ("name", "when", "action"), ("reason", "code"), adverse)
     policy = tuple(_rule(each, f"policy.{at}", known, described) for at, each in enumerate(rules))
-    bands = _bands(_items(given, "bands", MOST_BANDS, ("name", "from", "action"), (), adverse))
+    bands = _bands(
+        _items(given, "bands", MOST_BANDS, ("name", "action"), ("from", "from_score"), adverse), odds
+    )
     judgement = Judgement(dict(derived), policy, bands)
     if (cut_off := judgement.first_start("refuse")) is not None and threshold not in (None, cut_off):
         raise InputError(
@@ -210,23 +218,51 @@ def _rule(
     )
 
 
-def _bands(given: list[Mapping[str, Any]]) -> tuple[Band, ...]:
+def _start(band: Mapping[str, Any], where: str) -> float:
+    if "from" not in band:
+        raise InputError(
+            f"`{where}` must have 'name', 'from', 'action'. A scorecard's may have 'from_score' for 'from'.",
+            where,
+        )
+    start: Any = band["from"]
+    is_number = isinstance(start, Real) and not isinstance(start, bool)
+    if not is_number or not 0 <= start <= 1:
+        cure = " For a scorecard's points, give `from_score` in its place." if is_number and start > 1 else ""
+        raise InputError(
+            f"`{where}.from` must be a probability from 0 to 1, such as 0.3.{cure}", f"{where}.from"
+        )
+    return float(start)
+
+
+def _bands(given: list[Mapping[str, Any]], odds: Odds | None) -> tuple[Band, ...]:
+    scores: list[int] = []
+    if not are_in_points(given):
+        starts = [_start(each, f"bands.{at}") for at, each in enumerate(given)]
+    elif odds is None:
+        raise InputError(
+            "Only a scorecard has scores for `from_score`. Train with the algorithm 'scorecard', or give each "
+            "band `from`, the probability where it starts.",
+            "bands",
+        )
+    else:
+        scores = lowest_scores(given)
+        starts = [
+            0.0,
+            *(cut_off_below(odds, each, f"bands.{at}.from_score") for at, each in enumerate(scores)),
+        ]
     bands = []
     for at, each in enumerate(given):
-        start: Any = each["from"]
-        if isinstance(start, bool) or not isinstance(start, Real) or start < 0 or not start <= 1:
-            raise InputError(
-                f"`bands.{at}.from` must be a probability from 0 to 1, such as 0.3.", f"bands.{at}.from"
-            )
         if each["action"] not in ACTIONS:
             raise unknown("action", each["action"], ACTIONS, f"bands.{at}.action")
-        bands.append(Band(each["name"], float(start), each["action"]))
+        bands.append(Band(each["name"], starts[at], each["action"], scores[at] if at < len(scores) else None))
     if bands and (bands[0].start != 0 or bands[0].action == "refuse"):
-        raise InputError("The first band must start from 0, and accept or refer.", "bands.0")
+        where = "have the highest scores" if scores else "start from 0"
+        raise InputError(f"The first band must {where}, and accept or refer.", "bands.0")
     for at, (before, band) in enumerate(pairwise(bands), 1):
         if band.start <= before.start or ACTIONS.index(band.action) < ACTIONS.index(before.action):
+            order = "falling `from_score`" if scores else "rising `from`"
             raise InputError(
-                f"The band {band.name!r} is out of order. List the bands by rising `from`, first those that "
+                f"The band {band.name!r} is out of order. List the bands by {order}, first those that "
                 "accept, then those that refer, then those that refuse.",
                 f"bands.{at}",
             )

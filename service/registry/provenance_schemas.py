@@ -42,7 +42,7 @@ class _OfAnAction(RequestSchema):
 
 
 _OfARule = _OfAnAction.from_dict({"name": _text()})
-_OfABand = _OfARule.from_dict({"from": _Number(required=True)})
+_OfABand = _OfARule.from_dict({"from": _Number(required=True), "from_score": _Number(allow_none=True)})
 
 _Scores = OpenSchema.from_dict(
     {

@@ -29,8 +29,8 @@ class TrainingRequestSchema(RequestSchema):
         load_default=dict,
         metadata=about(
             "The algorithm's parameters. `prune_dataset` is a dataset's id. `monotone` is `auto`, or gives "
-            "features `increasing`, `decreasing` or `free`. With `adverse`, the algorithm `auto` infers each "
-            "direction that is not named, unless `monotone` is `{}`."
+            "features `increasing`, `decreasing` or `free`. With `adverse`, `auto` and `scorecard` infer "
+            "each direction that is not named, unless `monotone` is `{}`."
         ),
     )
     search = fields.Dict(
@@ -76,7 +76,10 @@ class TrainingRequestSchema(RequestSchema):
     bands = fields.List(
         fields.Dict(),
         allow_none=True,
-        metadata=about("Grades by rising adverse probability, each `{name, from, action}`."),
+        metadata=about(
+            "Grades by rising adverse probability, each `{name, from, action}`. A scorecard's may give "
+            "`from_score`, the band's lowest score, in place of `from`; the last band then gives neither."
+        ),
     )
     audit = fields.List(
         fields.String(),

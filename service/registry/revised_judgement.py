@@ -44,7 +44,7 @@ def rejudged(
         return described(name, kind, recipe["features"], markers, read)
 
     columns = [name for name in (*known, *old.schema.other_columns) if name not in before]
-    named = check_named(recipe, columns, feature_of)
+    named = check_named(recipe, columns, feature_of, old.points.odds if old.points else None)
     now = named.judgement.derived
     gone = before.keys() - now.keys()
     unoffered = {*recipe["ignore"], *recipe["audit"], recipe["weight"], *recipe.get("derived_later", ())}

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from whytree.core.explain.wording import name_text, outcome_text, printable
+from whytree.core.export.scores import band_tops
 from whytree.core.export.unanswered import range_of
 from whytree.core.problems import InputError
 from whytree.core.table.numbers import format_number
@@ -38,29 +39,46 @@ def not_drawn(model: Model) -> list[str]:
         return []
     lines = [f"Not drawn: this model's {_listed(parts)}. The text export lists them."]
     if model.judgement.has_actions:
-        lines.append("They apply on top of the tree, so a leaf's answer may not be the decision.")
+        own, answer = ("card", "the score's") if model.points else ("tree", "a leaf's")
+        lines.append(f"They apply on top of the {own}, so {answer} answer may not be the decision.")
     return lines
 
 
 def judgement_lines(model: Model) -> Iterator[str]:
     judgement, adverse = model.judgement, outcome_text(model.adverse or "")
+    own, measure = ("card", "the score") if model.points else ("tree", f"the probability of {adverse}")
     sections = {
         "Valid ranges. A row outside one gets no answer:": [
             _range(model, index) for index in model.valid_ranges
         ],
         "Formulas:": [f"{name_text(name)} = {printable(text)}" for name, text in judgement.derived.items()],
-        f"Policy rules, which apply on top of the tree. One that refuses makes the answer {adverse}:": [
+        f"Policy rules, which apply on top of the {own}. One that refuses makes the answer {adverse}:": [
             f"{name_text(each.name)}: {each.action} if {' and '.join(map(_condition, each.when))}"
             for each in judgement.policy
         ],
-        f"Bands, which turn the probability of {adverse} into an action:": [
-            f"{name_text(each.name)}: {each.action} from {format_number(each.start)}"
-            for each in judgement.bands
+        f"Bands, which turn {measure} into an action:": [
+            f"{name_text(each.name)}: {each.action} {extent}"
+            for each, extent in zip(judgement.bands, _band_extents(model), strict=True)
         ],
     }
     for heading, lines in sections.items():
         if lines:
             yield from ("", heading, *(f"  {line}" for line in lines))
+
+
+def _band_extents(model: Model) -> Iterator[str]:
+    if not model.points:
+        yield from (f"from {format_number(each.start)}" for each in model.judgement.bands)
+        return
+    tops = band_tops(model)
+    for at, top in enumerate(tops):
+        least = tops[at + 1] + 1 if at + 1 < len(tops) else None
+        if least is None:
+            yield f"at {top} or less" if at else "at any score"
+        elif least > top:
+            yield "at no whole score"
+        else:
+            yield f"from {least} to {top}" if at else f"at {least} or more"
 
 
 def _listed(parts: list[str]) -> str:

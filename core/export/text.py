@@ -1,9 +1,10 @@
-"""The tree as an indented outline, one node a line."""
+"""The tree as an indented outline, one node a line; or a scorecard as a table with bars."""
 
 from collections.abc import Iterator
 
 from whytree.core.explain.nodes import support, tree_of
 from whytree.core.explain.wording import ENGLISH, name_text, outcome_text
+from whytree.core.export.card_table import card_table
 from whytree.core.export.judgement_words import judgement_lines
 from whytree.core.problems import InputError
 from whytree.core.tree.conditions import condition_into
@@ -12,13 +13,40 @@ from whytree.core.tree.tree import Tree
 
 # Deeper lines state their depth instead, or the text would grow with the square of the depth.
 _MOST_INDENTED = 40
+_LONGEST_BAR = 10
 
 
-def render(model: Model, *, tree: int = 0, max_depth: int | None = None) -> bytes:
+def render(model: Model, *, tree: int | None = None, max_depth: int | None = None) -> bytes:
     if max_depth is not None and max_depth < 0:
         raise InputError("`max_depth` must be 0 or more.", "max_depth")
-    lines = [*_lines(model, tree, max_depth), *judgement_lines(model)]
+    own = card_lines(model, tree) if model.points else _lines(model, tree or 0, max_depth)
+    lines = [*own, *judgement_lines(model)]
     return "".join(f"{line}\n" for line in lines).encode()
+
+
+def card_lines(model: Model, tree: int | None = None) -> Iterator[str]:
+    """A scorecard's table. The conditions come last, so that no long or wide text moves a column."""
+    table = card_table(model, tree)
+    rows = [row for section in table.sections for row in section.rows]
+    ids = max(len("rule"), *(len(str(row.id)) for row in rows))
+    supports = max(len("rows"), *(len(row.support) for row in rows))
+    points = max(len("points"), *(len(row.points) for row in rows))
+    indent = " " * (ids + supports + points + len(_bar(0)) + 8)
+    yield f"{table.title}, {table.subtitle}"
+    yield from table.notes
+    yield ""
+    yield f"{'rule':>{ids}}  {'rows':>{supports}}  {'points':>{points}}"
+    for section in table.sections:
+        yield indent + section.title
+        for row in section.rows:
+            figures = f"{row.id:>{ids}}  {row.support:>{supports}}  {row.points:>{points}}"
+            yield f"{figures}  {_bar(row.bar)}    {row.condition}"
+
+
+def _bar(size: float) -> str:
+    """Any points at all get a block."""
+    blocks = "█" * max(round(abs(size) * _LONGEST_BAR), size != 0)
+    return f"{blocks * (size < 0):>{_LONGEST_BAR}}│{blocks * (size > 0):<{_LONGEST_BAR}}"
 
 
 def _lines(model: Model, number: int, max_depth: int | None) -> Iterator[str]:

@@ -11,6 +11,7 @@ from whytree.core.explain.wording import ENGLISH
 from whytree.core.learn.auto.smoothing import shrunk
 from whytree.core.learn.constraints import Constraints
 from whytree.core.learn.editing_growth import regrown
+from whytree.core.learn.editing_points import with_points
 from whytree.core.learn.editing_shapes import NEW, counterparts, has_same_rows
 from whytree.core.learn.editing_splits import resplit
 from whytree.core.learn.monotone import made_monotone
@@ -37,7 +38,9 @@ class Edited:
 
 
 def edit(rows: StoredRows, edits: Sequence[object]) -> Edited:
-    """Of a model of one tree without formulas. A node's id is as the earlier edits left it."""
+    """Of a scorecard, or one tree without formulas. A node's id is as the earlier edits left it."""
+    if rows.model.points:
+        return Edited(*with_points(rows.model, edits), [])
     model, held = rows.model, rows.constraints(rows.sample)
     [tree], changes, warnings = model.trees, [], []
     for at, each in enumerate(edits):
@@ -53,6 +56,12 @@ def edit(rows: StoredRows, edits: Sequence[object]) -> Edited:
 
 
 def _read(given: object, tree: Tree, where: str) -> tuple[int, str, Any]:
+    if isinstance(given, Mapping) and "points" in given:
+        raise InputError(
+            f"Only a scorecard's lines have points, and this version is a tree. Use one of {listing(_KINDS)}, "
+            "or train with the algorithm 'scorecard'.",
+            f"{where}.points",
+        )
     kinds = [each for each in _KINDS if each in given] if isinstance(given, Mapping) else []
     if not isinstance(given, Mapping) or len(kinds) != 1 or given.keys() != {"node", *kinds}:
         example = '{"node": 3, "prune": true}'

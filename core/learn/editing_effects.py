@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from whytree.core.explain.nodes import nodes
+from whytree.core.explain.rules import rules
 from whytree.core.learn.editing_shapes import counterparts, has_same_rows
 from whytree.core.learn.statement_warnings import shares_on_rows
 from whytree.core.learn.stored_rows import StoredRows
 from whytree.core.learn.training import fairness_report, score_table
 from whytree.core.measure.metrics import score
 from whytree.core.table.table import Array, Table
+from whytree.core.tree.lines import lines_of
 from whytree.core.tree.model import Model
 from whytree.core.tree.scoring import predict_rows
 from whytree.core.tree.table_decisions import decided, fired_in
@@ -55,7 +57,11 @@ class Effects:
         return found | {"actions_changed": actions}
 
     def changed_nodes(self) -> dict[str, Any]:
-        """Those that are new, or have another test, other rows or another answer."""
+        """Those that are new, or have another test, other rows or another answer. A card has `lines`."""
+        if self._model.points:
+            edited = {line.id for line in set(lines_of(self._model)) - set(lines_of(self._rows.model))}
+            lines = [rule for rule in rules(self._model) if rule["id"] in edited]
+            return {"nodes": [], "nodes_changed": 0, "lines": lines}
         [old], [new] = self._rows.model.trees, self._model.trees
         was = counterparts(old, new)
         is_same = (

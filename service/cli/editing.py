@@ -31,13 +31,14 @@ def edit(
     preview: bool,
     as_json: bool,
 ) -> None:
-    """Edit a version's tree, and save the result as the next version.
+    """Edit a version's tree or points, and save the result as the next version.
 
     \b
     Each EDIT is JSON, and they are made in turn:
       '{"node": 4, "prune": true}'
       '{"node": 1, "split": {"feature": "age", "op": "<=", "value": 30}}'
       '{"node": 2, "grow": {"max_depth": 2}}'
+      '{"node": 7, "points": -12}'  (a scorecard's line, by its rule's id)
     """
     asked = [_read(each) for each in edits]
     if preview:

@@ -11,6 +11,7 @@ class EditPreview(TypedDict):
     changes: list[str]
     nodes: list[dict[str, Any]]
     nodes_changed: int
+    lines: NotRequired[list[Rule]]
     leaves: int
     depth: int
     flips: dict[str, Any]

@@ -65,12 +65,15 @@ def find_editable(service: Service, caller: Caller, name: str, ref: str) -> Vers
 
 def _editable(service: Service, version: VersionRef) -> VersionRef:
     recipe, facts = recipe_and_facts(service.db, version)
-    if facts["algorithm"] in ("forest", "model_tree") or facts["trees"] > 1:
+    if facts["algorithm"] in ("forest", "model_tree") or (
+        facts["trees"] > 1 and facts["algorithm"] != "scorecard"
+    ):
         kind = (
             "A model tree, whose leaves are formulas," if facts["algorithm"] == "model_tree" else "A forest"
         )
         raise Problem(
-            422, f"{kind} cannot be edited. Train with `auto`, `cart`, `id3` or `c45`, and edit that."
+            422,
+            f"{kind} cannot be edited. Train with `auto`, `cart`, `id3`, `c45` or `scorecard`, and edit that.",
         )
     if recipe["dataset"] is None:
         raise Problem(

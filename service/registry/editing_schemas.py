@@ -2,7 +2,7 @@
 
 from marshmallow import Schema, ValidationError, fields, validate
 
-from whytree.service.registry.schemas import NodeSchema
+from whytree.service.registry.schemas import NodeSchema, RuleSchema
 from whytree.service.web.schemas import RequestSchema, WarningSchema, about
 
 MOST_EDITS, _LONGEST_NOTE = 50, 2000
@@ -20,7 +20,8 @@ class EditRequestSchema(RequestSchema):
         validate=validate.Length(1, MOST_EDITS),
         metadata=about(
             "Each is `{node, prune: true}`, `{node, split: condition}` or `{node, grow: params}`. "
-            "A node's id is as the earlier edits leave the tree."
+            "A node's id is as the earlier edits leave the tree. "
+            "A scorecard takes only `{node, points}`, where `node` is a line's id."
         ),
     )
     note = fields.String(load_default=None, validate=_is_note, metadata=about("Why, for the record."))
@@ -35,6 +36,7 @@ class EditPreviewSchema(Schema):
     changes = fields.List(fields.String(), metadata=about("Each edit, in words."))
     nodes = fields.List(fields.Nested(NodeSchema), metadata=about("The first 200 that are new or changed."))
     nodes_changed = fields.Integer()
+    lines = fields.List(fields.Nested(RuleSchema), metadata=about("Only of a scorecard: the edited lines."))
     leaves = fields.Integer()
     depth = fields.Integer()
     flips = fields.Dict(

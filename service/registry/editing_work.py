@@ -46,15 +46,15 @@ def preview(
     service: Service, version: VersionRef, edits: list[dict[str, Any]], with_document: bool
 ) -> tuple[dict[str, Any], bytes]:
     worked = _work_out(service, version, edits)
-    old, [tree] = worked.source["facts"], worked.model.trees
+    old, trees = worked.source["facts"], worked.model.trees
     before = {**worked.source["settings"], **old}
     found = {
         "model": version.model,
         "version": version.number,
         "changes": worked.changes,
         **worked.effects.changed_nodes(),
-        "leaves": tree.n_leaves,
-        "depth": tree.max_depth,
+        "leaves": sum(tree.n_leaves for tree in trees),
+        "depth": max(tree.max_depth for tree in trees),
         "flips": worked.effects.flips(),
         "before": {"metrics": old["metrics"], "measured": measured_of(before)},
         "after": {"metrics": worked.metrics, "measured": measured_of({**before, "metrics": worked.metrics})},
@@ -130,9 +130,10 @@ def _work_out(service: Service, version: VersionRef, edits: list[dict[str, Any]]
     rows = StoredRows(table, request, load_model(service.db, version.id), source["facts"]["params"])
     edited = edit(rows, edits)
     effects, metrics = Effects(rows, edited.model), None
-    why = "No rows were held out from this tree (folds score other trees, grown without the edits)"
+    kind = "scorecard" if edited.model.points else "tree"
+    why = f"No rows were held out from this {kind} (folds score other {kind}s, made without the edits)"
     if other := validation_dataset(source["settings"]):
-        why = "The validation dataset was deleted, or cannot be read as the edited tree needs"
+        why = f"The validation dataset was deleted, or cannot be read as the edited {kind} needs"
         with suppress(FileNotFoundError, InputError):
             metrics = effects.metrics(service.files.read(other), request.weight)
     metrics = metrics or effects.metrics(None, None)

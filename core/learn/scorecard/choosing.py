@@ -1,5 +1,6 @@
 """Which columns, and which pairs of them, the smooth model is given."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -66,7 +67,7 @@ def best_pairs(smooth: Smooth, most: int) -> list[Pair]:
     places = [_places(each, smooth.of_column(smooth.effects, at)) for at, each in enumerate(columns)]
     codes = [place[each.codes] for each, place in zip(columns, places, strict=True)]
     _, pull, firm = smooth.slopes
-    noise = 1.0 if smooth.rows.is_logistic else float(np.sqrt((pull**2).sum() / firm.sum()))
+    noise = math.sqrt(smooth.noise)
     couples, least = list(combinations(range(len(columns)), 2)), smooth.layout.least_rows
     corners = thread_map(
         lambda two: best_corner(codes[two[0]], codes[two[1]], pull, firm, least, _PAIR_TIE),

@@ -7,6 +7,7 @@ import numpy as np
 
 from whytree.core.arithmetic import dot
 from whytree.core.learn.params import Params, check_scorecard_classes
+from whytree.core.learn.scorecard.rows import Rows
 from whytree.core.learn.scorecard.smooth import Smooth
 from whytree.core.learn.training_data import Sample
 from whytree.core.table.table import Array
@@ -15,7 +16,7 @@ from whytree.core.tree.points import SCALE_RANGES, Odds, Points
 # A regression's point is a power of ten, of which the target's standard deviation has at least this many.
 _POINTS_PER_DEVIATION = 50
 _MOST_DIGITS = 13
-_CALIBRATION_STEPS = 4
+_CALIBRATION_STEPS, _MOST_LEVEL_STEPS, _LEVEL_SETTLED = 4, 30, 0.01
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,18 @@ def recalibrated(smooth: Smooth, effects: Array) -> Array:
             dot(pull, centred - centre) / (dot(firm, (centred - centre) ** 2) + 1), -scale / 2, 0.5
         )
         scale, level = scale + stretch, level + np.clip(pull.sum() / firm.sum() - stretch * centre, -1, 1)
+    level = _level_of_truth(rows, level, scale * centred)
     effects = effects * scale
     effects[: smooth.layout.starts[1]] += level - scale * middle
     return effects
+
+
+def _level_of_truth(rows: Rows, level: float, totals: Array) -> float:
+    """The level at which the card expects as many of each class as there were."""
+    for _ in range(_MOST_LEVEL_STEPS):
+        _, pull, firm = rows.slopes(level + totals)
+        step = float(np.clip(pull.sum() / firm.sum(), -1, 1))
+        level += step
+        if abs(step) < _LEVEL_SETTLED:
+            break
+    return level

@@ -13,6 +13,8 @@ from whytree.core.threads import thread_map
 _ANY_NUMBER = 2**31
 # As shares of all that the smooth model gains on one effect for everybody.
 _LOWEST_PRICE, _WORTH_NO_LINES = 1e-5, 0.002
+# In units of the noise. Without them, a table that has nothing to teach would still get lines.
+_LEAST_PRICE, _CHANCE_GAIN = 0.05, 0.5
 _SMALL_RISE, _LARGE_RISE = 1.4, 2.0
 _PATIENCE = 2
 
@@ -36,7 +38,8 @@ def sized(smooth: Smooth, whole: Bowl, most_lines: int) -> tuple[Array, list[dic
     flat[: layout.starts[1]] = smooth.rows.level
     away = smooth.effects - flat
     gain = max(float((spread(whole.overlap, away) * away).sum()), 1e-9)
-    card, price = _Cutting(whole, layout, smooth.effects), _LOWEST_PRICE * gain
+    card = _Cutting(whole, layout, smooth.effects)
+    price = max(_LOWEST_PRICE * gain, _LEAST_PRICE * smooth.noise)
     while card.cut(price, 1) > most_lines:
         price *= _SMALL_RISE
     # The last rise may have left room, which a lower price fills.
@@ -51,7 +54,7 @@ def sized(smooth: Smooth, whole: Bowl, most_lines: int) -> tuple[Array, list[dic
     while True:
         loss = sum(thread_map(held_out_loss, range(len(cuttings)), smooth.rows.threads))
         tried.append((loss, lines, card.effects.copy()))
-        bearable = min(each[0] for each in tried) + _WORTH_NO_LINES * gain / 2
+        bearable = min(each[0] for each in tried) + max(_WORTH_NO_LINES * gain, _CHANCE_GAIN * smooth.noise) / 2
         chosen = max(at for at, each in enumerate(tried) if each[0] <= bearable)
         if not lines or len(tried) > chosen + _PATIENCE:
             break

@@ -16,8 +16,10 @@ _FIRST_STIFFNESS = 4.0
 _STIFFNESSES = tuple(2.0**power for power in range(-4, 11))
 _MOST_STEPS, _MOST_HALVINGS = 8, 12
 # Newton's method stops when a step gains less than this share of the loss.
-_SETTLED = 0.02
-_SWEEPS = 8
+_SETTLED = 0.005
+_SWEEPS = 20
+# A bowl holds only near the effects that it was made at. This share of the loss is far from them.
+_MOVED_FAR, _MOST_VALIDATIONS = 0.1, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +57,26 @@ class Smooth:
             [whole] = self.rows.bowls(self.codes, self.layout.starts, self.effects, self.slopes, everyone)
             before = self.slopes.loss
             self._step_toward(self._fitted(whole, self.effects, self.stiffness))
-            if before - self.slopes.loss < _SETTLED * before:
+            if abs(before - self.slopes.loss) < _SETTLED * before:
                 break
         return self
 
     def validate(self) -> Bowl:
         """Chooses the stiffness, fits with it, and gives the bowl of all the rows."""
+        for _ in range(_MOST_VALIDATIONS - 1 if self.rows.is_logistic else 0):
+            whole, before = self._validate_here(), self.slopes.loss
+            self.slopes = self.rows.slopes(self.totals(self.effects))
+            if abs(before - self.slopes.loss) < _MOVED_FAR * before:
+                return whole
+            self.settle()
+        return self._validate_here()
+
+    @property
+    def noise(self) -> float:
+        """What one row's chance error adds to twice the loss."""
+        return 1.0 if self.rows.is_logistic else 2 * self.slopes.loss / len(self.rows.truth)
+
+    def _validate_here(self) -> Bowl:
         parts = self.rows.bowls(
             self.codes, self.layout.starts, self.effects, self.slopes, self.rows.fold_ends
         )

@@ -10,7 +10,7 @@ from whytree.core.compare.flips import Outcomes, describe_flips, flipped
 from whytree.core.compare.judgements import judgement_changes, redefined
 from whytree.core.compare.metrics import scores_of, truth_in
 from whytree.core.compare.regions import disagreements
-from whytree.core.compare.rules import rule_changes
+from whytree.core.compare.rules import line_changes, rule_changes
 from whytree.core.compare.space import Space
 from whytree.core.explain.wording import wording_for
 from whytree.core.problems import Caveat, InputError, listing
@@ -27,7 +27,7 @@ def compare(
 ) -> dict[str, Any]:
     before, after = Answers(old, rows), Answers(new, rows)
     counted = ~(before.refused | after.refused)
-    space = Space(old, new) if len(old.trees) == len(new.trees) == 1 else None
+    space = Space(old, new) if old.is_one_tree and new.is_one_tree else None
     limits = [*refusals(before, "`from`"), *refusals(after, "`to`")]
     result: dict[str, Any] = {
         "rules": rule_changes(space, limit, wording_for(lang)) if space else None,
@@ -38,7 +38,16 @@ def compare(
         "flips": None,
         "regions": None,
     }
-    if space is None:
+    if old.points and new.points:
+        result["rules"] = line_changes(Space(old, new), limit, wording_for(lang))
+        limits += _limits_of_cards(old, new)
+    elif old.points or new.points:
+        message = (
+            "Only one version is a scorecard, whose lines add up. "
+            "They cannot be matched with rules, and there are no regions."
+        )
+        limits.append(Caveat("one_scorecard", None, message))
+    elif space is None:
         limits.append(
             Caveat("forest", None, "A forest answers by many trees: it has no rules or regions here.")
         )
@@ -53,6 +62,22 @@ def compare(
             message = f"Not all the {part} are listed. A higher `limit` may give more."
             limits.append(Caveat(f"{part}_cut", None, message))
     return result | {"limits": [each.to_json() for each in limits]}
+
+
+def _limits_of_cards(old: Model, new: Model) -> list[Caveat]:
+    found = [Caveat("scorecards", None, "A scorecard's lines add up, so there are no regions.")]
+    if _scale(old) != _scale(new):
+        message = "The scorecards have different scales, so the same points mean something else in each."
+        found.append(Caveat("different_scales", None, message))
+    for name in redefined(old, new):
+        message = f"The versions work out {name!r} differently, so lines that read alike may take other rows."
+        found.append(Caveat("different_formulas", name, message))
+    return found
+
+
+def _scale(model: Model) -> tuple[object, ...] | None:
+    odds = model.points.odds if model.points else None
+    return odds and (model.classes[odds.against], odds.base_score, odds.base_odds, odds.points_to_double)
 
 
 def count_flips(old: Model, new: Model, rows: Rows) -> tuple[int, int]:

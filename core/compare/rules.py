@@ -11,6 +11,10 @@ from whytree.core.compare.space import Box, Side, Space
 from whytree.core.explain.formulas import formula_of
 from whytree.core.explain.rules import rules_at
 from whytree.core.explain.wording import Wording, formula_text
+from whytree.core.tree.lines import lines_of
+from whytree.core.tree.model import Model
+
+_Rules = dict[int, dict[str, Any]]
 
 
 def rule_changes(space: Space, limit: int, wording: Wording) -> dict[str, Any]:
@@ -25,12 +29,57 @@ def rule_changes(space: Space, limit: int, wording: Wording) -> dict[str, Any]:
     added = _others(new, [leaf for _, leaf in alike + moved])
     before = rules_at(old.model, removed[:limit] + [leaf for leaf, _ in changed[:limit]], wording)
     after = rules_at(new.model, added[:limit] + [leaf for _, leaf in changed[:limit]], wording)
+    return _listed(before, after, removed, added, changed, len(alike) + len(moved), limit)
+
+
+def line_changes(space: Space, limit: int, wording: Wording) -> dict[str, Any]:
+    """The same of two scorecards, with their `base`. A line concludes its points."""
+    old, new = space.old.model, space.new.model
+    assert old.points and new.points
+    old_boxes, new_boxes = _line_boxes(old, space), _line_boxes(new, space)
+    before, after = rules_at(old, old_boxes, wording), rules_at(new, new_boxes, wording)
+    alike, moved = _take_pairs(old_boxes, new_boxes, lambda box: frozenset(box.items())), []
+    for second, box in list(new_boxes.items()):
+        if (
+            first := next((each for each, own in old_boxes.items() if _has_moved(own, box)), None)
+        ) is not None:
+            moved.append((first, second))
+            del old_boxes[first], new_boxes[second]
+    changed = [pair for pair in alike if before[pair[0]]["points"] != after[pair[1]]["points"]] + moved
+    changed.sort(key=lambda pair: (-after[pair[1]]["support"], pair[1]))
+    removed = sorted(old_boxes, key=lambda line: -before[line]["support"])
+    added = sorted(new_boxes, key=lambda line: -after[line]["support"])
+    base = {"from": old.points.amount(old.points.base), "to": new.points.amount(new.points.base)}
+    return _listed(before, after, removed, added, changed, len(alike) + len(moved), limit) | {"base": base}
+
+
+def _line_boxes(model: Model, space: Space) -> dict[int, Box]:
+    sides = [Side(model, space.features, tree) for tree in range(len(model.trees))]
+    return {line.id: sides[line.tree].box(line.leaf) for line in lines_of(model)}
+
+
+def _has_moved(old: Box, new: Box) -> bool:
+    """A card has many ranges of one shape, so the two must also share some real values."""
+    return _shape(old) == _shape(new) and all(
+        old[index] == each or old[index].overlaps(each._replace(missing=False)) for index, each in new.items()
+    )
+
+
+def _listed(
+    before: _Rules,
+    after: _Rules,
+    removed: list[int],
+    added: list[int],
+    changed: list[tuple[int, int]],
+    n_paired: int,
+    limit: int,
+) -> dict[str, Any]:
     return {
         "counts": {
             "added": len(added),
             "removed": len(removed),
             "changed": len(changed),
-            "unchanged": len(alike) + len(moved) - len(changed),
+            "unchanged": n_paired - len(changed),
         },
         "added": [after[leaf] for leaf in added[:limit]],
         "removed": [before[leaf] for leaf in removed[:limit]],

@@ -15,8 +15,8 @@ Box = dict[int, Region]  # by index into the shared features
 class Side:
     """A single tree, spoken of in the shared features."""
 
-    def __init__(self, model: Model, shared: list[Feature]) -> None:
-        self.model, self.tree, self._shared = model, model.trees[0], shared
+    def __init__(self, model: Model, shared: list[Feature], tree: int = 0) -> None:
+        self.model, self.tree, self._shared = model, model.trees[tree], shared
         self.regions = Regions(model, self.tree)
         place = {(feature.name, feature.type): index for index, feature in enumerate(shared)}
         features = model.schema.features

@@ -58,8 +58,8 @@ def edit(rows: StoredRows, edits: Sequence[object]) -> Edited:
 def _read(given: object, tree: Tree, where: str) -> tuple[int, str, Any]:
     if isinstance(given, Mapping) and "points" in given:
         raise InputError(
-            f"Only a scorecard's lines have points, and this version is a tree. Use one of {listing(_KINDS)}, "
-            "or train with the algorithm 'scorecard'.",
+            f"Only a scorecard's lines have points, and this version is a tree. "
+            f"Use one of {listing(_KINDS)}, or train with the algorithm 'scorecard'.",
             f"{where}.points",
         )
     kinds = [each for each in _KINDS if each in given] if isinstance(given, Mapping) else []

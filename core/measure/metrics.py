@@ -8,6 +8,7 @@ import numpy as np
 from whytree.core.arithmetic import dot, each_of
 from whytree.core.measure.actions import action_scores
 from whytree.core.measure.cut_offs import cut_off_scores
+from whytree.core.measure.totals import total_bins
 from whytree.core.table.table import Array
 from whytree.core.tree.model import Model
 
@@ -23,7 +24,7 @@ class Metric(NamedTuple):
     by_adverse_class: bool = False  # It exists only for one class that is named adverse.
 
 
-# Everything that `score` can give, but for the tables of a model that has bands or policy rules.
+# Everything that `score` can give, but for a scorecard's `totals` and the tables of bands and policy rules.
 METRICS = {
     "rows": Metric(),
     "accuracy": Metric("higher", by_cut_off=True),
@@ -57,6 +58,8 @@ def score(
         if model.classes
         else _errors(answers[:, 0], truth, weight)
     )
+    if model.points:
+        scores["totals"] = total_bins(model.points, answers)
     if model.judgement.has_actions:
         fired = None if fired is None else fired[:, counted]
         scores |= action_scores(model, answers, truth == model.adverse_index, weight, fired)

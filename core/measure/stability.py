@@ -1,4 +1,4 @@
-"""Population stability of requests against training, per feature and across leaves."""
+"""Population stability of requests against training, per feature and across leaves or scores."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from whytree.core.arithmetic import dot, each_of
+from whytree.core.measure.totals import counts_up_to, read_bins
 from whytree.core.table.table import Array
 from whytree.core.tree.baselines import Baseline
 from whytree.core.tree.binding import Binder
 from whytree.core.tree.deriving import of_columns
 from whytree.core.tree.model import Model
+from whytree.core.tree.points import Points
 from whytree.core.tree.routing import Router
 from whytree.core.tree.schema import Feature
 from whytree.core.tree.tree import Tree
@@ -43,8 +45,16 @@ def _chi_squared(degrees: int, tail: float) -> float:
     return degrees * (1 - variance - NormalDist().inv_cdf(tail) * math.sqrt(variance)) ** 3
 
 
-def measure_drift(model: Model, requests: Iterable[Mapping[str, object]]) -> dict[str, Any]:
-    """`{drifted, features, leaves}` for requests that the model has answered."""
+def measure_drift(
+    model: Model,
+    requests: Iterable[Mapping[str, object]],
+    answers: Array | None = None,
+    totals: object = None,
+) -> dict[str, Any]:
+    """`{drifted, features, leaves, scores}` for requests that the model has answered.
+
+    A scorecard has `scores` in place of `leaves`, given its `answers` to them and its `totals` in training.
+    """
     features, index_of = model.schema.features, model.schema.index_of
     binder, router = Binder(model), Router(model.trees[0])
     sent, unseen, reached = [0] * len(features), [0] * len(features), np.zeros(model.trees[0].n_nodes)
@@ -63,8 +73,9 @@ def measure_drift(model: Model, requests: Iterable[Mapping[str, object]]) -> dic
             is_derivable[index].append(request.keys() >= names)
         for index in row.unseen:
             unseen[index] += 1
-        for leaf, share in router.route(row.values).leaves.items():
-            reached[leaf] += share
+        if not model.points:
+            for leaf, share in router.route(row.values).leaves.items():
+                reached[leaf] += share
     columns = np.reshape(bound, (len(bound), len(features))).T
     # A derived feature counts as sent where all that its formula uses was.
     for index, term in model.terms.items():
@@ -83,10 +94,16 @@ def measure_drift(model: Model, requests: Iterable[Mapping[str, object]]) -> dic
         for index, feature in enumerate(features)
     ]
     moved = sorted((each for each in reports if each["status"] == "drift"), key=lambda each: -each["psi"])
+    leaves = scores = None
+    if len(bound) >= LEAST_ROWS and not model.points:
+        leaves = _of_leaves(model.trees[0], reached, n_figures)
+    elif len(bound) >= LEAST_ROWS and model.points and answers is not None:
+        scores = _of_scores(model.points, answers, totals, n_figures)
     return {
         "drifted": [each["feature"] for each in moved],
         "features": reports,
-        "leaves": _of_leaves(model.trees[0], reached, n_figures) if len(bound) >= LEAST_ROWS else None,
+        "leaves": leaves,
+        "scores": scores,
     }
 
 
@@ -160,6 +177,15 @@ def _of_leaves(tree: Tree, reached: Array, n_figures: int) -> dict[str, Any]:
         for group in np.split(leaves, starts[1:])
     ]
     return {**stability(training, observed, n_figures), "bins": _with_shares(groups, training, observed)}
+
+
+def _of_scores(points: Points, answers: Array, totals: object, n_figures: int) -> dict[str, Any]:
+    if (found := read_bins(totals)) is None:
+        return {"status": "no_baseline", **_NO_FIGURES, "bins": []}
+    edges, training = found
+    observed, ranges = counts_up_to(points, answers, edges), zip([None, *edges], [*edges, None], strict=True)
+    bins = [{"kind": "range", "above": above, "up_to": up_to} for above, up_to in ranges]
+    return {**stability(training, observed, n_figures), "bins": _with_shares(bins, training, observed)}
 
 
 def _with_shares(bins: list[dict[str, Any]], training: Array, observed: Array) -> list[dict[str, Any]]:

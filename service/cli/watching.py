@@ -70,7 +70,13 @@ def drift(client: "Client", model: str, version: str, as_json: bool, **window: A
 def _comparison(found: "releases.Comparison") -> Iterator[str]:
     yield f"{found['model']}: version {found['from']} → {found['to']}"
     if rules := found["rules"]:
-        yield f"Rules: {', '.join(f'{count:,} {kind}' for kind, count in rules['counts'].items())}"
+        counts, base = (
+            ", ".join(f"{count:,} {kind}" for kind, count in rules["counts"].items()),
+            rules.get("base"),
+        )
+        if base:
+            yield f"Base points: {base['from']} → {base['to']}"
+        yield f"{'Lines' if base else 'Rules'}: {counts}"
         yield from (f"  removed  {rule['text']}" for rule in rules["removed"])
         yield from (f"  added    {rule['text']}" for rule in rules["added"])
         for pair in rules["changed"]:
@@ -144,6 +150,11 @@ def _flips(flips: "releases.Flips", noun: str) -> Iterator[str]:
             yield f"    {when}  " + (f"[{answer['action']}] {text}" if "action" in answer else str(text))
 
 
+def _score_bin(each: dict[str, Any]) -> tuple[str, str, str]:
+    ends = [f"{sign} {each[key]}" for sign, key in ((">", "above"), ("<=", "up_to")) if each[key] is not None]
+    return ", ".join(ends) or "any", f"{each['training']:.1%}", f"{each['observed']:.1%}"
+
+
 def _drift(found: "releases.Drift") -> Iterator[str]:
     def figure(value: float | None, form: str) -> str | None:
         return None if value is None else format(value, form)
@@ -160,6 +171,9 @@ def _drift(found: "releases.Drift") -> Iterator[str]:
         )
     if (leaves := found["leaves"]) and leaves["psi"] is not None:
         yield f"Across the rules: {leaves['status']} (psi {leaves['psi']:.3f})"
+    if (totals := found.get("scores")) and totals["psi"] is not None:
+        yield f"Across the scores: {totals['status']} (psi {totals['psi']:.3f})"
+        yield from table(("score", "in training", "now"), map(_score_bin, totals["bins"]))
     if judged := found.get("judgement"):
         shares = [
             (part, each["name"], figure(each["training"], ".1%"), figure(each["observed"], ".1%"))

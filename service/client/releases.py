@@ -71,6 +71,7 @@ class ProfitStep(TypedDict):
     approval_rate: float
     bad_rate: float | None
     profit: float
+    from_score: NotRequired[int | None]  # of a scorecard: the lowest score that is approved
     note: NotRequired[str]  # only in `current`
 
 
@@ -118,6 +119,7 @@ class RuleChanges(TypedDict):
     added: list[Rule]
     removed: list[Rule]
     changed: list[ChangedRule]
+    base: NotRequired[dict[str, float]]  # of two scorecards
     complete: bool
 
 
@@ -200,6 +202,7 @@ class Drift(TypedDict):
     drifted: list[str]
     features: list[FeatureDrift]
     leaves: Stability | None
+    scores: Stability | None
     judgement: dict[str, list[dict[str, Any]]] | None
     outcomes: dict[str, Any] | None
 

@@ -71,6 +71,7 @@ class RuleChangesSchema(Schema):
     added = _many(RuleSchema)
     removed = _many(RuleSchema)
     changed = _many(_sides("ChangedRule", fields.Nested, RuleSchema))
+    base = fields.Nested(_sides("ComparedBase", fields.Float), metadata=about("Only of two scorecards."))
     complete = fields.Boolean()
 
 

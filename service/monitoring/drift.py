@@ -8,6 +8,7 @@ import orjson
 
 from whytree.core.measure.stability import LEAST_ROWS, measure_drift
 from whytree.core.problems import InputError
+from whytree.core.tree.model import Model
 from whytree.service.access.caller import Caller
 from whytree.service.context import Service
 from whytree.service.decisions.packing import Packer, packer_of
@@ -68,12 +69,19 @@ def _report(
             "Widen the window, or ask again later."
         )
         nothing: dict[str, Any] = {"drifted": [], "features": [], "leaves": None, "outcomes": None}
-        return {"status": "too_few", "message": message, **counts, **nothing, "judgement": None}
+        return {
+            "status": "too_few",
+            "message": message,
+            **counts,
+            **nothing,
+            "scores": None,
+            "judgement": None,
+        }
     with service.db.read() as connection:
         packer = packer_of(connection, version.id)
     sent = [packer.unpack(row.packed)[0] for row in rows]
-    drift, metrics = measure_drift(model, sent), recipe_and_facts(service.db, version)[1]["metrics"] or {}
-    drift["judgement"] = judgement_shares(model, sent, metrics.get("training") or {})
+    metrics = recipe_and_facts(service.db, version)[1]["metrics"] or {}
+    drift = _measured(model, sent, metrics.get("training") or {})
     observed = [_observed(packer, row) for row in islice(window.with_outcomes(), _MOST_DECISIONS)]
     outcomes = accuracy_over_time(observed, period)
     outcomes["sampled"] = window.is_estimated or len(observed) == _MOST_DECISIONS
@@ -81,6 +89,17 @@ def _report(
     if counts["sampled"]:
         message += f" This is from a random sample of {len(rows)} decisions, drawn across the window."
     return {"status": status, "message": message, **counts, **drift, "outcomes": outcomes}
+
+
+def _measured(model: Model, sent: list[dict[str, Any]], at_training: dict[str, Any]) -> dict[str, Any]:
+    """A plain tree's report does not load the engine."""
+    if not (model.points or model.judgement.has_actions):
+        return measure_drift(model, sent) | {"judgement": None}
+    from whytree.core.compare.answers import Answers, Requests
+
+    answers = Answers(model, Requests([""] * len(sent), sent, [None] * len(sent)))
+    drift = measure_drift(model, sent, answers.values[answers.source], at_training.get("totals"))
+    return drift | {"judgement": judgement_shares(answers, at_training)}
 
 
 def _observed(packer: Packer, row: Row) -> Observed:
@@ -93,7 +112,9 @@ def _observed(packer: Packer, row: Row) -> Observed:
 def _verdict(drift: dict[str, Any]) -> tuple[str, str]:
     measured = sum(each["psi"] is not None for each in drift["features"])
     message = f"Drift in {len(drift['drifted'])} of the {measured} features that could be measured."
-    leaves_moved = drift["leaves"]["status"] == "drift"
-    if leaves_moved:
+    answers_moved = (drift["scores"] or drift["leaves"])["status"] == "drift"
+    if answers_moved and drift["scores"]:
+        message += " The scores are spread otherwise than those of the training rows."
+    elif answers_moved:
         message += " The decisions fall across the rules otherwise than the training rows did."
-    return "drift" if drift["drifted"] or leaves_moved else "stable", message
+    return "drift" if drift["drifted"] or answers_moved else "stable", message

@@ -90,7 +90,8 @@ class DriftSchema(Schema):
     sampled = fields.Boolean()
     drifted = fields.List(fields.String(), metadata=about("The features that drifted, the furthest first."))
     features = fields.List(fields.Nested(FeatureDriftSchema))
-    leaves = fields.Nested(StabilitySchema, allow_none=True)
+    leaves = fields.Nested(StabilitySchema, allow_none=True, metadata=about("Null for a scorecard."))
+    scores = fields.Nested(StabilitySchema, allow_none=True, metadata=about("Null unless it is a scorecard."))
     judgement = fields.Nested(
         JudgementSharesSchema, allow_none=True, metadata=about("Null without policy rules or bands.")
     )
@@ -113,7 +114,8 @@ class RuleFiguresSchema(Schema):
 class EvaluatedRuleSchema(RuleFiguresSchema):
     id = fields.Integer()
     text = fields.String()
-    prediction = fields.Raw()
+    prediction = fields.Raw(allow_none=True, metadata=about("Null in a scorecard."))
+    points = fields.Float(metadata=about("Only in a scorecard."))
     training = fields.Nested(RuleFiguresSchema)
 
 

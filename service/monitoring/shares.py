@@ -1,22 +1,19 @@
 """The share of decisions that each band, action and policy rule takes. It runs in a child."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from whytree.core.tree.judgement import ACTIONS
-from whytree.core.tree.model import Model
+
+if TYPE_CHECKING:
+    from whytree.core.compare.answers import Answers
 
 
-def judgement_shares(
-    model: Model, sent: Sequence[Mapping[str, Any]], at_training: Mapping[str, Any]
-) -> dict[str, Any] | None:
+def judgement_shares(answers: "Answers", at_training: Mapping[str, Any]) -> dict[str, Any] | None:
     """Worked out again from the requests, as an answer with no explanation names no rule."""
-    from whytree.core.compare.answers import Answers, Requests
-
-    if not model.judgement.has_actions:
+    model, made = answers.model, answers.decisions
+    if made is None:
         return None
-    made = Answers(model, Requests([""] * len(sent), sent, [None] * len(sent))).decisions
-    assert made
     bands, policy = model.judgement.bands, model.judgement.policy
     taken = {
         "bands": {band.name: made.bands == at for at, band in enumerate(bands)},

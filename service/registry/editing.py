@@ -73,7 +73,8 @@ def _editable(service: Service, version: VersionRef) -> VersionRef:
         )
         raise Problem(
             422,
-            f"{kind} cannot be edited. Train with `auto`, `cart`, `id3`, `c45` or `scorecard`, and edit that.",
+            f"{kind} cannot be edited. "
+            "Train with `auto`, `cart`, `id3`, `c45` or `scorecard`, and edit that.",
         )
     if recipe["dataset"] is None:
         raise Problem(

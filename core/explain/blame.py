@@ -112,7 +112,8 @@ def rare_sides(model: Model) -> dict[int, Side]:
         nodes = np.flatnonzero(tree.branch[1:] == 1) + 1
         cuts = tree.threshold[tree.parent[nodes]]
         nodes = nodes[~np.isnan(cuts) & (cuts != PRESENCE)]
-        risk, parents = tree.value[:, model.adverse_index], tree.parent[nodes]
+        risk = -tree.value[:, 0] if model.points else tree.value[:, model.adverse_index]
+        parents = tree.parent[nodes]
         rises = tree.weight[nodes] * (risk[nodes] - risk[parents])
         net += np.bincount(tree.feature[parents], rises, len(net))
         whole += np.bincount(tree.feature[parents], abs(rises), len(net))

@@ -47,7 +47,7 @@ class ChangeFinder:
         taken: list[int] = []
         while frontier:
             count, distance, node, changed, moves = heappop(frontier)
-            if taken and _repeats(changed, taken):
+            if taken and repeats(changed, taken):
                 continue
             index, children = ways_out.get(node) or self._way_out(node, outcome)
             if index == LEAF and moves:
@@ -68,7 +68,7 @@ class ChangeFinder:
         return self._ways_out[outcome].setdefault(node, (index, others))
 
 
-def _repeats(changed: int, taken: list[int]) -> bool:
+def repeats(changed: int, taken: list[int]) -> bool:
     """Whether these features include all those of a change that was found already."""
     for each in taken:  # noqa: SIM110 (a generator is slower)
         if changed & each == each:

@@ -19,11 +19,11 @@ from whytree.core.tree.tree import BLEND, Tree
 def shapley_values(model: Model, values: Sequence[float], output: int) -> tuple[float, Array]:
     """The answer when nothing is known, and what each feature adds. `output` is a column of `value`."""
     row = np.array(values)
-    bases, parts = zip(*(_of_tree(tree, row, output) for tree in model.trees), strict=True)
+    bases, parts = zip(*(shapley_of_tree(tree, row, output) for tree in model.trees), strict=True)
     return float(np.mean(bases)), np.mean(parts, axis=0)
 
 
-def _of_tree(tree: Tree, row: Array, output: int) -> tuple[float, Array]:
+def shapley_of_tree(tree: Tree, row: Array, output: int) -> tuple[float, Array]:
     parent, earlier = np.maximum(tree.parent, 0), tree.earlier_test
     payoff = np.where(tree.is_leaf, tree.value[:, output], 0.0)
     base = float(dot(payoff, _products(tree.share, parent)))

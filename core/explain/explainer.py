@@ -4,18 +4,23 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from itertools import filterfalse
+from itertools import filterfalse, islice
 from typing import Any
 
 import orjson
 
 from whytree.core.explain.blend_explanation import explain_blend
 from whytree.core.explain.blending import Blend, blend_of
+from whytree.core.explain.changes import MOST_CHANGES
 from whytree.core.explain.formulas import Formula, formula_of
 from whytree.core.explain.judged_changes import JudgedChanges
 from whytree.core.explain.layers import Layers
 from whytree.core.explain.memory import MOST_RULED_TEMPLATES, most_kept
 from whytree.core.explain.nodes import answer_of, support
+from whytree.core.explain.scorecard.answers import CardAnswers, Scored
+from whytree.core.explain.scorecard.cells import Card
+from whytree.core.explain.scorecard.changes import CardChanges
+from whytree.core.explain.scorecard.reasons import CardReasons
 from whytree.core.explain.steps import Step, StepInto, step_into
 from whytree.core.explain.templates import Template
 from whytree.core.explain.verdicts import Fired, Judge, Verdict
@@ -63,7 +68,11 @@ class Explainer:
         is_judged = model.classes and (model.judgement.has_actions or model.terms)
         self._judge = Judge(model) if is_judged else None
         self._policy = self._judge.policy if self._judge and model.judgement.policy else None
-        self._search = JudgedChanges(model, self._routers, self._judge.policy) if self._judge else None
+        self._card = card = Card(model) if model.points else None
+        if card:
+            self._card_answers, self._card_reasons = CardAnswers(model, card), CardReasons(model, card)
+        self._card_changes = CardChanges(model, card) if card and model.classes and not is_judged else None
+        self._search = JudgedChanges(model, self._routers, self._judge.policy, card) if self._judge else None
         self._ruled_templates: dict[tuple[int, Fired, str, str], Template] = {}
 
     def answer(
@@ -71,9 +80,11 @@ class Explainer:
     ) -> dict[str, Any]:
         """`{prediction, probabilities, warnings, explanation}`, ready for JSON and the caller's to keep.
 
-        A model with policy or bands adds `band` and `action`.
+        A model with policy or bands adds `band` and `action`, and a scorecard adds `score`.
         """
         row, leaf = self._place(features, explain, lang)
+        if self._card:
+            return self._from_card(self._card, row, explain, lang, encoded=False)
         return (
             self._from_blend(row, explain, lang)
             if leaf is None
@@ -85,7 +96,9 @@ class Explainer:
     ) -> tuple[str | float, list[Caveat], bytes]:
         """The prediction, the warnings, and the very bytes that `answer` would be as JSON, but sooner."""
         row, leaf = self._place(features, explain, lang)
-        if leaf is None:
+        if self._card:
+            answer = self._from_card(self._card, row, explain, lang, encoded=True)
+        elif leaf is None:
             answer = self._from_blend(row, explain, lang)
         elif row.warnings or leaf.formula or explain == "full" or _lacks_any(row.values, leaf.tested):
             answer = self._from_leaf(leaf, row, explain, lang)
@@ -105,13 +118,25 @@ class Explainer:
 
         None of them has a warning. Any row that needs a closer look is left out, for `encoded` to answer.
         """
-        if explain not in ("none", "standard") or len(self._routers) > 1:
+        if explain not in (
+            ("none", "standard") if self.model.is_one_tree else ("none",) if self._card else ()
+        ):
             return
         numbers, values = self._column_binder.bind(rows)
         if not len(numbers):
             return
         number_of = numbers.tolist()
         ruled = self._policy.fired_among(values) if self._policy else {}
+        if self._card:
+            by_total: dict[int, list[int]] = {}
+            for each, total in enumerate(self._card.totals(values).tolist()):
+                by_total.setdefault(total, []).append(each)
+            for total, fired, group in _by_rules(by_total.items(), ruled):
+                scored = self._card_answers.scored(total)
+                verdict = self._judge.verdict(scored.value, fired) if self._judge else None
+                answer = self._card_head(scored, [], verdict)
+                yield [number_of[each] for each in group], answer["prediction"], orjson.dumps(answer)
+            return
         for leaf_id, fired, group in _by_rules(self._routers[0].leaves(values), ruled):
             if leaf_id == BLEND or (leaf := self._leaf(leaf_id, lang)).formula:
                 continue
@@ -128,12 +153,12 @@ class Explainer:
     def _place(
         self, features: Mapping[str, object], explain: str, lang: str
     ) -> tuple[BoundRow, _Leaf | None]:
-        """The row, and its leaf unless it takes a blend."""
+        """The row, and its leaf unless it takes a blend or a scorecard."""
         if explain not in LEVELS:
             raise unknown("level of explanation", explain, LEVELS, "explain")
         wording_for(lang)
         row = self._binder.bind(features)
-        leaf = self._routers[0].leaf(row.values) if len(self._routers) == 1 else BLEND
+        leaf = self._routers[0].leaf(row.values) if self.model.is_one_tree else BLEND
         return row, None if leaf == BLEND else self._leaf(leaf, lang)
 
     def _kept(self, leaf: _Leaf, fired: Fired, explain: str, lang: str) -> Template | None:
@@ -167,14 +192,13 @@ class Explainer:
         self,
         explanation: dict[str, Any],
         verdict: Verdict,
-        steps: Sequence[Step],
+        path: Iterable[str],
         row: BoundRow,
         full: bool,
         lang: str,
     ) -> None:
         assert self._judge and self._search
-        wording = wording_for(lang)
-        self._judge.amend(explanation, verdict, (step.text_for(row, wording) for step in steps), lang)
+        self._judge.amend(explanation, verdict, path, lang)
         if full or verdict.outcome == self.model.adverse_index:
             explanation |= _judged_changes(self._layers, self._search, verdict, lang, row)
 
@@ -195,7 +219,8 @@ class Explainer:
         answer["explanation"] = explanation = _explain_leaf(leaf, row, bool(unknowns), lang)
         if verdict:
             explanation |= self._leaf_layers(leaf.id, lang).to_json(row)
-            self._add_judgement(explanation, verdict, leaf.steps, row, explain == "full", lang)
+            path = (step.text_for(row, wording_for(lang)) for step in leaf.steps)
+            self._add_judgement(explanation, verdict, path, row, explain == "full", lang)
         elif leaf.probabilities is not None:
             explanation |= self._layers.for_leaf(
                 self._leaf_layers(leaf.id, lang), row, explain == "full", lang
@@ -223,6 +248,45 @@ class Explainer:
         if explain == "full" and model.trees[0].formulas is None:
             explanation["contributions"] = self._layers.contributions(row, blend.value)
         return answer
+
+    def _from_card(self, card: Card, row: BoundRow, explain: str, lang: str, encoded: bool) -> dict[str, Any]:
+        answers, layers, full = self._card_answers, self._layers, explain == "full"
+        cells = card.cells_of(pieces := card.pieces_of(row.values))
+        scored, unknowns = answers.scored(total := card.total(cells)), answers.unknowns(pieces, cells)
+        verdict = self._verdict(scored.value, row)
+        answer = self._card_head(scored, self._warnings(row, unknowns, verdict, lang), verdict)
+        if explain == "none":
+            return answer
+        explanation, the_sum = answers.explanation(row, cells, unknowns, scored, lang, encoded)
+        if scored.outcome is not None:
+            explanation["sufficient"] = None
+            if scored.outcome == self.model.adverse_index:
+                reasons = self._card_reasons.of_row(pieces, cells, layers.sentences(lang))
+                explanation["reasons"] = [reason.to_json(row) for reason in reasons]
+                if note := layers.why_none(reasons, lang):
+                    explanation["reasons_note"] = note
+        if verdict:
+            self._add_judgement(explanation, verdict, [the_sum], row, full, lang)
+        elif self._card_changes and (full or "reasons" in explanation):
+            search = self._card_changes.in_order(row.values, pieces, total)
+            found = list(islice(search, MOST_CHANGES))
+            explanation |= layers.told(found, search.is_exact, row, lang)
+        if full:
+            explanation["contributions"] = answers.contributions(cells, scored)
+        answer["explanation"] = explanation
+        return answer
+
+    def _card_head(
+        self, scored: Scored, warnings: list[dict[str, Any]], verdict: Verdict | None
+    ) -> dict[str, Any]:
+        answer = {
+            "prediction": scored.prediction,
+            "probabilities": scored.probabilities and scored.probabilities.copy(),
+            "score": scored.score,
+            "warnings": warnings,
+            "explanation": None,
+        }
+        return self._judge.answer(answer, verdict) if self._judge and verdict else answer
 
     def _blend(self, values: Sequence[float]) -> Blend:
         return blend_of(self.model, [router.route(values) for router in self._routers], values)

@@ -12,11 +12,14 @@ from whytree.core.explain.blending import Blend, blend_of
 from whytree.core.explain.changes import MOST_CHANGES, Change, ChangeFinder
 from whytree.core.explain.input_moves import InputMoves, Moves
 from whytree.core.explain.moves import STAY, Move
+from whytree.core.explain.scorecard.cells import Card
+from whytree.core.explain.scorecard.changes import CardChanges, CardSearch
 from whytree.core.explain.verdicts import Fired, Verdict
 from whytree.core.tree.binding import BoundRow
 from whytree.core.tree.declarations import MOST_DECIMALS, Spread
 from whytree.core.tree.deriving import OfRow
 from whytree.core.tree.firing import Policy
+from whytree.core.tree.lines import score_range
 from whytree.core.tree.model import Model
 from whytree.core.tree.regions import Regions
 from whytree.core.tree.routing import Router
@@ -55,15 +58,36 @@ class _Trees:
         return blend_of(self.model, [router.route(values) for router in self._routers], values)
 
 
+class _Points:
+    """A scorecard under one cut-off. What stands for its leaf is how far the total is above the lowest."""
+
+    def __init__(self, model: Model, card: Card) -> None:
+        self.model, self._card, self._finder = model, card, CardChanges(model, card)
+        self._lowest = score_range(model)[0]
+
+    def leaf(self, values: Sequence[float]) -> int:
+        return self._card.total(self._card.cells_of(self._card.pieces_of(values))) - self._lowest
+
+    def outcome(self, leaf: int, values: Sequence[float]) -> int:
+        return self._finder.outcome(self._lowest + leaf)
+
+    def changes(self, leaf: int, values: Sequence[float], outcome: int) -> Iterator[Change]:
+        return self._finder.in_order(values, self._card.pieces_of(values), self._lowest + leaf)
+
+
 class JudgedChanges:
     """Make one per model and keep it."""
 
-    def __init__(self, model: Model, routers: Sequence[Router], policy: Policy) -> None:
+    def __init__(self, model: Model, routers: Sequence[Router], policy: Policy, card: Card | None) -> None:
         self.model = model = _as_searched(model)
         self.inputs, self._policy = InputMoves(model, policy), policy
-        self.own = self.accepting = _Trees(model, routers)
+
+        def under(cut: Model) -> _Trees | _Points:
+            return _Points(cut, card) if card else _Trees(cut, routers)
+
+        self.own = self.accepting = under(model)
         if (cut_off := accepted_below(model)) != model.threshold:
-            self.accepting = _Trees(replace(model, threshold=cut_off), routers)
+            self.accepting = under(replace(model, threshold=cut_off))
         self.tests_inputs_only = not any(each in model.terms for each in model.tested)
         self.refusing = {at for at, rule in enumerate(model.judgement.policy) if rule.action == "refuse"}
         ruled = [[test.feature for test in tests] for tests in policy.tests]
@@ -184,6 +208,8 @@ class _Search:
     def _extend(self, moves: Moves, pending: _Pending) -> None:
         values, changes = pending
         change = next(changes, None)
+        if isinstance(changes, CardSearch) and not changes.is_exact:
+            self.is_exact = False
         if change and (len(self._found) < MOST_CHANGES or len(change.moves) == 1):
             self._offer(
                 moves, self._judged.inputs.for_trees(change.moves, values, self._to_accept, self._alone)

@@ -65,8 +65,8 @@ class Layers:
         if regions.outcome[leaf] != model.adverse_index:
             return LeafLayers(regions.outcome[leaf], sufficient, None, None)
         blames = main_blames(model, self._tests_to(0, leaf, lang), box)
-        reasons = worded_reasons(model, self._sentences(lang), blames, self.usual_blames, self.rare_sides)
-        return LeafLayers(regions.outcome[leaf], sufficient, reasons, self._why_none(reasons, lang))
+        reasons = worded_reasons(model, self.sentences(lang), blames, self.usual_blames, self.rare_sides)
+        return LeafLayers(regions.outcome[leaf], sufficient, reasons, self.why_none(reasons, lang))
 
     def for_leaf(self, leaf: LeafLayers, row: BoundRow, full: bool, lang: str) -> dict[str, Any]:
         fields = leaf.to_json(row)
@@ -89,24 +89,24 @@ class Layers:
         )
         changes = self._worded(found, row, lang)
         if not is_exact:
-            note = self._sentences(lang).note("changes_may_not_be_cheapest" if found else none_found)
+            note = self.sentences(lang).note("changes_may_not_be_cheapest" if found else none_found)
             return {"changes": changes, "changes_note": note}
         if changes:
             return {"changes": changes}
         # An import may lack the ranges within which a change is sought.
         tested = (self._model.schema.features[index] for index in self._model.tested)
         is_sure = all(each.type == "category" or each.low is not None for each in tested)
-        note = self._sentences(lang).note(none if is_sure else none_found)
+        note = self.sentences(lang).note(none if is_sure else none_found)
         return {"changes": [], "changes_note": note}
 
     def of_blend(self, blend: Blend, row: BoundRow, lang: str) -> dict[str, Any]:
-        model, sentences = self._model, self._sentences(lang)
+        model, sentences = self._model, self.sentences(lang)
         fields: dict[str, Any] = {"sufficient": None}
         if int(model.choose(blend.value)) == model.adverse_index:
             blames = main_blames(model, self._tests_of_blend(blend, lang))
             reasons = worded_reasons(model, sentences, blames, self.usual_blames, self.rare_sides)
             fields["reasons"] = [reason.to_json(row) for reason in reasons]
-            if note := self._why_none(reasons, lang):
+            if note := self.why_none(reasons, lang):
                 fields["reasons_note"] = note
         return fields
 
@@ -127,7 +127,7 @@ class Layers:
         of_class = model.classes[output] if model.classes else None
         return {"class": of_class, "base": base, "output": float(value[output]), "values": values}
 
-    def _sentences(self, lang: str) -> Sentences:
+    def sentences(self, lang: str) -> Sentences:
         return self._languages.get(lang) or self._languages.setdefault(lang, Sentences(self._model, lang))
 
     @cached_property
@@ -170,15 +170,15 @@ class Layers:
                 index, {node: shares[node] / len(blend.routes) for node in route.nodes[1:]}, lang
             )
 
-    def _why_none(self, reasons: list[Reason], lang: str) -> str | None:
+    def why_none(self, reasons: list[Reason], lang: str) -> str | None:
         if reasons:
             return None
-        return self._sentences(lang).note(
+        return self.sentences(lang).note(
             "no_reasons_none_raised" if self._model.tested else "no_reasons_no_tests"
         )
 
     def _worded(self, changes: list[Change], row: BoundRow, lang: str) -> list[dict[str, Any]]:
-        features, sentences, worded = self._model.schema.features, self._sentences(lang), []
+        features, sentences, worded = self._model.schema.features, self.sentences(lang), []
         for moves, outcome in changes:
             prediction, values, steps = self._model.classes[outcome], {}, []
             for index, (value, _) in moves.items():

@@ -66,6 +66,7 @@ class Judge:
         return {
             "prediction": self._model.classes[verdict.outcome],
             "probabilities": of_trees["probabilities"],
+            **({"score": of_trees["score"]} if self._model.points else {}),
             "band": verdict.band.name if verdict.band else None,
             "action": verdict.action,
             "warnings": of_trees["warnings"],
@@ -73,7 +74,10 @@ class Judge:
         }
 
     def amend(self, explanation: dict[str, Any], verdict: Verdict, path: Iterable[str], lang: str) -> None:
-        """Turns the trees' explanation into that of the whole decision. `path` has a leaf's clauses."""
+        """Turns the trees' explanation into that of the whole decision.
+
+        `path` has a leaf's clauses, or the sentence with a scorecard's sum.
+        """
         if not verdict.fired and verdict.action != "refer":
             return
         rules, worded = self._model.judgement.policy, self._worded(lang)
@@ -116,7 +120,9 @@ class Judge:
         if not band or band.action == "accept":
             outcome = outcome_text(model.classes[verdict.trees_outcome])
             parts.append(wording.trees_alone.format(outcome=outcome))
-        if conditions := wording.conjunction.join(path):
+        if model.points:
+            parts.extend(path)
+        elif conditions := wording.conjunction.join(path):
             parts.append(wording.trees_path.format(conditions=conditions))
         return "".join(parts).strip()
 

@@ -56,6 +56,10 @@ class Wording:
     trees_agree: str
     trees_alone: str
     trees_path: str
+    card_gives: str
+    card_sum: str
+    card_total: str
+    card_term: str
 
     def rule(
         self, clauses: Iterable[str], prediction: str | float | Formula, values: Sequence[float] | None = None

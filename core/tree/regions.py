@@ -104,8 +104,8 @@ class Regions:
         span = slice(tree.route_start[parent], tree.route_start[parent + 1])
         is_member = np.full(n_categories, missing)
         is_member[tree.route_code[span]] = tree.route_branch[span] == branch
-        return Region(-math.inf, math.inf, _bits(is_member), missing)
+        return Region(-math.inf, math.inf, bits_of(is_member), missing)
 
 
-def _bits(flags: Array) -> int:
+def bits_of(flags: Array) -> int:
     return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")

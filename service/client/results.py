@@ -108,6 +108,8 @@ class Rule(TypedDict):
     conditions: list[Condition]
     prediction: Outcome
     probabilities: dict[str, float] | None
+    tree: NotRequired[int]
+    points: NotRequired[float]
     support: float
     text: str
 
@@ -132,11 +134,24 @@ class FiredRule(TypedDict):
     code: str | None
 
 
+class ScoredLine(TypedDict):
+    rule_id: int
+    conditions: list[Condition]
+    text: str
+    points: float
+
+
+class Points(TypedDict):
+    base: float
+    lines: list[ScoredLine]
+
+
 class Explanation(TypedDict):
     text: str
     rule_id: int | None
     support: float | None
     path: list[Step]
+    points: NotRequired[Points]
     reasons: NotRequired[list[Reason]]
     policy: NotRequired[list[FiredRule]]
     changes: NotRequired[list[Change]]
@@ -148,6 +163,7 @@ class Answer(TypedDict):
     version: int
     prediction: Outcome
     probabilities: dict[str, float] | None
+    score: NotRequired[float]
     band: NotRequired[str | None]
     action: NotRequired[Literal["accept", "refer", "refuse"]]
     warnings: list[Caveat]

@@ -46,6 +46,18 @@ class BlendPartSchema(Schema):
     text = fields.String()
 
 
+class ScoredLineSchema(Schema):
+    rule_id = fields.Integer(metadata=about("The line's `id` among the version's rules."))
+    conditions = fields.List(fields.Nested(ConditionSchema))
+    text = fields.String(metadata=about("The conditions, as this row met them."))
+    points = fields.Float(metadata=about("A whole number, or for a regression an amount of the target."))
+
+
+class PointsSchema(Schema):
+    base = fields.Float(metadata=about("With the lines' `points`, it adds up to `score` exactly."))
+    lines = fields.List(fields.Nested(ScoredLineSchema), metadata=about("One from each tree."))
+
+
 class ChangeSchema(Schema):
     set = fields.Dict(
         metadata=about("Send these values in place of the row's, and the answer is `prediction`.")
@@ -56,7 +68,9 @@ class ChangeSchema(Schema):
 
 class ContributionsSchema(Schema):
     of_class = fields.String(
-        data_key="class", allow_none=True, metadata=about("Whose probability `output` is.")
+        data_key="class",
+        allow_none=True,
+        metadata=about("Whose probability `output` is. Null if it is a score or a regression's number."),
     )
     base = fields.Float()
     output = fields.Float(metadata=about("`base` plus the `values`."))
@@ -65,18 +79,21 @@ class ContributionsSchema(Schema):
 
 class ExplanationSchema(OpenSchema):
     text = fields.String()
-    rule_id = fields.Integer(allow_none=True, metadata=about("Null for a blend."))
-    support = fields.Float(allow_none=True, metadata=about("Null for a blend."))
+    rule_id = fields.Integer(allow_none=True, metadata=about("Null for a blend or a scorecard."))
+    support = fields.Float(allow_none=True, metadata=about("Null for a blend or a scorecard."))
     path = fields.List(fields.Nested(StepSchema), metadata=about("For a blend, the tests its rules share."))
     blend = fields.List(
         fields.Nested(BlendPartSchema),
         metadata=about("Only from a forest, or from C4.5 meeting a missing value. Heaviest first."),
     )
+    points = fields.Nested(PointsSchema, metadata=about("Only from a scorecard, whose `path` is empty."))
     formula = fields.Nested(WorkedFormulaSchema, metadata=about("Only from a model tree."))
     sufficient = fields.List(
         fields.Nested(SufficientSchema),
         allow_none=True,
-        metadata=about("Enough to settle the class. Null for a referral, and a blend that no rule refused."),
+        metadata=about(
+            "Enough to settle the class. Null for a referral, and a blend or scorecard that no rule refused."
+        ),
     )
     reasons = fields.List(fields.Nested(ReasonSchema), metadata=about("Only for the adverse outcome."))
     reasons_note = fields.String(metadata=about("Why `reasons` is empty."))
@@ -94,6 +111,9 @@ class AnswerSchema(Schema):
     version = fields.Integer()
     prediction = fields.Raw(metadata=about("A class, always as a string; or a number."))
     probabilities = fields.Dict(keys=fields.String(), values=fields.Float(), allow_none=True)
+    score = fields.Float(
+        metadata=about("Only from a scorecard. A whole number; for a regression, the same as `prediction`.")
+    )
     band = fields.String(allow_none=True, metadata=about("Only from a version with bands or policy."))
     action = fields.String(
         validate=validate.OneOf(ACTIONS),

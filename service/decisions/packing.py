@@ -110,7 +110,7 @@ def _dictionary(version: VersionRef, explainer: Explainer) -> bytes:
 
 
 def _samples(version: VersionRef, explainer: Explainer) -> Iterator[bytes]:
-    """A decision for each leaf and policy rule that random rows reach, in each language."""
+    """A decision for each leaf, line and policy rule that random rows reach, in each language."""
     chance = random.Random(0)
     deadline = time.monotonic() + _SAMPLE_SECONDS
     seen, features = set[int | str | None](), list(_within_valid_ranges(explainer.model))
@@ -120,7 +120,10 @@ def _samples(version: VersionRef, explainer: Explainer) -> Iterator[bytes]:
         row = {feature.name: _invent(feature, chance) for feature in features}
         try:
             told = explainer.answer(row)["explanation"]
-            rules = {told["rule_id"], *(each["name"] for each in told.get("policy", ()))}
+            lines = told["points"]["lines"] if "points" in told else [told]
+            rules = {*(each["rule_id"] for each in lines), *(each["name"] for each in told.get("policy", ()))}
+            if "points" in told:
+                rules.update(f"reason {each['feature']}" for each in told.get("reasons", ()))
             if None not in rules and rules <= seen:
                 continue
             seen |= rules

@@ -35,6 +35,12 @@ def _substance(answer: dict[str, Any]) -> dict[str, Any]:
         "rule_id": explanation.get("rule_id"),
         "blend": [[part["tree"], part["rule_id"]] for part in explanation.get("blend") or ()],
     }
+    if "score" in answer:
+        lines = explanation["points"]["lines"] if explanation else ()
+        substance |= {
+            "score": answer["score"],
+            "lines": [[line["rule_id"], line["points"]] for line in lines],
+        }
     if "action" in answer:
         fired = [rule["name"] for rule in explanation.get("policy") or ()] if explanation else None
         substance |= {"band": answer["band"], "action": answer["action"], "policy": fired}

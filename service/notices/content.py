@@ -104,11 +104,15 @@ def _explain_again(decision: Decision, explainer: Explainer, lang: str) -> dict[
 
 
 def _grounds(model: Model, decision: Decision, explanation: dict[str, Any], lang: str) -> list[str]:
-    """The path in plain sentences, for a model with no adverse outcome, and so no reasons."""
-    if explanation["rule_id"] is None or explanation.get("formula"):
+    """The path or the lines in plain sentences, for a model with no adverse outcome, and so no reasons."""
+    if "points" in explanation:
+        steps = [step for line in explanation["points"]["lines"] for step in line["conditions"]]
+    elif explanation["rule_id"] is None or explanation.get("formula"):
         return []
+    else:
+        steps = explanation["path"]
     tests: dict[int, Allowed] = {}
-    for step in explanation["path"]:
+    for step in steps:
         index, value = model.schema.index_of[step["feature"]], step["value"]
         value = tuple(value) if isinstance(value, list) else value
         condition = Condition(step["feature"], step["op"], value, step["or_missing"])

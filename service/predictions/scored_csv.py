@@ -25,6 +25,7 @@ class ScoreWriter:
     ) -> None:
         self._writer = csv.writer(output)
         self._added = ["prediction", *(f"probability_{name}" for name in model.classes)]
+        self._added += ["score"] if model.points else []
         self._added += ["band", "action"] if model.judgement.has_actions else []
         self._added += ["rule_id", "explanation", "reasons"] if explain else []
         self._added += ["decision_id", "version"] if recorded else []

@@ -147,15 +147,14 @@ def _wanted(outputs: Any, is_binary: bool) -> dict[str, bool]:
 
 
 def _output_names(model: Model) -> tuple[str, ...]:
-    if model.judgement.has_actions:
-        return *_OF_A_CLASSIFIER, "band", "action"
-    return _OF_A_CLASSIFIER if model.classes else _OF_A_REGRESSION
+    names = (_OF_A_CLASSIFIER if model.classes else _OF_A_REGRESSION) + (("score",) if model.points else ())
+    return (*names, "band", "action") if model.judgement.has_actions else names
 
 
 def _described(name: str, classes: tuple[str, ...], rows: int) -> dict[str, Any]:
     if name == "probabilities":
         return {"name": name, "datatype": "FP64", "shape": [rows, len(classes)]}
-    datatype = "FP64" if name == "prediction" and not classes else "BYTES"
+    datatype = "FP64" if name == "score" or (name == "prediction" and not classes) else "BYTES"
     return {"name": name, "datatype": datatype, "shape": [len(classes) if name == "classes" else rows]}
 
 
@@ -163,6 +162,8 @@ def _cells(name: str, classes: tuple[str, ...], answers: list[tuple[dict[str, An
     match name:
         case "prediction":
             return [answer["prediction"] for answer, _ in answers]
+        case "score":
+            return [float(answer["score"]) for answer, _ in answers]
         case "probabilities":
             return [answer["probabilities"][each] for answer, _ in answers for each in classes]
         case "classes":

@@ -8,6 +8,7 @@ from whytree.core.explain.wording import Also, wording_for
 from whytree.core.tree.conditions import Condition
 from whytree.core.tree.model import Model
 from whytree.service.access.caller import Caller
+from whytree.service.console.scorecard import waterfall
 from whytree.service.context import Service
 from whytree.service.decisions.followups import describe
 from whytree.service.decisions.record import find_decision
@@ -35,7 +36,8 @@ def read_decision(service: Service, caller: Caller, decision_id: str, lang: str)
         "replay": replayed,
         "warnings": answer["warnings"],
         "explanation": explanation,
-        "steps": [_step(model, step, lang) for step in explanation.get("path", ())],
+        "waterfall": waterfall(model, explanation),
+        "steps": [_step(model, step, lang) for step in explanation.get("path") or ()],
         "sent": [_sent(model, name, value, lang) for name, value in decision.features.items()],
     }
 

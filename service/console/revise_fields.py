@@ -12,6 +12,7 @@ from whytree.core.tree.model import Model
 from whytree.service.console.field_texts import as_listed, listed, number_in, reworded, text_of
 from whytree.service.console.filters import exact
 from whytree.service.console.language import _
+from whytree.service.console.scorecard import scores_of_bands
 
 Row = dict[str, Any]
 Features = Mapping[str, Mapping[str, Any]]
@@ -23,6 +24,7 @@ _CONTROLS = {
     "when": ("feature", "op", "value", "or_missing"),
     "bands": ("name", "from", "action"),
 }
+_IN_POINTS = ("name", "from_score", "action")  # A scorecard's band.
 _LISTS = ("derived", "ranges", "policy", "bands")
 _NEVER_BLANK = ("action", "op", "was")
 _ENDS = ("min", "max")
@@ -31,6 +33,9 @@ _ENDS = ("min", "max")
 def draft_of_version(model: Model, features: Features) -> Row:
     """`features` is as the version's settings have it, without what was inferred."""
     judgement = model.judgement
+    starts = [{"from_score": _text(lowest)} for lowest, _highest in scores_of_bands(model)] or [
+        {"from": _text(each.start)} for each in judgement.bands
+    ]
     return {
         "adverse": model.adverse or "",
         "threshold": "" if judgement.first_start("refuse") else _text(model.threshold),
@@ -52,7 +57,8 @@ def draft_of_version(model: Model, features: Features) -> Row:
             for rule in judgement.policy
         ],
         "bands": [
-            {"name": each.name, "from": _text(each.start), "action": each.action} for each in judgement.bands
+            {"name": each.name, **start, "action": each.action}
+            for each, start in zip(judgement.bands, starts, strict=True)
         ],
     }
 
@@ -94,6 +100,11 @@ def mistakes_in(draft: Row) -> Iterator[tuple[str, str]]:
             if row[key] and row[key] in seen:
                 yield f"{kind}.{at}.{key}", _("%(name)s is here twice. Keep one.", name=row[key])
             seen.add(row[key])
+    for at, row in enumerate(draft["bands"]):
+        is_last = at == len(draft["bands"]) - 1
+        if "from_score" in row and bool(row["from_score"].strip()) == is_last:
+            open_ended = _("The last band takes all the lower scores. Leave this empty, or add a band below.")
+            yield f"bands.{at}.from_score", open_ended if is_last else _("Fill this in, or remove the row.")
     for at, rule in enumerate(draft["policy"]):
         if not rule["when"]:
             yield f"policy.{at}.when", _("A rule needs at least one condition.")
@@ -123,7 +134,8 @@ def control_of(field: str | None, draft: Row) -> str | None:
             if field == f"features.{row['feature']}{ending}":
                 return f"ranges.{at}.{key}"
     controls = dict(fields_of(draft))
-    return next((each for each in (f"{field}.from", f"{field}.value") if each in controls), field)
+    likely = (f"{field}.{key}" for key in ("from", "from_score", "value"))
+    return next((each for each in likely if each in controls), field)
 
 
 def _text(value: object) -> str:
@@ -137,7 +149,10 @@ def _rows(fields: Mapping[str, str], kind: str) -> list[Row]:
             number, _dot, rest = control.removeprefix(f"{kind}.").partition(".")
             by_number.setdefault(number, {})[rest] = text
     rows: list[Row] = [
-        {key: own.get(key, "") for key in _CONTROLS[kind]}
+        {
+            key: own.get(key, "")
+            for key in (_IN_POINTS if kind == "bands" and "from_score" in own else _CONTROLS[kind])
+        }
         | ({"when": _rows(own, "when")} if kind == "policy" else {})
         for own in by_number.values()
     ]
@@ -162,8 +177,17 @@ def _settings(draft: Row, model: Model, features: Features) -> dict[str, Any]:
             }
             for row in draft["policy"]
         ],
-        "bands": [{**row, "from": number_in(row["from"])} for row in draft["bands"]],
+        "bands": [_band(row, len(draft["bands"]) == 1) for row in draft["bands"]],
     }
+
+
+def _band(row: Row, is_alone: bool) -> dict[str, Any]:
+    band = {"name": row["name"], "action": row["action"]}
+    if "from_score" not in row:
+        return band | {"from": number_in(row["from"])}
+    if row["from_score"].strip():
+        return band | {"from_score": number_in(row["from_score"])}
+    return band | {"from": 0} if is_alone else band
 
 
 def _condition(row: Row) -> dict[str, Any]:

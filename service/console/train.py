@@ -98,7 +98,9 @@ def _opening_values(datasets: list[dict[str, Any]]) -> dict[str, str]:
             values["algorithm"] = previous.get("algorithm") or "auto"
             if any(each["id"] == previous.get("dataset") for each in datasets):
                 values["dataset"] = previous["dataset"] or ""
-    return values | {name: request.args[name] for name in ("dataset", "model") if request.args.get(name)}
+    return values | {
+        name: request.args[name] for name in ("dataset", "model", "algorithm") if request.args.get(name)
+    }
 
 
 def _start(draft: Draft, form: Form) -> str | None:

@@ -14,7 +14,8 @@ from whytree.service.access.guard import current_caller
 from whytree.service.base.errors import Problem
 from whytree.service.console.guard import Pages
 from whytree.service.console.language import _, current_language
-from whytree.service.console.tree_cards import TreeCards
+from whytree.service.console.scorecard import card_table
+from whytree.service.console.tree_cards import TreeCards, check_is_tree
 from whytree.service.console.tree_drafts import NO_EDITS, load_draft
 from whytree.service.registry.candidates import list_candidates
 from whytree.service.registry.catalog import show_version
@@ -39,6 +40,14 @@ def loaded_model(model: str, ref: str, draft: str = NO_EDITS) -> Model:
         return load_draft(model, ref, draft).model
     service = current_service()
     return explainer_of(service, find_version(service.db, current_caller(), "read", model, ref).id).model
+
+
+def card_of(version: dict[str, Any], draft: str = NO_EDITS) -> dict[str, Any] | None:
+    """A scorecard's table. No other model is loaded, since a large one would hold up its page."""
+    if not version.get("scorecard"):
+        return None
+    named = version["model"], str(version["version"])
+    return card_table(loaded_model(*named, draft), current_language(), loaded_model(*named))
 
 
 @pages.get(_NODES)
@@ -78,6 +87,7 @@ def why(model: str, ref: str, node: int) -> str:
     service = current_service()
     version, tree = show_version(service.db, current_caller(), model, ref), _chosen_tree()
     number = str(version["version"])
+    check_is_tree(trained := loaded_model(model, number))
     try:
         found = list_candidates(
             service, current_caller(), model, number, str(node), tree=tree, limit=sys.maxsize - 1, cursor=0
@@ -92,7 +102,6 @@ def why(model: str, ref: str, node: int) -> str:
         (each for each in found["items"] if each["branches"]),
         key=lambda each: (-float(f"{each[score]:.9g}"), not each["chosen"]),
     )
-    trained = loaded_model(model, number)
     rivals = [
         {**each, "score": each[score], "test": test_text(trained, each["branches"][0])}
         for place, each in enumerate(ranked)

@@ -20,8 +20,14 @@ _CARDS_AHEAD = 48
 _MOST_KEYS = 20
 
 
+def check_is_tree(model: Model) -> None:
+    if model.points:
+        raise not_found("A scorecard has lines in place of nodes. They are on the version's page.")
+
+
 class TreeCards:
     def __init__(self, model: Model, tree: int) -> None:
+        check_is_tree(model)
         self.model, self.tree = model, tree_of(model, tree)
         self._writer = CardWriter(model, self.tree, self.tree.max_depth)
         self._wording = wording_for(current_language())

@@ -1,4 +1,4 @@
-"""Editing the tree: the controls of a node, and the page that shows a draft before it is saved."""
+"""Editing a node of a tree or the points of a scorecard, and the page that shows the unsaved draft."""
 
 import math
 import secrets
@@ -12,12 +12,12 @@ from whytree.core.problems import InputError
 from whytree.core.table.numbers import parse_number
 from whytree.core.tree.model import Model
 from whytree.service.access.guard import current_caller
-from whytree.service.base.errors import Problem
+from whytree.service.base.errors import Problem, not_found
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
 from whytree.service.console.language import _
-from whytree.service.console.tree import loaded_model, test_text
-from whytree.service.console.tree_cards import TreeCards
+from whytree.service.console.tree import card_of, loaded_model, test_text
+from whytree.service.console.tree_cards import TreeCards, check_is_tree
 from whytree.service.console.tree_drafts import NO_EDITS, edits_in, load_draft, name_of
 from whytree.service.registry.catalog import show_version
 from whytree.service.registry.editing import candidates_after, edit, find_editable
@@ -42,15 +42,43 @@ def page(model: str, ref: str, draft: str) -> Response | tuple[str, int]:
             note = EditRequestSchema().load({"edits": edits, **form.filled("note")})["note"]
             made = edit(service, caller, model, ref, edits, note, form.values.get("once"))
             return go_to(url_for("console.version.show", model=model, ref=made["version"]))
+    version = show_version(service.db, caller, model, ref)
     shown = render_template(
         "tree/draft.html",
-        version=show_version(service.db, caller, model, ref),
+        version=version,
+        card=card_of(version, draft),
         preview=load_draft(model, ref, draft).preview,
         draft=draft,
         undone=name_of(edits[:-1]) if edits[:-1] else NO_EDITS,
         form=form,
     )
     return shown, form.status
+
+
+@pages.route("/points", methods=["GET", "POST"])
+@pages.needs("train")
+def points(model: str, ref: str, draft: str) -> Response | tuple[str, int]:
+    number = str(find_editable(current_service(), current_caller(), model, ref).number)
+    version = show_version(current_service().db, current_caller(), model, number)
+    if (card := card_of(version, draft)) is None:
+        raise not_found("Only a scorecard has points. To edit a tree, choose a node on the version's page.")
+    form = Form()
+    if request.method == "POST":
+        edits = [*edits_in(draft), *(asked := _changed_points(form, card))]
+        if not form.errors:
+            with form.catching():
+                if not asked:
+                    raise InputError(_("No line's points were changed."))
+                load_draft(model, number, longer := name_of(edits))
+                return go_to(url_for(".page", model=model, ref=number, draft=longer))
+            controls = {f"edits.{at}": f"points.{each['node']}" for at, each in enumerate(edits)}
+            form.errors = {
+                controls.get(".".join(str(field).split(".")[:2]), field): each
+                for field, each in form.errors.items()
+            }
+    return render_template(
+        "scorecard/edit.html", version=version, card=card, draft=draft, form=form
+    ), form.status
 
 
 @pages.route("/controls/<int:node>", methods=["GET", "POST"])
@@ -91,10 +119,10 @@ def controls(model: str, ref: str, draft: str, node: int) -> Response | str:
 @pages.get("/candidates/<int:node>")
 @pages.needs("train")
 def candidates(model: str, ref: str, draft: str, node: int) -> str:
+    check_is_tree(shown := loaded_model(model, ref))
     document = None if draft == NO_EDITS else load_draft(model, ref, draft).document
     found = candidates_after(current_service(), current_caller(), model, ref, document, node)
     best = sorted((each for each in found if each["branches"]), key=lambda each: -each["impurity_decrease"])
-    shown = loaded_model(model, ref)
     offers = [
         (
             test_text(shown, first := each["branches"][0]),
@@ -104,6 +132,19 @@ def candidates(model: str, ref: str, draft: str, node: int) -> str:
         for each in best[:_MOST_CANDIDATES]
     ]
     return render_template("tree/candidates.html", offers=offers)
+
+
+def _changed_points(form: Form, card: dict[str, Any]) -> list[dict[str, Any]]:
+    edits = []
+    for line in (line for _name, lines in card["groups"] for line in lines):
+        control = f"points.{line['id']}"
+        if control not in form.values:
+            continue
+        if isinstance(typed := _number(form.values[control].replace("−", "-")), str):
+            form.refuse(control, _("Give the points as a number, such as 12 or -5."))
+        elif typed != line["points"]:
+            edits.append({"node": line["id"], "points": typed})
+    return edits
 
 
 def _asked(form: Form, model: Model, moved: str | None) -> dict[str, Any]:
@@ -125,7 +166,7 @@ def _asked(form: Form, model: Model, moved: str | None) -> dict[str, Any]:
             value = _compared(model, name, typed.get("value", "").strip())
             return {"split": {"feature": name, "op": op, "value": value, "or_missing": "or_missing" in typed}}
         case "grow":
-            return {"grow": {name: _limit(text) for name, text in form.filled(*_GROWTH_LIMITS).items()}}
+            return {"grow": {name: _number(text) for name, text in form.filled(*_GROWTH_LIMITS).items()}}
     raise InputError(_("Choose an edit."))
 
 
@@ -137,7 +178,7 @@ def _compared(model: Model, name: str | None, text: str) -> str | list[str]:
     return [each.strip() for each in text.replace("，", ",").split(",") if each.strip()]
 
 
-def _limit(text: str) -> float | str:
+def _number(text: str) -> float | str:
     number = parse_number(text.strip())
     return (
         text

@@ -16,6 +16,7 @@ from whytree.service.access.guard import current_caller
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages
 from whytree.service.console.language import current_language
+from whytree.service.console.scorecard import card_table, waterfall
 from whytree.service.console.tree import loaded_model
 from whytree.service.console.try_inputs import Input, inputs_of, label_of
 from whytree.service.predictions.deciding import Decider
@@ -55,8 +56,12 @@ def page(model: str, ref: str) -> str:
             form.refuse(inputs[error.field].control if error.field in inputs else None, str(error))
         else:
             outcome = _outcome(trained, inputs, answer) | {"derived": _derived(trained, features)}
-    template = "tree/outcome.html" if "HX-Request" in request.headers else "tree/try.html"
-    return render_template(template, version=version, form=form, inputs=inputs, outcome=outcome)
+    if "HX-Request" in request.headers:
+        return render_template("tree/outcome.html", form=form, outcome=outcome)
+    card = card_table(trained, current_language())
+    return render_template(
+        "tree/try.html", version=version, form=form, inputs=inputs, outcome=outcome, card=card
+    )
 
 
 def _derived(model: Model, features: dict[str, str | None]) -> list[tuple[str, str, object]]:
@@ -83,7 +88,8 @@ def _own_action(model: Model, answer: dict[str, Any]) -> str:
 def _outcome(model: Model, inputs: dict[str, Input], answer: dict[str, Any]) -> dict[str, Any]:
     explanation = answer["explanation"]
     lit: dict[int, dict[int, float]] = {}
-    for rule in explanation.get("blend") or [{"tree": 0, "rule_id": explanation["rule_id"], "weight": 1}]:
+    alone = [] if model.points else [{"tree": 0, "rule_id": explanation["rule_id"], "weight": 1}]
+    for rule in explanation.get("blend") or alone:
         lit.setdefault(rule["tree"], {})[rule["rule_id"]] = rule["weight"] * len(model.trees)
     chances = [
         {"name": name, "share": share, "text": percent_text(share), "colour": palette.class_colour(index)}
@@ -97,6 +103,7 @@ def _outcome(model: Model, inputs: dict[str, Input], answer: dict[str, Any]) -> 
     return {
         **answer,
         "lit": lit,
+        "waterfall": waterfall(model, explanation),
         "own_action": _own_action(model, answer) if model.judgement.has_actions else None,
         "adverse": model.adverse,
         "threshold": model.threshold,

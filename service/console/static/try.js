@@ -1,13 +1,19 @@
-// Ties the form of a case to its outcome and to the tree.
+// Ties the form of a case to its outcome and to the tree or the scorecard.
 
 import { element } from "./tree-drawing.js";
-import { light } from "./tree.js";
 
 const form = document.getElementById("case");
 const outcome = document.getElementById("outcome");
+const tree = document.getElementById("tree") && import("./tree.js");
 
 function showOutcome() {
-  light(JSON.parse(outcome.querySelector("[data-lit]")?.dataset.lit ?? "{}"));
+  const { lit = "{}", lines = "[]" } = outcome.querySelector("[data-lit]")?.dataset ?? {};
+  tree?.then(({ light }) => light(JSON.parse(lit)));
+  const met = JSON.parse(lines).map(String);
+  for (const row of document.querySelectorAll("[data-line]")) {
+    if (met.includes(row.dataset.line)) row.setAttribute("aria-current", true);
+    else row.removeAttribute("aria-current");
+  }
   // The form is never swapped, or it would lose the caret.
   for (const old of form.querySelectorAll(".field-error, .note.error")) old.remove();
   for (const control of form.querySelectorAll("[aria-invalid]")) control.removeAttribute("aria-invalid");

@@ -7,6 +7,7 @@ from whytree.core.tree.faults import is_number
 from whytree.core.tree.judgement import ACTIONS
 from whytree.core.tree.model import Model
 from whytree.service.console.revise_fields import condition_row
+from whytree.service.console.scorecard import scores_of_bands
 
 _TABLES = {"bands": "name", "policy": "name", "actions": "action"}
 
@@ -35,6 +36,7 @@ def judgement_panel(model: Model, version: dict[str, Any], lang: str) -> dict[st
             (band, end, figures["bands"].get(band.name))
             for band, end in zip(judgement.bands, [*ends, None], strict=False)
         ],
+        "scores": scores_of_bands(model),
         "actions": [(each, figures["actions"][each]) for each in ACTIONS if each in figures["actions"]],
     }
 

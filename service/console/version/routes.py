@@ -11,7 +11,8 @@ from whytree.service.access.guard import current_caller
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages
 from whytree.service.console.language import current_language
-from whytree.service.console.tree import loaded_model
+from whytree.service.console.tree import card_of, loaded_model
+from whytree.service.console.tree_cards import check_is_tree
 from whytree.service.console.version import figures
 from whytree.service.console.version.judgement import judgement_panel
 from whytree.service.console.version.pixels import pixel_grid
@@ -47,7 +48,9 @@ class _Stakes(Schema):
 def show(model: str, ref: str) -> str:
     version = show_version(current_service().db, current_caller(), model, ref)
     part, scores = figures.best_scores(version)
-    return render_template("version/page.html", version=version, part=part, scores=scores, formats=FORMATS)
+    return render_template(
+        "version/page.html", version=version, part=part, scores=scores, formats=FORMATS, card=card_of(version)
+    )
 
 
 @pages.get("/scores")
@@ -91,6 +94,9 @@ def profit(model: str, ref: str) -> str:
 @pages.get("/rules")
 @pages.needs("read")
 def rules(model: str, ref: str) -> str:
+    version = show_version(current_service().db, current_caller(), model, ref)
+    if version.get("scorecard"):
+        check_is_tree(loaded_model(model, str(version["version"])))
     given = {name: value for name, value in request.args.items() if value}
     form, table = Form(given), None
     with form.catching():

@@ -4,8 +4,16 @@ A parameter is a field, so an estimator that was pickled before it existed has i
 """
 
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from whytree.core.estimators.base import Classifier, Monotone, Regressor
+from whytree.core.problems import InputError
+from whytree.core.table.table import Array, Column
+from whytree.core.tree.scoring import align, totals_of
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -152,6 +160,31 @@ class ScorecardClassifier(Classifier, _Card):
     base_score: float = 600
     base_odds: float = 50
     points_to_double: float = 20
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _target(self, name: str, y: Array) -> Column:
+        target = super()._target(name, y)
+        if (count := len(self.classes_)) > 2:  # scikit-learn's tools look for the first sentence.
+            raise InputError(
+                f"Only binary classification is supported. y has {count:,} classes, so make it say whether a "
+                "row is of the class that matters, or use AutoTreeClassifier.",
+                "y",
+            )
+        if count < 2:
+            raise InputError(
+                "y has only one class, and a scorecard tells two apart. Add rows of the other.", "y"
+            )
+        return target
+
+    def predict_score(self, X: Any) -> Array:
+        """Each row's whole score. The higher, the less likely is `adverse`, or else the rarer class."""
+        check_is_fitted(self)
+        table = self._checked_table(self._cells(X, reset=False))
+        return totals_of(self.model_, align(self.model_, table), np.arange(table.n_rows), self.n_jobs)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -73,7 +73,15 @@ def _our_own(
         )
     model: Model = estimator.model_
     target = model.target if target == "y" else target
-    name_of = dict(zip(model.schema.index_of, _names(estimator, given, target), strict=True))
+    fitted_as = [each.name for each in model.sendable]
+    names, judgement = _names(estimator, given, target), model.judgement
+    if names != fitted_as and (judgement.derived or judgement.policy):
+        raise InputError(
+            "Its formulas or policy rules use the names that it was fitted with. Leave `feature_names` out, or "
+            "fit it on a data frame with those names.",
+            "feature_names",
+        )
+    name_of = {name: name for name in judgement.derived} | dict(zip(fitted_as, names, strict=True))
     features = tuple(replace(each, name=name_of[each.name]) for each in model.schema.features)
     model = replace(
         model,
@@ -82,6 +90,11 @@ def _our_own(
         declared={name_of[name]: each for name, each in model.declared.items()},
         spreads={name_of[name]: each for name, each in model.spreads.items()},
         baselines={name_of[name]: each for name, each in model.baselines.items()},
+        directions=replace(
+            model.directions,
+            ways={name_of[name]: each for name, each in model.directions.ways.items()},
+            places={name_of[name]: each for name, each in model.directions.places.items()},
+        ),
     )
     said = declare(adverse, None, None, classes=model.classes, types={it.name: it.type for it in features})
     if said.adverse in (None, model.adverse):

@@ -40,6 +40,11 @@ def candidates(
     prune_table: Table | None = None,
 ) -> list[dict[str, Any]]:
     """An entry per feature that the tree may test. `request` and `params` are those that made `model`."""
+    if model.points:
+        raise InputError(
+            "A scorecard's lines are fitted together, so no split won against other candidates. Its rules give "
+            "each line's points and rows, and its `importances` what each feature counts for."
+        )
     if not 0 <= tree < len(model.trees):
         raise InputError(f"`tree` must be from 0 to {len(model.trees) - 1}.", "tree")
     grown = model.trees[tree]

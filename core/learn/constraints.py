@@ -20,6 +20,7 @@ from whytree.core.tree.directions import (
     places_in_order,
 )
 from whytree.core.tree.model import Model
+from whytree.core.tree.schema import Feature
 
 _PLAINLY_AGAINST = 3.0  # In standard errors.
 _SPARE_DEPTH = 3  # Beyond that of a balanced tree.
@@ -128,7 +129,8 @@ def constraint_warnings(sample: Sample, algorithm: str, params: Params, model: M
         elif sign and name not in named and (turn := trends.turn(index)):
             message = (
                 f"The data turn: {what} is {'highest' if turn[1] else 'lowest'} where {name!r} is about "
-                f"{feature.to_json(turn[0])}. The tree takes it as {ways[name]} throughout. {cure}"
+                f"{feature.to_json(_about(turn[0], feature))}. The {'scorecard' if model.points else 'tree'} takes it as "
+                f"{ways[name]} throughout. {cure}"
             )
             found.append(Caveat("direction_turns", name, message))
     outcomes = data.outcome[sample.rows]
@@ -140,3 +142,7 @@ def constraint_warnings(sample: Sample, algorithm: str, params: Params, model: M
         )
         found.append(Caveat("constraints_leave_no_split", None, message))
     return found
+
+
+def _about(value: float, feature: Feature) -> float:
+    return value if feature.type == "date" or value.is_integer() else float(f"{value:.4g}")

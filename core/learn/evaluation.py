@@ -12,11 +12,15 @@ from whytree.core.problems import Caveat, InputError
 from whytree.core.table.numbers import json_number
 from whytree.core.table.table import Array, Column, Table
 from whytree.core.tree.model import Model
-from whytree.core.tree.scoring import align, find_visits
+from whytree.core.tree.scoring import Columns, align, find_visits
+from whytree.core.tree.tree import Tree
 
 
 def evaluate(model: Model, table: Table, *, weight: str | None = None, tree: int = 0) -> dict[str, Any]:
-    """`{rows, metrics, rules, warnings}`. A forest is scored whole, and the rules are those of `tree`."""
+    """`{rows, metrics, rules, warnings}`. A forest is scored whole, and the rules are those of `tree`.
+
+    A scorecard's rules are all its lines.
+    """
     chosen = tree_of(model, tree)
     if model.target not in table:
         raise InputError(
@@ -24,17 +28,16 @@ def evaluate(model: Model, table: Table, *, weight: str | None = None, tree: int
         )
     labelled, target, weights = labelled_rows(table, model.target, model.classes, weight, "dataset")
     columns, rows = align(model, labelled), np.flatnonzero(weights > 0)
-    position, leaf, share = find_visits(chosen, columns, rows)
-    truth, weighed = target.values[rows][position], share * weights[rows][position]
-    counts, totals = (np.bincount(leaf, amounts, chosen.n_nodes) for amounts in (share, weighed))
-    amounts = (truth == code for code in range(len(model.classes))) if model.classes else [truth]
-    sums = np.column_stack([np.bincount(leaf, weighed * each, chosen.n_nodes) for each in amounts])
-    outcomes = sums / np.where(totals > 0, totals, 1.0)[:, None]
+    # A scorecard's ids run on through its trees, as these counts then do.
+    trees = model.trees if model.points else (chosen,)
+    counted = [_counted(model, each, columns, rows, target.values[rows], weights[rows]) for each in trees]
+    counts, outcomes = (np.concatenate(each) for each in zip(*counted, strict=True))
+    in_training = np.concatenate([each.in_training for each in trees])
     scored = [
         {
-            **{key: rule[key] for key in ("id", "text", "prediction")},
+            **{key: rule[key] for key in ("id", "tree", "text", "prediction", "points") if key in rule},
             **_figures(model, counts[rule["id"]], len(rows), outcomes[rule["id"]]),
-            "training": _figures(model, rule["support"], chosen.samples[0], chosen.in_training[rule["id"]]),
+            "training": _figures(model, rule["support"], chosen.samples[0], in_training[rule["id"]]),
         }
         for rule in rules(model, tree)
     ]
@@ -46,6 +49,18 @@ def evaluate(model: Model, table: Table, *, weight: str | None = None, tree: int
         warnings.append(Caveat("missing_weight", weight, message))
     metrics = score_table(model, labelled, weight)
     return {"rows": len(rows), "metrics": metrics, "rules": scored, "warnings": warnings}
+
+
+def _counted(
+    model: Model, tree: Tree, columns: Columns, rows: Array, truth: Array, weights: Array
+) -> tuple[Array, Array]:
+    """By node, the rows that end there, and their shares of the classes or their mean."""
+    position, leaf, share = find_visits(tree, columns, rows)
+    truth, weighed = truth[position], share * weights[position]
+    counts, totals = (np.bincount(leaf, amounts, tree.n_nodes) for amounts in (share, weighed))
+    amounts = (truth == code for code in range(len(model.classes))) if model.classes else [truth]
+    sums = np.column_stack([np.bincount(leaf, weighed * each, tree.n_nodes) for each in amounts])
+    return counts, sums / np.where(totals > 0, totals, 1.0)[:, None]
 
 
 def _figures(model: Model, count: float, total: float, outcome: Array) -> dict[str, Any]:

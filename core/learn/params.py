@@ -246,7 +246,7 @@ def _scorecard(task: Task) -> dict[str, Param]:
 
 
 def scale_of(algorithm: str, params: Mapping[str, Any]) -> Odds | None:
-    """What a score will mean, before there is a card. It does not know the class that the score counts against."""
+    """What a score will mean, before there is a card. The class that it counts against is not known yet."""
     if algorithm != "scorecard":
         return None
     given = {name: params[name] for name in SCALE_RANGES if name in params}

@@ -1,4 +1,4 @@
-"""What keeping to one small tree cost: its score beside a stronger model's, and beside smaller trees'."""
+"""What keeping to one small tree cost: its score beside a stronger model's, a scorecard's and smaller trees'."""
 
 import math
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ def readability_cost(
     metric = "r2" if not model.classes else "auc" if len(model.classes) == 2 else "accuracy"
     own: float | None = validation[metric] if validation else None
     most = params["max_leaf_nodes"]
-    report = {"metric": metric, "tree": own, "boosted": None, "cost": None}
+    report = {"metric": metric, "tree": own, "boosted": None, "cost": None, "scorecard": None}
     if not trials:
         return report | {"boosted_skipped": _NO_VALIDATION, "by_leaves": []}
     parts = [each.held for each in trials]
@@ -67,6 +67,8 @@ def readability_cost(
         ]
     if own is None:
         return report | {"boosted_skipped": skipped, "by_leaves": by_leaves}
+    if len(model.classes) in (0, 2):
+        report["scorecard"] = pooled(_of_scorecards(data, params, trials, n_jobs))
     yardstick = own if boosted is None else boosted
     # With very many classes a boosted model has few rows of each, and may do worse than a plain tree.
     if boosted is None or len(model.classes) > READABLE_LEAVES:
@@ -81,6 +83,20 @@ def readability_cost(
         "boosted_skipped": skipped,
         "by_leaves": by_leaves,
     }
+
+
+def _of_scorecards(
+    data: TrainingData, params: Params, trials: Sequence[Trial], n_jobs: int | None
+) -> list[Array]:
+    """Each trial's held-out answers from a default scorecard, which is held to what the tree was."""
+    shared = {name: params[name] for name in ("class_weight", "monotone", "random_state") if name in params}
+    settings = check_params("scorecard", data.task, shared)
+    return [
+        fit(data, each.learnt, "scorecard", settings, n_jobs).answers(
+            each.held.columns, each.held.rows, n_jobs
+        )
+        for each in trials
+    ]
 
 
 def _larger_trees(
@@ -110,4 +126,6 @@ def cost_warnings(report: dict[str, Any], params: Params, validation: dict[str, 
         f"{report['tree']:.3f}, where {rival} has {theirs:.3f}. "
         f"Raise `max_leaf_nodes`, or use the algorithm {algorithms}."
     )
+    if (card := report.get("scorecard")) is not None and card - report["tree"] >= report["cost"] / 2:
+        message += f" The algorithm 'scorecard' has {card:.3f}, and can still be read."
     return [Caveat("readability_cost", None, message)]

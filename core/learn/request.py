@@ -190,9 +190,10 @@ def check_request(
             declared=declarations.declared,
         )
     validation = settled_validation(request.validation, labelled_rows)
-    if request.algorithm == "auto" and labelled_rows < _FEWEST_VALIDATED and target.distinct > 1:
+    sized = {"auto": "tree", "scorecard": "scorecard"}.get(request.algorithm)
+    if sized and labelled_rows < _FEWEST_VALIDATED and target.distinct > 1:
         message = (
-            f"{labelled_rows} rows are too few to check the tree's size against rows that it never saw, "
+            f"{labelled_rows} rows are too few to check the {sized}'s size against rows that it never saw, "
             f"so it may only repeat them. Add rows: it takes {_FEWEST_VALIDATED}."
         )
         warnings += (Caveat("too_few_rows", None, message),)
@@ -219,13 +220,14 @@ def _named(
     def feature_of(name: str) -> Feature:
         return described(name, _type_of(request, columns[name]), request.features, request.missing, labelled)
 
-    odds = scale_of(request.algorithm, request.params) if request.bands else None
+    odds = scale_of(request.algorithm, request.params)
     named = check_named(vars(request), columns, feature_of, odds)
     if named.judgement.bands_are_in_points and (
         searched := [each for each in request.search or () if each in SCALE_RANGES]
     ):
         raise InputError(
-            f"Bands in points need one scale, so {listing(searched)} cannot be searched. Give it in `params`.",
+            f"Bands in points need one scale, so {listing(searched)} cannot be searched. "
+            "Give it in `params`.",
             "search",
         )
     return named

@@ -31,6 +31,7 @@ from whytree.core.measure.fairness import Grouping, group_rates
 from whytree.core.measure.metrics import score
 from whytree.core.problems import Caveat, InputError, listing
 from whytree.core.table.table import Array, Column, Table
+from whytree.core.tree.lines import score_range
 from whytree.core.tree.model import Model, Task
 from whytree.core.tree.scoring import align, predict_table
 from whytree.core.tree.table_decisions import decided, fired_on
@@ -210,14 +211,14 @@ def answer_warnings(model: Model) -> list[Caveat]:
         found.append(Caveat("one_class", model.target, message))
     elif model.classes and len(_answered_classes(model)) == 1 and len(bands_reached(model)) < 2:
         only = model.classes[_answered_classes(model)[0]]
-        message = f"{_SAME_FOR_ALL} Every leaf answers {only!r}. {_cure(model)}"
+        message = f"{_SAME_FOR_ALL} Every {_answerer(model)} answers {only!r}. {_cure(model)}"
         found.append(Caveat("one_answer", model.target, message))
     elif (
         model.adverse is not None
         and not model.judgement.bands
         and model.adverse_index not in _answered_classes(model)
     ):
-        message = f"No leaf answers {model.adverse!r}. {_cure(model)}"
+        message = f"No {_answerer(model)} answers {model.adverse!r}. {_cure(model)}"
         found.append(Caveat("never_adverse", model.target, message))
     for index, feature in enumerate(model.schema.features):
         if strangers := sorted(set(model.declared_of(index).categories or ()) - set(feature.categories)):
@@ -230,16 +231,27 @@ def answer_warnings(model: Model) -> list[Caveat]:
 
 
 def _one_answer_in_training(model: Model, answers: Array) -> list[Caveat]:
-    """For a regression, and for a forest whose leaves differ while its outcome never does."""
+    """For a regression, and for a forest or a scorecard whose leaves differ while its outcome never does."""
     outcomes = model.choose(answers) if model.classes else answers[:, 0]
     if outcomes.min() < outcomes.max():
         return []
     if model.classes:
         only, cure = repr(model.classes[outcomes[0]]), _cure(model)
     else:
-        only, cure = f"{outcomes[0]:.6g}", "Check the target, add columns that bear on it, or prune less."
+        only, cure = (
+            f"{outcomes[0]:.6g}",
+            f"Check the target, add columns that bear on it, or {_loosen(model)}.",
+        )
     message = f"This model gives every training row the same answer, {only}. {cure}"
     return [Caveat("one_answer", model.target, message)]
+
+
+def _answerer(model: Model) -> str:
+    return "score" if model.points else "leaf"
+
+
+def _loosen(model: Model) -> str:
+    return "lower `min_samples_leaf`" if model.points else "prune less"
 
 
 def _cure(model: Model) -> str:
@@ -252,7 +264,14 @@ def _cure(model: Model) -> str:
     if shares.min() == shares.max():
         return (
             f"The probability of {model.adverse!r} is {shares[0]:.3g} for everyone, so no `threshold` "
-            "can tell rows apart. Give the rarer class more weight with `class_weight`, or prune less."
+            f"can tell rows apart. Give the rarer class more weight with `class_weight`, or {_loosen(model)}."
+        )
+    if model.points:
+        lowest, highest = score_range(model)
+        return (
+            f"Scores go from {lowest} to {highest}, and the probability of {model.adverse!r} from "
+            f"{shares.max():.3g} down to {shares.min():.3g}. Set a `threshold` between the probabilities, or "
+            "`bands` with a `from_score` between the scores."
         )
     return (
         f"The leaves' probabilities of {model.adverse!r} go from {shares.min():.3g} to {shares.max():.3g}. "

@@ -82,9 +82,16 @@ def check_judgement(
         _items(given, "bands", MOST_BANDS, ("name", "action"), ("from", "from_score"), adverse), odds
     )
     judgement = Judgement(dict(derived), policy, bands)
-    if (cut_off := judgement.first_start("refuse")) is not None and threshold not in (None, cut_off):
+    if odds and isinstance(threshold, int | float) and threshold > 1:
         raise InputError(
-            f"The first band that refuses starts at {cut_off}, which is the `threshold`, and not "
+            "`threshold` is a probability. To cut off at a score, leave it out, and give `bands`: one that "
+            "accepts, with that score as its `from_score`, and a last one that refuses.",
+            "threshold",
+        )
+    if (cut_off := judgement.first_start("refuse")) is not None and threshold not in (None, cut_off):
+        scores = f" (below a score of {odds.highest_score_at(cut_off) + 1})" if odds else ""
+        raise InputError(
+            f"The first band that refuses starts at {cut_off}{scores}, which is the `threshold`, and not "
             f"{threshold!r:.40}. Move that band, or leave `threshold` out.",
             "threshold",
         )
@@ -221,7 +228,7 @@ def _rule(
 def _start(band: Mapping[str, Any], where: str) -> float:
     if "from" not in band:
         raise InputError(
-            f"`{where}` must have 'name', 'from', 'action'. A scorecard's may have 'from_score' for 'from'.",
+            f"`{where}` must have 'name', 'from', 'action'. In a scorecard, 'from_score' may replace 'from'.",
             where,
         )
     start: Any = band["from"]

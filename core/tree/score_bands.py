@@ -1,4 +1,4 @@
-"""A scorecard's bands in points. They are kept as probabilities too, which put each score in the same band."""
+"""A scorecard's bands in points. They are also kept as probabilities that put each score in the same band."""
 
 from collections.abc import Mapping, Sequence
 from numbers import Real
@@ -28,8 +28,8 @@ def lowest_scores(bands: Sequence[Mapping[str, Any]]) -> list[int]:
         if at == len(bands) - 1:
             if score is not None:
                 raise InputError(
-                    f"The last band, {each['name']!r}, takes all the lower scores. Leave out its `from_score`, "
-                    "and list the bands from the highest score down.",
+                    f"The last band, {each['name']!r}, takes all the lower scores. Leave out its "
+                    "`from_score`, and list the bands from the highest score down.",
                     where,
                 )
         elif (
@@ -67,5 +67,9 @@ def cut_off_below(odds: Odds, score: int, where: str) -> float:
 
 def score_ranges(odds: Odds, starts: Sequence[float]) -> list[ScoreRange]:
     """The lowest and highest score of each band, both included, from the bands' `start`. None is no limit."""
-    tops = [odds.highest_score_at(each) for each in starts[1:]]
-    return list(zip([*(top + 1 for top in tops), None], [None, *tops], strict=True))[: len(starts)]
+    return ranges_from([odds.highest_score_at(each) + 1 for each in starts[1:]]) if starts else []
+
+
+def ranges_from(lowest: Sequence[int]) -> list[ScoreRange]:
+    """As `score_ranges`, from the lowest score of every band but the last."""
+    return list(zip([*lowest, None], [None, *(each - 1 for each in lowest)], strict=True))

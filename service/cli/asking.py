@@ -92,6 +92,8 @@ def _answer(answer: "Answer") -> Iterator[str]:
         if "action" in answer
         else str(answer["prediction"])
     )
+    if (score := answer.get("score")) is not None:
+        yield f"Score: {score}"
     if explanation := answer["explanation"]:
         yield f"  {explanation['text']}"
         if reasons := explanation.get("reasons"):

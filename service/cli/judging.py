@@ -33,7 +33,7 @@ def revise(
     as_json: bool,
     **asked: Any,
 ) -> None:
-    """Make a version with VERSION's tree, and other words, cut-off, formulas, policy rules or bands."""
+    """Make a version with VERSION's trees, and other words, cut-off, formulas, policy rules or bands."""
     settings = overridden(
         read_settings(settings_file), {**asked, "features": options.read_features(features_file)}
     )
@@ -58,6 +58,8 @@ def profit(client: "Client", model: str, version: str, gain: float, loss: float,
 
 def _profits(found: "Profit") -> Iterator[str]:
     def cut_off(step: "ProfitStep") -> str:
+        if (score := step.get("from_score")) is not None:
+            return str(score)
         # In full: a rounded one could fall on the other side of its leaf.
         return "approve all" if step["threshold"] is None else repr(step["threshold"])
 
@@ -65,7 +67,8 @@ def _profits(found: "Profit") -> Iterator[str]:
         bad_rate = "-" if step["bad_rate"] is None else f"{step['bad_rate']:.1%}"
         return cut_off(step), f"{step['approval_rate']:.1%}", bad_rate, f"{step['profit']:,.6g}"
 
-    yield from table(("threshold", "approved", "bad rate", "profit"), map(row, found["cutoffs"]))
+    by = "approve from score" if "from_score" in found["best"] else "threshold"
+    yield from table((by, "approved", "bad rate", "profit"), map(row, found["cutoffs"]))
     yield f"best: {cut_off(found['best'])}, with {found['best']['profit']:,.6g} per applicant"
     if found["current"]:
         yield f"this version: {found['current']['profit']:,.6g} per applicant"

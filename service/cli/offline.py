@@ -81,7 +81,7 @@ def train(
     output: Path | None,
     **asked: Any,
 ) -> None:
-    """Train a tree on FILE, and print it with its scores."""
+    """Train a tree or a scorecard on FILE, and print it with its scores."""
     from whytree.core.tree import document
     from whytree.service.cli.training import describe, request_of, train_with_progress
 
@@ -104,7 +104,7 @@ def train(
 @click.command()
 @click.argument("model_file", metavar="MODEL.json", type=FILE)
 @click.argument("file", type=FILE)
-@click.option("--explain", is_flag=True, help="Add each row's rule, its if-then path and its reasons.")
+@click.option("--explain", is_flag=True, help="Add each row's rule or points, in words, and its reasons.")
 @click.option("--lang", default="en", show_default=True, help="The language of the explanations: en or zh.")
 @read_options
 @_seldom_collecting()

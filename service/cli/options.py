@@ -121,7 +121,10 @@ revising_options = _together(
 training_options = _together(
     click.option("--target", help="The column to predict.  [required, here or in --settings]"),
     click.option(
-        "--algorithm", default="auto", show_default=True, help="auto, cart, id3, c45, model_tree or forest."
+        "--algorithm",
+        default="auto",
+        show_default=True,
+        help="auto, cart, id3, c45, model_tree, forest or scorecard.",
     ),
     click.option(
         "--param",
@@ -171,7 +174,7 @@ def export_options(default: str) -> Decorator:
     where = "Where to save it.  [default: standard output]"
     return _together(
         click.option("--format", help=f"{formats}  [default: by the output's ending, or {default}]"),
-        click.option("--tree", type=int, help="Which tree of a forest.  [default: 0]"),
+        click.option("--tree", type=int, help="Which tree of a forest or a scorecard.  [default: 0]"),
         click.option("--max-depth", type=int, help="Show no node deeper than this."),
         click.option("--dialect", help="For sql: sqlite or postgresql.  [default: sqlite]"),
         click.option("--table", help="For sql: the table to score.  [default: input]"),

@@ -15,8 +15,9 @@ from whytree.core.learn.training import Trained, train
 from whytree.core.problems import InputError
 from whytree.core.table.table import Table
 from whytree.core.tree.direction_words import directions_in_words, inferred_ways, used_ways
+from whytree.core.tree.lines import lines_of
 from whytree.core.tree.model import Model
-from whytree.service.cli.terminal import action_lines, plain, scores
+from whytree.service.cli.terminal import action_lines, counted, plain, scores
 
 _MOST_LEAVES_SHOWN = 200
 _DEPTH_OF_A_LARGE_TREE = 5
@@ -47,7 +48,8 @@ def train_with_progress(table: Table, request: TrainingRequest, prune_table: Tab
 
 
 def describe(trained: Trained, request: TrainingRequest) -> str:
-    body, size = _tree(trained.model) if len(trained.model.trees) == 1 else _forest(trained.model)
+    model = trained.model
+    body, size = (_card if model.points else _tree if model.is_one_tree else _forest)(model)
     lines = [body]
     if search := trained.report["search"]:
         lines += _search(search, trained, list(request.search or ()))
@@ -63,6 +65,8 @@ def describe(trained: Trained, request: TrainingRequest) -> str:
     lines += map(plain, action_lines(trained.metrics))
     if (cost := trained.report.get("readability")) and cost["by_leaves"]:
         lines += _readability(cost)
+    if cost and cost["scorecard"] is not None:
+        lines.append(f"a scorecard on the same rows: {cost['metric']} {cost['scorecard']:.4g}")
     used, inferred = used_ways(trained.model, trained.params), inferred_ways(trained.model, trained.params)
     if directions := directions_in_words(trained.model, used, inferred):
         lines += ["", "directions:", *(f"  {plain(each['text'])}" for each in directions)]
@@ -79,6 +83,11 @@ def _tree(model: Model) -> tuple[str, str]:
     cut = f" (the top {max_depth} levels are shown)" if max_depth and max_depth < tree.max_depth else ""
     outline = export(model, "text", max_depth=max_depth).content.decode()
     return outline, f"{_leaves(tree.n_leaves)}, depth {tree.max_depth}{cut}"
+
+
+def _card(model: Model) -> tuple[str, str]:
+    size = f"{counted(len(lines_of(model)), 'line')} in {counted(len(model.trees), 'tree')}"
+    return export(model, "text").content.decode(), size
 
 
 def _forest(model: Model) -> tuple[str, str]:

@@ -10,6 +10,7 @@ import click
 from whytree.service.base.read_options import READ_OPTIONS
 from whytree.service.cli import options
 from whytree.service.cli.datasets import dataset_id
+from whytree.service.cli.scorecards import band_line, scale_line
 from whytree.service.cli.settings_file import training_settings
 from whytree.service.cli.terminal import (
     action_lines,
@@ -97,7 +98,10 @@ def show(client: "Client", model: str, version: str, as_json: bool) -> None:
 
     def lines(found: "Version") -> Iterator[str]:
         yield from version_lines(found)
-        if found["trees"] == 1:
+        if "scorecard" in found:
+            yield ""
+            yield from client.export(model, found["version"], format="text").decode().splitlines()
+        elif found["trees"] == 1:
             rules = islice(client.rules(model, found["version"], limit=_MOST_RULES_SHOWN), _MOST_RULES_SHOWN)
             yield ""
             yield from table(
@@ -158,10 +162,12 @@ def version_lines(version: "Version") -> Iterator[str]:
     aliases = f" ({', '.join(version['aliases'])})" if version["aliases"] else ""
     trees = f" in {version['trees']:,} trees" if version["trees"] > 1 else ""
     yield f"{version['model']}, version {version['version']}{aliases}"
-    yield (
-        f"{version['algorithm']} {version['task']} of {version['target']}: "
-        f"{counted(version['leaves'], 'rule')}{trees}, depth {version['depth']}"
-    )
+    size = f"{counted(version['leaves'], 'rule')}{trees}, depth {version['depth']}"
+    if scale := version.get("scorecard"):
+        size = f"{counted(version['leaves'], 'line')} in {counted(version['trees'], 'tree')}"
+    yield f"{'scorecard' if scale else version['algorithm']} {version['task']} of {version['target']}: {size}"
+    if scale:
+        yield scale_line(scale)
     if any(each["code"] in ("one_class", "one_answer") for each in version["warnings"]):
         live = ", and it is in production" if "production" in version["aliases"] else ""
         yield f"WARNING: this version gives everyone the same answer{live}."
@@ -170,7 +176,9 @@ def version_lines(version: "Version") -> Iterator[str]:
         yield f"inherited: {', '.join(version['inherited'])}"
     yield from (f"derived: {name} = {formula}" for name, formula in version.get("derived", {}).items())
     for key, items in (("policy", version.get("policy", [])), ("bands", version.get("bands", []))):
-        if listed := ", ".join(f"{each['name']} ({each['action']})" for each in items):
+        if items and scale and key == "bands":
+            yield band_line(items, scale)
+        elif listed := ", ".join(f"{each['name']} ({each['action']})" for each in items):
             yield f"{key}: {listed}"
     yield from _directions(version)
     for rows, metrics in version["metrics"].items():

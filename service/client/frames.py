@@ -45,7 +45,7 @@ def answers_like(frame: Any, results: Sequence[Mapping[str, Any]]) -> Any:
         },
         **{
             name: [each.get(name) for each in results]
-            for name in ("band", "action")
+            for name in ("score", "band", "action")
             if any(name in each for each in results)
         },
         "explanation": [each.get("text") for each in explanations],

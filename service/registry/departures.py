@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from whytree.core.learn.named_columns import JUDGEMENT_KEYS
+from whytree.core.learn.params import DIRECTED_ALGORITHMS
 from whytree.core.problems import Caveat, listing
 from whytree.core.tree.direction_words import way_in_words
 from whytree.core.tree.directions import AS_DIRECTION
@@ -50,17 +51,19 @@ def departures(db: Database, model: str, recipe: Recipe, facts: Facts) -> list[C
     ending = f"in version {live.number}, which was in production. If this is not meant, train again."
     found = [Caveat("differs_from_production", None, f"{each} {ending}") for each in differences]
     if changes := [change for each in live.facts.get("edits", ()) for change in each["changes"]]:
-        found.append(_edits_dropped(changes, live.number))
+        found.append(
+            _edits_dropped(changes, live.number, "scorecard" if "scorecard" in live.facts else "tree")
+        )
     if (recipe["target"], recipe["adverse"]) == (live.settings["target"], live.settings["adverse"]):
         found += _turned(recipe, facts, live.facts, live.number)
     return found
 
 
-def _edits_dropped(changes: list[str], number: int) -> Caveat:
+def _edits_dropped(changes: list[str], number: int, kind: str) -> Caveat:
     quoted = ", ".join(f"“{each}”" for each in changes[:_MOST_EDITS])
     more = f" and {len(changes) - _MOST_EDITS} more" if len(changes) > _MOST_EDITS else ""
     message = (
-        f"The tree of version {number}, which was in production, was edited by hand: {quoted}{more}. "
+        f"The {kind} of version {number}, which was in production, was edited by hand: {quoted}{more}. "
         "Edits are not inherited. If they still hold, edit this version too."
     )
     return Caveat("differs_from_production", None, message)
@@ -117,7 +120,7 @@ def _pairs(
 def _monotone(recipe: Recipe, params: Mapping[str, Any]) -> object:
     """None for every way of saying what would have happened anyway."""
     said = params.get("monotone")
-    if recipe["algorithm"] == "auto" and recipe["adverse"] is not None:
+    if recipe["algorithm"] in DIRECTED_ALGORITHMS and recipe["adverse"] is not None:
         return {} if recipe["monotone"] == "off" else None if said == "auto" else said or None
     return said or None
 

@@ -6,11 +6,12 @@ from typing import Any
 from marshmallow import ValidationError
 
 from whytree.core.problems import Caveat, InputError
-from whytree.core.table.numbers import parse_number
+from whytree.core.table.numbers import json_number, parse_number
 from whytree.core.tree.declaring import declare
 from whytree.core.tree.document import from_document, parse
 from whytree.core.tree.faults import fault
 from whytree.core.tree.model import Model
+from whytree.core.tree.points import SCALE_RANGES
 from whytree.service.access.caller import Caller
 from whytree.service.access.claims import Claim
 from whytree.service.base.errors import Problem
@@ -49,6 +50,8 @@ def _import(service: Service, key_id: int, name: str, content: bytes, claim: Cla
     source["settings"]["dataset"] = None
     # The model is what answers, so the settings that are shown and inherited follow it.
     keep_judgement(source["settings"], model.judgement)
+    params = source["settings"]["params"]
+    params.update({name: each for name, each in _scale(model).items() if name in params})
     return save_untrained(service.db, key_id, name, model, "import", source, claim)
 
 
@@ -119,9 +122,9 @@ def _implied_settings(model: Model) -> Recipe:
     ]
     asked = {
         "target": model.target,
-        "algorithm": "auto",
+        "algorithm": "scorecard" if model.points else "auto",
         "task": model.task,
-        "params": {},
+        "params": _scale(model),
         "search": None,
         "keep": [],
         "weight": None,
@@ -132,6 +135,11 @@ def _implied_settings(model: Model) -> Recipe:
         "features": _features_setting(model),
     }
     return inherit(asked, None)
+
+
+def _scale(model: Model) -> dict[str, Any]:
+    odds = model.points.odds if model.points else None
+    return {name: json_number(getattr(odds, name)) for name in SCALE_RANGES} if odds else {}
 
 
 def _unoffered(model: Model) -> list[str]:

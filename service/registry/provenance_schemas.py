@@ -106,6 +106,7 @@ class _Readability(RequestSchema):
     tree = _figure()
     boosted = _figure()
     cost = _figure()
+    scorecard = _Number(allow_none=True)
     boosted_skipped = _text(allow_none=True)
     by_leaves = _list_of(_Size)
 

@@ -5,13 +5,15 @@ from collections.abc import Collection, Mapping
 from typing import Any, Literal, NotRequired, TypedDict, cast, get_args
 
 from whytree.core.learn.named_columns import JUDGEMENT_KEYS
-from whytree.core.learn.params import MONOTONE_ALGORITHMS
+from whytree.core.learn.params import MONOTONE_ALGORITHMS, scale_of
 from whytree.core.learn.request import TrainingRequest, validation_of
 from whytree.core.problems import Caveat, InputError, listing
 from whytree.core.tree.declarations import Declared
 from whytree.core.tree.directions import AS_MONOTONE
 from whytree.core.tree.judgement import Judgement
 from whytree.core.tree.model import Task
+from whytree.core.tree.points import SCALE_RANGES
+from whytree.core.tree.score_bands import are_in_points, cut_off_below
 
 # As said, never as inferred. Release 0.1.0 stored {} for nothing said, so a request's {} is "off".
 KeptMonotone = dict[str, str] | Literal["auto", "off"]
@@ -56,10 +58,25 @@ def inherit(asked: Mapping[str, Any], previous: Recipe | None) -> Recipe:
     taken = {name: before[name] for name in _INHERITABLE if name not in asked and before.get(name)}
     if asked.get("adverse", taken.get("adverse")) is None or asked.get("bands"):
         taken.pop("threshold", None)  # Clearing the class clears its cut-off, and new bands replace it.
+    if are_in_points(taken.get("bands", ())):
+        if _threshold_follows_bands(before):
+            taken.pop("threshold", None)
+        if asked["algorithm"] == "scorecard":  # Or the same scores would come to mean other odds in silence.
+            scale = {name: each for name, each in before["params"].items() if name in SCALE_RANGES}
+            asked = {**asked, "params": scale | asked["params"]}
     recipe = {"adverse": None, "threshold": None, **asked, **taken, "inherited": list(taken)}
     for name in _NAMING_COLUMNS:
         recipe[name] = recipe.get(name) or ({} if name in ("features", "monotone") else [])
     return cast(Recipe, recipe)
+
+
+def _threshold_follows_bands(recipe: Mapping[str, Any]) -> bool:
+    """Whether bands in points set it, so that it has to move with the scale."""
+    bands, odds = recipe["bands"], scale_of("scorecard", recipe["params"])
+    accepted = [each["from_score"] for each in bands if each["action"] == "accept"]
+    if bands[-1]["action"] == "refuse":
+        return True
+    return bool(odds and accepted and recipe["threshold"] == cut_off_below(odds, accepted[-1], "bands"))
 
 
 def keep_judgement(recipe: Recipe, judgement: Judgement) -> None:

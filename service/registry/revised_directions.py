@@ -32,7 +32,9 @@ def restate_directions(facts: Learned, recipe: Recipe, old: Model, new: Model) -
             way = _way_in_order(old, was, places)
             if old.obeys(was):
                 new = _reordered(facts, recipe, new, feature.name, way)
-                message = f"The tree goes both up and down along the new `order` of {feature.name!r}. "
+                message = (
+                    f"The {_kind(new)} goes both up and down along the new `order` of {feature.name!r}. "
+                )
                 message += "To make it go one way, train again with that order."
                 warnings += [Caveat("not_monotone", feature.name, message)] if way == "free" else []
     if new.adverse != old.adverse:
@@ -42,6 +44,10 @@ def restate_directions(facts: Learned, recipe: Recipe, old: Model, new: Model) -
         ways = new.directions.ways
         facts["monotone_inferred"] = [name for name in facts["monotone_inferred"] if name in ways]
     return new, warnings + list(_contradictions(new, facts))
+
+
+def _kind(model: Model) -> str:
+    return "scorecard" if model.points else "tree"
 
 
 def _way_in_order(old: Model, index: int, places: Sequence[int]) -> str | None:
@@ -129,7 +135,7 @@ def _contradictions(model: Model, facts: Learned) -> Iterator[Caveat]:
         name, direction = model.schema.features[index].name, model.declared_of(index).direction
         if SIGN_OF_ADVICE[direction or "free"] * SIGNS[ways.get(name, "free")] < 0:
             message = (
-                f"The `direction` of {name!r} is {direction!r}, but in this tree "
+                f"The `direction` of {name!r} is {direction!r}, but in this {_kind(model)} "
                 f"{way_in_words(name, ways[name], model.adverse, model.target)}, so moving it {direction} "
                 "never helps. Change the `direction`, or train again with it."
             )

@@ -28,14 +28,15 @@ ALL = [
     estimators.ForestClassifier(n_estimators=5),
     estimators.ForestRegressor(n_estimators=5),
 ]
+SCORECARDS = [estimators.ScorecardClassifier(), estimators.ScorecardRegressor()]
 
 
-@pytest.mark.parametrize("estimator", ALL, ids=repr)
+@pytest.mark.parametrize("estimator", ALL + SCORECARDS, ids=repr)
 def test_scikit_learns_checks_pass(estimator, subtests):
     # This one needs SciPy to have been started in a special mode.
     left_out = {"check_array_api_input"}
     # Bags and folds draw rows, so a repeated row is not the same as a heavier one.
-    if estimator._algorithm in ("forest", "auto"):
+    if estimator._algorithm in ("forest", "auto", "scorecard"):
         left_out |= {f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")}
     for each, check in estimator_checks_generator(estimator):
         if check.func.__name__ not in left_out:
@@ -43,7 +44,7 @@ def test_scikit_learns_checks_pass(estimator, subtests):
                 check(each)
 
 
-@pytest.mark.parametrize("estimator", ALL, ids=repr)
+@pytest.mark.parametrize("estimator", ALL + SCORECARDS, ids=repr)
 def test_the_arguments_are_the_services_params_with_the_same_defaults(estimator):
     params = {name: each.default for name, each in ALGORITHMS[estimator._algorithm](estimator._task).items()}
     params.pop("prune_dataset", None)

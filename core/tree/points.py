@@ -11,7 +11,7 @@ from whytree.core.table.table import Array
 # Any sum of a card's points is then exact in float64, in every export too.
 MOST_POINTS = 10**15
 SCALE_RANGES = {"base_score": (-(10**6), 10**6), "base_odds": (0.001, 10**6), "points_to_double": (1, 10**6)}
-_MOST_DOUBLINGS = 1000.0
+MOST_DOUBLINGS = 1000.0
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Odds:
     def risk(self, score: float) -> float:
         """The probability of the class that the score counts against. It falls as the score rises."""
         doublings = (score - self.base_score) / self.points_to_double
-        return 1 / (1 + self.base_odds * 2.0 ** max(-_MOST_DOUBLINGS, min(doublings, _MOST_DOUBLINGS)))
+        return 1 / (1 + self.base_odds * 2.0 ** max(-MOST_DOUBLINGS, min(doublings, MOST_DOUBLINGS)))
 
     def highest_score_at(self, risk: float) -> int:
         """The highest whole score whose risk is this or more. It turns a cut-off into points exactly."""

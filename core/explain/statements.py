@@ -3,43 +3,37 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import product
-from typing import Literal, TypedDict
 
 import numpy as np
 
 from whytree.core.explain.blame import Blame, is_against, side_of
 from whytree.core.explain.changes import ChangeFinder
-from whytree.core.explain.flags import FLAGS, flags_of_feature, thin_below
-from whytree.core.explain.input_moves import exits_of
+from whytree.core.explain.flags import FLAGS, thin_below
 from whytree.core.explain.judged_changes import accepted_below
 from whytree.core.explain.layers import Layers
+from whytree.core.explain.listing import Lister, Shares, Statement, Uses, change_key, moves_into
 from whytree.core.explain.merging import Allowed
-from whytree.core.explain.moves import STAY, mover
 from whytree.core.explain.reasons import Reason, worded_reasons
-from whytree.core.explain.sentences import ANY_VALUE, Sentences
+from whytree.core.explain.scorecard.statements import CardLister, card_shares
+from whytree.core.explain.sentences import ANY_VALUE
 from whytree.core.explain.steps import step_into
-from whytree.core.tree.firing import Policy
 from whytree.core.tree.model import Model
 from whytree.core.tree.regions import Region, Regions
 from whytree.core.tree.tree import PRESENCE
 
-Kind = Literal["reason", "change"]
-# Of the statements that depend on the row. Versions store the keys, which hold in any language.
-Shares = dict[str, float]
+__all__ = [
+    "Repertoire",
+    "Shares",
+    "Statement",
+    "blank_key",
+    "listed_reasons",
+    "repertoire_of",
+    "sampled_shares",
+]
 
 MOST_LEAVES = 5000
-
-
-class Statement(TypedDict):
-    kind: Kind
-    feature: str
-    text: str
-    code: str | None
-    share: float | None
-    flags: list[str]
 
 
 @dataclass(frozen=True)
@@ -52,16 +46,6 @@ class Repertoire:
         return {flag: counts[flag] for flag in FLAGS if counts[flag]}
 
 
-@dataclass
-class _Uses:
-    """Where one sentence is given: a reason in leaves, and a change to rows counted under these keys."""
-
-    leaves: set[int] = field(default_factory=set)
-    rows: list[float] = field(default_factory=list)  # From each leaf. NaN if they were never counted.
-    keys: set[str] = field(default_factory=set)
-    flags: set[str] = field(default_factory=set)
-
-
 def repertoire_of(
     model: Model, lang: str = "en", shares: Shares | None = None, most_leaves: int = MOST_LEAVES
 ) -> Repertoire:
@@ -69,8 +53,10 @@ def repertoire_of(
     if model.adverse is None:
         return Repertoire([], True)
     if model.points:
-        return Repertoire([], False)
-    lister, tree, complete = _Lister(model, lang, shares), model.trees[0], True
+        card = CardLister(model, lang, shares)
+        complete = card.add_card()
+        return Repertoire(_in_order(list(card.statements())), complete)
+    lister, tree, complete = _TreeLister(model, lang, shares), model.trees[0], True
     lister.add_policy()
     can_refuse = lister.refusing.any() or bool(model.judgement.policy)
     if len(model.trees) == 1 and can_refuse:
@@ -85,27 +71,37 @@ def repertoire_of(
 
 def listed_reasons(model: Model, lang: str) -> Iterator[tuple[int, str | None, str, list[int] | None]]:
     """Each reason's feature, code, text and leaves. Then those of blends, which have no leaves."""
-    of_leaves, of_blends = _Lister(model, lang, None), _Lister(model, lang, None)
-    of_leaves.add_policy()
-    for leaf in np.flatnonzero(of_leaves.refusing).tolist() if len(model.trees) == 1 else ():
-        of_leaves.add_leaf(leaf)
-    if of_blends.can_blend:
-        of_blends.add_blends()
-    for lister in (of_leaves, of_blends):
+    for lister in _reason_listers(model, lang):
         for (kind, index, code, text), uses in sorted(lister.uses.items(), key=lambda each: each[0][1]):
             if kind == "reason":
                 yield index, code, text, sorted(uses.leaves) or None
 
 
+def _reason_listers(model: Model, lang: str) -> list[Lister]:
+    if model.points:
+        card = CardLister(model, lang, None)
+        card.add_card()
+        return [card]
+    of_leaves, of_blends = _TreeLister(model, lang, None), _TreeLister(model, lang, None)
+    of_leaves.add_policy()
+    for leaf in np.flatnonzero(of_leaves.refusing).tolist() if len(model.trees) == 1 else ():
+        of_leaves.add_leaf(leaf)
+    if of_blends.can_blend:
+        of_blends.add_blends()
+    return [of_leaves, of_blends]
+
+
 def sampled_shares(model: Model, refused: Sequence[Sequence[float]]) -> Shares:
-    """Of the changes, from some rows that one tree refuses."""
+    """Of the changes, from some rows that one tree refuses. A scorecard's reasons are counted too."""
+    if model.points:
+        return card_shares(model, refused)
     [tree] = model.trees
     finder = ChangeFinder(model, Regions(model, tree))
     counts: Counter[str] = Counter()
     for values in refused:
         counts.update(
             {
-                _change_key(index, values[index], new, outcome)
+                change_key(index, values[index], new, outcome)
                 for moves, outcome in finder.cheapest(values, model.adverse_index or 0)
                 for index, (new, _) in moves.items()
             }
@@ -113,35 +109,18 @@ def sampled_shares(model: Model, refused: Sequence[Sequence[float]]) -> Shares:
     return {key: count / len(refused) for key, count in sorted(counts.items())}
 
 
-class _Lister:
+class _TreeLister(Lister):
     def __init__(self, model: Model, lang: str, shares: Shares | None) -> None:
-        self._model, self._lang, self._tree, self._shares = model, lang, model.trees[0], shares
+        super().__init__(model, lang, shares)
+        self._lang, self._tree = lang, model.trees[0]
         self._layers = Layers(model, lru_cache(4096)(partial(step_into, model)))
-        self._sentences = Sentences(model, lang)
         self._regions = Regions(model, self._tree)
-        self.uses: dict[tuple[Kind, int, str | None, str], _Uses] = {}
-        self._moves = lru_cache(None)(partial(_moves_into, model))
+        self._moves = lru_cache(None)(partial(moves_into, model))
         self.refusing = self._tree.is_leaf & (model.choose(self._tree.value) == model.adverse_index)
+        self._refused_rows = float(self._tree.samples[self.refusing].sum()) or 1.0
         can_refuse = self.refusing.any() or bool(model.judgement.policy)
         self.can_blend = len(model.trees) > 1 or (self._tree.blends and can_refuse)
         self._accepted_below = accepted_below(model)
-        # The sample counts the tree's own changes, which are not those of a model with a judgement.
-        self._counts_changes = not (model.judgement.has_actions or model.terms)
-
-    def add_policy(self) -> None:
-        """Each refusing rule's reason, and the ways out of every rule."""
-        model = self._model
-        outcomes = set(range(len(model.classes))) - {model.adverse_index}
-        policy = Policy(model.judgement.policy, model.schema)
-        for rule, tests in zip(model.judgement.policy, policy.tests, strict=True):
-            if rule.action == "refuse":
-                self._add("reason", tests[0].feature, rule.code, self._sentences.policy_reason(rule))
-            for (index, region), outcome in product(exits_of(model, tests), outcomes):
-                if index in model.terms:
-                    self._add_any_change(index, outcome)
-                else:
-                    for old, new in _moves_into(model, index, region, is_refused=False):
-                        self._add_change(index, old, new, outcome)
 
     def add_leaf(self, leaf: int) -> None:
         box, outcome = self._regions.box(leaf), self._regions.outcome[leaf]
@@ -161,7 +140,7 @@ class _Lister:
             for old, new in self._moves(index, region):
                 uses = self._add_change(index, old, new, outcome)
                 if self._counts_changes:
-                    uses.keys.add(_change_key(index, old, new, outcome))
+                    uses.keys.add(change_key(index, old, new, outcome))
                 uses.flags.update(flags)
 
     def add_blends(self) -> None:
@@ -178,32 +157,6 @@ class _Lister:
             for outcome in set(range(len(model.classes))) - {model.adverse_index}:
                 self._add_any_change(index, outcome)
 
-    def _add_any_change(self, moved: int, outcome: int) -> None:
-        """To a value that depends on the row. A derived feature is moved by its inputs."""
-        model = self._model
-        for index in () if model.declared_of(moved).locked else model.behind([moved]):
-            if index not in model.terms and not model.declared_of(index).locked:
-                text = self._sentences.change([(index, ANY_VALUE, ANY_VALUE)], model.classes[outcome])
-                self._add("change", index, None, text)
-                if not model.declared_of(index).required:
-                    self._add_change(index, math.nan, 0.0, outcome)
-
-    def statements(self) -> Iterator[Statement]:
-        model, samples, shares = self._model, self._tree.samples, self._shares
-        refused = float(samples[self.refusing].sum()) or 1.0
-        of_feature = {index: set(flags_of_feature(model, index)) for index in model.used}
-        for (kind, index, code, text), uses in self.uses.items():
-            share = None
-            if uses.rows and not math.isnan(rows := math.fsum(uses.rows)):
-                share = min(1.0, rows / refused)
-            elif uses.keys and shares is not None:
-                share = min(1.0, sum(shares.get(key, 0.0) for key in sorted(uses.keys)))
-            flags = uses.flags | of_feature[index]
-            if not model.declared_of(index).label and self._sentences.names(index, text):
-                flags.add("no_label")
-            name, ordered = model.schema.features[index].name, [each for each in FLAGS if each in flags]
-            yield Statement(kind=kind, feature=name, text=text, code=code, share=share, flags=ordered)
-
     def _add_reason(self, reason: Reason, leaf: int | None, region: Region | None, flags: list[str]) -> None:
         index, text = reason.index, reason.text
         only_blank = reason.side == "missing" or (region is not None and not region.members)
@@ -216,7 +169,7 @@ class _Lister:
         takes_blanks = not (only_blank or declared.required) and (region is None or region.missing)
         blanks = self._blank_share(leaf, index) if takes_blanks and leaf is not None else 0.0
 
-        def add(code: str | None, words: str, part: float | None) -> _Uses:
+        def add(code: str | None, words: str, part: float | None) -> Uses:
             uses = self._add("reason", index, code, words)
             uses.flags.update(flags)
             if leaf is not None:
@@ -255,28 +208,6 @@ class _Lister:
         layers = self._layers
         return worded_reasons(self._model, self._sentences, blames, layers.usual_blames, layers.rare_sides)
 
-    def _add_change(self, index: int, old: float, new: float, outcome: int) -> _Uses:
-        move = index, old if math.isnan(old) else ANY_VALUE, new
-        return self._add("change", index, None, self._sentences.change([move], self._model.classes[outcome]))
-
-    def _add(self, kind: Kind, index: int, code: str | None, text: str) -> _Uses:
-        return self.uses.setdefault((kind, index, code, text), _Uses())
-
-
-def _moves_into(
-    model: Model, index: int, region: Region, is_refused: bool = True
-) -> list[tuple[float, float]]:
-    """Each value that a refused row can be advised to reach in the region, after one that it would leave."""
-    feature, move_from = model.schema.features[index], mover(model, index, region, is_refused)
-    starts: Iterable[float] = range(len(feature.categories)) or [
-        each for each in (region.above, math.nextafter(region.at_most, math.inf)) if math.isfinite(each)
-    ]
-    moves = {move[0]: old for old in starts if (move := move_from(old)) and move is not STAY}
-    found = [(old, new) for new, old in moves.items()]
-    if not model.declared_of(index).required and (move := move_from(math.nan)) and move is not STAY:
-        found.append((math.nan, move[0]))
-    return found
-
 
 def _ways_to_hurt(model: Model) -> Iterator[tuple[int, Allowed]]:
     """Each feature with each kind of branch on which the adverse probability rises in some tree."""
@@ -297,10 +228,6 @@ def _ways_to_hurt(model: Model) -> Iterator[tuple[int, Allowed]]:
         elif not model.obeys(index) or is_second == (sign > 0):
             above, at_most = (ANY_VALUE, None) if is_second else (None, ANY_VALUE)
             yield index, Allowed(above, at_most, missing=False)
-
-
-def _change_key(index: int, old: float, new: float, outcome: int) -> str:
-    return f"change {index} {'blank' if math.isnan(old) else float(new)} {outcome}"
 
 
 def blank_key(leaf: int, index: int) -> str:

@@ -18,7 +18,7 @@ _MOST_LEAVES = 200
 
 def shares_on_rows(model: Model, columns: Columns, rows: Array, answers: Array) -> Shares | None:
     """Changes are counted on evenly spaced refused rows. `answers` are the model's for `rows`."""
-    if model.adverse is None or not model.is_one_tree or not model.tested:
+    if model.adverse is None or not (model.is_one_tree or model.points) or not model.tested:
         return None
     refused = rows[model.choose(answers) == model.adverse_index]
     sample = refused[np.linspace(0, len(refused) - 1, min(len(refused), _SAMPLED_ROWS)).astype(int)]
@@ -26,7 +26,8 @@ def shares_on_rows(model: Model, columns: Columns, rows: Array, answers: Array) 
     # A change is stated in what a formula uses, and has to satisfy the rules.
     known = model.used if model.judgement.policy else model.behind(model.tested)
     values[:, known] = encode([columns[index] for index in known], sample).T
-    return sampled_shares(model, values.tolist()) | _blank_shares(model, columns, refused)
+    shares = sampled_shares(model, values.tolist())
+    return shares if model.points else shares | _blank_shares(model, columns, refused)
 
 
 def _blank_shares(model: Model, columns: Columns, refused: Array) -> Shares:

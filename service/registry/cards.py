@@ -1,28 +1,34 @@
 """A model card: all that a reviewer needs to know of one version, as JSON or as a printable page."""
 
+from bisect import bisect_left
 from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import orjson
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from whytree.core.explain.repertoire import possible_reasons
-from whytree.core.explain.rules import rules
+from whytree.core.explain.rules import clauses_of, rules
+from whytree.core.explain.wording import ENGLISH
 from whytree.core.tree.direction_words import directions_in_words
+from whytree.core.tree.lines import lines_of, score_range
 from whytree.core.tree.model import Model
+from whytree.core.tree.score_bands import score_ranges
 from whytree.service.access.caller import Caller
 from whytree.service.context import Service
 from whytree.service.registry.catalog import show_version
 from whytree.service.registry.evaluations import evaluations_of
+from whytree.service.registry.facts import scale_of
 from whytree.service.registry.lookup import find_version
 from whytree.service.registry.measured import measured_of
 from whytree.service.registry.provenance import provenance_of
 from whytree.service.registry.rendering import render
 
 _OF_THE_VERSION = ("model", "version", "aliases", "created_at", "sha256", "target", "task", "classes")
-_SIZES = ("trees", "leaves", "nodes", "depth")
+_SIZES = ("trees", "leaves", "nodes", "depth", "lines")
 
 
 def model_card(
@@ -36,7 +42,7 @@ def model_card(
         **{key: shown[key] for key in _OF_THE_VERSION},
         "origin": shown.get("origin"),
         "edits": shown.get("edits", []),
-        "size": {key: shown[key] for key in _SIZES},
+        "size": {key: shown[key] for key in _SIZES if key in shown},
         "data": {**(source["data"] or {}), "columns": source["columns"]},
         "settings": {**settings, "monotone": shown["monotone"], "search": source["settings"]["search"]},
         "monotone_inferred": shown["monotone_inferred"],
@@ -58,16 +64,56 @@ def _completed(model: Model, card: dict[str, Any], format: str, lang: str, max_r
     card |= {
         "directions": directions_in_words(model, card["settings"]["monotone"], inferred),
         "inputs": [_input(model, name, importances[name]) for name in model.inputs],
-        "rules": list(islice(rules(model), max_rules)) if len(model.trees) == 1 else [],
+        "rules": list(islice(rules(model), max_rules)) if model.is_one_tree or model.points else [],
         "rules_note": _rules_note(model, max_rules),
         "reasons": reasons,
         "reasons_note": _reasons_note(model, reasons),
     }
+    if model.points:
+        card["scorecard"] = scale_of(model)
+        if model.points.odds and (bands := model.judgement.bands):
+            ranges = score_ranges(model.points.odds, [each.start for each in bands])
+            card["scorecard"]["bands"] = {
+                each.name: {"lowest": lowest, "highest": highest}
+                for each, (lowest, highest) in zip(bands, ranges, strict=True)
+            }
+        if model.points.odds and model.adverse is not None:
+            card["scorecard"]["adverse_at_most"] = _highest_adverse_score(model)
     if judgement := _judgement(model):
         card["judgement"] = judgement
     if format == "html":
-        return _environment().get_template("card.html.jinja").render(card).encode()
+        return (
+            _environment()
+            .get_template("card.html.jinja")
+            .render(card, points=_table_of_points(model))
+            .encode()
+        )
     return orjson.dumps(card, option=orjson.OPT_UTC_Z)
+
+
+def _highest_adverse_score(model: Model) -> int:
+    """One less than the lowest score if the card never gives the adverse class."""
+    assert model.points
+    (lowest, highest), answer = score_range(model), model.points.answer
+
+    def is_favourable(score: int) -> bool:
+        return int(model.choose(np.array(answer(score)))) != model.adverse_index
+
+    return lowest + bisect_left(range(lowest, highest + 1), True, key=is_favourable) - 1
+
+
+def _table_of_points(model: Model) -> list[dict[str, Any]]:
+    """For each tree of a scorecard, what it tests, and the conditions of its lines in words."""
+    return [
+        {
+            "features": [model.schema.features[index].name for index in tree.tested],
+            "conditions": [
+                ENGLISH.conjunction.join(clauses) or "Every row"
+                for _, clauses in clauses_of(model, tree, range(tree.n_nodes), ENGLISH)
+            ],
+        }
+        for tree in (model.trees if model.points else ())
+    ]
 
 
 def _judgement(model: Model) -> dict[str, Any]:
@@ -91,6 +137,10 @@ def _input(model: Model, name: str, importance: float) -> dict[str, Any]:
 
 
 def _rules_note(model: Model, max_rules: int) -> str | None:
+    if model.points:
+        total = len(lines_of(model))
+        note = f"These are the first {max_rules:,} of {total:,} lines. Raise max_rules for more."
+        return note if total > max_rules else None
     if len(model.trees) > 1:
         return (
             f"No one rule decides: {len(model.trees):,} trees are averaged. The rules route lists each one's."
@@ -103,6 +153,8 @@ def _rules_note(model: Model, max_rules: int) -> str | None:
 def _reasons_note(model: Model, reasons: list[dict[str, Any]]) -> str | None:
     if model.adverse is None:
         return "No class is declared adverse, so this version gives no reasons."
+    if model.points:
+        return None if reasons else "No line costs points for a reason that can be named."
     if any(each["rules"] is None for each in reasons):
         return (
             "An answer that blends several rules can name any feature that is listed without rules. "

@@ -50,7 +50,7 @@ def shares_on_dataset(files: DatasetFiles, recipe: Recipe, model: Model) -> Shar
     """None if the training's table is gone. Call it in a child."""
     from whytree.core.learn.statement_warnings import shares_on_table
 
-    if recipe["dataset"] and model.adverse is not None and model.is_one_tree:
+    if recipe["dataset"] and model.adverse is not None and (model.is_one_tree or model.points):
         with suppress(FileNotFoundError, InputError):
             return shares_on_table(model, files.read(recipe["dataset"]))
     return None

@@ -94,7 +94,9 @@ class PossibleReasonSchema(Schema):
     feature = fields.String()
     code = fields.String(allow_none=True)
     text = fields.String(allow_none=True)
-    rules = fields.List(fields.Integer(), allow_none=True, metadata=about("Null if a blend gives it."))
+    rules = fields.List(
+        fields.Integer(), allow_none=True, metadata=about("Rules or lines. Null if a blend gives it.")
+    )
 
 
 class CardSchema(Schema):
@@ -109,6 +111,9 @@ class CardSchema(Schema):
     origin = fields.Dict(allow_none=True, metadata=about("What it was imported, revised or edited from."))
     edits = fields.List(fields.Dict(), metadata=about("Who changed the tree by hand, how and why."))
     size = fields.Dict(keys=fields.String(), values=fields.Integer())
+    scorecard = fields.Dict(
+        metadata=about("As on the version, with `adverse_at_most` and the scores of its `bands`.")
+    )
     data = fields.Dict()
     inputs = fields.List(fields.Dict())
     settings = fields.Dict()

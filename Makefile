@@ -48,6 +48,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.training
 	$(BIN)/python -m benchmarks.classic_trees
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.scorecards
 	$(BIN)/python -m benchmarks.explanations
 	$(BIN)/python -m benchmarks.decisions
 	$(BIN)/python -m benchmarks.judgement

@@ -7,8 +7,10 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from benchmarks.data import dense_classes, mnist
 from benchmarks.findings import Limit
@@ -21,13 +23,14 @@ _FEW, _MANY = 200_000, 2_000_000
 
 
 def mnist_memory() -> list[Limit]:
-    _, megabytes = _in_a_new_process(*mnist(), None, 0)
+    _, megabytes = in_a_new_process(CARTClassifier(n_jobs=2), *mnist(), 0)
     return [Limit("memory added by growing MNIST", megabytes, 300, " MB", "a full Gini tree")]
 
 
 def ten_times_the_rows() -> list[Limit]:
     X, y = dense_classes(_MANY)
-    few, many = (_in_a_new_process(X[:rows], y[:rows], _DEPTH, 2) for rows in (_FEW, _MANY))
+    tree = CARTClassifier(max_depth=_DEPTH, n_jobs=2)
+    few, many = (in_a_new_process(tree, X[:rows], y[:rows], 2) for rows in (_FEW, _MANY))
     work = f"{_FEW:,} to {_MANY:,} rows at depth {_DEPTH}"
     return [
         Limit(f"{work}: time", many[0] / few[0], 13, "×", f"{few[0]:.2f} s to {many[0]:.2f} s"),
@@ -35,24 +38,23 @@ def ten_times_the_rows() -> list[Limit]:
     ]
 
 
-def _in_a_new_process(X: Array, y: Array, max_depth: int | None, repeats: int) -> tuple[float, float]:
+def in_a_new_process(estimator: Any, X: Array, y: Array, repeats: int) -> tuple[float, float]:
     if sys.platform != "linux":
         raise SystemExit("Memory is read from /proc, which needs Linux. Choose other benchmarks with --only.")
     # Compiled here if need be, or the compiler's memory would be counted.
-    CARTClassifier(max_depth=max_depth).fit(X[:_FEW], y[:_FEW])
+    clone(estimator).fit(X[:_FEW], y[:_FEW])
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as pool:
         # From a file, the arrays leave behind no freed memory for the fit to use unseen.
         paths = Path(folder, "X.npy"), Path(folder, "y.npy")
         np.save(paths[0], X)
         np.save(paths[1], y)
-        return pool.submit(_grow, paths, max_depth, repeats).result()
+        return pool.submit(_grow, estimator, paths, repeats).result()
 
 
-def _grow(paths: tuple[Path, Path], max_depth: int | None, repeats: int) -> tuple[float, float]:
+def _grow(estimator: Any, paths: tuple[Path, Path], repeats: int) -> tuple[float, float]:
     """The least seconds, and the MB by which the first fit's peak passes what the process held before it:
     the arrays, the libraries and the kernels that a small fit loads."""
     X, y = map(np.load, paths)
-    estimator = CARTClassifier(max_depth=max_depth, n_jobs=2)
     estimator.fit(X[:500], y[:500])
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, fit = _megabytes("VmRSS"), partial(estimator.fit, X, y)

@@ -315,7 +315,8 @@ class _TreeEstimator(BaseEstimator):
 
     def _table_of(self, cells: Any, coded: set[str]) -> Table:
         if isinstance(cells, np.ndarray):
-            return Table(matrix_columns(cells, self._names(), self.n_jobs, coded))
+            copy = self._algorithm != "scorecard"  # It reads each column only a few times.
+            return Table(matrix_columns(cells, self._names(), self.n_jobs, coded, copy=copy))
         return Table(frame_columns(cells, self._names(), coded))
 
     @staticmethod

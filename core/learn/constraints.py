@@ -129,8 +129,8 @@ def constraint_warnings(sample: Sample, algorithm: str, params: Params, model: M
         elif sign and name not in named and (turn := trends.turn(index)):
             message = (
                 f"The data turn: {what} is {'highest' if turn[1] else 'lowest'} where {name!r} is about "
-                f"{feature.to_json(_about(turn[0], feature))}. The {'scorecard' if model.points else 'tree'} takes it as "
-                f"{ways[name]} throughout. {cure}"
+                f"{feature.to_json(_about(turn[0], feature))}. The {'scorecard' if model.points else 'tree'} "
+                f"takes it as {ways[name]} throughout. {cure}"
             )
             found.append(Caveat("direction_turns", name, message))
     outcomes = data.outcome[sample.rows]

@@ -21,10 +21,10 @@ _DECADES = np.array([float(f"1e{power}") for power in range(-12, 6)])
 
 
 def matrix_columns(
-    matrix: Array, names: Sequence[str], n_jobs: int | None, coded: Container[str] = ()
+    matrix: Array, names: Sequence[str], n_jobs: int | None, coded: Container[str] = (), *, copy: bool = True
 ) -> list[Column]:
-    """`coded` names the columns whose numbers are categories."""
-    if matrix.dtype.kind in "iuf" and not matrix.flags.f_contiguous:
+    """`coded` names the columns whose numbers are categories. A `copy` by column is quicker to read often."""
+    if copy and matrix.dtype.kind in "iuf" and not matrix.flags.f_contiguous:
         by_column = _transposed(matrix, np.dtype(np.uint8), n_jobs)
         if by_column is None:
             by_column = _transposed(matrix, matrix.dtype, n_jobs)

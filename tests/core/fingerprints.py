@@ -30,6 +30,8 @@ CASES = {
     "auto_two": ("auto", "two", {"max_leaf_nodes": 8}),
     "auto_three": ("auto", "three", {"max_leaf_nodes": 8}),
     "auto_amount": ("auto", "amount", {"max_leaf_nodes": 8}),
+    "card_two": ("scorecard", "two", {"max_depth": 2}),
+    "card_amount": ("scorecard", "amount", {}),
 }
 
 

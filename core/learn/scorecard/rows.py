@@ -31,7 +31,9 @@ class Bowl(NamedTuple):
         return float(dot(spread(self.overlap, effects) / 2 - self.wanted, effects))
 
     def without(self, part: "Bowl") -> "Bowl":
-        return Bowl(np.maximum(self.overlap - part.overlap, 0), self.wanted - part.wanted)
+        """It takes over the memory of `part`."""
+        rest = np.subtract(self.overlap, part.overlap, out=part.overlap)
+        return Bowl(np.maximum(rest, 0, out=rest), self.wanted - part.wanted)
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,22 +39,27 @@ def sized(smooth: Smooth, whole: Bowl, most_lines: int) -> tuple[Array, list[dic
     away = smooth.effects - flat
     gain = max(float((spread(whole.overlap, away) * away).sum()), 1e-9)
     card = _Cutting(whole, layout, smooth.effects)
-    price = max(_LOWEST_PRICE * gain, _LEAST_PRICE * smooth.noise)
+    price = lowest = max(_LOWEST_PRICE * gain, _LEAST_PRICE * smooth.noise)
     while card.cut(price, 1) > most_lines:
         price *= _SMALL_RISE
     # The last rise may have left room, which a lower price fills.
     lines = card.cut(price / _SMALL_RISE, 3, most_lines)
+    while not lines and price > lowest:  # The best column had too many lines, and another may fit.
+        price /= _LARGE_RISE
+        lines = card.cut(price, 3, most_lines)
     cuttings = [_Cutting(fold.learnt, layout, fold.effects) for fold in smooth.folds]
 
     def held_out_loss(fold: int) -> float:
         cuttings[fold].cut(price, 3)
-        return smooth.folds[fold].held.loss(cuttings[fold].effects)
+        return smooth.folds[fold].held_out_loss(cuttings[fold].effects)
 
     tried: list[tuple[float, int, Array]] = []
     while True:
         loss = sum(thread_map(held_out_loss, range(len(cuttings)), smooth.rows.threads))
         tried.append((loss, lines, card.effects.copy()))
-        bearable = min(each[0] for each in tried) + max(_WORTH_NO_LINES * gain, _CHANCE_GAIN * smooth.noise) / 2
+        bearable = (
+            min(each[0] for each in tried) + max(_WORTH_NO_LINES * gain, _CHANCE_GAIN * smooth.noise) / 2
+        )
         chosen = max(at for at, each in enumerate(tried) if each[0] <= bearable)
         if not lines or len(tried) > chosen + _PATIENCE:
             break

@@ -1,7 +1,7 @@
 """The smooth model that a card is cut from: an effect for every bin, tied to its neighbours'."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
@@ -24,11 +24,14 @@ _MOVED_FAR, _MOST_VALIDATIONS = 0.1, 3
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """`effects` were fitted to `learnt`, which is all the rows but those of `held`."""
+    """`effects` were fitted to `learnt`, which is `whole` less the rows that are held out."""
 
+    whole: Bowl
     learnt: Bowl
-    held: Bowl
     effects: Array
+
+    def held_out_loss(self, effects: Array) -> float:
+        return self.whole.loss(effects) - self.learnt.loss(effects)
 
 
 class Smooth:
@@ -77,11 +80,12 @@ class Smooth:
         return 1.0 if self.rows.is_logistic else 2 * self.slopes.loss / len(self.rows.truth)
 
     def _validate_here(self) -> Bowl:
+        self.folds = []
         parts = self.rows.bowls(
             self.codes, self.layout.starts, self.effects, self.slopes, self.rows.fold_ends
         )
         whole = Bowl(*(reduce(np.add, each) for each in zip(*parts, strict=True)))
-        self.folds = [Fold(whole.without(each), each, self.effects) for each in parts]
+        self.folds = [Fold(whole, whole.without(each), self.effects) for each in parts]
         at = _STIFFNESSES.index(self.stiffness)
         self.folds, loss = self._tried(self.stiffness)
         for way in (1, -1):
@@ -100,7 +104,7 @@ class Smooth:
     def _tried(self, stiffness: float) -> tuple[list[Fold], float]:
         def fitted(fold: Fold) -> tuple[Fold, float]:
             effects = self._fitted(fold.learnt, fold.effects, stiffness)
-            return Fold(fold.learnt, fold.held, effects), fold.held.loss(effects)
+            return replace(fold, effects=effects), fold.held_out_loss(effects)
 
         results = thread_map(fitted, self.folds, self.rows.threads)
         return [fold for fold, _ in results], sum(loss for _, loss in results)

@@ -77,8 +77,8 @@ def _our_own(
     names, judgement = _names(estimator, given, target), model.judgement
     if names != fitted_as and (judgement.derived or judgement.policy):
         raise InputError(
-            "Its formulas or policy rules use the names that it was fitted with. Leave `feature_names` out, or "
-            "fit it on a data frame with those names.",
+            "Its formulas or policy rules use the names that it was fitted with. Leave `feature_names` out, "
+            "or fit it on a data frame with those names.",
             "feature_names",
         )
     name_of = {name: name for name in judgement.derived} | dict(zip(fitted_as, names, strict=True))

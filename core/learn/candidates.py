@@ -42,8 +42,8 @@ def candidates(
     """An entry per feature that the tree may test. `request` and `params` are those that made `model`."""
     if model.points:
         raise InputError(
-            "A scorecard's lines are fitted together, so no split won against other candidates. Its rules give "
-            "each line's points and rows, and its `importances` what each feature counts for."
+            "A scorecard's lines are fitted together, so no split won against other candidates. Its rules "
+            "give each line's points and rows, and its `importances` what each feature counts for."
         )
     if not 0 <= tree < len(model.trees):
         raise InputError(f"`tree` must be from 0 to {len(model.trees) - 1}.", "tree")

@@ -115,6 +115,7 @@ def constraint_warnings(sample: Sample, algorithm: str, params: Params, model: M
         return found
     held = constrain(sample, algorithm, params, model.directions)
     trends, named = Trends(held.sample), _named_ways(data, algorithm, params)
+    kind = "scorecard" if model.points else "tree"
     what = "the prediction" if data.adverse is None else f"the share of {data.adverse!r}"
     for index, feature in enumerate(model.schema.features):
         name, sign = feature.name, SIGNS[ways.get(feature.name, "free")]
@@ -129,7 +130,7 @@ def constraint_warnings(sample: Sample, algorithm: str, params: Params, model: M
         elif sign and name not in named and (turn := trends.turn(index)):
             message = (
                 f"The data turn: {what} is {'highest' if turn[1] else 'lowest'} where {name!r} is about "
-                f"{feature.to_json(_about(turn[0], feature))}. The {'scorecard' if model.points else 'tree'} "
+                f"{feature.to_json(_about(turn[0], feature))}. The {kind} "
                 f"takes it as {ways[name]} throughout. {cure}"
             )
             found.append(Caveat("direction_turns", name, message))

@@ -1,4 +1,4 @@
-"""What keeping to one small tree cost: its score beside a stronger model's, a scorecard's and smaller trees'."""
+"""What keeping to one small tree cost: its score beside a stronger model's, a scorecard's and others'."""
 
 import math
 from collections.abc import Sequence
@@ -89,7 +89,9 @@ def _of_scorecards(
     data: TrainingData, params: Params, trials: Sequence[Trial], n_jobs: int | None
 ) -> list[Array]:
     """Each trial's held-out answers from a default scorecard, which is held to what the tree was."""
-    shared = {name: params[name] for name in ("class_weight", "monotone", "random_state") if name in params}
+    shared: Params = {
+        name: params[name] for name in ("class_weight", "monotone", "random_state") if name in params
+    }
     settings = check_params("scorecard", data.task, shared)
     return [
         fit(data, each.learnt, "scorecard", settings, n_jobs).answers(

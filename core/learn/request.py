@@ -221,16 +221,13 @@ def _named(
         return described(name, _type_of(request, columns[name]), request.features, request.missing, labelled)
 
     odds = scale_of(request.algorithm, request.params)
-    named = check_named(vars(request), columns, feature_of, odds)
-    if named.judgement.bands_are_in_points and (
-        searched := [each for each in request.search or () if each in SCALE_RANGES]
-    ):
+    if odds and (searched := [each for each in request.search or () if each in SCALE_RANGES]):
         raise InputError(
-            f"Bands in points need one scale, so {listing(searched)} cannot be searched. "
+            f"{listing(searched)} only sets the scale of the points, so there is nothing to search for. "
             "Give it in `params`.",
             "search",
         )
-    return named
+    return check_named(vars(request), columns, feature_of, odds)
 
 
 def _check_search_metric(request: TrainingRequest, task: Task) -> None:

@@ -247,8 +247,8 @@ def _bands(given: list[Mapping[str, Any]], odds: Odds | None) -> tuple[Band, ...
         starts = [_start(each, f"bands.{at}") for at, each in enumerate(given)]
     elif odds is None:
         raise InputError(
-            "Only a scorecard has scores for `from_score`. Train with the algorithm 'scorecard', or give each "
-            "band `from`, the probability where it starts.",
+            "Only a scorecard has scores for `from_score`. Train with the algorithm 'scorecard', or give "
+            "each band `from`, the probability where it starts.",
             "bands",
         )
     else:

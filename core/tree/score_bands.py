@@ -32,20 +32,20 @@ def lowest_scores(bands: Sequence[Mapping[str, Any]]) -> list[int]:
                     "`from_score`, and list the bands from the highest score down.",
                     where,
                 )
-        elif (
-            isinstance(score, bool)
-            or not isinstance(score, Real)
-            or not abs(score) <= MOST_POINTS
-            or score % 1
-        ):
+        elif not _is_score(score):
             raise InputError(f"`{where}` must be the band's lowest score, a whole number such as 580.", where)
         elif scores and score >= scores[-1]:
             raise InputError(
                 f"The band {each['name']!r} is out of order. List the bands by falling `from_score`.", where
             )
         else:
-            scores.append(int(score))  # type: ignore[call-overload]
+            scores.append(int(score))
     return scores
+
+
+def _is_score(given: Any) -> bool:
+    is_number = isinstance(given, Real) and not isinstance(given, bool)
+    return bool(is_number and abs(given) <= MOST_POINTS and given % 1 == 0)
 
 
 def cut_off_below(odds: Odds, score: int, where: str) -> float:

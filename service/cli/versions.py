@@ -163,7 +163,8 @@ def version_lines(version: "Version") -> Iterator[str]:
     trees = f" in {version['trees']:,} trees" if version["trees"] > 1 else ""
     yield f"{version['model']}, version {version['version']}{aliases}"
     size = f"{counted(version['leaves'], 'rule')}{trees}, depth {version['depth']}"
-    if scale := version.get("scorecard"):
+    scale: Any = version.get("scorecard")
+    if scale:
         size = f"{counted(version['leaves'], 'line')} in {counted(version['trees'], 'tree')}"
     yield f"{'scorecard' if scale else version['algorithm']} {version['task']} of {version['target']}: {size}"
     if scale:

@@ -153,7 +153,7 @@ class Client:
         adverse: object = None,
         feature_names: Sequence[str] | None = None,
     ) -> results.Version:
-        """Converts a fitted tree, forest or scorecard, ours or scikit-learn's, and adds it as the next version."""
+        """Converts a fitted tree, forest or scorecard, ours or scikit-learn's, into the next version."""
         from whytree.core.importing.models import from_sklearn
         from whytree.core.tree.document import dumps
 

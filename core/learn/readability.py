@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from whytree.core.learn.fitting import fit
 from whytree.core.learn.held_out_scores import score_held_out
 from whytree.core.learn.params import READABLE_LEAVES, Params, check_params
@@ -15,6 +17,8 @@ from whytree.core.tree.scoring import predict_rows
 from whytree.core.tree.tree import Tree
 
 LARGE_COST = 0.05
+# On all the rows of a table that is too large for a teacher, a scorecard would cost nearly what the tree did.
+MOST_SCORECARD_ROWS = 50_000
 _NO_VALIDATION = "there are no validation rows to score it on"
 _OTHER_PRUNING = "`prune` is not 'cost_complexity'"
 # On noisy rows a full tree is a poor yardstick, so it is also tried cut back to these depths.
@@ -93,12 +97,15 @@ def _of_scorecards(
         name: params[name] for name in ("class_weight", "monotone", "random_state") if name in params
     }
     settings = check_params("scorecard", data.task, shared)
-    return [
-        fit(data, each.learnt, "scorecard", settings, n_jobs).answers(
-            each.held.columns, each.held.rows, n_jobs
-        )
-        for each in trials
-    ]
+
+    def answers(trial: Trial) -> Array:
+        rows = trial.learnt
+        if len(rows) > MOST_SCORECARD_ROWS:
+            rows = np.sort(np.random.RandomState(0).choice(rows, MOST_SCORECARD_ROWS, replace=False))
+        card = fit(data, rows, "scorecard", settings, n_jobs)
+        return card.answers(trial.held.columns, trial.held.rows, n_jobs)
+
+    return [answers(each) for each in trials]
 
 
 def _larger_trees(

@@ -128,13 +128,15 @@ def test_an_evaluation_on_the_training_rows_finds_each_line_as_it_was(table, tar
             assert line[key] == pytest.approx(trained)
 
 
-def test_auto_says_what_a_scorecard_scores_on_the_same_rows(table):
+def test_auto_says_what_a_scorecard_scores_on_the_same_rows(table, monkeypatch):
     def trained(target, algorithm):
-        return train(table, TrainingRequest(target, algorithm, params={}, validation=Holdout(0.3)))
+        return train(table, TrainingRequest(target, algorithm, validation=Holdout(0.3)))
 
     own = trained("y", "scorecard").metrics["validation"]["auc"]
     assert trained("y", "auto").report["readability"]["scorecard"] == own
     assert trained("job", "auto").report["readability"]["scorecard"] is None
+    monkeypatch.setattr("whytree.core.learn.readability.MOST_SCORECARD_ROWS", 150)
+    assert own != trained("y", "auto").report["readability"]["scorecard"] > 0.7
 
 
 def test_a_card_that_refuses_nobody_says_so_in_scores(table):

@@ -1,9 +1,11 @@
 """How much an `Explainer` keeps of what it works out, and the most memory that it can come to hold."""
 
 from whytree.core.explain.wording import LANGUAGES
+from whytree.core.tree.lines import score_range
 from whytree.core.tree.model import Model
 
 MOST_RULED_TEMPLATES = 1000  # Of answers in which a policy rule fired.
+MOST_OF_A_CARD = 1000  # Of a scorecard's totals, of its reasons, and of its features' ways to move.
 _KEPT_STEPS = 20_000
 _CATEGORIES_PER_STEP = 20  # So many listed categories count as one more step.
 
@@ -25,10 +27,11 @@ def most_bytes(model: Model) -> int:
     steps, leaves = most_kept(model)
     nodes = sum(tree.n_nodes for tree in model.trees)
     routes = sum(len(tree.route_code) for tree in model.trees)
-    leaves = min(leaves, languages * first.n_leaves) if len(model.trees) == 1 else 0
+    leaves = min(leaves, languages * first.n_leaves) if model.is_one_tree else 0
     classes = len(model.classes)
     return (
         20_000
+        + (_for_card(model) if model.points else 0)
         + _for_judgement(model, letters, nodes, leaves, depth * (200 + 4 * worded))
         + sum(3000 + 250 * len(each.categories) + size for each, size in zip(features, letters, strict=True))
         + 70 * routes
@@ -37,6 +40,18 @@ def most_bytes(model: Model) -> int:
         + leaves * ((5000 if classes else 1500) + 100 * classes + depth * (200 + 4 * worded))
         + languages * sum(30_000 + 100 * letters[index] for index in model.tested if classes)  # Sentences.
     )
+
+
+def _for_card(model: Model) -> int:
+    lowest, highest = score_range(model)
+    totals = min(MOST_OF_A_CARD, highest - lowest + 1) * (600 if model.classes else 400)
+    if not model.classes:
+        return totals
+    lines = sum(tree.n_leaves for tree in model.trees)
+    categories = sum(len(model.schema.features[index].categories) for index in model.tested)
+    has_pairs = any(len(tree.tested) > 1 for tree in model.trees)
+    reasons = min(MOST_OF_A_CARD, lines * (8 if has_pairs else 1))
+    return totals + 1200 * reasons + 600 * min(MOST_OF_A_CARD, lines + categories)
 
 
 def _for_judgement(model: Model, letters: list[int], nodes: int, leaves: int, path_bytes: int) -> int:

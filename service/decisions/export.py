@@ -22,7 +22,7 @@ _FIELDS = (
 )
 _WORKED_OUT = ("rule_id", "explanation", "reasons", "probabilities", "warnings", "reviews", "features")
 # These come last, so that a reader who counts columns finds the others where they were.
-_JUDGED = ("band", "action", "policy")
+_JUDGED = ("score", "band", "action", "policy")
 _ROWS_HERE, _ROWS_IN_CHILD = 200, 5000
 
 
@@ -78,6 +78,7 @@ def _row(decision: dict[str, Any], inputs: list[str]) -> list[Any]:
         decision["reviews"] or None,
         decision["features"],
         *(decision["features"].get(name) for name in inputs),
+        decision.get("score"),
         decision.get("band"),
         decision.get("action"),
         "\n".join(rule["name"] for rule in explanation.get("policy") or ()),

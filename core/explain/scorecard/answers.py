@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
+from whytree.core.explain.memory import MOST_OF_A_CARD
 from whytree.core.explain.merging import merged_paths
 from whytree.core.explain.scorecard.cells import BLANK, Card, Cell
 from whytree.core.explain.steps import unknown_as
@@ -18,8 +19,6 @@ from whytree.core.tree.conditions import condition_into
 from whytree.core.tree.lines import Line
 from whytree.core.tree.model import Model
 from whytree.core.tree.points import Points
-
-MOST_TOTALS = 1000
 
 
 class Scored(NamedTuple):
@@ -40,7 +39,7 @@ class _Worded(NamedTuple):
 class CardAnswers:
     def __init__(self, model: Model, card: Card) -> None:
         self._model, self._card = model, card
-        self.scored = lru_cache(MOST_TOTALS)(partial(_scored, model, card.points))
+        self.scored = lru_cache(MOST_OF_A_CARD)(partial(_scored, model, card.points))
         self._base = _amount(card.points, card.points.base)
         self._tested = {line.id: tuple(card.grids[line.tree].regions.box(line.leaf)) for line in card.lines}
         self._trees_of = {index: list(map(card.grids.index, own)) for index, own in card.grids_of.items()}

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from whytree.core.explain.changes import MOST_CHANGES, Change, repeats
+from whytree.core.explain.memory import MOST_OF_A_CARD
 from whytree.core.explain.moves import STAY, Move, Mover, mover
 from whytree.core.explain.scorecard.cells import Card, Grid
 from whytree.core.tree.lines import score_range
 from whytree.core.tree.model import Model
 
 MOST_STEPS = 3000  # Of one search. Past them it gives the best that it has, and says so.
-MOST_KEPT = 1000
 
 
 class _Way(NamedTuple):
@@ -67,7 +67,7 @@ class CardChanges:
             value = values[index]
             key = index, value if is_category and value == value else pieces[index], sign
             if (ways := kept.get(key)) is None:
-                if len(kept) >= MOST_KEPT:
+                if len(kept) >= MOST_OF_A_CARD:
                     kept.clear()
                 ways = kept[key] = self._ways_from(index, value, sign, self.outcome(total))
             if ways:
@@ -169,7 +169,7 @@ class CardSearch:
                     continue
                 if shared:
                     self._pieces[index] = piece
-                    gain += self._points(shared) - before  # noqa: PLW2901
+                    gain += self._points(shared) - before
                     if gain < least:
                         continue
                 moves[index] = move

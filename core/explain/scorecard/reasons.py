@@ -5,6 +5,7 @@ from functools import cached_property, reduce
 from operator import or_
 
 from whytree.core.explain.blame import MOST_REASONS, Blame, Side, is_against, rare_sides, side_of
+from whytree.core.explain.memory import MOST_OF_A_CARD
 from whytree.core.explain.merging import Allowed
 from whytree.core.explain.reasons import Reason, worded_reasons
 from whytree.core.explain.scorecard.cells import BLANK, Card, Cell
@@ -12,7 +13,6 @@ from whytree.core.explain.sentences import Sentences
 from whytree.core.tree.model import Model
 from whytree.core.tree.regions import Region
 
-MOST_KEPT = 1000
 _DECIMALS = 6  # An average is not whole, and its last digits must neither make a reason nor rank one.
 
 
@@ -42,7 +42,8 @@ class CardReasons:
         """None unless the feature is below average. `hurt` is all the values about the row's that are."""
         card, own = self._card, pieces[index]
         regions, trial, shares = card.pieces[index].regions, list(pieces), []
-        for trial[index] in range(len(regions)):
+        for piece in range(len(regions)):
+            trial[index] = piece
             cells = [grid.cell(trial) for grid in card.grids_of[index]]
             shares.append(round(card.shares(cells)[index], _DECIMALS))
         if shares[own] >= 0:
@@ -87,7 +88,7 @@ class CardReasons:
     def _keep(
         self, key: tuple[object, ...], index: int, pieces: Sequence[int], sentences: Sentences
     ) -> Reason:
-        if len(self._kept) >= MOST_KEPT:
+        if len(self._kept) >= MOST_OF_A_CARD:
             self._kept.clear()
         blame = self.blame(index, pieces)
         assert blame

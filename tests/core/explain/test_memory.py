@@ -24,6 +24,9 @@ KINDS = {
     "multiway": ("c45", "class", 12, {}),
     "regression": ("cart", "number", 5, {}),
     "forest": ("forest", "class", 5, {"n_estimators": 4, "max_depth": 5}),
+    "scorecard": ("scorecard", "class", 5, {}),
+    "scorecard with pairs": ("scorecard", "class", 120, {"max_depth": 2}),
+    "scorecard of amounts": ("scorecard", "number", 5, {}),
 }
 
 

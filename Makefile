@@ -52,6 +52,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.explanations
 	$(BIN)/python -m benchmarks.decisions
 	$(BIN)/python -m benchmarks.judgement
+	$(BIN)/python -m benchmarks.scorecard_answers
 	$(BIN)/python -m benchmarks.editing
 	$(BIN)/python -m benchmarks.comparing
 	$(BIN)/python -m benchmarks.console

@@ -47,9 +47,8 @@ def main() -> None:
                 ]
                 tree, card = np.array([[call() for call in calls] for _ in range(ROUNDS)]).T
                 each_row = np.median(card) / (ROWS if path else SINGLES) * 1e6
-                print(
-                    f"{name:9} {what:44} {each_row:6.1f} µs a row: {np.median(tree / card):.2f} of a tree's rate"
-                )
+                rate = np.median(tree / card)
+                print(f"{name:9} {what:44} {each_row:6.1f} µs a row: {rate:.2f} of a tree's rate")
         runner.stop()
 
 

@@ -16,7 +16,7 @@ from whytree.core.learn.scorecard.bins import Binned, binned
 from whytree.core.learn.scorecard.building import Node, of_column, of_pair, tree_of
 from whytree.core.learn.scorecard.choosing import Pair, best_pairs, screened
 from whytree.core.learn.scorecard.rows import Rows
-from whytree.core.learn.scorecard.scaling import Scaling, recalibrated
+from whytree.core.learn.scorecard.scaling import Scaling
 from whytree.core.learn.scorecard.sizing import sized
 from whytree.core.learn.scorecard.smooth import Smooth
 from whytree.core.learn.training_data import Fitted, Sample
@@ -58,8 +58,7 @@ def fit_scorecard(
         pairs += more
         smooth = fitted([*smooth.columns, *(each.indicator for each in more)])
     progress(0.6)
-    effects, sizes = sized(smooth, smooth.validate(), most_lines)
-    effects = recalibrated(smooth, effects)
+    effects, sizes = sized(smooth, most_lines)
     progress(0.8)
 
     mean, roots = 0.0, []

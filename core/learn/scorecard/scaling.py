@@ -7,7 +7,7 @@ import numpy as np
 
 from whytree.core.arithmetic import dot
 from whytree.core.learn.params import Params, check_scorecard_classes
-from whytree.core.learn.scorecard.rows import Rows
+from whytree.core.learn.scorecard.rows import Rows, Slopes
 from whytree.core.learn.scorecard.smooth import Smooth
 from whytree.core.learn.training_data import Sample
 from whytree.core.table.table import Array
@@ -16,7 +16,7 @@ from whytree.core.tree.points import SCALE_RANGES, Odds, Points
 # A regression's point is a power of ten, of which the target's standard deviation has at least this many.
 _POINTS_PER_DEVIATION = 50
 _MOST_DIGITS = 13
-_CALIBRATION_STEPS, _MOST_LEVEL_STEPS, _LEVEL_SETTLED = 4, 30, 0.01
+_CALIBRATION_STEPS, _MOST_LEVEL_STEPS, _LEVEL_SETTLED = 12, 30, 0.01
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,10 @@ class Scaling:
         return replace(self.kind, base=round(self.at_zero + self.per_effect * total))
 
 
-def recalibrated(smooth: Smooth, effects: Array) -> Array:
-    """Scales and shifts the card to the smooth model's probabilities. The bowl that it was cut in holds only
-    near those, and a card of few lines is far from them."""
-    if not smooth.rows.is_logistic:
-        return effects
+def recalibrated(smooth: Smooth, effects: Array, at: Slopes) -> Array:
+    """Scales and shifts the card to the smooth model's probabilities, whose slopes are `at`. The bowl that
+    it was cut in holds only near those, and a card of few lines is far from them."""
     rows, totals = smooth.rows, smooth.totals(effects)
-    at = rows.slopes(smooth.totals(smooth.effects))
     taught, middle = replace(rows, truth=rows.truth - at.pull / rows.weight), float(totals.mean())
     centred, scale, level = totals - middle, 1.0, middle
     for _ in range(_CALIBRATION_STEPS):
@@ -73,6 +70,8 @@ def recalibrated(smooth: Smooth, effects: Array) -> Array:
             dot(pull, centred - centre) / (dot(firm, (centred - centre) ** 2) + 1), -scale / 2, 0.5
         )
         scale, level = scale + stretch, level + np.clip(pull.sum() / firm.sum() - stretch * centre, -1, 1)
+        if abs(stretch) < _LEVEL_SETTLED:
+            break
     level = _level_of_truth(rows, level, scale * centred)
     effects = effects * scale
     effects[: smooth.layout.starts[1]] += level - scale * middle

@@ -6,6 +6,7 @@ import numpy as np
 
 from whytree.core.learn.scorecard.kernels import Layout, refit, spread
 from whytree.core.learn.scorecard.rows import Bowl
+from whytree.core.learn.scorecard.scaling import recalibrated
 from whytree.core.learn.scorecard.smooth import Smooth
 from whytree.core.table.table import Array
 from whytree.core.threads import thread_map
@@ -17,6 +18,10 @@ _LOWEST_PRICE, _WORTH_NO_LINES = 1e-5, 0.002
 _LEAST_PRICE, _CHANCE_GAIN = 0.05, 0.5
 _SMALL_RISE, _LARGE_RISE = 1.4, 2.0
 _PATIENCE = 2
+# A card is weak if it loses this share of the smooth model's gain.
+_WEAK, _SOFTENINGS = 0.15, (0.4, 0.0)
+
+Sized = tuple[Array, list[dict[str, Any]]]
 
 
 class _Cutting:
@@ -32,11 +37,30 @@ class _Cutting:
         return lines
 
 
-def sized(smooth: Smooth, whole: Bowl, most_lines: int) -> tuple[Array, list[dict[str, Any]]]:
-    """The card's effects, and the sizes that were tried, each with its held-out loss for a row."""
-    layout, flat = smooth.layout, np.zeros(len(smooth.effects))
-    flat[: layout.starts[1]] = smooth.rows.level
-    away = smooth.effects - flat
+def sized(smooth: Smooth, most_lines: int) -> Sized:
+    """The card's effects, and the sizes that were tried, each with its held-out loss for a row.
+
+    A card that is far weaker than the smooth model lies where that model's bowl does not hold, and there
+    one dropped line can take all others with it. So it is cut again in gentler bowls, and the best is kept.
+    """
+    effects, sizes = _in_bowl(smooth, smooth.validate(), most_lines)
+    if not smooth.rows.is_logistic:
+        return effects, sizes
+    teacher = smooth.slopes_at(smooth.effects)
+    enough = teacher.loss + _WEAK * (smooth.slopes_at(smooth.flat).loss - teacher.loss)
+    cards = []
+    for share in (1, *_SOFTENINGS):
+        if share < 1:
+            effects, sizes = _in_bowl(smooth, smooth.softened(share), most_lines)
+        effects = recalibrated(smooth, effects, teacher)
+        cards.append((smooth.slopes_at(effects).loss, (effects, sizes)))
+        if cards[-1][0] <= enough + _CHANCE_GAIN:
+            break
+    return min(cards, key=lambda each: each[0])[1]
+
+
+def _in_bowl(smooth: Smooth, whole: Bowl, most_lines: int) -> Sized:
+    layout, away = smooth.layout, smooth.effects - smooth.flat
     gain = max(float((spread(whole.overlap, away) * away).sum()), 1e-9)
     card = _Cutting(whole, layout, smooth.effects)
     price = lowest = max(_LOWEST_PRICE * gain, _LEAST_PRICE * smooth.noise)
@@ -48,12 +72,13 @@ def sized(smooth: Smooth, whole: Bowl, most_lines: int) -> tuple[Array, list[dic
         price /= _LARGE_RISE
         lines = card.cut(price, 3, most_lines)
     cuttings = [_Cutting(fold.learnt, layout, fold.effects) for fold in smooth.folds]
+    tried: list[tuple[float, int, Array]] = []
 
     def held_out_loss(fold: int) -> float:
-        cuttings[fold].cut(price, 3)
+        cuttings[fold].cut(price, 1)
+        cuttings[fold].cut(price if tried else price / _SMALL_RISE, 2, most_lines)
         return smooth.folds[fold].held_out_loss(cuttings[fold].effects)
 
-    tried: list[tuple[float, int, Array]] = []
     while True:
         loss = sum(thread_map(held_out_loss, range(len(cuttings)), smooth.rows.threads))
         tried.append((loss, lines, card.effects.copy()))

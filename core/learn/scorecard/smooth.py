@@ -41,8 +41,9 @@ class Smooth:
         self.rows, self.columns = rows, list(columns)
         self.layout = layout_of(columns, least_rows, guards_blanks)
         self.codes = np.stack([each.codes for each in columns])
-        self.effects = np.zeros(self.layout.starts[-1])
-        self.effects[: self.layout.starts[1]] = rows.level
+        self.flat = np.zeros(self.layout.starts[-1])  # One total for everybody.
+        self.flat[: self.layout.starts[1]] = rows.level
+        self.effects = self.flat
         self.stiffness = _FIRST_STIFFNESS
         self.folds: list[Fold] = []
         self.slopes: Slopes = rows.slopes(np.full(len(rows.truth), rows.level))
@@ -68,11 +69,20 @@ class Smooth:
         """Chooses the stiffness, fits with it, and gives the bowl of all the rows."""
         for _ in range(_MOST_VALIDATIONS - 1 if self.rows.is_logistic else 0):
             whole, before = self._validate_here(), self.slopes.loss
-            self.slopes = self.rows.slopes(self.totals(self.effects))
+            self.slopes = self.slopes_at(self.effects)
             if abs(before - self.slopes.loss) < _MOVED_FAR * before:
                 return whole
             self.settle()
         return self._validate_here()
+
+    def softened(self, share: float) -> Bowl:
+        """Validates again, in the bowl at which the effects go only that share of their way."""
+        self.effects = self.flat + share * (self.effects - self.flat)
+        self.slopes = self.slopes_at(self.effects)
+        return self._validate_here()
+
+    def slopes_at(self, effects: Array) -> Slopes:
+        return self.rows.slopes(self.totals(effects))
 
     @property
     def noise(self) -> float:
@@ -119,7 +129,7 @@ class Smooth:
     def _step_toward(self, effects: Array) -> None:
         """A whole step overshoots where a class is rare, so it is halved until the loss falls."""
         for _ in range(_MOST_HALVINGS):
-            slopes = self.rows.slopes(self.totals(effects))
+            slopes = self.slopes_at(effects)
             if slopes.loss <= self.slopes.loss:
                 self.effects, self.slopes = effects, slopes
                 return

@@ -164,3 +164,10 @@ def test_a_regression_is_as_good_in_any_unit(unit):
 def test_three_classes_are_refused_with_the_cure():
     with pytest.raises(InputError, match=r"two classes apart.*'auto'"):
         card(table_of(x=range(30), y=list("abc") * 10))
+
+
+@pytest.mark.parametrize(("n_columns", "max_lines"), [(30, 80), (30, 30), (10, 25)])
+def test_columns_that_all_count_alike_fill_the_card(n_columns, max_lines):
+    cells = np.random.default_rng(0).normal(size=(n_columns + 1, 8000))
+    table = numbers(**{f"x{at}": each for at, each in enumerate(cells[1:])}, y=cells.sum(axis=0) > 2)
+    assert len(lines_of(card(table, ADVERSE, max_lines=max_lines))) >= 0.7 * max_lines

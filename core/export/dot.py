@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from html import escape
 
-from whytree.core.export.drawing.cards import NOTE_SIZE, TEXT_SIZE, Card, Drawing, drawing_of
+from whytree.core.export.card_table import Row, card_table
+from whytree.core.export.drawing.cards import NOTE_SIZE, TEXT_SIZE, Card, Drawing, check_depth, drawing_of
 from whytree.core.export.drawing.lettering import FONTS
-from whytree.core.export.drawing.palette import FAINT_INK, INK, LINE, PAPER
+from whytree.core.export.drawing.palette import FAINT_INK, INK, LINE, PAPER, SHADE
+from whytree.core.export.drawing.points import LONGEST_BAR, bar_colour, heading_of, table_lines
 from whytree.core.tree.model import Model
 
 # Graphviz reads no quoted string of over 16 kB, but joins several. An escaped character takes up to 6 bytes.
@@ -15,11 +17,13 @@ _TABLE = '<table cellborder="0" cellspacing="0"'
 _CELL = '<td align="left" balign="left"'
 
 
-def render(model: Model, *, tree: int = 0, max_depth: int | None = None) -> bytes:
-    return "".join(f"{line}\n" for line in _statements(drawing_of(model, tree, max_depth))).encode()
+def render(model: Model, *, tree: int | None = None, max_depth: int | None = None) -> bytes:
+    check_depth(max_depth)
+    statements = _scorecard(model, tree) if model.points else _tree(drawing_of(model, tree or 0, max_depth))
+    return "".join(f"{line}\n" for line in (*statements, "}")).encode()
 
 
-def _statements(drawing: Drawing) -> Iterator[str]:
+def _opening(drawing: Drawing) -> Iterator[str]:
     font = f'fontname="{",".join(FONTS)}", fontsize={TEXT_SIZE}, fontcolor="{INK}"'
     yield "digraph tree {"
     yield "  graph [rankdir=LR, ordering=out, nodesep=0.17, ranksep=0.6, pad=0.35];"
@@ -27,13 +31,47 @@ def _statements(drawing: Drawing) -> Iterator[str]:
     yield f"  label=<{_heading(drawing)}>;"
     yield f"  node [shape=plain, {font}];"
     yield f'  edge [color="{LINE}", arrowhead=none, tailport=e, headport=w];'
+
+
+def _scorecard(model: Model, tree: int | None) -> Iterator[str]:
+    """One node, which holds the table."""
+    table = card_table(model, tree)
+    yield from _opening(heading_of(model, table))
+    yield f'  card [label=<{_TABLE} border="0">'
+    names = ("", "points", "", "rows", "rule")
+    yield "    <tr>" + "".join(f'<td align="right">{name}</td>' for name in names) + "</tr>"
+    for section in table.sections:
+        title = _markup(table_lines(section.title))
+        yield f'    <tr>{_CELL} colspan="{len(names)}" bgcolor="{SHADE}"><b>{title}</b></td></tr>'
+        yield from (f"    <tr>{_cells(row)}</tr>" for row in section.rows)
+    yield "  </table>>];"
+
+
+def _cells(row: Row) -> str:
+    length = max(round(abs(row.bar) * LONGEST_BAR), row.bar != 0)
+    before = LONGEST_BAR + 8 - length * (row.bar < 0)
+    parts = [(before, PAPER), (length, bar_colour(row.bar)), (2 * LONGEST_BAR + 16 - before - length, PAPER)]
+    bar = "".join(
+        f'<td fixedsize="true" width="{width}" height="12" bgcolor="{fill}"></td>'
+        for width, fill in parts
+        if width
+    )
+    return (
+        f"{_CELL}>{_markup(table_lines(row.condition))}</td>"
+        f'<td align="right"><b>{row.points}</b></td>'
+        f'<td>{_TABLE} border="0" cellpadding="0"><tr>{bar}</tr></table></td>'
+        f'<td align="right">{row.support}</td><td align="right" width="44">{row.id}</td>'
+    )
+
+
+def _tree(drawing: Drawing) -> Iterator[str]:
+    yield from _opening(drawing)
     for card in drawing.cards:
         yield f"  {card.node} [label=<{_label(card)}>, tooltip={_tooltip(card.tooltip)}];"
         if card.node:
             dashes = ", style=dashed" if card.is_empty else ""
             parent = drawing.cards[card.parent].node
             yield f"  {parent} -> {card.node} [penwidth={1 + 4 * card.share:.1f}{dashes}];"
-    yield "}"
 
 
 def _heading(drawing: Drawing) -> str:

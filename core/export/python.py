@@ -11,12 +11,14 @@ from collections.abc import Iterator
 from whytree.core.explain.formulas import formula_of
 from whytree.core.export import python_judgement_template, python_template
 from whytree.core.export.judgement_words import parts_of
+from whytree.core.export.scores import band_tops, outcomes
 from whytree.core.export.unanswered import checked_only, range_of
 from whytree.core.table.dates import format_date
 from whytree.core.tree import document
 from whytree.core.tree.conditions import Condition
 from whytree.core.tree.expressions import Term
 from whytree.core.tree.model import TIE, Model
+from whytree.core.tree.points import SCALE_RANGES
 from whytree.core.tree.tree import BLEND, PRESENCE, Tree
 
 
@@ -46,6 +48,7 @@ def _lines(model: Model) -> Iterator[str]:
     yield f"CLASSES = {list(model.classes)!r}"
     yield f"CUT_OFF = {cut_off!r}  # this class wins exactly when its probability reaches the number"
     yield f"TIE = {TIE!r}  # probabilities this close are equal, and the first class wins"
+    yield f"POINTS = {_points(model)}"
     yield "INPUTS = {"
     for name in model.inputs:
         yield f"    {name!r}: {_input(model, model.schema.index_of[name])},"
@@ -81,12 +84,29 @@ def _judgement_lines(model: Model) -> Iterator[str]:
         "POLICY": {
             each.name: f"Rule({each.action!r}, [{', '.join(map(_condition, each.when))}])" for each in policy
         },
-        "BANDS": {each.name: f"Band({each.start!r}, {each.action!r})" for each in model.judgement.bands},
+        "BANDS": dict(_bands(model)),
     }
     yield f"ADVERSE = {model.adverse!r}"
     for table, entries in tables.items():
         lines = "".join(f"\n    {name!r}: {entry}," for name, entry in entries.items())
         yield f"{table} = {{{lines}\n}}" if entries else f"{table} = {{}}"
+
+
+def _points(model: Model) -> str:
+    if not (points := model.points):
+        return "None  # only a scorecard has them"
+    if not (odds := points.odds):
+        return f"Amounts(base={points.base}, exponent={points.exponent})"
+    low, cut, _ = outcomes(model)
+    scale = ", ".join(f"{name}={float(getattr(odds, name))!r}" for name in SCALE_RANGES)
+    return f"Odds(base={points.base}, low={low!r}, cut_off={cut}, {scale})"
+
+
+def _bands(model: Model) -> Iterator[tuple[str, str]]:
+    tops = band_tops(model) if model.points else []
+    for at, band in enumerate(model.judgement.bands):
+        top = f", highest_score={tops[at]}" if tops else ""
+        yield band.name, f"Band({band.start!r}, {band.action!r}{top})"
 
 
 def _term(term: Term) -> tuple[object, ...]:

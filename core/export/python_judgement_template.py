@@ -23,7 +23,7 @@ def answer(row: Mapping[str, Any]) -> dict[str, Any]:
         return scored
     band, action = None, "refuse" if scored["prediction"] == ADVERSE else "accept"
     for name, each in BANDS.items():
-        if scored["probabilities"][ADVERSE] >= each.start:
+        if each.is_reached(scored):
             band, action = name, each.action
     sent = values | {
         name: _unseen(row[name], codes) for name, codes in BLANKS.items() if values[name] is None
@@ -126,6 +126,12 @@ class Rule(NamedTuple):
 class Band(NamedTuple):
     start: float  # the least probability of ADVERSE
     action: str
+    highest_score: int | None = None  # the same boundary in a scorecard's whole points
+
+    def is_reached(self, scored: Mapping[str, Any]) -> bool:
+        if self.highest_score is not None:
+            return bool(scored["score"] <= self.highest_score)
+        return bool(scored["probabilities"][ADVERSE] >= self.start)
 
 
 def _unseen(given: Any, codes: list[float | str]) -> str | None:

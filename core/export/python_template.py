@@ -1,7 +1,7 @@
 """A decision tree model, exported by whytree. It needs Python 3.10 or later, and nothing else.
 
     predict(row)  gives the class or the number.
-    answer(row)   gives {"prediction": ..., "probabilities": ..., "rule_id": ...}.
+    answer(row)   gives {"prediction": ..., "probabilities": ..., "rule_id": ...}, and a scorecard's "score".
 
 A row is a dict with a key for each of INPUTS, below. Other keys are ignored. It is read as the service
 reads it: None, NaN, blank text and an input's special codes are missing; a date is a `date` or ISO text; a
@@ -36,6 +36,8 @@ def answer(row: Mapping[str, Any]) -> dict[str, Any]:
             rule_id = None if is_blend or len(TREES) > 1 else node
             for index, value in enumerate(leaf.value if isinstance(leaf, Leaf) else [leaf.result(values)]):
                 totals[index] += share * value
+    if POINTS is not None:
+        return POINTS.answer(POINTS.base + int(totals[0]))
     means = [total / len(TREES) for total in totals]
     if not CLASSES:
         return {"prediction": means[0], "probabilities": None, "rule_id": rule_id}
@@ -73,7 +75,7 @@ class Presence(NamedTuple):
 
 
 class Leaf(NamedTuple):
-    value: list[float]  # the probability of each of CLASSES, or the one predicted number
+    value: list[float]  # the probability of each of CLASSES, or the one predicted number, or a line's points
 
 
 class Formula(NamedTuple):
@@ -87,6 +89,36 @@ class Formula(NamedTuple):
         if not math.isfinite(total):
             raise ValueError("A value is so far from zero that the formula's result overflows.")
         return total
+
+
+class Odds(NamedTuple):
+    """A scorecard of classes. At `base_score`, the odds are `base_odds` to 1 against the class `low`."""
+
+    base: int  # the score before any line's points
+    low: str
+    cut_off: int  # the highest score that gets `low`
+    base_score: float
+    base_odds: float
+    points_to_double: float
+
+    def answer(self, score: int) -> dict[str, Any]:
+        doublings = (score - self.base_score) / self.points_to_double
+        risk = 1 / (1 + self.base_odds * 2.0 ** max(-1000.0, min(doublings, 1000.0)))
+        probabilities = {name: risk if name == self.low else 1 - risk for name in CLASSES}
+        prediction = next(name for name in CLASSES if (name == self.low) == (score <= self.cut_off))
+        return {"prediction": prediction, "probabilities": probabilities, "rule_id": None, "score": score}
+
+
+class Amounts(NamedTuple):
+    """A scorecard of numbers. A point is 10 ** `exponent` of the target's unit."""
+
+    base: int
+    exponent: int
+
+    def answer(self, total: int) -> dict[str, Any]:
+        unit = float(10 ** abs(self.exponent))
+        prediction = total * unit if self.exponent > 0 else total / unit
+        return {"prediction": prediction, "probabilities": None, "rule_id": None}
 
 
 Tree = dict[int, Compare | Match | Presence | Leaf | Formula]
@@ -228,5 +260,6 @@ def _number_in(text: str) -> float | None:
 CLASSES: list[str] = []
 CUT_OFF: tuple[str, float] | None = None
 TIE = 0.0
+POINTS: Odds | Amounts | None = None
 INPUTS: dict[str, Input] = {}
 TREES: list[Tree] = []

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from whytree.core.explain.formulas import formula_of
+from whytree.core.export.scores import band_tops, odds_of, outcomes
 from whytree.core.export.sql_cases import TreeCase, alias_of, input_named
 from whytree.core.export.sql_dialects import DIALECTS, Dialect, quoted_name
 from whytree.core.export.sql_inputs import Inputs
@@ -13,6 +14,7 @@ from whytree.core.export.unanswered import check_blending, checked_only
 from whytree.core.problems import InputError, unknown
 from whytree.core.tree import document
 from whytree.core.tree.model import TIE, Model
+from whytree.core.tree.points import MOST_DOUBLINGS
 from whytree.core.tree.tree import Tree
 
 # Below the databases' own limits: on an expression's depth, a function's arguments, a SELECT's columns.
@@ -41,8 +43,10 @@ def render(model: Model, *, dialect: str = "sqlite", table: str = "input", blend
     inputs = Inputs(model, chosen)
     _check_size(model, inputs)
     _check_names(model, inputs, chosen)
-    query = _Query(model, chosen, inputs)
+    query = (_CardQuery if model.points else _Query)(model, chosen, inputs)
     answers = {"prediction": query.prediction(), "rule_id": query.rule_id()}
+    if isinstance(query, _CardQuery) and model.classes:
+        answers |= {"score": query.score(), "probability": query.probability()}
     if model.judgement.has_actions:
         answers |= {"band": query.band(), "action": query.action(), "policy": query.policy()}
     columns = [*(named(lines, name) for name, lines in answers.items()), ["t.*"]]
@@ -56,7 +60,7 @@ def render(model: Model, *, dialect: str = "sqlite", table: str = "input", blend
 
 
 def _check_size(model: Model, inputs: Inputs) -> None:
-    n_classes = len(model.classes) if len(model.trees) > 1 else 0
+    n_classes = len(model.classes) if len(model.trees) > 1 and not model.points else 0
     n_nodes = sum(tree.n_nodes for tree in model.trees) * max(1, n_classes)
     for count, most, what in (
         (len(model.trees), _MOST_TREES, "trees"),
@@ -92,7 +96,11 @@ def _header(model: Model, dialect: Dialect, blends: bool) -> Iterator[str]:
     yield ""
     yield from _EXPECTS
     yield from dialect.notes
-    if len(model.trees) > 1:
+    if model.points:
+        yield "A scorecard adds up a line of each tree, so rule_id is NULL."
+        if model.classes:
+            yield f"score is the sum of the points, and probability is that of {outcomes(model)[0]!r}."
+    elif len(model.trees) > 1:
         yield "A forest answers from many rules at once, so rule_id is NULL."
     if blends:
         yield "UNLIKE THE SERVICE, this gives NULL for a row that the model would blend: one whose path tests"
@@ -123,10 +131,10 @@ class _Query:
         self._cases = [TreeCase(tree, model.schema, dialect) for tree in model.trees]
         self._from_inputs = inputs.from_clause()
         self._rules = Rules(model, dialect, inputs.texts)
-        self._adverse = f"p{model.adverse_index}"
+        self._measure = f"p{model.adverse_index}"
 
     def rule_id(self) -> list[str]:
-        if len(self._cases) > 1:
+        if not self._model.is_one_tree:
             return ["CAST(NULL AS INTEGER)"]
         return select([self._cases[0].lines(str)], self._from_inputs)
 
@@ -136,11 +144,11 @@ class _Query:
             refused = f"WHEN ruled = 'refuse' THEN {self._dialect.text(model.adverse or '')}"
             first, *rest = self._outcome()
             return self._judged([refused, f"ELSE {first}", *rest], ruled=self._rules.strictest())
-        if len(model.trees) == 1:
+        if model.is_one_tree:
             lines = self._cases[0].lines(partial(self._leaf_answer, model.trees[0]))
             return select([lines], self._from_inputs)
         means = select(self._scores(), [*self._from_inputs, ONCE])
-        return select([self._choice() if model.classes else ["p0"]], from_clause(means, "mean"))
+        return select([self._choice() if model.classes else self._amount()], from_clause(means, "mean"))
 
     def band(self) -> list[str]:
         if not (bands := self._model.judgement.bands):
@@ -168,7 +176,7 @@ class _Query:
         """A CASE of the scores and of these further columns. It is NULL for a blended row."""
         columns = [*self._scores(), *(named(lines, name) for name, lines in of_rules.items())]
         scored = from_clause(select(columns, [*self._from_inputs, ONCE]), "scored")
-        return select([case([f"WHEN {self._adverse} IS NULL THEN NULL", *clauses])], scored)
+        return select([case([f"WHEN {self._measure} IS NULL THEN NULL", *clauses])], scored)
 
     def _scores(self) -> list[list[str]]:
         """A forest's means; or a tree's outcome and its adverse probability."""
@@ -176,19 +184,19 @@ class _Query:
         if len(model.trees) > 1:
             return [named(self._mean(index), f"p{index}") for index in range(len(model.classes) or 1)]
         outcome = self._cases[0].lines(partial(self._leaf_answer, model.trees[0]))
-        return [named(outcome, "outcome"), named(self._mean(model.adverse_index or 0), self._adverse)]
+        return [named(outcome, "outcome"), named(self._mean(model.adverse_index or 0), self._measure)]
 
     def _outcome(self) -> list[str]:
         """The trees' own class, of `_scores`."""
-        return self._choice() if len(self._cases) > 1 else ["outcome"]
+        return ["outcome"] if self._model.is_one_tree else self._choice()
 
     def _by_band(self, texts: list[str]) -> list[str]:
         dialect, (_, *higher) = self._dialect, self._model.judgement.bands
         whens = [
-            f"WHEN {self._adverse} >= {dialect.number(band.start)} THEN {dialect.text(text)}"
+            f"WHEN {self._measure} >= {dialect.number(band.start)} THEN {dialect.text(text)}"
             for band, text in zip(higher, texts[1:], strict=True)
         ]
-        return [*reversed(whens), f"WHEN {self._adverse} >= 0 THEN {dialect.text(texts[0])}"]
+        return [*reversed(whens), f"WHEN {self._measure} >= 0 THEN {dialect.text(texts[0])}"]
 
     def _leaf_answer(self, tree: Tree, leaf: int) -> str:
         number = self._dialect.number
@@ -203,6 +211,9 @@ class _Query:
         return self._dialect.text(prediction) if isinstance(prediction, str) else number(prediction)
 
     def _mean(self, index: int) -> list[str]:
+        return ["(", *indented(self._sum(index)), f") / {len(self._cases)}"]
+
+    def _sum(self, index: int) -> list[str]:
         """Added in the service's order, so that it is rounded alike."""
 
         def value_in(tree: Tree) -> Callable[[int], str]:
@@ -211,7 +222,11 @@ class _Query:
         trees = [
             each.lines(value_in(tree)) for each, tree in zip(self._cases, self._model.trees, strict=True)
         ]
-        return ["(", *indented(joined(trees, " +")), f") / {len(trees)}"]
+        return joined(trees, " +")
+
+    def _amount(self) -> list[str]:
+        """A regression's answer, of `_scores`."""
+        return ["p0"]
 
     def _choice(self) -> list[str]:
         """`Model.choose`, of the means p0, p1 and so on."""
@@ -226,3 +241,43 @@ class _Query:
         clauses.append((rivals[-1], "0"))
         whens = [f"WHEN p{at} >= {least} THEN {dialect.text(model.classes[at])}" for at, least in clauses]
         return case(whens)
+
+
+class _CardQuery(_Query):
+    """A scorecard's. Its outcome and its band follow from the whole total, and never from the probability."""
+
+    def __init__(self, model: Model, dialect: Dialect, inputs: Inputs) -> None:
+        super().__init__(model, dialect, inputs)
+        assert model.points
+        self._points, self._measure = model.points, "total"
+
+    def score(self) -> list[str]:
+        return self._judged(["ELSE CAST(total AS BIGINT)"])
+
+    def probability(self) -> list[str]:
+        """As `Odds.risk`."""
+        dialect, odds = self._dialect, odds_of(self._model)
+        base_score, base_odds, to_double, most = (
+            f"({dialect.number(float(each))})"
+            for each in (odds.base_score, odds.base_odds, odds.points_to_double, MOST_DOUBLINGS)
+        )
+        doublings = (
+            f"{dialect.greatest}(-{most}, {dialect.least}((total - {base_score}) / {to_double}, {most}))"
+        )
+        return self._judged([f"ELSE 1 / (1 + {base_odds} * power({dialect.number(2.0)}, {doublings}))"])
+
+    def _scores(self) -> list[list[str]]:
+        return [named([f"{self._dialect.number(float(self._points.base))} +", *self._sum(0)], "total")]
+
+    def _amount(self) -> list[str]:
+        unit = self._dialect.number(float(10 ** abs(self._points.exponent)))
+        return [f"total {'*' if self._points.exponent > 0 else '/'} ({unit})"]
+
+    def _choice(self) -> list[str]:
+        (low, cut, high), text = outcomes(self._model), self._dialect.text
+        return case([f"WHEN total <= {cut} THEN {text(low)}", f"WHEN total > {cut} THEN {text(high)}"])
+
+    def _by_band(self, texts: list[str]) -> list[str]:
+        first, *others = map(self._dialect.text, texts)
+        tops = zip(band_tops(self._model)[1:], others, strict=True)
+        return [*reversed([f"WHEN total <= {top} THEN {text}" for top, text in tops]), f"ELSE {first}"]

@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterator
 from html import escape
 
-from whytree.core.export.drawing.cards import NOTE_SIZE, TEXT_SIZE, Card, Drawing, drawing_of
+from whytree.core.export.card_table import Row, Section, card_table
+from whytree.core.export.drawing.cards import NOTE_SIZE, TEXT_SIZE, Card, Drawing, check_depth, drawing_of
 from whytree.core.export.drawing.layout import COLUMN_GAP, Box, arrange
 from whytree.core.export.drawing.lettering import FONTS, text_width
-from whytree.core.export.drawing.palette import FAINT_INK, INK, LINE, PAPER
+from whytree.core.export.drawing.palette import FAINT_INK, INK, LINE, PAPER, SHADE
+from whytree.core.export.drawing.points import LONGEST_BAR, bar_colour, heading_of, table_lines
 from whytree.core.tree.model import Model
 
 _MARGIN = 28
@@ -18,29 +20,91 @@ _NARROWEST_CARD = 120
 _BAR = 5
 _SWATCH = 14
 _BEND = 8
+_GAP = 18
+_RIGHT = ' text-anchor="end"'
 _BOLD = ' font-weight="bold"'
 _FAINT = f' fill="{FAINT_INK}"'
 
 
-def render(model: Model, *, tree: int = 0, max_depth: int | None = None) -> bytes:
-    drawing = drawing_of(model, tree, max_depth)
+def render(model: Model, *, tree: int | None = None, max_depth: int | None = None) -> bytes:
+    if model.points:
+        check_depth(max_depth)
+        return _scorecard(model, tree)
+    drawing = drawing_of(model, tree or 0, max_depth)
     cards = drawing.cards
     boxes = arrange([card.parent for card in cards], [_size(card) for card in cards])
-    inner_width = max(max(box.right for box in boxes), _least_heading_width(drawing))
-    heading, top = _heading(drawing, inner_width)
-    width, height = inner_width + 2 * _MARGIN, top + max(box.bottom for box in boxes) + 2 * _MARGIN
-    parts = [
-        '<?xml version="1.0" encoding="UTF-8"?>',
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-        f'viewBox="0 0 {width} {height}" font-family="{", ".join(FONTS)}" fill="{INK}">',
-        f"<title>Decision tree for {escape(''.join(drawing.title))}</title>",
-        f'<rect width="{width}" height="{height}" fill="{PAPER}"/>',
-        f'<g class="legend" transform="translate({_MARGIN} {_MARGIN})">{heading}</g>',
-        f'<g transform="translate({_MARGIN} {_MARGIN + top})">',
+    body = [
         f'<g fill="none" stroke="{LINE}">',
         *(_edge(card, boxes[card.parent], box) for card, box in zip(cards[1:], boxes[1:], strict=True)),
         "</g>",
         *("".join(_card(card, box)) for card, box in zip(cards, boxes, strict=True)),
+    ]
+    return _page(
+        "Decision tree", drawing, body, max(box.right for box in boxes), max(box.bottom for box in boxes)
+    )
+
+
+def _scorecard(model: Model, tree: int | None) -> bytes:
+    table = card_table(model, tree)
+    drawing, rows = heading_of(model, table), [row for section in table.sections for row in section.rows]
+    ends = [_PAD_X + max(_NARROWEST_CARD, *(_widest(table_lines(row.condition), TEXT_SIZE) for row in rows))]
+    ends.append(ends[-1] + _GAP + _widest(["points", *(row.points for row in rows)], TEXT_SIZE))
+    ends.append(
+        ends[-1] + 2 * _GAP + 2 * LONGEST_BAR + _widest(["rows", *(row.support for row in rows)], TEXT_SIZE)
+    )
+    ends.append(ends[-1] + _GAP + _widest(["rule", *(str(row.id) for row in rows)], TEXT_SIZE))
+    titles = [line for section in table.sections for line in table_lines(section.title)]
+    width = max(ends[-1], _widest(titles, TEXT_SIZE) + _PAD_X) + _PAD_X
+    body = [
+        _text([name], end, -_TEXT_LINE + 4, NOTE_SIZE, _NOTE_LINE, _FAINT + _RIGHT)
+        for name, end in zip(("points", "rows", "rule"), ends[1:], strict=True)
+    ]
+    y = _PAD_Y
+    for section in table.sections:
+        parts, y = _section(section, ends, width, y)
+        body += parts
+    return _page("Scorecard", drawing, body, width, y)
+
+
+def _section(section: Section, ends: list[int], width: int, y: int) -> tuple[list[str], int]:
+    """Its parts, and where it stops. The condition, the points, the rows and the rule stop at `ends`."""
+    title = table_lines(section.title)
+    height = len(title) * _TEXT_LINE + _PAD_Y
+    parts = [_rect(0, y, width, height, SHADE), _text(title, _PAD_X, y + 2, TEXT_SIZE, _TEXT_LINE, _BOLD)]
+    y += height
+    for row in section.rows:
+        height = len(table_lines(row.condition)) * _TEXT_LINE + _PAD_Y
+        parts.append(
+            f'<g id="line-{row.id}" transform="translate(0 {y})">{"".join(_row(row, ends, height))}</g>'
+        )
+        y += height
+    return parts, y + _PAD_Y
+
+
+def _row(row: Row, ends: list[int], height: int) -> Iterator[str]:
+    zero, length = ends[1] + _GAP + LONGEST_BAR, max(abs(row.bar) * LONGEST_BAR, row.bar != 0)
+    yield f"<title>{escape(row.condition)}: {row.points}</title>"
+    yield _text(table_lines(row.condition), _PAD_X, 2, TEXT_SIZE, _TEXT_LINE)
+    yield _text([row.points], ends[1], 2, TEXT_SIZE, _TEXT_LINE, _BOLD + _RIGHT)
+    yield _rect(zero - length * (row.bar < 0), _PAD_Y, length, _SWATCH - 2, bar_colour(row.bar))
+    yield f'<path d="M{zero} 0v{height}" stroke="{LINE}"/>'
+    yield _text([row.support], ends[2], 2, TEXT_SIZE, _TEXT_LINE, _FAINT + _RIGHT)
+    yield _text([str(row.id)], ends[3], 2, TEXT_SIZE, _TEXT_LINE, _FAINT + _RIGHT)
+
+
+def _page(kind: str, drawing: Drawing, body: list[str], body_width: int, body_height: int) -> bytes:
+    inner_width = max(body_width, _least_heading_width(drawing))
+    heading, top = _heading(drawing, inner_width)
+    width, height = inner_width + 2 * _MARGIN, top + body_height + 2 * _MARGIN
+    parts = [
+        '<?xml version="1.0" encoding="UTF-8"?>',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'viewBox="0 0 {width} {height}" font-family="{", ".join(FONTS)}" fill="{INK}">',
+        f"<title>{kind} for {escape(''.join(drawing.title))}</title>",
+        f'<rect width="{width}" height="{height}" fill="{PAPER}"/>',
+        f'<g class="legend" transform="translate({_MARGIN} {_MARGIN})">{heading}</g>',
+        f'<g transform="translate({_MARGIN} {_MARGIN + top})">',
+        *body,
         "</g>",
         "</svg>\n",
     ]

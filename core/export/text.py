@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from whytree.core.explain.nodes import support, tree_of
 from whytree.core.explain.wording import ENGLISH, name_text, outcome_text
 from whytree.core.export.card_table import card_table
+from whytree.core.export.drawing.cards import check_depth
 from whytree.core.export.judgement_words import judgement_lines
-from whytree.core.problems import InputError
 from whytree.core.tree.conditions import condition_into
 from whytree.core.tree.model import Model
 from whytree.core.tree.tree import Tree
@@ -17,8 +17,7 @@ _LONGEST_BAR = 10
 
 
 def render(model: Model, *, tree: int | None = None, max_depth: int | None = None) -> bytes:
-    if max_depth is not None and max_depth < 0:
-        raise InputError("`max_depth` must be 0 or more.", "max_depth")
+    check_depth(max_depth)
     own = card_lines(model, tree) if model.points else _lines(model, tree or 0, max_depth)
     lines = [*own, *judgement_lines(model)]
     return "".join(f"{line}\n" for line in lines).encode()

@@ -61,9 +61,13 @@ class Drawing:
     cards: list[Card]  # in preorder
 
 
-def drawing_of(model: Model, tree: int = 0, max_depth: int | None = None) -> Drawing:
+def check_depth(max_depth: int | None) -> None:
     if max_depth is not None and max_depth < 0:
         raise InputError("`max_depth` must be 0 or more.", "max_depth")
+
+
+def drawing_of(model: Model, tree: int = 0, max_depth: int | None = None) -> Drawing:
+    check_depth(max_depth)
     chosen = tree_of(model, tree)
     deepest = chosen.max_depth if max_depth is None else min(max_depth, chosen.max_depth)
     writer = CardWriter(model, chosen, deepest)

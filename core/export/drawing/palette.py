@@ -4,6 +4,7 @@ INK = "#111827"
 FAINT_INK = "#556070"  # for use on PAPER only
 LINE = "#9aa5b4"
 PAPER = "#ffffff"
+SHADE = "#eef1f5"
 
 # Okabe and Ito's colours for colour-blind readers, with grey for their black, then two of Paul Tol's.
 CLASS_COLOURS = (

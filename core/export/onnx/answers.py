@@ -10,8 +10,10 @@ from onnx import TensorProto
 
 from whytree.core.export.onnx.ensemble import FIRST_CODE, NO_LEAF, ensemble_attributes
 from whytree.core.export.onnx.graph import Graph
+from whytree.core.export.scores import listed_risks, odds_of, outcomes
 from whytree.core.table.table import Array
 from whytree.core.tree.model import TIE, Model
+from whytree.core.tree.points import MOST_DOUBLINGS
 from whytree.core.tree.schema import Feature
 from whytree.core.tree.tree import Tree
 
@@ -27,21 +29,30 @@ def graph_of(model: Model) -> Graph:
     column_of = {index: place for place, index in enumerate(columns)}
     leaves = [_leaf(graph, tree, matrix, column_of) for tree in model.trees]
     values = (_value(graph, tree, leaf, columns) for tree, leaf in zip(model.trees, leaves, strict=True))
-    mean = graph.apply("Div", reduce(partial(graph.apply, "Add"), values), float(len(leaves)))
+    total = reduce(partial(graph.apply, "Add"), values)
+    if model.points:
+        total = graph.apply("Add", total, np.array([float(model.points.base)]))
+        mean = _of_points(graph, model, total)
+    else:
+        mean = graph.apply("Div", total, float(len(leaves)))
 
     faults = [graph.apply("IsNaN", columns[index]) for index in model.required]
-    faults += [graph.apply("IsInf", matrix), graph.apply("IsInf", mean), graph.apply("IsNaN", mean)]
+    faults += [graph.apply("IsInf", matrix), graph.apply("IsInf", mean), graph.apply("IsNaN", total)]
     refused = _any_in_row(graph, faults)
     mean = graph.apply("Where", graph.apply("Unsqueeze", refused, [1]), math.nan, mean)
     if model.classes:
-        chosen = graph.apply("Where", refused, len(model.classes), _choose(graph, model, mean))
+        own = _choose_by_score(graph, model, total) if model.points else _choose(graph, model, mean)
+        chosen = graph.apply("Where", refused, len(model.classes), own)
         names = np.array([*model.classes, ""], object)
         graph.output("prediction", graph.apply("Gather", names, chosen), TensorProto.STRING)
         graph.output("probabilities", mean, TensorProto.DOUBLE, len(model.classes))
         graph.metadata["classes"] = orjson.dumps(model.classes).decode()
+        if model.points:
+            score = graph.apply("Where", refused, math.nan, graph.apply("Squeeze", total, [1]))
+            graph.output("score", score, TensorProto.DOUBLE)
     else:
         graph.output("prediction", graph.apply("Squeeze", mean, [1]), TensorProto.DOUBLE)
-    if len(leaves) == 1:
+    if model.is_one_tree:
         graph.output("rule_id", graph.apply("Where", refused, NO_LEAF, leaves[0]), TensorProto.INT64)
     return graph
 
@@ -87,6 +98,40 @@ def _value(graph: Graph, tree: Tree, leaf: str, columns: Mapping[int, str]) -> s
             number = graph.apply("Where", graph.apply("IsNaN", columns[index]), fill, columns[index])
             total = graph.apply("Add", total, graph.apply("Mul", of_leaf(coefficients[:, None]), number))
     return total
+
+
+def _of_points(graph: Graph, model: Model, total: str) -> str:
+    """As `Points.answers`."""
+    assert model.points
+    if not model.classes:
+        exponent = model.points.exponent
+        return graph.apply("Mul" if exponent > 0 else "Div", total, float(10 ** abs(exponent)))
+    odds = odds_of(model)
+    if risks := listed_risks(model):
+        place = graph.apply(
+            "Where", graph.apply("IsNaN", total), 0.0, graph.apply("Sub", total, float(min(risks)))
+        )
+        risk = graph.apply(
+            "Gather", np.array([*risks.values()]), graph.apply("Cast", place, to=TensorProto.INT64)
+        )
+    else:
+        doublings = graph.apply(
+            "Div", graph.apply("Sub", total, float(odds.base_score)), float(odds.points_to_double)
+        )
+        power = graph.apply(
+            "Pow", 2.0, graph.apply("Min", graph.apply("Max", doublings, -MOST_DOUBLINGS), MOST_DOUBLINGS)
+        )
+        risk = graph.apply(
+            "Reciprocal", graph.apply("Add", graph.apply("Mul", power, float(odds.base_odds)), 1.0)
+        )
+    rest = graph.apply("Sub", 1.0, risk)
+    return graph.apply("Concat", *((rest, risk) if odds.against else (risk, rest)), axis=1)
+
+
+def _choose_by_score(graph: Graph, model: Model, total: str) -> str:
+    (_, cut, _), against = outcomes(model), odds_of(model).against
+    is_low = graph.apply("LessOrEqual", graph.apply("Squeeze", total, [1]), float(cut))
+    return graph.apply("Where", is_low, against, 1 - against)
 
 
 def _any_in_row(graph: Graph, flags: list[str]) -> str:

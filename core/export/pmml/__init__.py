@@ -3,6 +3,7 @@
 from whytree.core.export.judgement_words import refuse_judgement
 from whytree.core.export.pmml.fields import Fields
 from whytree.core.export.pmml.models import ModelWriter
+from whytree.core.export.pmml.scorecard import ScorecardWriter
 from whytree.core.export.pmml.writer import Writer
 from whytree.core.export.unanswered import BLEND_TERMS, check_blending
 from whytree.core.tree.model import Model
@@ -21,5 +22,5 @@ def render(model: Model, *, blend: str | None = None) -> bytes:
         with xml.within("Header", description=terms):
             xml.add("Application", name="whytree")
         fields.declare(xml)
-        ModelWriter(xml, fields, model).write()
+        (ScorecardWriter if model.points else ModelWriter)(xml, fields, model).write()
     return xml.content()

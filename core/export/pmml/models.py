@@ -153,11 +153,15 @@ class ModelWriter:
             xml.add("FieldRef", field=name)
 
     def _by_leaf(self, leaf: str, numbers: Array) -> None:
+        leaves = self._model.trees[0].is_leaf.nonzero()[0].tolist()
+        self._looked_up(leaf, {node: float(numbers[node]) for node in leaves})
+
+    def _looked_up(self, field: str, numbers: Mapping[int, float]) -> None:
         xml = self._xml
-        with xml.within("Discretize", field=leaf, dataType="double"):
-            for node in self._model.trees[0].is_leaf.nonzero()[0].tolist():
-                with xml.within("DiscretizeBin", binValue=float(numbers[node])):
-                    xml.add("Interval", closure="closedClosed", leftMargin=node, rightMargin=node)
+        with xml.within("Discretize", field=field, dataType="double"):
+            for key, number in numbers.items():
+                with xml.within("DiscretizeBin", binValue=number):
+                    xml.add("Interval", closure="closedClosed", leftMargin=key, rightMargin=key)
 
     @contextmanager
     def _chain(self) -> Iterator[None]:
@@ -167,10 +171,10 @@ class ModelWriter:
                 yield
 
     @contextmanager
-    def _segment(self, tag: str, **attributes: str) -> Iterator[None]:
+    def _segment(self, tag: str, **attributes: str | float) -> Iterator[None]:
         with self._xml.within("Segment"):
             self._xml.add("True")
-            with self._xml.within(tag, functionName=self._model.task, **attributes):
+            with self._xml.within(tag, **{"functionName": self._model.task, **attributes}):
                 yield
 
     @contextmanager
@@ -188,5 +192,11 @@ class ModelWriter:
         self._xml.add("OutputField", name=self._new_name("prediction"), **kind, feature="predictedValue")
 
     def _pass_on(self, field: str, wanted: str, kind: Mapping[str, str]) -> None:
-        with self._xml.within("OutputField", name=self._new_name(wanted), **kind, feature="transformedValue"):
+        with self._result(wanted, kind):
             self._xml.add("FieldRef", field=field)
+
+    @contextmanager
+    def _result(self, wanted: str, kind: Mapping[str, str]) -> Iterator[str]:
+        name = self._new_name(wanted)
+        with self._xml.within("OutputField", name=name, **kind, feature="transformedValue"):
+            yield name

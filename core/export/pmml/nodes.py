@@ -70,7 +70,7 @@ def _test_into(
             "SimplePredicate", field=feature.name, operator="isMissing" if takes_missing else "isNotMissing"
         )
     elif feature.type == "date":
-        day = int(format_date(threshold).replace("-", ""))
+        day = day_number(format_date(threshold))
         if takes_missing:
             # Not all that is left: text that is no date must get no answer.
             with xml.within("CompoundPredicate", booleanOperator="or"):
@@ -81,12 +81,16 @@ def _test_into(
     elif takes_missing:
         xml.add("True")
     elif math.isnan(threshold):
-        _one_of(xml, feature, codes)
+        one_of(xml, feature, codes)
     else:
         xml.add("SimplePredicate", field=feature.name, operator=operator, value=threshold)
 
 
-def _one_of(xml: Writer, feature: Feature, codes: Sequence[int]) -> None:
+def day_number(day: str) -> int:
+    return int(day.replace("-", ""))
+
+
+def one_of(xml: Writer, feature: Feature, codes: Sequence[int]) -> None:
     """Not a set predicate, whose array cannot spell every text: pypmml misreads a quote in one."""
     texts = [text for code in codes for text in feature.spellings(code)]
     if not texts:

@@ -77,7 +77,9 @@ def _limits_of_cards(old: Model, new: Model) -> list[Caveat]:
 
 def _scale(model: Model) -> tuple[object, ...] | None:
     odds = model.points.odds if model.points else None
-    return odds and (model.classes[odds.against], odds.base_score, odds.base_odds, odds.points_to_double)
+    if odds is None:
+        return None
+    return (model.classes[odds.against], odds.base_score, odds.base_odds, odds.points_to_double)
 
 
 def count_flips(old: Model, new: Model, rows: Rows) -> tuple[int, int]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -109,8 +109,8 @@ def _check_feature(old: Model, new: Model, index: int, where: str) -> None:
                     f'{feature.name!r} "free" in `params.monotone`.',
                     where,
                 )
-    lead = after[-1, known].min()
-    if new.directions.guards_blanks and lead > max(0, before[-1, known].min()):
+    had, lead = (_lead_of_blank(each, index, cells) for each in (old, new))
+    if new.directions.guards_blanks and lead > max(0, had):
         raise InputError(
             f"These points favour a blank: a row without {feature.name!r} could get "
             f"{new.points.amount(lead)} more than the best real value does, so leaving it out would pay. "
@@ -141,6 +141,15 @@ def _greatest_rises(model: Model, index: int, cells: list[Region]) -> Array:
         for start, own in enumerate(table):
             rises[start] += (_toward(model) * (table - own)).max(axis=1)
     return rises
+
+
+def _lead_of_blank(model: Model, index: int, cells: list[Region]) -> float:
+    """The most by which a blank can beat every real value, whatever the features it is paired with are."""
+    rises = [
+        np.unique(_toward(model) * (table[:-1] - table[-1]).T, axis=0)
+        for table in _tables(model, index, cells)
+    ]
+    return max(float(np.sum(each, axis=0).min()) for each in product(*rises))
 
 
 def _tables(model: Model, index: int, cells: list[Region]) -> list[Array]:

@@ -13,6 +13,7 @@ from whytree.core.tree.lines import lines_of
 from whytree.core.tree.points import MOST_DOUBLINGS
 
 _MOST_REASONS = 4
+_DECIMALS = 6  # to which the service ranks reasons
 
 
 class ScorecardWriter(ModelWriter):
@@ -59,11 +60,12 @@ class ScorecardWriter(ModelWriter):
     def _characteristics(self, has_reasons: bool) -> None:
         xml, model = self._xml, self._model
         points = {(line.tree, line.leaf): line.points for line in lines_of(model)}
+        baselines = self._baselines() if has_reasons else []
         for number, tree in enumerate(model.trees):
             names = [model.schema.features[each].name for each in tree.tested]
             reason: dict[str, str | float] = {}
             if has_reasons:
-                reason = {"reasonCode": names[0], "baselineScore": float(tree.value[0, 0])}
+                reason = {"reasonCode": names[0], "baselineScore": baselines[number]}
             with xml.within(
                 "Characteristic", name=f"{number}: {' with '.join(names) or 'all rows'}", **reason
             ):
@@ -77,6 +79,23 @@ class ScorecardWriter(ModelWriter):
                             self._test(merged)
                         if not path:
                             xml.add("True")
+
+    def _baselines(self) -> list[float]:
+        """Each tree's average. Runtimes differ on ties and on a gap of zero, so neither is left to them.
+
+        A feature's averages add up to a rounded number, less a step that grows with the feature's column.
+        """
+        trees, trees_of = self._model.trees, dict[int, list[int]]()
+        baselines = [float(tree.value[0, 0]) for tree in trees]
+        for number, tree in enumerate(trees):
+            [index] = tree.tested
+            trees_of.setdefault(index, []).append(number)
+        step = 10**-_DECIMALS / (len(trees_of) + 1)
+        for place, index in enumerate(sorted(trees_of), 1):
+            first, *others = trees_of[index]
+            rest = sum(baselines[each] for each in others)
+            baselines[first] = round(baselines[first] + rest, _DECIMALS) - place * step - rest
+        return baselines
 
     def _joined(self, operator: str, parts: int) -> AbstractContextManager[None]:
         if parts < 2:

@@ -18,6 +18,7 @@ from tests.core.export.test_pmml_and_onnx import java, tensor  # noqa: F401
 from tests.core.export.test_python import loaded
 from tests.core.export.test_sql import TABLE, database, postgresql, sqlite  # noqa: F401
 from tests.support.handmade_models import model_of, node
+from whytree.core.explain.explainer import Explainer
 from whytree.core.export import FORMATS, export
 from whytree.core.problems import InputError
 from whytree.core.tree import document
@@ -203,6 +204,23 @@ def test_pmmls_reasons_are_the_features_furthest_below_their_average(by_pmml):
         below = [name for gap, name in sorted(zip(gaps, ("a", "job", "opened"), strict=True)) if gap < 0]
         reasons = [outputs[f"reason_{rank}"] for rank in (1, 2, 3)]
         assert list(filter(None, reasons)) == (below if outputs["prediction"] == "bad" else [])
+
+
+@pytest.mark.parametrize("averages", [(3, 0, 1), (3.1, 14.1, -3.9), (3 + 1e-9, 1e-9, 1 - 1e-9)], ids=str)
+def test_pmmls_reasons_are_the_services_on_ties_and_at_the_average(by_pmml, averages):
+    trees = [
+        replace(each, value=np.vstack([[average], each.value[1:]]))
+        for each, average in zip((OPENED, JOB, A), averages, strict=True)
+    ]
+    model = replace(CARD, trees=tuple(trees), threshold=ODDS.risk(560))
+    explainer = Explainer(model)
+    for row, outputs in zip(EXACT_ROWS, by_pmml(model, EXACT_ROWS), strict=True):
+        reasons = [outputs[f"reason_{rank}"] for rank in (1, 2, 3)]
+        assert list(filter(None, reasons)) == reasons_in(explainer.answer(row))
+
+
+def reasons_in(answer):
+    return [each["feature"] for each in answer["explanation"].get("reasons", ())]
 
 
 def test_pmml_gives_no_reasons_for_a_card_with_pairs():

@@ -20,6 +20,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pypmml
 import pytest
 from click.testing import CliRunner
 from jpmml_evaluator import make_evaluator
@@ -27,6 +28,7 @@ from jpmml_evaluator.py4j import Py4JBackend
 from onnx.reference import ReferenceEvaluator
 
 from tests.core.export.test_pmml_and_onnx import by_onnxruntime, by_pypmml, java, tensor  # noqa: F401
+from tests.core.export.test_scorecards import by_onnx, reasons_in
 from tests.core.export.test_sql import TABLE, database, postgresql, sqlite  # noqa: F401
 from tests.service.servers import KEY, ok
 from tests.support.table_files import records_as_csv
@@ -40,6 +42,8 @@ from whytree.service.client import Client
 SEEDS = range(int(os.environ.get("DOOR_SEEDS", "4")))
 PLAIN = [pytest.param((seed, False), id=str(seed)) for seed in SEEDS]
 JUDGED = [pytest.param((seed, True), id=f"judged{seed}") for seed in SEEDS[: (len(SEEDS) + 1) // 2]]
+CARD = pytest.param((0, False, True), id="card")
+JUDGED_CARD = pytest.param((1, True, True), id="judged_card")
 KSERVE_PYTHON = Path(__file__).parents[2] / "build" / "kserve" / "bin" / "python"
 CODE, MARKER, NEVER = -999, "XX", date(9999, 12, 31)
 # What each column can hold. None is a blank.
@@ -119,7 +123,7 @@ def in_python(value, chance):
 class Case:
     """A version that was trained on a random table, and rows to ask it about."""
 
-    def __init__(self, server, seed, is_judged):
+    def __init__(self, server, seed, is_judged, is_card=False):
         self.server, self.chance, self.is_judged = server, random.Random(seed), is_judged
         chance = self.chance
         effects = {name: {value: chance.gauss(0, 1) for value in values} for name, values in VALUES.items()}
@@ -139,7 +143,8 @@ class Case:
         if is_judged:
             features |= {name: features.get(name, {}) | ends for name, ends in RANGES.items()}
             settings |= random_judgement(chance)
-        self.name = server.train(dataset, "y", params={"max_depth": 6}, **settings)["model"]
+        settings |= {"algorithm": "scorecard", "adverse": "bad"} if is_card else {"params": {"max_depth": 6}}
+        self.name = server.train(dataset, "y", **settings)["model"]
         self.document = server.api.get(f"/models/{self.name}/versions/1/export").content
         self.model, self.rows = loads(self.document), self._drawn(60)
         if is_judged:
@@ -153,7 +158,7 @@ class Case:
         return [{name: spell(value, self.chance) for name, value in row.items()} for row in self.rows]
 
     @cached_property
-    def expected(self):
+    def answers(self):
         """With each code left out, and each category as the model itself spells it."""
         owns = {each.lower() == "true": each for each in self.model.schema.features[2].categories}
         plain = [
@@ -162,7 +167,11 @@ class Case:
         explainer = Explainer(self.model)
         answers = [explainer.answer({**row, "owns": owns.get(row["owns"])}) for row in plain]
         assert {answer["prediction"] for answer in answers} == {"bad", "good"}
-        return list(map(outcome, answers))
+        return answers
+
+    @cached_property
+    def expected(self):
+        return list(map(outcome, self.answers))
 
     @property
     def predictions(self):
@@ -185,7 +194,14 @@ def outcome(answer):
 def assert_scored_alike(case, text):
     scored = csv.DictReader(io.StringIO(text))
     names = ["band", "action"] if case.is_judged else []
-    found = [(row["prediction"], int(row["rule_id"]), *(row[name] for name in names)) for row in scored]
+    found = [
+        (
+            row["prediction"],
+            int(row["rule_id"]) if row.get("rule_id") else None,
+            *(row[name] for name in names),
+        )
+        for row in scored
+    ]
     assert found == [each[:4] for each in case.expected]
 
 
@@ -206,7 +222,7 @@ def made(server):
     return cache(partial(Case, server))
 
 
-@pytest.fixture(scope="module", params=[*PLAIN, *JUDGED])
+@pytest.fixture(scope="module", params=[*PLAIN, *JUDGED, CARD, JUDGED_CARD])
 def case(request, made):
     return made(*request.param)
 
@@ -216,7 +232,7 @@ def plain(request, made):
     return made(*request.param)
 
 
-@pytest.fixture(scope="module", params=JUDGED)
+@pytest.fixture(scope="module", params=[*JUDGED, JUDGED_CARD])
 def judged(request, made):
     return made(*request.param)
 
@@ -417,6 +433,23 @@ def test_jpmml(plain, jpmml, tmp_path):
     rows = plain.spelled(lambda value, _: str(value) if isinstance(value, date) else value)
     answers = [evaluator.evaluate({name: row[name] for name in plain.model.inputs}) for row in rows]
     assert [(each["prediction"], int(each["rule_id"])) for each in answers] == plain.expected
+
+
+@pytest.mark.slow
+def test_a_cards_score_and_reasons_in_pmml_and_its_score_in_onnx(made, jpmml, tmp_path):
+    card = made(*CARD.values[0])
+    scores = [(each["prediction"], each["score"]) for each in card.answers]
+    assert [each[:2] for each in by_onnx(card.model, card.typed())] == scores
+    (file := tmp_path / "card.pmml").write_bytes(export(card.model, "pmml").content)
+    evaluator, consumer = make_evaluator(str(file), backend=jpmml).verify(), pypmml.Model.fromFile(str(file))
+    rows = card.spelled(lambda value, _: str(value) if isinstance(value, date) else value)
+    rows = [{name: row[name] for name in card.model.inputs} for row in rows]
+    reasons = list(map(reasons_in, card.answers))
+    assert any(reasons)
+    for predict in (evaluator.evaluate, consumer.predict):
+        found = [dict(predict(row)) for row in rows]
+        assert [(each["prediction"], each["score"]) for each in found] == scores
+        assert [[name for n in range(1, 5) if (name := each.get(f"reason_{n}"))] for each in found] == reasons
 
 
 def test_onnx_in_both_runtimes(plain):

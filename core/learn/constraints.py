@@ -127,7 +127,7 @@ def constraint_warnings(sample: Sample, algorithm: str, params: Params, model: M
                 '`monotone` of "increasing" that more raises it. Check which you meant.'
             )
             found.append(Caveat("direction_against_data", name, message))
-        elif sign and name not in named and (turn := trends.turn(index)):
+        elif sign and name not in named and index in model.tested and (turn := trends.turn(index)):
             message = (
                 f"The data turn: {what} is {'highest' if turn[1] else 'lowest'} where {name!r} is about "
                 f"{feature.to_json(_about(turn[0], feature))}. The {kind} "

@@ -60,7 +60,9 @@ def _read(given: object, lines: Mapping[int, Line], scale: Points, where: str) -
         )
     amount, where = given["points"], f"{where}.points"
     is_number = type(amount) is int or (type(amount) is float and math.isfinite(amount))
-    points = Decimal(str(amount)).scaleb(-scale.exponent) if is_number else None
+    # To 15 digits, as a program that takes 1 from 1.21 sends 0.20999999999999996.
+    digits = f"{amount:.15g}" if type(amount) is float else amount
+    points = Decimal(digits).scaleb(-scale.exponent) if is_number else None
     if points is None or points != points.to_integral_value():
         whole = f"a multiple of {scale.amount(1)}, this card's step" if scale.exponent else "a whole number"
         raise InputError(f"`{where}` must be {whole}, not {amount!r:.40}.", where)
@@ -77,7 +79,10 @@ def _too_many(scale: Points, where: str) -> InputError:
 def _named(model: Model, line: Line) -> str:
     tree = model.trees[line.tree]
     [(_, clauses)] = clauses_of(model, tree, tree.path_to(line.leaf), ENGLISH)
-    return f"line {line.id}" + (f" ({ENGLISH.conjunction.join(clauses)})" if clauses else "")
+    text = ENGLISH.conjunction.join(clauses)
+    if len(clauses) == 1 and text.startswith("(") and text.endswith(f"{ENGLISH.or_missing})"):
+        return f"line {line.id} {text}"
+    return f"line {line.id}" + (f" ({text})" if clauses else "")
 
 
 def _check_feature(old: Model, new: Model, index: int, where: str) -> None:

@@ -47,8 +47,9 @@ class Binder:
         self._formulas = [
             (index, of_row(model.terms[index], model.schema)) for index in model.terms if index in model.used
         ]
+        kind = "scorecard" if model.points else "tree"
         self._unseen_counts = (
-            "the tree counts it as missing" if model.judgement.policy else "it counts as missing"
+            f"the {kind} counts it as missing" if model.judgement.policy else "it counts as missing"
         )
         self._derived = model.judgement.derived
         # Nearly every value is a category spelled as in training, or a JSON number in its usual range.

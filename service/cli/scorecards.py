@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 
-def scale_line(scale: Mapping[str, Any]) -> str:
+def scale_line(scale: Mapping[str, Any], with_odds: bool = True) -> str:
     reach = f"from {_amount(scale['lowest'])} to {_amount(scale['highest'])}"
     if "against" not in scale:
         return f"predictions: {reach}"
+    if not with_odds:
+        return f"scores: {reach}"
     return (
         f"scores: {reach}; at {_amount(scale['base_score'])} the odds are {_amount(scale['base_odds'])} to 1 "
         f"against {scale['against']}, and {_amount(scale['points_to_double'])} more points double them"

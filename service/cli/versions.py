@@ -97,7 +97,7 @@ def show(client: "Client", model: str, version: str, as_json: bool) -> None:
     found = client.version(model, version)
 
     def lines(found: "Version") -> Iterator[str]:
-        yield from version_lines(found)
+        yield from version_lines(found, card_follows="scorecard" in found)
         if "scorecard" in found:
             yield ""
             yield from client.export(model, found["version"], format="text").decode().splitlines()
@@ -158,7 +158,8 @@ def _watch(client: "Client", job: "Training") -> "Version":
         raise click.ClickException("The training was cancelled.") from None
 
 
-def version_lines(version: "Version") -> Iterator[str]:
+def version_lines(version: "Version", card_follows: bool = False) -> Iterator[str]:
+    """With `card_follows`, the odds and the bands are left to the scorecard's table, which states them."""
     aliases = f" ({', '.join(version['aliases'])})" if version["aliases"] else ""
     trees = f" in {version['trees']:,} trees" if version["trees"] > 1 else ""
     yield f"{version['model']}, version {version['version']}{aliases}"
@@ -168,7 +169,7 @@ def version_lines(version: "Version") -> Iterator[str]:
         size = f"{counted(version['leaves'], 'line')} in {counted(version['trees'], 'tree')}"
     yield f"{'scorecard' if scale else version['algorithm']} {version['task']} of {version['target']}: {size}"
     if scale:
-        yield scale_line(scale)
+        yield scale_line(scale, with_odds=not card_follows)
     if any(each["code"] in ("one_class", "one_answer") for each in version["warnings"]):
         live = ", and it is in production" if "production" in version["aliases"] else ""
         yield f"WARNING: this version gives everyone the same answer{live}."
@@ -178,7 +179,8 @@ def version_lines(version: "Version") -> Iterator[str]:
     yield from (f"derived: {name} = {formula}" for name, formula in version.get("derived", {}).items())
     for key, items in (("policy", version.get("policy", [])), ("bands", version.get("bands", []))):
         if items and scale and key == "bands":
-            yield band_line(items, scale)
+            if not card_follows:
+                yield band_line(items, scale)
         elif listed := ", ".join(f"{each['name']} ({each['action']})" for each in items):
             yield f"{key}: {listed}"
     yield from _directions(version)

@@ -81,6 +81,8 @@ class Version(TypedDict):
     leaves: int
     nodes: int
     depth: int
+    lines: NotRequired[int]
+    scorecard: NotRequired[dict[str, Any]]
     importances: dict[str, float]
     edits: NotRequired[list[Edit]]
     metrics: dict[str, Metrics | None]

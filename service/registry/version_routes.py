@@ -66,6 +66,7 @@ class ProfitOptions(RequestSchema):
 
 class ProfitStepSchema(Schema):
     threshold = fields.Float(allow_none=True, metadata=about("Null approves everyone, except in `current`."))
+    from_score = fields.Integer(allow_none=True, metadata=about("A scorecard's lowest approved score."))
     approval_rate = fields.Float()
     bad_rate = fields.Float(allow_none=True)
     profit = fields.Float(metadata=about("Per applicant, approved or not."))

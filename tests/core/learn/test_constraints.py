@@ -179,3 +179,16 @@ def test_a_category_that_is_kept_in_order_may_have_special_codes():
     explainer = Explainer(loads(dumps(model)))
     row = dict.fromkeys(model.inputs)
     assert explainer.answer(row | {"grade": "D1"})["probabilities"] == explainer.answer(row)["probabilities"]
+
+
+def test_a_turn_is_pointed_out_only_in_a_feature_that_the_model_uses():
+    chance = np.random.default_rng(0)
+    pay = chance.normal(0, 1, 3000)
+    is_bad = np.abs(pay - 0.4) > 1
+    flag = is_bad * 1.0
+    columns = [Column.of_numbers("pay", pay), Column.of_numbers("flag", flag)]
+    table = Table([*columns, Column.of_texts("y", np.where(is_bad, "bad", "good").tolist())])
+    assert "direction_turns" in codes_of(trained(table, ignore=["flag"]))
+    result = trained(table)
+    assert result.model.tested == (1,) and result.model.directions.ways["pay"] != "free"
+    assert "direction_turns" not in codes_of(result)

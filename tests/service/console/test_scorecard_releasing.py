@@ -1,5 +1,10 @@
 """The comparison and the drift page of a scorecard."""
 
+import html
+import re
+
+import pytest
+
 from tests.service.registry.test_scorecard_edits import edit, lines, people
 from tests.service.servers import ok
 from tests.support.table_files import records_as_csv
@@ -24,3 +29,12 @@ def test_a_regression_card_is_compared_challenged_and_watched(server, visitor):
     assert "Across the scores" in visitor.page(f"/console/models/{model}/versions/1/drift")
     scores = ok(server.api.get(f"/models/{model}/versions/1/drift"))["scores"]
     assert scores["psi"] == 0
+
+
+def test_auto_says_what_a_scorecard_would_score_and_offers_one(server, visitor):
+    rows = [row | {"decision": "bad" if risk > 10 else "good"} for row, risk in people(300)]
+    tree = server.train(server.upload(records_as_csv(rows)), algorithm="auto")
+    page = visitor.page(f"/console/models/{tree['model']}/versions/1/scores")
+    score, link = re.search(r'id="as-scorecard">.*?score ([\d.]+)\.\s+<a href="(.*?)">Train a', page).groups()
+    assert float(score) == pytest.approx(tree["readability"]["scorecard"], abs=0.001)
+    assert re.search(r'value="scorecard"[^>]*(selected|checked)', visitor.page(html.unescape(link)))

@@ -122,3 +122,19 @@ def test_scores_drift_even_after_an_import(server, card):
     report = drift([row | {"debt": 99} for row in rows * 2])
     assert (report["scores"]["status"], report["leaves"]) == ("drift", None)
     assert "Across the scores: drift" in command(server, "drift", model)
+
+
+def test_points_worked_out_in_floats_are_taken_and_worded_plainly(server):
+    rows = [row | {"decision": risk / 20} for row, risk in people(300)]
+    card = server.train(server.upload(records_as_csv(rows)), algorithm="scorecard", validation=None)
+    line = next(each for each in lines(server, card, "kind") if "or missing" in each["text"])
+    [change] = ok(edit(server, card, line, 1.21 - 1), 201)["edits"][0]["changes"]
+    assert change.endswith(f"or missing) from {line['points']} to 0.21.")
+    assert "multiple of" in problem(edit(server, card, line, 0.210001), 422)
+
+
+def test_an_unseen_category_is_missing_to_the_scorecard_and_not_to_a_tree(server, dataset):
+    rule = {"name": "young", "when": [{"feature": "age", "op": "<=", "value": 19}], "action": "refer"}
+    card = server.train(dataset, algorithm="scorecard", adverse="bad", policy=[rule], validation=None)
+    [warning] = ok(server.predict(card["model"], {"debt": 5, "age": 40, "kind": "z"}))["warnings"]
+    assert "the scorecard counts it as missing" in warning["message"]

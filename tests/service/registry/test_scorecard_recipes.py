@@ -7,6 +7,9 @@ from tests.core.learn.test_training_scorecards import bands
 from tests.service.registry.test_carrying_versions import dataset, exported, imported, path, revised, rows  # noqa: F401
 from tests.service.servers import KEY, ok, problem
 from whytree.service.cli import main
+from whytree.service.cli.versions import version_lines
+from whytree.service.client.results import Version
+from whytree.service.registry.version_routes import ProfitSchema
 
 pytestmark = pytest.mark.database
 SCALE = {"base_score": 700}
@@ -57,6 +60,8 @@ def test_a_revision_and_an_import_keep_points(server, card):
 def test_profit_and_evaluation_speak_in_points(server, card, table):
     profit = ok(server.api.get(path(card, "/profit"), params={"gain": 1, "loss": 1}))
     assert profit["current"]["from_score"] == 580
+    assert ProfitSchema().validate(profit) == {}
+    assert {"lines", "scorecard"} <= card.keys() & Version.__annotations__.keys()
     lines = ok(server.api.post(path(card, "/evaluate"), json={"dataset": table}))["rules"]
     assert [each["points"] for each in lines] == [
         each["points"] for each in server.all_items(path(card, "/rules"))
@@ -70,7 +75,9 @@ def test_the_commands_show_the_card_its_bands_and_a_score(server, card):
         return runner.invoke(main, ["models", *arguments], catch_exceptions=False).stdout
 
     shown = run("show", card["model"], "1")
-    assert "█" in shown and "A (620 or more: accept), B (580 to 619: refer), C (below 580: refuse)" in shown
+    assert "█" in shown and shown.count("the odds are") == shown.count("580 to 619") == 1
+    summary = "\n".join(version_lines(card))
+    assert "A (620 or more: accept), B (580 to 619: refer), C (below 580: refuse)" in summary
     assert "approve from score" in run("profit", card["model"], "1", "--gain=1", "--loss=1")
     values = {"debt": 90, "job": "none", "sex": "f", "branch": 1}
     said = run(

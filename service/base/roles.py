@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-Role = Literal["predict", "read", "train", "promote", "review", "admin"]
+Role = Literal["predict", "read", "train", "promote", "review", "erase", "admin"]
 
 
 ROLES: tuple[Role, ...] = get_args(Role)

@@ -27,7 +27,7 @@ _REMOVALS = sa.select(removals, models.c.name.label("model")).outerjoin_from(rem
 
 def erase(service: Service, caller: Caller, reference: str) -> dict[str, Any]:
     """Every decision with this reference, in any of the key's models; or none, if one of them is held."""
-    caller.require("admin")
+    caller.require("erase")
     wanted = sa.and_(decisions.c.reference == reference, decisions_seen(caller))
     with service.db.read() as connection:
         _refuse_if_held(connection, wanted)

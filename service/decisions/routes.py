@@ -135,7 +135,7 @@ def cancel_purge(model: str) -> object:
     return purge_jobs.cancel_purge(current_service().db, current_caller(), model)
 
 
-@routes.serves("POST", "/erasures", needs=["admin"])
+@routes.serves("POST", "/erasures", needs=["erase"])
 @routes.arguments(schemas.ErasureRequestSchema)
 @routes.response(200, schemas.RemovalSchema)
 def erase(body: dict[str, Any]) -> object:

@@ -9,7 +9,7 @@ from tests.service.servers import KEY, new_name, ok, refusal
 from whytree.service.app import API_PREFIX, create_app
 from whytree.service.settings import Settings
 
-ROLES = ("predict", "read", "train", "promote", "review", "admin")
+ROLES = ("predict", "read", "train", "promote", "review", "erase", "admin")
 OPEN = {"/healthz", "/readyz", "/openapi.json", "/docs/", "/docs/<path:path>"}
 OPEN |= {"/v2/health/live", "/v2/health/ready"}
 # Who may call, besides an admin.
@@ -73,18 +73,18 @@ EXPECTED = {
     "POST /decisions/*/notices": "review",
     "GET /decisions/*/notices": "read review",
     "GET /decisions/*/notices/*": "read review",
-    "POST /erasures": "",
+    "POST /erasures": "erase",
     "GET /removals": "read review",
     "POST /holds": "review",
     "GET /holds": "read review",
     "DELETE /holds/*": "review",
     "POST /keys": "",
     "GET /keys": "",
-    "GET /keys/me": "predict read train promote review",
+    "GET /keys/me": "predict read train promote review erase",
     "DELETE /keys/*": "",
     "GET /audit": "",
     "GET /metrics": "read",
-    "GET /v2": "predict read train promote review",
+    "GET /v2": "predict read train promote review erase",
     "GET /v2/models/*": "predict read",
     "GET /v2/models/*/versions/*": "predict read",
     "GET /v2/models/*/ready": "predict read",

@@ -23,6 +23,7 @@ _FIELDS = (
 _WORKED_OUT = ("rule_id", "explanation", "reasons", "probabilities", "warnings", "reviews", "features")
 # These come last, so that a reader who counts columns finds the others where they were.
 _JUDGED = ("score", "band", "action", "policy")
+_STANDING = ("reason_codes", "standing_outcome", "review_reasons")
 _ROWS_HERE, _ROWS_IN_CHILD = 200, 5000
 
 
@@ -38,7 +39,7 @@ def export_csv(service: Service, search: Search) -> Iterator[bytes]:
         with service.budget.place():
             rows, cursor = _some_rows(service, search, inputs, None, _ROWS_HERE)
             yield b""
-            names = [*_FIELDS, *_WORKED_OUT, *(f"feature_{name}" for name in inputs), *_JUDGED]
+            names = [*_FIELDS, *_WORKED_OUT, *(f"feature_{name}" for name in inputs), *_JUDGED, *_STANDING]
             # Without the byte order mark, Excel does not read UTF-8.
             yield _lines([names]).encode("utf-8-sig") + rows
             while cursor is not None:
@@ -68,6 +69,7 @@ def _inputs(db: Database, search: Search) -> list[str]:
 
 def _row(decision: dict[str, Any], inputs: list[str]) -> list[Any]:
     explanation = decision["explanation"] or {}
+    rulings = [review for review in decision["reviews"] if review["outcome"] is not None]
     return [
         *(decision[name] for name in _FIELDS),
         explanation.get("rule_id"),
@@ -82,6 +84,9 @@ def _row(decision: dict[str, Any], inputs: list[str]) -> list[Any]:
         decision.get("band"),
         decision.get("action"),
         "\n".join(rule["name"] for rule in explanation.get("policy") or ()),
+        "\n".join(reason["code"] or "" for reason in explanation.get("reasons") or ()),
+        decision["standing_outcome"],
+        "\n".join(rulings[-1]["reasons"]) if rulings else "",
     ]
 
 

@@ -12,7 +12,7 @@ from whytree.service.access.claims import Claim
 from whytree.service.access.reach import require_decision
 from whytree.service.base.errors import not_found
 from whytree.service.base.names import parse_id
-from whytree.service.decisions.record import find_decision
+from whytree.service.decisions.record import Decision, find_decision
 from whytree.service.decisions.tables import decisions, holds
 from whytree.service.registry.lookup import find_model
 from whytree.service.registry.tables import models, versions
@@ -102,11 +102,27 @@ def _place(
         return _describe(hold)
 
 
-def list_holds(db: Database, caller: Caller, *, limit: int, cursor: int | None) -> dict[str, Any]:
+def list_holds(
+    db: Database, caller: Caller, *, limit: int, cursor: int | None, decision_id: str | None = None
+) -> dict[str, Any]:
+    """With `decision_id`, those that cover that decision."""
     caller.require(("read", "review"))
+    if decision_id is not None:
+        require_decision(db, caller, decision_id)
     with db.read() as connection:
         query = _HOLDS.where(caller.seen(_CONCERNS))
+        if decision_id is not None:
+            query = query.where(_covers(find_decision(connection, decision_id)))
         return page(connection, query, holds.c.serial, _describe, limit=limit, cursor=cursor)
+
+
+def _covers(decision: Decision) -> sa.ColumnElement[bool]:
+    its_model = sa.select(versions.c.model_id).filter_by(id=decision.version_id).correlate(None)
+    return sa.or_(
+        holds.c.decision_serial == decision.serial,
+        sa.false() if decision.reference is None else holds.c.reference == decision.reference,
+        holds.c.model_id.in_(its_model),
+    )
 
 
 def release_hold(db: Database, caller: Caller, hold_id: str) -> None:

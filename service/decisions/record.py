@@ -3,6 +3,7 @@
 import os
 import struct
 import uuid
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -35,6 +36,8 @@ class DecisionRow(NamedTuple):
     request_row: int | None
     packed: bytes
     action: str | None = None
+    standing: int = 0
+    folded_reference: str | None = None
 
 
 _MICROSECOND = timedelta(microseconds=1)
@@ -52,6 +55,15 @@ FINAL_OUTCOME = (
 DECISIONS = sa.select(decisions, FINAL_OUTCOME.label("final_outcome"))
 
 
+class Ruling(NamedTuple):
+    """A review that gave an outcome."""
+
+    serial: int
+    created_at: datetime
+    outcome: str | float | None
+    reasons: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Decision:
     serial: int
@@ -62,6 +74,26 @@ class Decision:
     features: dict[str, Any]
     answer: dict[str, Any]
     final_outcome: str | float | None  # None unless a review set one.
+    rulings: tuple[Ruling, ...] = ()  # Oldest first.
+
+    @property
+    def standing_review(self) -> Ruling | None:
+        return self.rulings[-1] if self.rulings else None
+
+    @property
+    def was_ever_overturned(self) -> bool:
+        """Whether a person once gave another outcome than the version did. A referral gives none."""
+        return not self.is_referred and any(
+            each.outcome != self.answer["prediction"] for each in self.rulings
+        )
+
+    @property
+    def outcome(self) -> str | float | None:
+        """The one that stands. None while a referred case waits."""
+        if self.final_outcome is not None or self.is_referred:
+            return self.final_outcome
+        predicted: str | float = self.answer["prediction"]
+        return predicted
 
     @property
     def is_referred(self) -> bool:
@@ -119,11 +151,29 @@ def find_decision(connection: sa.Connection, decision_id: str, *, lock: bool = F
 
 def decision_of(connection: sa.Connection, row: Row) -> Decision:
     """From a row of `DECISIONS`."""
+    return decisions_of(connection, [row])[0]
+
+
+def decisions_of(connection: sa.Connection, rows: Sequence[Row]) -> list[Decision]:
+    ruled = defaultdict[int, list[Row]](list)
+    if serials := [row.serial for row in rows if row.final_outcome is not None]:
+        query = reviews.select().where(reviews.c.decision_serial.in_(serials)).order_by(reviews.c.serial)
+        for review in connection.execute(query):
+            if review.outcome is not None:
+                ruled[review.decision_serial].append(review)
+    return [_decision(connection, row, ruled[row.serial]) for row in rows]
+
+
+def _decision(connection: sa.Connection, row: Row, ruled: list[Row]) -> Decision:
     features, sent = packer_of(connection, row.version_id).unpack(row.packed)
     answer = orjson.loads(sent)
-    final = typed_outcome(row.final_outcome, answer)
+    rulings = tuple(
+        Ruling(each.serial, each.created_at, typed_outcome(each.outcome, answer), tuple(each.reasons or ()))
+        for each in ruled
+    )
+    final = rulings[-1].outcome if rulings else None
     return Decision(
-        row.serial, row.id, row.version_id, row.created_at, row.reference, features, answer, final
+        row.serial, row.id, row.version_id, row.created_at, row.reference, features, answer, final, rulings
     )
 
 

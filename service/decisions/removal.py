@@ -13,6 +13,7 @@ from whytree.service.access.reach import decisions_seen
 from whytree.service.base.errors import conflict
 from whytree.service.context import Service
 from whytree.service.decisions.holds import IS_HELD
+from whytree.service.decisions.references import is_like
 from whytree.service.decisions.tables import decisions, holds, keyed_requests, removals
 from whytree.service.registry.tables import models
 from whytree.service.storage.db import Database, Row, lock_table, now, upsert
@@ -21,6 +22,7 @@ from whytree.service.storage.paging import page
 # SQLite has one writer, so a prediction may have to wait for one of these commits.
 DECISIONS_PER_COMMIT = 50
 PAUSE_SECONDS = 0.003
+_MOST_SIMILAR = 10
 
 _REMOVALS = sa.select(removals, models.c.name.label("model")).outerjoin_from(removals, models)
 
@@ -35,7 +37,21 @@ def erase(service: Service, caller: Caller, reference: str) -> dict[str, Any]:
             sa.select(decisions.c.serial).where(wanted).offset(DECISIONS_PER_COMMIT).limit(1)
         )
     with service.budget.place() if is_long else nullcontext():
-        return _erase(service.db, wanted, new_trace("erasure", caller.key_id, None))
+        done = _erase(service.db, wanted, new_trace("erasure", caller.key_id, None))
+    alike = sa.select(decisions.c.reference).where(is_like(reference), decisions_seen(caller))
+    with service.db.read() as connection:
+        similar = sorted(connection.scalars(alike.distinct().limit(_MOST_SIMILAR)))
+    return done | {"similar_references": similar, "message": _message(done["decisions"], similar)}
+
+
+def _message(erased: int, similar: list[str]) -> str | None:
+    said = [] if erased else ["No decision has exactly this reference, so nothing was erased."]
+    if similar:
+        said.append(
+            f"Still on record, and different only by case or spaces: {', '.join(map(repr, similar))}. "
+            "If that is the same applicant, erase it too, exactly as it is written."
+        )
+    return " ".join(said) or None
 
 
 def _erase(db: Database, wanted: sa.ColumnElement[bool], trace: dict[str, Any]) -> dict[str, Any]:

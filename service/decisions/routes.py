@@ -1,10 +1,11 @@
+import uuid
 from typing import Any
 
 from flask import Response, request, url_for
 
 from whytree.core.problems import InputError
 from whytree.service.access.guard import RETRY_KEY, current_caller, sent_key
-from whytree.service.decisions import followups, holds, purge_jobs, purging, removal, schemas
+from whytree.service.decisions import followups, holds, purge_jobs, purging, queues, removal, schemas
 from whytree.service.decisions.export import export_csv
 from whytree.service.decisions.fairness import served_group_rates
 from whytree.service.decisions.replay import replay
@@ -15,6 +16,7 @@ from whytree.service.web.current import current_service
 from whytree.service.web.schemas import PageOptions, WaitOptions, page_of
 
 routes = Blueprint("decisions", __name__, description="The record of answers given")
+_WAITING = page_of(schemas.WaitingSchema)
 _PREFER = {
     "in": "header",
     "name": "Prefer",
@@ -41,6 +43,35 @@ def search(options: dict[str, Any]) -> object:
             raise InputError(f"CSV has no pages. Drop `{name}`, and narrow it with since and until.", name)
     headers = {"Content-Disposition": "attachment; filename=decisions.csv"}
     return Response(export_csv(current_service(), wanted), mimetype="text/csv", headers=headers)
+
+
+@routes.serves("GET", "/decision-counts", needs=["read", "review"])
+@routes.options(schemas.FilterOptions)
+@routes.response(200, schemas.CountsSchema)
+def count(options: dict[str, Any]) -> object:
+    """Count a search's decisions by the outcome that stands, and those in each queue."""
+    return queues.counts(current_service().db, Search(current_caller(), **options))
+
+
+@routes.serves("GET", "/queues/referred", needs=["read", "review"])
+@routes.options(schemas.QueueOptions)
+@routes.response(200, _WAITING)
+def referred_queue(options: dict[str, Any]) -> object:
+    """Referred cases that no person has decided, oldest first."""
+    return _queue("referred", **options)
+
+
+@routes.serves("GET", "/queues/letters", needs=["read", "review"])
+@routes.options(schemas.QueueOptions)
+@routes.response(200, _WAITING)
+def letters_queue(options: dict[str, Any]) -> object:
+    """Refusals that have no current notice, oldest first."""
+    return _queue("letters", **options)
+
+
+def _queue(name: str, limit: int, cursor: uuid.UUID | None, **filters: Any) -> object:
+    wanted = Search(current_caller(), **filters)
+    return queues.list_queue(current_service().db, wanted, name, limit=limit, cursor=cursor)
 
 
 @routes.serves("GET", "/decisions/<decision_id>", needs=["predict", "read", "review"])
@@ -137,7 +168,7 @@ def cancel_purge(model: str) -> object:
 
 @routes.serves("POST", "/erasures", needs=["erase"])
 @routes.arguments(schemas.ErasureRequestSchema)
-@routes.response(200, schemas.RemovalSchema)
+@routes.response(200, schemas.ErasureSchema)
 def erase(body: dict[str, Any]) -> object:
     """Erase every decision with a reference, with its reviews, outcomes and notices. 409 under a hold."""
     return removal.erase(current_service(), current_caller(), body["reference"])
@@ -161,7 +192,7 @@ def place_hold(body: dict[str, Any]) -> object:
 
 
 @routes.serves("GET", "/holds", needs=["read", "review"])
-@routes.options(PageOptions)
+@routes.options(schemas.HoldOptions)
 @routes.response(200, page_of(schemas.HoldSchema))
 def list_holds(paging: dict[str, Any]) -> object:
     """List the holds in force."""

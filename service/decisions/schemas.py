@@ -9,12 +9,19 @@ from whytree.service.registry.schemas import Ref
 from whytree.service.web.schemas import Moment, PageOptions, RequestSchema, about, one_line
 
 _LONGEST_NOTE = 10_000
+_LONGEST_TYPED = 1000
+_MOST_REASONS, _LONGEST_REASON = 10, 500
 _LONGEST_RETENTION_DAYS = 36_500
 
 
 def _storable(text: str) -> None:
     if "\0" in text:
         raise ValidationError("Must have no NUL character.")
+
+
+def _sentence(text: str) -> None:
+    if not text.strip() or len(text) > _LONGEST_REASON:
+        raise ValidationError(f"Must be a sentence of 1 to {_LONGEST_REASON} characters.")
 
 
 def _note() -> fields.String:
@@ -30,7 +37,7 @@ class PeriodOptions(RequestSchema):
     until = Moment(load_default=None, metadata={"type": "string", **about("Before this date or time.")})
 
 
-class SearchOptions(PeriodOptions, PageOptions):
+class FilterOptions(PeriodOptions):
     model = _label("A model's name.")
     version = Ref(load_default=None, metadata={"type": "string"})
     reference = _label("Matched exactly.")
@@ -46,13 +53,32 @@ class SearchOptions(PeriodOptions, PageOptions):
     true_outcome = fields.String(
         load_default=None, validate=_storable, metadata=about("The latest attached.")
     )
-    format = fields.String(load_default=None, validate=validate.OneOf(["json", "csv"]))
+    outcome = fields.String(load_default=None, validate=_storable, metadata=about("The class that stands."))
+    reviewed = fields.Boolean(load_default=None, metadata=about("Whether it has any review."))
+    notified = fields.Boolean(
+        load_default=None, metadata=about("Whether it has a notice that is not superseded.")
+    )
+    find = fields.String(
+        load_default=None,
+        validate=[validate.Length(max=_LONGEST_TYPED), _storable],
+        metadata=about("A reference in any case and spacing, an id, or an id's last 12 digits."),
+    )
 
+
+class QueueOptions(FilterOptions, PageOptions):
     cursor = fields.UUID(  # type: ignore[assignment]
         load_default=None,
         error_messages={"invalid_uuid": "Must be the `next` of the page before."},
         metadata=about("The `next` of the page before."),
     )
+
+
+class SearchOptions(QueueOptions):
+    format = fields.String(load_default=None, validate=validate.OneOf(["json", "csv"]))
+
+
+class HoldOptions(PageOptions):
+    decision_id = _label("Only the holds that cover this decision: on it, its reference or its model.")
 
 
 class AuditOptions(PeriodOptions):
@@ -66,6 +92,18 @@ class ReviewRequestSchema(RequestSchema):
     reviewer = _label("Who looked at it. Default: the key's name.")
     outcome = fields.Raw(load_default=None, metadata=about("Becomes the decision's `final_outcome`."))
     note = _note()
+    reasons = fields.List(
+        fields.String(validate=[_sentence, _storable]),
+        load_default=None,
+        validate=validate.Length(max=_MOST_REASONS),
+        metadata=about("The person's own sentences for the letter. They need an `outcome`."),
+    )
+    expected_outcome = fields.Raw(load_default=None, metadata=about("409 if another outcome stands."))
+    expected_reviews = fields.Integer(
+        load_default=None,
+        validate=validate.Range(min=0),
+        metadata=about("409 if the decision has another number of reviews."),
+    )
 
     @pre_load
     def _take_final_outcome(self, body: Any, **kwargs: Any) -> Any:
@@ -87,6 +125,9 @@ class OutcomeSchema(Schema):
 
 class ReviewSchema(OutcomeSchema):
     reviewer = fields.String()
+    reasons = fields.List(fields.String())
+    key_id = fields.Integer(metadata=about("The API key that made the review."))
+    key_name = fields.String()
 
 
 class DecisionSchema(AnswerSchema):
@@ -94,9 +135,32 @@ class DecisionSchema(AnswerSchema):
     reference = fields.String(allow_none=True)
     created_at = fields.AwareDateTime()
     final_outcome = fields.Raw(allow_none=True, metadata=about("Null unless a review set one."))
+    standing_outcome = fields.Raw(
+        allow_none=True, metadata=about("`final_outcome`, or else `prediction`. Null while a referral waits.")
+    )
     reviews = fields.List(fields.Nested(ReviewSchema))
     true_outcome = fields.Raw(allow_none=True, metadata=about("The latest of `outcomes`."))
     outcomes = fields.List(fields.Nested(OutcomeSchema))
+
+
+class WaitingSchema(DecisionSchema):
+    age_seconds = fields.Integer(metadata=about("Since the decision was recorded."))
+
+
+class CountSchema(Schema):
+    count = fields.Integer()
+    capped = fields.Boolean(metadata=about("There are more than `count`, which stops at 1,000."))
+
+
+class OutcomeCountSchema(CountSchema):
+    outcome = fields.String()
+
+
+class CountsSchema(Schema):
+    total = fields.Nested(CountSchema)
+    outcomes = fields.List(fields.Nested(OutcomeCountSchema), metadata=about("By the class that stands."))
+    referred = fields.Nested(CountSchema, metadata=about("Referred cases that no person has decided."))
+    letters = fields.Nested(CountSchema, metadata=about("Refusals with no current notice."))
 
 
 class ReplaySchema(Schema):
@@ -173,6 +237,15 @@ class RemovalSchema(Schema):
     created_at = fields.AwareDateTime()
     scrubbed = fields.Boolean(
         metadata=about("Decisions were removed, and no file of the database holds them.")
+    )
+
+
+class ErasureSchema(RemovalSchema):
+    message = fields.String(
+        allow_none=True, metadata=about("That nothing matched, or that similar ones remain.")
+    )
+    similar_references = fields.List(
+        fields.String(), metadata=about("Up to 10 that differ only by case or spaces. They were not erased.")
     )
 
 

@@ -48,8 +48,11 @@ decisions = sa.Table(
     sa.Column("request_row", sa.Integer),
     sa.Column("packed", sa.LargeBinary, nullable=False),
     sa.Column("action", sa.Text),  # Null unless the version has policy rules or bands.
+    sa.Column("standing", sa.Integer, nullable=False, server_default="0"),  # See standing.py.
+    sa.Column("folded_reference", sa.Text),  # Null where folding changes nothing.
     sa.Index(None, "version_id", "id"),
-    _where_given("action", "id"),
+    sa.Index(None, "version_id", "standing", "id"),
+    _where_given("folded_reference"),
     _where_given("reference"),
     _where_given("request_serial", "request_row", unique=True),
     sqlite_autoincrement=True,  # Nothing meant for an erased decision may land on a later one.
@@ -65,6 +68,7 @@ reviews = sa.Table(
     sa.Column("reviewer", sa.Text, nullable=False),
     sa.Column("outcome", sa.Text, index=True),
     sa.Column("note", sa.Text),
+    sa.Column("reasons", sa.JSON(none_as_null=True)),
 )
 
 outcomes = sa.Table(

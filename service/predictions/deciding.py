@@ -17,6 +17,8 @@ from whytree.service.base.names import PRODUCTION
 from whytree.service.context import Service
 from whytree.service.decisions.packing import features_json, prepare_packer
 from whytree.service.decisions.record import DECISIONS_PER_COMMIT, DecisionRow, Recorder, new_decision_ids
+from whytree.service.decisions.references import folded_if_different
+from whytree.service.decisions.standing import first_standing
 from whytree.service.predictions.outcomes import Outcome, actions_of, outcomes_of
 from whytree.service.predictions.questions import Asked, Checked, Questions, Refusal, check_questions
 from whytree.service.predictions.retries import KeyedRequest, Overtaken
@@ -141,7 +143,7 @@ class Decider:
         decisions: dict[int, DecisionRow] = {}
         moment, naming, packer = now(), _naming(attempt.version), None
         actions = actions_of(attempt.explainer, outcomes)
-        whose = attempt.version.id, self.caller.key_id, moment
+        whose, classes = (attempt.version.id, self.caller.key_id, moment), attempt.explainer.model.classes
         for place, decision_id in enumerate(new_decision_ids(moment, len(rows))):
             if not isinstance(outcome := outcomes[place], Outcome):
                 results.append(outcome)
@@ -156,8 +158,10 @@ class Decider:
             results.append(orjson.Fragment(answer))
             chosen = outcome.prediction if isinstance(outcome.prediction, str) else None
             reference = checked.references.get(place)
+            action = actions.get(outcome)
+            found_by = first_standing(classes, chosen, action), folded_if_different(reference)
             decisions[rows[place]] = DecisionRow(
-                decision_id, *whose, reference, chosen, None, None, packed, actions.get(outcome)
+                decision_id, *whose, reference, chosen, None, None, packed, action, *found_by
             )
         return results, decisions
 

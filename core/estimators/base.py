@@ -48,7 +48,16 @@ Monotone = Mapping[str, str] | str | None
 ColumnKeys = Sequence[str | int] | None
 Features = Mapping[str, Mapping[str, Any]] | None
 
-_NOT_PARAMS = ("categorical", "adverse", "adverse_index", "threshold", "features", "n_jobs", *JUDGEMENT_KEYS)
+_NOT_PARAMS = (
+    "categorical",
+    "adverse",
+    "adverse_index",
+    "threshold",
+    "features",
+    "outcome_words",
+    "n_jobs",
+    *JUDGEMENT_KEYS,
+)
 # A sparse matrix is made dense, at up to 8 bytes a cell.
 MOST_SPARSE_CELLS = 100_000_000
 
@@ -114,6 +123,7 @@ class _TreeEstimator(BaseEstimator):
     derived: Mapping[str, str] | None = None
     policy: Sequence[Mapping[str, Any]] | None = None
     bands: Sequence[Mapping[str, Any]] | None = None
+    outcome_words: Mapping[Any, Any] | None = None
     n_jobs: int | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -175,6 +185,7 @@ class _TreeEstimator(BaseEstimator):
             self.features,
             classes=target.categories,
             types=types,
+            outcome_words=self.outcome_words,
         )
         check_monotone(
             params.get("monotone"), types, lacks_adverse=lacks_adverse, declared=declarations.declared

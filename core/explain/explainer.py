@@ -21,6 +21,7 @@ from whytree.core.explain.scorecard.answers import CardAnswers, Scored
 from whytree.core.explain.scorecard.cells import Card
 from whytree.core.explain.scorecard.changes import CardChanges
 from whytree.core.explain.scorecard.reasons import CardReasons
+from whytree.core.explain.sentences import Sentences
 from whytree.core.explain.steps import Step, StepInto, step_into
 from whytree.core.explain.templates import Template
 from whytree.core.explain.verdicts import Fired, Judge, Verdict
@@ -54,19 +55,21 @@ class _Leaf:
 class Explainer:
     """Make one per model and keep it. Threads may share it."""
 
+    voice = Sentences
+
     def __init__(self, model: Model, markers: Sequence[str] = ()) -> None:
-        self.model = model
+        self.model, self.markers = model, markers
         self._binder = Binder(model, markers)
         self._column_binder = ColumnBinder(model, self._binder)
         self._routers = [Router(tree) for tree in model.trees]
         steps, leaves = most_kept(model)
         # None refers to `self`, so an explainer that is dropped is freed at once.
         self._step_into = lru_cache(steps)(partial(step_into, model))
-        self._layers = Layers(model, self._step_into)
+        self._layers = Layers(model, self._step_into, self.voice)
         self._leaf = lru_cache(leaves)(partial(_leaf, model, self._step_into))
         self._leaf_layers = lru_cache(leaves)(self._layers.of_leaf)
         is_judged = model.classes and (model.judgement.has_actions or model.terms)
-        self._judge = Judge(model) if is_judged else None
+        self._judge = Judge(model, self.voice) if is_judged else None
         self._policy = self._judge.policy if self._judge and model.judgement.policy else None
         self._card = card = Card(model) if model.points else None
         if card:

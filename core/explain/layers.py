@@ -46,7 +46,8 @@ class LeafLayers:
 
 
 class Layers:
-    def __init__(self, model: Model, step_into: StepInto) -> None:
+    def __init__(self, model: Model, step_into: StepInto, voice: type[Sentences] = Sentences) -> None:
+        self._voice = voice
         self._model, self._step_into = model, step_into
         self._regions = [Regions(model, tree) for tree in model.trees]
         self._finders = [ChangeFinder(model, regions) for regions in self._regions]
@@ -128,7 +129,7 @@ class Layers:
         return {"class": of_class, "base": base, "output": float(value[output]), "values": values}
 
     def sentences(self, lang: str) -> Sentences:
-        return self._languages.get(lang) or self._languages.setdefault(lang, Sentences(self._model, lang))
+        return self._languages.get(lang) or self._languages.setdefault(lang, self._voice(self._model, lang))
 
     @cached_property
     def rare_sides(self) -> dict[int, Side]:

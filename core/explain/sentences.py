@@ -34,7 +34,7 @@ _FORM_OF_OP = {
 }
 
 
-class _Topic:
+class Topic:
     """How one language speaks of one feature and its values."""
 
     def __init__(self, model: Model, index: int, lang: str) -> None:
@@ -61,9 +61,13 @@ class _Topic:
         self.if_blank = _only_in(blank.get("text"), lang) if blank else None
         label, name = in_language(declared.label, lang), _plain_name(feature.name)
         language, unit = catalogue["language"], in_language(declared.unit, lang)
-        is_plural = language["plural"] and re.search(language["plural"], label or name)
-        if is_plural or (self.categories and all(each.casefold() in _ANSWERS for each in self.categories)):
-            self.subject = self.forms["question"].format(label=label or name)
+        self.name = label or name
+        self.is_plural = bool(language["plural"] and re.search(language["plural"], self.name))
+        self.is_question = bool(self.categories) and all(
+            each.casefold() in _ANSWERS for each in self.categories
+        )
+        if self.is_plural or self.is_question:
+            self.subject = self.forms["question"].format(label=self.name)
         else:
             label = label or self.forms["column_name"].format(name=name)
             self.subject = self.forms["subject"].format(label=label)
@@ -71,8 +75,8 @@ class _Topic:
         self._around = self._affixes(unit)
         self._around_one = self._affixes(language["singulars"].get(unit, unit))
         # Bound methods would be cycles, and keep a dropped version in memory until a full collection.
-        self.value = lru_cache(_KEPT_WORDINGS)(partial(_Topic._value, weakref.proxy(self)))
-        self.move = lru_cache(_KEPT_WORDINGS)(partial(_Topic._move, weakref.proxy(self)))
+        self.value = lru_cache(_KEPT_WORDINGS)(partial(type(self)._value, weakref.proxy(self)))
+        self.move = lru_cache(_KEPT_WORDINGS)(partial(Topic._move, weakref.proxy(self)))
 
     def _affixes(self, unit: str) -> tuple[str, str]:
         if not unit or unit.startswith(_JOINED_UNITS):
@@ -144,7 +148,7 @@ class _Topic:
 class ReasonText:
     """One reason. `general` has no row's value in it. Unless it `blames`, it only states the facts."""
 
-    def __init__(self, topic: _Topic, hurt: Allowed, side: Side, declared: str | None, blames: bool) -> None:
+    def __init__(self, topic: Topic, hurt: Allowed, side: Side, declared: str | None, blames: bool) -> None:
         self._topic, self._declared = topic, declared
         self._form = "provided_hurt" if blames else "provided"
         self._parts: dict[str, str] = {}
@@ -244,13 +248,15 @@ class ReasonText:
 class Sentences:
     """Make one per model and language, and keep it."""
 
+    topic_type = Topic
+
     def __init__(self, model: Model, lang: str) -> None:
         catalogue = catalogue_for(lang)
         self._model = model
         self._lang = lang
         self._forms: dict[str, str] = catalogue["sentences"]
         self._notes: dict[str, str] = catalogue["notes"]
-        self._topics: dict[int, _Topic] = {}
+        self._topics: dict[int, Topic] = {}
         # A class such as "1" or "bad" does not tell an applicant which way the decision went.
         self._glosses = {
             name: self._forms["unfavourable" if name == model.adverse else "favourable"].format(
@@ -258,6 +264,11 @@ class Sentences:
             )
             for name in (model.classes if model.adverse is not None and len(model.classes) == 2 else ())
             if name.casefold() not in _VERDICTS
+        }
+        self._glosses |= {
+            name: _one_line(words)
+            for name, each in model.outcome_words.items()
+            if (words := _only_in(each, lang))
         }
 
     def reason(
@@ -286,7 +297,7 @@ class Sentences:
         outcome = self._glosses.get(prediction) or forms["quoted"].format(text=_one_line(prediction))
         return forms[form].format(moves=text, outcome=outcome)
 
-    def _lacking(self, blanks: list[tuple[_Topic, Bound]]) -> list[str]:
+    def _lacking(self, blanks: list[tuple[Topic, Bound]]) -> list[str]:
         """One clause for them all, unless the translation is older than that form."""
         if len(blanks) == 1 or not (together := self._forms["moves_from_nothing"]):
             return [topic.move(None, new) for topic, new in blanks]
@@ -306,10 +317,10 @@ class Sentences:
     def note(self, key: str) -> str:
         return self._notes[key]
 
-    def _topic(self, index: int) -> _Topic:
+    def _topic(self, index: int) -> Topic:
         # One that is replaced would be freed while another thread is in its `move`.
         return self._topics.get(index) or self._topics.setdefault(
-            index, _Topic(self._model, index, self._lang)
+            index, self.topic_type(self._model, index, self._lang)
         )
 
 

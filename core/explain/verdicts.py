@@ -33,10 +33,10 @@ class _WordedRule(NamedTuple):
 class Judge:
     """For a classification."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, voice: type[Sentences] = Sentences) -> None:
         self._model = model
         self.policy = Policy(model.judgement.policy, model.schema)
-        self._worded = lru_cache(None)(partial(_worded_rules, model))
+        self._worded = lru_cache(None)(partial(_worded_rules, model, voice))
 
     def of_row(self, probabilities: Array, row: BoundRow) -> Verdict:
         stopped: list[int] = []
@@ -127,8 +127,8 @@ class Judge:
         return "".join(parts).strip()
 
 
-def _worded_rules(model: Model, lang: str) -> list[_WordedRule]:
-    wording, sentences, schema, worded = wording_for(lang), Sentences(model, lang), model.schema, []
+def _worded_rules(model: Model, voice: type[Sentences], lang: str) -> list[_WordedRule]:
+    wording, sentences, schema, worded = wording_for(lang), voice(model, lang), model.schema, []
     for rule in model.judgement.policy:
         clauses = (
             wording.policy_clause(each, schema.features[schema.index_of[each.feature]]) for each in rule.when

@@ -33,6 +33,11 @@ def _read(text: str) -> Catalogue:
     catalogue["sentences"] = _WORDLESS | {new: own[old] for new, old in _STAND_INS.items()} | own
     notes = catalogue["notes"]
     catalogue["notes"] = {new: notes[old] for new, old in _NOTE_STAND_INS.items()} | notes
+    catalogue["letter"] = {
+        **{"foreign": "", "units": {}, "meaning": {}, "no_advice": ""},
+        **{key: own[key] for key in ("question", "favourable", "unfavourable")},
+        "plural": own["question"],
+    } | catalogue.get("letter", {})
     return catalogue
 
 

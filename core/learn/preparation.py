@@ -65,6 +65,7 @@ def training_data(
         threshold=declarations.threshold,
         declared={name: each for name, each in declared.items() if name not in rest},
         named=named,
+        outcome_words=declarations.outcome_words,
         unoffered=ranked_features([table[name] for name in rest], declared, n_jobs) if rest else None,
         unoffered_declared={name: declared[name] for name in rest if name in declared},
     )

@@ -99,6 +99,7 @@ class TrainingRequest:
     derived: Mapping[str, str] | None = None
     policy: Sequence[Mapping[str, Any]] | None = None
     bands: Sequence[Mapping[str, Any]] | None = None
+    outcome_words: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -174,6 +175,7 @@ def check_request(
         classes=classes,
         types=types | {name: each.type for name, each in named.features.items()},
         left_out=by_name.keys() - {target.name},
+        outcome_words=request.outcome_words,
     )
     for name, declared in declarations.declared.items():
         if declared.order:

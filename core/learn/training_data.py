@@ -12,7 +12,7 @@ from whytree.core.learn.ranking import RankedFeatures
 from whytree.core.learn.spreads import spreads_of
 from whytree.core.problems import InputError, unknown
 from whytree.core.table.table import Array, Column
-from whytree.core.tree.declarations import Declared
+from whytree.core.tree.declarations import Declared, Phrase
 from whytree.core.tree.directions import Directions
 from whytree.core.tree.judging import Checked
 from whytree.core.tree.model import Model, Task
@@ -44,6 +44,7 @@ class TrainingData:
     # What only a formula, a rule or a range names. `features` and `declared` have none of it.
     unoffered: RankedFeatures | None = None
     unoffered_declared: Mapping[str, Declared] = field(default_factory=dict)
+    outcome_words: Mapping[str, Phrase] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         largest = 0.0 if self.classes else float(np.abs(self.target.values).max())
@@ -86,6 +87,7 @@ class TrainingData:
             declared={**self.declared, **self.unoffered_declared},
             directions=fitted.directions,
             judgement=self.named.judgement,
+            outcome_words=self.outcome_words,
             points=fitted.points,
         )
         used = model.used if self.named.features else model.tested

@@ -1,4 +1,4 @@
-"""Checks what is declared of a model: `adverse`, `threshold` and `features`.
+"""Checks what is declared of a model: `adverse`, `threshold`, `features` and `outcome_words`.
 
 It reads no rows, so it serves a stored version as it does a training. It loads no kernel.
 """
@@ -26,12 +26,13 @@ _MOST_ORDERED = 1000
 
 @dataclass(frozen=True)
 class Declarations:
-    """The first three are as `Model` has them."""
+    """All but `warnings` are as `Model` has them."""
 
     adverse: str | None = None
     threshold: float | None = None
     declared: Mapping[str, Declared] = field(default_factory=dict)
     warnings: tuple[Caveat, ...] = ()
+    outcome_words: Mapping[str, Phrase] = field(default_factory=dict)
 
 
 def declare(
@@ -42,6 +43,7 @@ def declare(
     classes: Sequence[str],
     types: Mapping[str, ColumnType],
     left_out: Collection[str] = (),
+    outcome_words: object = None,
 ) -> Declarations:
     """`classes` is empty for a regression. `types` has the features, and `left_out` the other columns."""
     adverse_class = _adverse(adverse, classes)
@@ -62,11 +64,40 @@ def declare(
             raise unknown("feature", name, types, f"features.{name}")
     for name in types if adverse_class is not None else ():
         own = declared.get(name, Declared())
-        if trait := _trait(name, own.label):
+        if trait := trait_of(name, own.label):
             if own.direction in (None, "free") and (features.get(name) or {}).get("locked") is None:
                 own = declared[name] = replace(own, locked=True)
             warnings.append(_protected(name, trait, own.locked))
-    return Declarations(adverse_class, cut_off, declared, tuple(warnings))
+    return Declarations(
+        adverse_class, cut_off, declared, tuple(warnings), checked_outcome_words(outcome_words, classes)
+    )
+
+
+def checked_outcome_words(given: object, classes: Sequence[str]) -> dict[str, Phrase]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        example = '{"1": {"en": "declined", "zh": "未通过"}}'
+        raise InputError(f"`outcome_words` must be an object by class, as in {example}.", "outcome_words")
+    if given and not classes:
+        raise InputError(
+            "`outcome_words` names classes, and a regression has none. Leave it out.", "outcome_words"
+        )
+    words: dict[str, Phrase] = {}
+    for name, phrase in given.items():
+        own = classes[class_index(name, classes, "outcome_words")]
+        if own in words:
+            raise InputError(f"`outcome_words` names the class {own!r} twice. Keep one.", "outcome_words")
+        words[own] = checked_phrase(phrase, f"outcome_words.{name}")
+    for lang in CATALOGUES:
+        said = Counter(each if isinstance(each, str) else each.get(lang) for each in words.values())
+        if twice := [text for text, count in said.items() if text and count > 1]:
+            raise InputError(
+                f"`outcome_words` calls two classes {twice[0]!r}, so nobody could tell them apart. "
+                "Give each its own words.",
+                "outcome_words",
+            )
+    return words
 
 
 def check_monotone(
@@ -287,7 +318,7 @@ def _has_controls(text: str) -> bool:
     return any(each < " " or "\x7f" <= each <= "\x9f" or "\ud800" <= each <= "\udfff" for each in text)
 
 
-def _trait(name: str, label: Phrase | None) -> str | None:
+def trait_of(name: str, label: Phrase | None) -> str | None:
     labels = [] if label is None else [label] if isinstance(label, str) else label.values()
     return next(filter(None, map(protected_trait, (name, *labels))), None)
 

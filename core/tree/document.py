@@ -11,6 +11,7 @@ import orjson
 from whytree.core.problems import InputError
 from whytree.core.tree.baselines import read_baselines
 from whytree.core.tree.declarations import Declared, Spread
+from whytree.core.tree.declaring import checked_outcome_words
 from whytree.core.tree.directions import Directions
 from whytree.core.tree.formulas import Formulas
 from whytree.core.tree.judgement import Judgement
@@ -24,7 +25,7 @@ from whytree.core.tree.validation import check_document
 # A document has the lowest format that can hold it, so an earlier release reads all that it would get right.
 FORMAT = 2
 
-_UNHASHED = ("format", "sha256", "version", "declared", "spreads", "baselines", "directions")
+_UNHASHED = ("format", "sha256", "version", "declared", "spreads", "baselines", "directions", "outcome_words")
 _LATER_FIELDS = ("special", "order", "reasons", "min", "max")
 _ARRAY_TYPES: dict[str, type] = {
     "parent": np.int32,
@@ -48,6 +49,7 @@ def to_document(model: Model) -> dict[str, Any]:
     parts = (*content["features"], *notes["declared"].values())
     is_later = (
         "directions" in notes
+        or "outcome_words" in notes
         or model.points is not None
         or model.judgement != Judgement()
         or any(each.keys() & _LATER_FIELDS or each.get("direction") == "free" for each in parts)
@@ -135,6 +137,7 @@ def _notes(model: Model) -> dict[str, Any]:
         "spreads": {name: vars(each) for name, each in model.spreads.items()},
         "baselines": {name: vars(each) for name, each in model.baselines.items()},
         **({} if model.directions == Directions() else {"directions": vars(model.directions)}),
+        **({"outcome_words": dict(model.outcome_words)} if model.outcome_words else {}),
     }
 
 
@@ -176,6 +179,7 @@ def _model(content: dict[str, Any]) -> Model:
         judgement=_judgement(content),
         points=Points.of_json(content["points"]) if "points" in content else None,
         directions=_directions(**content["directions"]) if "directions" in content else Directions(),
+        outcome_words=checked_outcome_words(content.get("outcome_words"), content["classes"]),
     )
 
 

@@ -12,7 +12,7 @@ from whytree.core.problems import InputError
 from whytree.core.table.dates import parse_date
 from whytree.core.table.table import Array
 from whytree.core.tree.baselines import Baseline
-from whytree.core.tree.declarations import UNDECLARED, Declared, Spread
+from whytree.core.tree.declarations import UNDECLARED, Declared, Phrase, Spread
 from whytree.core.tree.directions import SIGN_OF_ADVICE, Directions, places_in_order
 from whytree.core.tree.expressions import Term
 from whytree.core.tree.judgement import Judgement, terms_of
@@ -55,6 +55,7 @@ class Model:
     directions: Directions = field(default_factory=Directions)
     judgement: Judgement = field(default_factory=Judgement)
     points: Points | None = None
+    outcome_words: Mapping[str, Phrase] = field(default_factory=dict)  # by class
 
     def __post_init__(self) -> None:
         if self.points and self.points.odds and self.adverse_index not in (None, self.points.odds.against):

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from whytree.service.client import Client
     from whytree.service.client.releases import Profit, ProfitStep
 
-_REVISED = ("adverse", "threshold", "features", "derived", "policy", "bands")
+_REVISED = ("adverse", "threshold", "features", "outcome_words", "derived", "policy", "bands")
 
 
 @click.command()

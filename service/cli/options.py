@@ -64,6 +64,13 @@ def _search(context: click.Context, option: click.Parameter, pairs: tuple[str, .
     return {name: _values(text) for name, text in named(pairs, "max_depth=3,5,10").items()} or None
 
 
+def _outcome_words(
+    context: click.Context, option: click.Parameter, pairs: tuple[str, ...]
+) -> dict[str, Any] | None:
+    texts = named(pairs, "1=declined")
+    return {name: _value(text) if text.startswith("{") else text for name, text in texts.items()} or None
+
+
 def read_features(path: Path | None) -> Any:
     return None if path is None else read_file(path, "--features", '{"age": {"locked": true}}')
 
@@ -115,6 +122,13 @@ revising_options = _together(
         type=FILE,
         metavar="FILE.json",
         help="Labels, units, reasons, codes, locks, directions, orders and special codes, by feature.",
+    ),
+    click.option(
+        "--outcome-words",
+        multiple=True,
+        metavar="CLASS=WORDS",
+        callback=_outcome_words,
+        help="What an applicant is told of a class; WORDS is a text, or JSON by language. Repeatable.",
     ),
 )
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-_BY_NAME = ("params", "search", "features")
+_BY_NAME = ("params", "search", "features", "outcome_words")
 
 
 def read_file(path: Path, option: str, example: str) -> Any:

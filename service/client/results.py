@@ -70,6 +70,7 @@ class Version(TypedDict):
     threshold: float | None
     features: dict[str, dict[str, Any]]
     derived: dict[str, str]
+    outcome_words: dict[str, str | dict[str, str]]
     policy: list[dict[str, Any]]
     bands: list[dict[str, Any]]
     monotone: dict[str, Literal["increasing", "decreasing", "free"]]

@@ -6,9 +6,11 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from whytree.core.languages import CATALOGUES
 from whytree.core.problems import InputError
 from whytree.service.console.language import _, current_language
 
+_MOST_CLASSES_SHOWN = 20
 _FORMULA_LINE = re.compile(r"(?:`(.+?)` *|([^=]+))=(?!=)(.*)")
 
 
@@ -52,6 +54,31 @@ def reworded(phrase: object, text: str) -> object:
         return text.strip() or None
     by_language = {**phrase, current_language(): text.strip()}
     return {lang: words for lang, words in by_language.items() if words} or None
+
+
+def outcome_fields(words: Mapping[str, Any] | None) -> dict[str, str]:
+    """`outcome_words`, with a control for each class and language."""
+    return {
+        f"outcome_words.{name}.{lang}": text
+        for name, phrase in (words or {}).items()
+        for lang in CATALOGUES
+        if (text := phrase if isinstance(phrase, str) else phrase.get(lang))
+    }
+
+
+def outcomes_in(fields: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+    words: dict[str, dict[str, str]] = {}
+    for control, text in fields.items():
+        if control.startswith("outcome_words.") and text.strip():
+            name, _dot, lang = control.removeprefix("outcome_words.").rpartition(".")
+            words.setdefault(name, {})[lang] = text.strip()
+    return words
+
+
+def outcome_controls(classes: Collection[str], fields: Mapping[str, Any]) -> list[tuple[str, list[str]]]:
+    """Classes with their languages. Of very many classes, only those that have words."""
+    names = dict.fromkeys((*(classes if len(classes) <= _MOST_CLASSES_SHOWN else ()), *outcomes_in(fields)))
+    return [(name, list(CATALOGUES)) for name in names]
 
 
 def formulas_in(text: str) -> dict[str, str]:

@@ -11,6 +11,7 @@ from whytree.core.tree.model import Model
 from whytree.service.access.claims import digest_of
 from whytree.service.access.guard import current_caller
 from whytree.service.console import revise_fields
+from whytree.service.console.field_texts import outcome_controls
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
 from whytree.service.console.revise_fields import Features, Row
@@ -50,6 +51,7 @@ def page(model: str, ref: str) -> ResponseReturnValue:
         draft=draft,
         visit=visit,
         classes=[(name, name) for name in trained.classes],
+        outcomes=outcome_controls(trained.classes, draft),
         names=[name for name in names if name != trained.target],
     ), form.status
 

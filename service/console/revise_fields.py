@@ -9,7 +9,15 @@ from typing import Any
 from whytree.core.problems import InputError
 from whytree.core.tree.conditions import Condition
 from whytree.core.tree.model import Model
-from whytree.service.console.field_texts import as_listed, listed, number_in, reworded, text_of
+from whytree.service.console.field_texts import (
+    as_listed,
+    listed,
+    number_in,
+    outcome_fields,
+    outcomes_in,
+    reworded,
+    text_of,
+)
 from whytree.service.console.filters import exact
 from whytree.service.console.language import _
 from whytree.service.console.scorecard import scores_of_bands
@@ -37,6 +45,7 @@ def draft_of_version(model: Model, features: Features) -> Row:
         {"from": _text(each.start)} for each in judgement.bands
     ]
     return {
+        **outcome_fields(model.outcome_words),
         "adverse": model.adverse or "",
         "threshold": "" if judgement.first_start("refuse") else _text(model.threshold),
         "derived": [
@@ -76,7 +85,7 @@ def condition_row(condition: Condition) -> Row:
 def draft_of_fields(fields: Mapping[str, str]) -> Row:
     """Rows keep the order in which they were sent, whatever their numbers. An empty one is dropped."""
     alone = {name: fields.get(name, "") for name in ("adverse", "threshold")}
-    return alone | {kind: _rows(fields, kind) for kind in _LISTS}
+    return alone | outcome_fields(outcomes_in(fields)) | {kind: _rows(fields, kind) for kind in _LISTS}
 
 
 def fields_of(draft: Row, prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -165,6 +174,7 @@ def _settings(draft: Row, model: Model, features: Features) -> dict[str, Any]:
     return {
         "adverse": draft["adverse"] or None,
         "threshold": draft["threshold"].strip() or None,
+        "outcome_words": outcomes_in(draft),
         "derived": derived,
         "features": _features(draft, model, features),
         "policy": [

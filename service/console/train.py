@@ -12,6 +12,7 @@ from whytree.core.learn.request import SEARCH_METRICS
 from whytree.core.problems import InputError
 from whytree.service.access.guard import current_caller
 from whytree.service.base.errors import Problem
+from whytree.service.console.field_texts import outcome_controls
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
 from whytree.service.console.language import _
@@ -55,6 +56,7 @@ def set_up() -> ResponseReturnValue:
         draft=draft,
         shown=json.dumps(draft.inherited),
         datasets=datasets,
+        outcomes=outcome_controls(draft.classes, draft.fields),
         models=list_models(service.db, current_caller(), limit=_MOST_CHOICES, cursor=None)["items"],
         algorithms=[
             name

@@ -13,6 +13,8 @@ from whytree.service.console.field_texts import (
     formulas_in,
     listed,
     number_in,
+    outcome_fields,
+    outcomes_in,
     parse_json,
     reworded,
     text_of,
@@ -26,7 +28,7 @@ _PLAIN = ("model", "dataset", "target", "algorithm", "task", "weight")
 _INHERITED_ALONE = ("adverse", "threshold", "inference", "derived")
 _REASON_KEYS = tuple(f"reasons.{side}.{part}" for side in SIDES for part in ("text", "code"))
 _ENDS = ("min", "max")
-_INHERITED_BY_COLUMN = ("use.", "categorical.", "monotone.", "features.")
+_INHERITED_BY_COLUMN = ("use.", "categorical.", "monotone.", "features.", "outcome_words.")
 
 
 def inherited_fields(recipe: Recipe) -> dict[str, str]:
@@ -36,6 +38,7 @@ def inherited_fields(recipe: Recipe) -> dict[str, str]:
         for name, value in recipe.items()
         if name in ("adverse", "threshold") and value is not None
     }
+    fields |= outcome_fields(recipe.get("outcome_words"))
     if derived := recipe.get("derived"):
         fields["derived"] = as_lines(derived)
     fields |= {f"use.{name}": "ignore" for name in recipe["ignore"]}
@@ -97,6 +100,7 @@ def training_body(
         body |= {"policy": None, "bands": None}
     if task == "regression":
         body |= {"adverse": None, "threshold": None}
+        body |= {"outcome_words": None} if outcomes_in(fields) or recipe.get("outcome_words") else {}
     return body
 
 
@@ -110,6 +114,7 @@ def _inheritable(fields: Fields, recipe: Recipe, columns: Collection[str]) -> di
     return {
         "adverse": fields.get("adverse") or None,
         "threshold": fields.get("threshold", "").strip() or None,
+        "outcome_words": outcomes_in(fields),
         "derived": formulas_in(fields.get("derived", "")),
         "ignore": [name for name in columns if fields.get(f"use.{name}") == "ignore"],
         "audit": [name for name in columns if fields.get(f"use.{name}") == "audit"],

@@ -1,17 +1,19 @@
 """What a notice says. A template sees nothing else, so it cannot repeat an outcome that was overridden."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from whytree.core.explain.explainer import Explainer
+from whytree.core.explain.letters.explainer import LetterExplainer
+from whytree.core.explain.letters.sentences import LetterSentences, own_words
 from whytree.core.explain.merging import Allowed
 from whytree.core.explain.precision import decimals_for
-from whytree.core.explain.sentences import Sentences, number_text
+from whytree.core.explain.sentences import number_text
 from whytree.core.explain.wording import printable
 from whytree.core.languages import catalogue_for
 from whytree.core.tree.binding import Binder
 from whytree.core.tree.conditions import Condition
-from whytree.core.tree.model import Model
 from whytree.service.base.errors import conflict
 from whytree.service.decisions.record import Decision
 
@@ -22,6 +24,10 @@ def standing_outcome(decision: Decision) -> str | float:
 
 
 def notice_content(decision: Decision, explainer: Explainer, lang: str, contact: str) -> dict[str, Any]:
+    """Give `wording.letter_explainer`: a version's plain one knows no later words, nor `"locked": false`."""
+    if not isinstance(explainer, LetterExplainer):
+        directed = {name: each for name, each in explainer.model.declared.items() if each.direction}
+        explainer = LetterExplainer(explainer.model, explainer.markers, directed)
     if decision.awaits_person:
         raise conflict(
             "This case was referred to a person, and nobody has decided it, so it has no notice yet. "
@@ -39,7 +45,7 @@ def notice_content(decision: Decision, explainer: Explainer, lang: str, contact:
     if adverse:
         summary = [words["adverse"], *summary, *([words["ask_for_reasons"]] if is_persons_own else [])]
     if isinstance(outcome, str):
-        outcome_text = Sentences(model, lang).outcome(outcome)
+        outcome_text = explainer.sentences(lang).outcome(outcome)
     else:
         # A person's figure is exact. The last digits of a leaf's mean say nothing.
         shown = outcome if overridden else round(outcome, max(2, decimals_for(outcome, 4)))
@@ -66,33 +72,69 @@ def notice_content(decision: Decision, explainer: Explainer, lang: str, contact:
         "changes": [],
         "changes_note": None,
         "grounds": [],
+        "score": decision.answer.get("score"),
     }
-    if is_persons_own:
-        return content
-    if adverse:
+    grounds: list[dict[str, Any]] = []
+    if adverse and not is_persons_own:
         explanation = _explain_again(decision, explainer, lang)
-        for key in ("reasons", "reasons_note", "changes", "changes_note"):
-            content[key] = explanation.get(key) or content[key]
-        content["reasons"] = _with_rule_codes(content["reasons"], explanation.get("policy") or [], words)
-    elif model.adverse is None:
-        content["grounds"] = _grounds(model, decision, _explain_again(decision, explainer, lang), lang)
-    return content
+        content["reasons"] = [_with_rule_code(each, words) for each in explanation.get("reasons") or ()]
+        content["reasons_note"] = explanation.get("reasons_note")
+        content |= _advice(explainer, decision, content["reasons"], lang)
+    elif model.adverse is None and not is_persons_own:
+        grounds = _grounds(explainer, decision, _explain_again(decision, explainer, lang), lang)
+        content["grounds"] = [each["text"] for each in grounds]
+    lacking = _lacking(explainer, outcome, [*content["reasons"], *content["changes"], *grounds], lang)
+    return content | {"lacking": [{"kind": kind, "name": name} for kind, name in dict.fromkeys(lacking)]}
 
 
-def _with_rule_codes(
-    reasons: list[dict[str, Any]], fired: list[dict[str, Any]], words: dict[str, str]
-) -> list[dict[str, Any]]:
+def _with_rule_code(reason: dict[str, Any], words: dict[str, str]) -> dict[str, Any]:
     """An applicant can quote a policy rule's code, so it is in the sentence, whatever the template."""
-    coded = {(rule["text"], rule["code"]) for rule in fired if rule["code"]}
-    return [
-        each | {"text": words["coded_reason"].format(text=each["text"], code=printable(each["code"]))}
-        if (each["text"], each["code"]) in coded
-        else each
-        for each in reasons
+    if "rule" not in reason or not reason["code"]:
+        return reason
+    return reason | {
+        "text": words["coded_reason"].format(text=reason["text"], code=printable(reason["code"]))
+    }
+
+
+def _advice(
+    explainer: LetterExplainer, decision: Decision, reasons: list[dict[str, Any]], lang: str
+) -> dict[str, Any]:
+    found, codes = (
+        explainer.advice(decision.features, lang),
+        {each["feature"]: each["code"] for each in reasons},
+    )
+    changes = [
+        each | {"feature": names[0], "features": names, "code": codes.get(names[0])}
+        for each in found.get("changes") or ()
+        for names in [list(each["set"])]
     ]
+    # The search's own note would deny that a change exists, and it has looked at only some features.
+    note = found.get("changes_note") if changes else catalogue_for(lang)["letter"]["no_advice"]
+    return {"changes": changes, "changes_note": note or None}
 
 
-def _explain_again(decision: Decision, explainer: Explainer, lang: str) -> dict[str, Any]:
+def _lacking(
+    explainer: LetterExplainer, outcome: str | float, lines: list[dict[str, Any]], lang: str
+) -> Iterator[tuple[str, str]]:
+    sentences, rules = (
+        explainer.sentences(lang),
+        {each.name: each for each in explainer.model.judgement.policy},
+    )
+    for name in (outcome, *(each["prediction"] for each in lines if "prediction" in each)):
+        if isinstance(name, str) and sentences.lacks_outcome(name):
+            yield "outcome", name
+    for line in lines:
+        features = line.get("features", [line["feature"]])
+        if rule := rules.get(line.get("rule", "")):
+            if own_words(rule.reason, lang):
+                continue
+            yield "policy", rule.name
+            features = [each.feature for each in rule.when]
+        for feature in features:
+            yield from sentences.lacking(feature, line["text"])
+
+
+def _explain_again(decision: Decision, explainer: LetterExplainer, lang: str) -> dict[str, Any]:
     """The recorded answer may be in another language, or have no explanation."""
     answer = explainer.answer(decision.features, lang=lang)
     if any(answer.get(key) != decision.answer.get(key) for key in ("prediction", "action")):
@@ -103,7 +145,9 @@ def _explain_again(decision: Decision, explainer: Explainer, lang: str) -> dict[
     return answer["explanation"]
 
 
-def _grounds(model: Model, decision: Decision, explanation: dict[str, Any], lang: str) -> list[str]:
+def _grounds(
+    explainer: LetterExplainer, decision: Decision, explanation: dict[str, Any], lang: str
+) -> list[dict[str, Any]]:
     """The path or the lines in plain sentences, for a model with no adverse outcome, and so no reasons."""
     if "points" in explanation:
         steps = [step for line in explanation["points"]["lines"] for step in line["conditions"]]
@@ -111,6 +155,7 @@ def _grounds(model: Model, decision: Decision, explanation: dict[str, Any], lang
         return []
     else:
         steps = explanation["path"]
+    model = explainer.model
     tests: dict[int, Allowed] = {}
     for step in steps:
         index, value = model.schema.index_of[step["feature"]], step["value"]
@@ -118,10 +163,14 @@ def _grounds(model: Model, decision: Decision, explanation: dict[str, Any], lang
         condition = Condition(step["feature"], step["op"], value, step["or_missing"])
         tests[index] = tests.get(index, Allowed()).narrowed(condition)
     neutral = {name: replace(declared, reasons=None) for name, declared in model.declared.items()}
-    sentences, row = Sentences(replace(model, declared=neutral), lang), Binder(model).bind(decision.features)
+    sentences = LetterSentences(replace(model, declared=neutral), lang)
+    row = Binder(model, explainer.markers).bind(decision.features)
     return [
-        sentences.reason(index, allowed, blames=False).for_row(
-            row.values[index], row.unseen.get(index), row.special.get(index)
-        )
+        {
+            "feature": model.schema.features[index].name,
+            "text": sentences.reason(index, allowed, blames=False).for_row(
+                row.values[index], row.unseen.get(index), row.special.get(index)
+            ),
+        }
         for index, allowed in tests.items()
     ]

@@ -5,11 +5,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from whytree.service.access.caller import Caller
+from whytree.service.base.names import PRODUCTION
 from whytree.service.base.roles import Role
 from whytree.service.registry.facts import monotone_of
 from whytree.service.registry.lookup import VersionRef, aliases_of, find_model, find_version
 from whytree.service.registry.measured import measured_of
 from whytree.service.registry.recipe import Recipe
+from whytree.service.registry.tables import aliases as alias_table
 from whytree.service.registry.tables import models, rules, versions
 from whytree.service.storage.db import Database, Row
 from whytree.service.storage.paging import page
@@ -28,6 +30,15 @@ def list_models(db: Database, caller: Caller, **paging: Any) -> dict[str, Any]:
     with db.read() as connection:
         query = models.select().where(caller.seen(models.c.name))
         return page(connection, query, models.c.id, lambda row: _model(connection, row), **paging)
+
+
+def models_in_production(db: Database, caller: Caller) -> list[str]:
+    """The names of those that the caller can have a case decided by."""
+    caller.require("predict")
+    in_use = sa.select(alias_table.c.model_id).where(alias_table.c.name == PRODUCTION)
+    query = sa.select(models.c.name).where(models.c.id.in_(in_use), caller.seen(models.c.name))
+    with db.read() as connection:
+        return list(connection.scalars(query.order_by(models.c.name)))
 
 
 def show_model(db: Database, caller: Caller, name: str) -> dict[str, Any]:
@@ -96,6 +107,7 @@ def _version(model: str, row: Row, aliases: dict[str, int]) -> dict[str, Any]:
         "aliases": [alias for alias, number in aliases.items() if number == row.number],
         **{"derived": {}, "policy": [], "bands": []},
         **row.settings,
+        "outcome_words": row.settings.get("outcome_words") or {},
         **{key: each for key, each in row.facts.items() if key != "sampled_shares"},
         "measured": measured_of({**row.settings, **row.facts}),
         # The settings also carry it through versions that could not obey it.

@@ -7,7 +7,7 @@ from marshmallow import ValidationError
 
 from whytree.core.problems import Caveat, InputError
 from whytree.core.table.numbers import json_number, parse_number
-from whytree.core.tree.declaring import declare
+from whytree.core.tree.declaring import declare, trait_of
 from whytree.core.tree.document import from_document, parse
 from whytree.core.tree.faults import fault
 from whytree.core.tree.model import Model
@@ -77,6 +77,8 @@ def _checked(given: Any, model: Model) -> Provenance:
         ).declared
     except InputError as error:
         raise fault(f"version.settings.{error.field}", f"is bad: {error.message.rstrip('.')}") from None
+    if model.outcome_words or recipe.get("outcome_words"):
+        recipe["outcome_words"] = dict(model.outcome_words)
     if redeclared != model.declared:
         unused = {
             name: each for name, each in recipe["features"].items() if name not in model.schema.index_of
@@ -125,6 +127,7 @@ def _implied_settings(model: Model) -> Recipe:
         "algorithm": "scorecard" if model.points else "auto",
         "task": model.task,
         "params": _scale(model),
+        **({"outcome_words": dict(model.outcome_words)} if model.outcome_words else {}),
         "search": None,
         "keep": [],
         "weight": None,
@@ -150,7 +153,12 @@ def _unoffered(model: Model) -> list[str]:
 
 
 def _features_setting(model: Model) -> dict[str, Any]:
+    """`"locked": false` opens a feature to advice, so it is kept only where somebody must have said it."""
     return {
-        name: {key: value for key, value in vars(declared).items() if value is not None}
+        name: {
+            key: value
+            for key, value in vars(declared).items()
+            if value is not None and (key != "locked" or value or trait_of(name, declared.label))
+        }
         for name, declared in model.declared.items()
     }

@@ -41,13 +41,14 @@ class Recipe(TypedDict):
     policy: NotRequired[list[dict[str, Any]]]
     bands: NotRequired[list[dict[str, Any]]]
     derived_later: NotRequired[list[str]]  # The formulas that a revision added, so no tree was offered them.
+    outcome_words: NotRequired[dict[str, Any] | None]
     inherited: list[str]  # The settings that were taken from the version before.
 
 
 _NamingColumns = Literal["ignore", "categorical", "audit", "features", "monotone"]
 
 _NAMING_COLUMNS: tuple[_NamingColumns, ...] = get_args(_NamingColumns)
-_INHERITABLE = (*_NAMING_COLUMNS, "adverse", "threshold", *JUDGEMENT_KEYS)
+_INHERITABLE = (*_NAMING_COLUMNS, "adverse", "threshold", "outcome_words", *JUDGEMENT_KEYS)
 
 
 def inherit(asked: Mapping[str, Any], previous: Recipe | None) -> Recipe:
@@ -210,4 +211,5 @@ def to_request(recipe: Recipe, columns: Collection[str], *, is_new: bool = False
         derived=recipe.get("derived"),
         policy=recipe.get("policy"),
         bands=recipe.get("bands"),
+        outcome_words=recipe.get("outcome_words"),
     )

@@ -67,6 +67,10 @@ class TrainingRequestSchema(RequestSchema):
             "`reasons` (a `{text, code}` for each of `low`, `high` and `missing`), and `min` and `max`."
         ),
     )
+    outcome_words = fields.Dict(
+        allow_none=True,
+        metadata=about("By class, what an applicant is told: one text, or a text per language."),
+    )
     derived = fields.Dict(allow_none=True, metadata=about("By name, a formula such as `LOAN / VALUE`."))
     policy = fields.List(
         fields.Dict(),

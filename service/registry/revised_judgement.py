@@ -66,12 +66,19 @@ def rejudged(
         classes=old.classes,
         types={each.name: each.type for each in model.schema.features},
         left_out={*others, *source["settings"]["features"]} - gone,
+        outcome_words=recipe.get("outcome_words"),
     )
     added = [name for name in named.features if name not in known and name not in now]
     declared = with_markers(new.declared, added, markers)
     if markers:
         keep_special_codes(recipe, {name: declared[name] for name in added if name in declared})
-    model = replace(model, adverse=new.adverse, threshold=new.threshold, declared=declared)
+    model = replace(
+        model,
+        adverse=new.adverse,
+        threshold=new.threshold,
+        declared=declared,
+        outcome_words=new.outcome_words,
+    )
     _check_fits_class(old, model, changes)
     recipe["adverse"], recipe["threshold"] = new.adverse, new.threshold
     keep_judgement(recipe, named.judgement)

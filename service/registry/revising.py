@@ -53,15 +53,15 @@ def revise(
     changes: dict[str, Any],
     idempotency_key: str | None = None,
 ) -> dict[str, Any]:
-    """`changes` has any of `adverse`, `threshold`, `features`, `derived`, `policy` and `bands`.
+    """`changes` has any of `adverse`, `threshold`, `features`, `outcome_words` and the judgement's keys.
 
     Each replaces the old one whole.
     """
     caller.require("train", name)
     if not changes:
         raise InputError(
-            "There is nothing to revise. Give `threshold`, `features`, `adverse`, `derived`, `policy` "
-            "or `bands`."
+            "There is nothing to revise. Give `threshold`, `features`, `outcome_words`, `adverse`, "
+            "`derived`, `policy` or `bands`."
         )
     claim = Claim(caller.key_id, idempotency_key, ["revision", normal(name)], [ref, changes])
 

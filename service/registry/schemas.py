@@ -105,6 +105,7 @@ class VersionSchema(OpenSchema):  # An algorithm may report more.
     adverse = fields.String(allow_none=True)
     threshold = fields.Float(allow_none=True)
     features = fields.Dict(metadata=about("What was declared of each feature."))
+    outcome_words = fields.Dict(metadata=about("By class, what an applicant is told."))
     derived = fields.Dict(metadata=about("By name, each derived feature's formula."))
     derived_later = fields.List(
         fields.String(), metadata=about("The formulas that a revision added. The tree was not offered them.")

@@ -27,7 +27,7 @@ _DOCUMENT = {"required": True, "content": {"application/json": {"schema": {"type
 
 class RevisionSchema(TrainingRequestSchema):
     class Meta(TrainingRequestSchema.Meta):
-        fields = ("adverse", "threshold", "features", "derived", "policy", "bands")
+        fields = ("adverse", "threshold", "features", "outcome_words", "derived", "policy", "bands")
 
 
 class CardOptions(RequestSchema):

@@ -81,14 +81,14 @@ def test_so_is_that_of_one_with_formulas_policy_and_bands(request):
 
 def test_threads_that_word_a_feature_at_once_keep_one_wording(monkeypatch):
     """Its caches refer to it weakly, so one that was replaced would be freed while in use."""
-    shared, build = sentences.Sentences(random_model(0), "en"), sentences._Topic.__init__
+    shared, build = sentences.Sentences(random_model(0), "en"), sentences.Topic.__init__
     both_missed = threading.Barrier(2, timeout=30)
 
     def build_together(*arguments):
         both_missed.wait()
         build(*arguments)
 
-    monkeypatch.setattr(sentences._Topic, "__init__", build_together)
+    monkeypatch.setattr(sentences.Topic, "__init__", build_together)
     with ThreadPoolExecutor(2) as pool:
         first, second = pool.map(shared._topic, (0, 0))
     assert first is second

@@ -204,3 +204,12 @@ def test_the_training_form_inherits_formulas_and_takes_new_ones(server, visitor,
     assert new["derived"] == {"share": "debt / income", "left over": "income - debt"}
     assert (new["features"]["income"]["max"], new["features"]["share"]["label"]) == (9000, "debt's share")
     assert len(new["policy"]) == 2
+
+
+def test_outcome_words_are_typed_by_language_and_offered_to_the_next_training(server, visitor, table):
+    typed = {"outcome_words.bad.en": "declined", "outcome_words.bad.zh": "未通过"}
+    made = saved(server, revise(visitor, train(server, table), typed))
+    assert made["outcome_words"] == {"bad": {"en": "declined", "zh": "未通过"}}
+    assert "nothing to save" in revise(visitor, made, {}).text
+    form = visitor.page("/console/train", model=made["model"], dataset=made["dataset"], target="decision")
+    assert typed.items() <= controls(form).items()

@@ -8,7 +8,7 @@ from whytree.core.explain.wording import Also, wording_for
 from whytree.core.tree.conditions import Condition
 from whytree.core.tree.model import Model
 from whytree.service.access.caller import Caller
-from whytree.service.console.scorecard import waterfall
+from whytree.service.console.scorecard import cut_off_of, waterfall
 from whytree.service.context import Service
 from whytree.service.decisions.followups import describe
 from whytree.service.decisions.record import find_decision
@@ -33,6 +33,8 @@ def read_decision(service: Service, caller: Caller, decision_id: str, lang: str)
         "awaits_person": decision.awaits_person,
         "classes": model.classes,
         "adverse": model.adverse,
+        "cut_off": _cut_off(model),
+        "band": _band(model, decision.answer.get("band")),
         "replay": replayed,
         "warnings": answer["warnings"],
         "explanation": explanation,
@@ -40,6 +42,27 @@ def read_decision(service: Service, caller: Caller, decision_id: str, lang: str)
         "steps": [_step(model, step, lang) for step in explanation.get("path") or ()],
         "sent": [_sent(model, name, value, lang) for name, value in decision.features.items()],
     }
+
+
+def _cut_off(model: Model) -> dict[str, Any] | None:
+    """Where the outcome turns. Bands say so themselves."""
+    if model.judgement.bands:
+        return None
+    if model.points and (odds := model.points.odds):
+        return {"score": cut_off_of(model), "outcome": model.classes[odds.against]}
+    return {"chance": model.threshold, "outcome": model.adverse} if model.classes else None
+
+
+def _band(model: Model, name: str | None) -> dict[str, Any] | None:
+    """Its limits, in points if it was given in points. An open end is None."""
+    bands = model.judgement.bands
+    if (place := next((place for place, each in enumerate(bands) if each.name == name), None)) is None:
+        return None
+    if bands[0].from_score is not None:
+        below = bands[place - 1].from_score if place else None
+        return {"in_points": True, "from": bands[place].from_score, "below": below}
+    below = bands[place + 1].start if place + 1 < len(bands) else None
+    return {"in_points": False, "from": bands[place].start if place else None, "below": below}
 
 
 def _step(model: Model, step: dict[str, Any], lang: str) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """How pages spell figures. A threshold or an applicant's value is never rounded: it takes `exact`."""
 
 from datetime import datetime
-from decimal import ROUND_FLOOR, Context
+from decimal import ROUND_FLOOR, Context, Decimal
 
+from babel.units import format_unit
 from jinja2 import Environment
 
 from whytree.core.table.numbers import format_number
+from whytree.service.console.language import current_language
 
 _NONE = "–"
 _LONGEST_BRIEF = 10
@@ -23,6 +25,11 @@ def figure(number: float | None) -> str:
 
 def percent(share: float | None) -> str:
     return _NONE if share is None else f"{share:.1%}"
+
+
+def exact_percent(share: float) -> str:
+    """For a limit that a share is compared with."""
+    return f"{Decimal(repr(float(share))).scaleb(2):f}%"
 
 
 def exact(value: object) -> str:
@@ -43,13 +50,21 @@ def moment(when: datetime | str | None) -> str:
     return f"{datetime.fromisoformat(when) if isinstance(when, str) else when:%Y-%m-%d %H:%M} UTC"
 
 
+def age(seconds: int) -> str:
+    """In whole days, hours or minutes, rounded down: a time limit for a letter is counted in days."""
+    unit, size = ("day", 86400) if seconds >= 86400 else ("hour", 3600) if seconds >= 3600 else ("minute", 60)
+    return format_unit(seconds // size, f"duration-{unit}", locale=current_language())
+
+
 def install(jinja: Environment) -> None:
     jinja.trim_blocks = jinja.lstrip_blocks = True
     jinja.filters |= {
+        "age": age,
         "amount": amount,
         "figure": figure,
         "percent": percent,
         "exact": exact,
+        "exact_percent": exact_percent,
         "brief": brief,
         "moment": moment,
     }

@@ -1,5 +1,8 @@
 """What was typed into a form, and what was wrong with it."""
 
+import hashlib
+import json
+import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -20,12 +23,19 @@ class Form:
         self.values: MultiDict[str, Any] = request.form if is_sent else MultiDict(defaults)
         self.errors: dict[str | None, list[str]] = {}
         self.status = 200
+        self.once = secrets.token_hex(16)  # For the hidden control `once`.
         self._shown: set[str | None] = set()
 
     def filled(self, *names: str) -> dict[str, str]:
         """Those of the named controls that were not left blank."""
         typed = {name: self.values.get(name, "").replace("\r\n", "\n") for name in names}
         return {name: text for name, text in typed.items() if text.strip()}
+
+    def retry_key(self, *more: str) -> str | None:
+        """An idempotency key. The same page sent again with the same values has the same one."""
+        if not self.values.get("once"):
+            return None
+        return hashlib.sha256(json.dumps([sorted(self.values.lists()), more]).encode()).hexdigest()
 
     def refuse(self, field: str | None, message: str, status: int = 422) -> None:
         self.errors.setdefault(field, []).append(message)

@@ -9,6 +9,9 @@ from whytree.service.console import (
     comparing,
     data,
     decisions,
+    desk_deciding,
+    desk_keeping,
+    desk_queues,
     drift,
     filters,
     home,
@@ -29,6 +32,7 @@ from whytree.service.web.refusals import problem_of
 
 _MODELLING = (sign_in, home, data, train, tree, tree_editing, try_it, revise, version_routes)
 _OPERATING = (releasing, comparing, drift, decisions, notices, keys)
+_DESK = (desk_deciding, desk_queues, desk_keeping)
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "frame-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
@@ -43,7 +47,7 @@ def add_console(app: Flask) -> None:
         static_url_path="/console/static",
         template_folder="templates",
     )
-    for module in (*_MODELLING, *_OPERATING):
+    for module in (*_MODELLING, *_OPERATING, *_DESK):
         console.register_blueprint(module.pages)
     console.before_request(admit)
     console.after_request(_protect)

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from whytree.service.access.caller import Caller
 from whytree.service.access.reach import decisions_seen, require_decision
 from whytree.service.base.names import parse_id
+from whytree.service.decisions.references import is_like
 from whytree.service.decisions.tables import decisions, holds, outcomes, reviews
 from whytree.service.notices.tables import notices
 from whytree.service.registry.tables import models, versions
@@ -34,6 +35,9 @@ def preview_erasure(db: Database, caller: Caller, reference: str) -> dict[str, A
         .order_by(decisions.c.id.desc())
         .limit(_MOST_LISTED)
     )
+    alike = sa.select(decisions.c.reference).where(
+        is_like(reference), decisions.c.reference != reference, decisions_seen(caller)
+    )
     count = sa.select(sa.func.count())
     with db.read() as connection:
         return {
@@ -43,6 +47,7 @@ def preview_erasure(db: Database, caller: Caller, reference: str) -> dict[str, A
                 for table in (reviews, outcomes, notices)
             },
             "latest": [dict(row) for row in connection.execute(latest).mappings()],
+            "similar": sorted(connection.scalars(alike.distinct().limit(_MOST_LISTED))),
             "holds": _holds_over(connection, caller, wanted),
         }
 

@@ -29,7 +29,7 @@ from whytree.service.web.uploads import Spooled, spooled
 # Few bytes can still be a large batch, if they are compressed or the rows are short.
 LARGE_ROWS = 2500
 _LARGE_CELLS = 200_000
-_SCORING = replace(READING, what="Reading and scoring the batch", cure="Send fewer rows or columns")
+SCORING = replace(READING, what="Reading and scoring the batch", cure="Send fewer rows or columns")
 _BATCH = BatchSchema()
 _PATIENCE_SECONDS = 0.5
 _one_at_a_time = threading.Lock()
@@ -97,7 +97,7 @@ def _in_turn() -> Iterator[None]:
 
 def answer_in_child(service: Service, batch: Batch) -> IO[bytes]:
     """A large body is read where it is scored, so the limits on reading hold for both."""
-    return written_in_child(service, partial(_write_answer, batch), _SCORING)[0]
+    return written_in_child(service, partial(_write_answer, batch), SCORING)[0]
 
 
 def written_in_child(

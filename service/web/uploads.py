@@ -37,8 +37,11 @@ def spooled(chunks: Iterable[bytes], folder: Path) -> Iterator[Spooled]:
         yield Spooled(Path(spool.name), digest.hexdigest())
 
 
-def uploaded_file(setting: str) -> tuple[str | None, Iterator[bytes]]:
-    """The file's name, if it came with one, and its bytes, within the limit of the named setting."""
+def uploaded_file(setting: str, beside: tuple[str, ...] = ()) -> tuple[str | None, Iterator[bytes]]:
+    """The file's name, if it came with one, and its bytes, within the limit of the named setting.
+
+    `beside` names the other fields that a multipart form may have.
+    """
     if request.mimetype != "multipart/form-data":
         return None, body_chunks(setting)
     require_room_for_body(setting)
@@ -51,7 +54,7 @@ def uploaded_file(setting: str) -> tuple[str | None, Iterator[bytes]]:
         if request.content_length and request.content_length <= limit:
             raise InputError("Send the field 'file' as a file: curl -F file=@table.csv.", "file") from None
         raise over_limit("The body", limit, "bytes", setting) from None
-    if names != ["file"] or "file" not in request.files:
+    if [name for name in names if name not in beside] != ["file"] or "file" not in request.files:
         raise InputError(
             "A multipart upload is one file in the field 'file' (curl -F file=@table.csv), with any "
             f"options in the query. This one has {listing(names) or 'no field'}.",

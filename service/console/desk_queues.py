@@ -1,0 +1,39 @@
+"""The cases that wait: for a person's ruling, or for their letter."""
+
+from flask import render_template, request
+from flask.typing import ResponseReturnValue
+
+from whytree.service.access.guard import current_caller
+from whytree.service.console.forms import Form
+from whytree.service.console.guard import Pages
+from whytree.service.decisions.queues import counts, list_queue
+from whytree.service.decisions.schemas import QueueOptions
+from whytree.service.decisions.search import Search
+from whytree.service.web.current import current_service
+
+_PER_PAGE = 50
+
+pages = Pages("desk_queues", __name__)
+
+
+@pages.get("/console/desk/referred")
+@pages.needs("read", "review")
+def referred() -> ResponseReturnValue:
+    return _queue_page("referred")
+
+
+@pages.get("/console/desk/unnotified")
+@pages.needs("read", "review")
+def unnotified() -> ResponseReturnValue:
+    return _queue_page("letters")
+
+
+def _queue_page(queue: str) -> ResponseReturnValue:
+    db, form, found, waiting = current_service().db, Form(request.args), None, None
+    with form.catching():
+        options = QueueOptions(only=("model", "cursor")).load(form.filled("model", "cursor"))
+        wanted = Search(current_caller(), options["model"], queue=queue)
+        found = list_queue(db, wanted, queue, limit=_PER_PAGE, cursor=options["cursor"])
+        waiting = counts(db, wanted)[queue]
+    page = render_template("desk/queue.html", form=form, queue=queue, found=found, waiting=waiting)
+    return page, form.status

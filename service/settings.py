@@ -35,6 +35,7 @@ class Settings:
     max_batch_bytes: int = 64 * MIB
     max_model_bytes: int = 256 * MIB
     max_body_bytes: int = MIB
+    max_letters_bytes: int = 4 * MIB
     max_work_seconds: int = 3600
     max_slow_requests: int = 16
     max_stall_seconds: int = 20

@@ -49,6 +49,10 @@ CATALOGUES: dict[str, Catalogue] = {
 # No applicant reads these, so English stands in for those that a translation lacks.
 for _catalogue in CATALOGUES.values():
     _catalogue["rules"] = CATALOGUES["en"]["rules"] | _catalogue["rules"]
+    # A letter can do without its courtesies. Its marks and the US template's headings must be there.
+    _own = _catalogue["notice"]
+    _plain = dict.fromkeys(("greeting", "greeting_unnamed", "closing"), "")
+    _catalogue["notice"] = CATALOGUES["en"]["notice"] | _plain | {"decided_again": _own["overridden"]} | _own
 
 
 def catalogue_for(lang: str) -> Catalogue:

@@ -19,7 +19,7 @@ ACTIONS = (
     "alias.promote", "alias.rollback", "alias.delete",
     "gate.set", "gate.delete", "challenger.set", "challenger.delete",
     "protection.set", "retention.set",
-    "review.add", "outcome.add", "notice.issue",
+    "review.add", "outcome.add", "notice.issue", "letterhead.set",
     "hold.place", "hold.release", "decisions.erasure", "decisions.purge", "purge.cancel",
 )  # fmt: skip
 

@@ -7,6 +7,7 @@ import click
 from whytree.core.problems import InputError
 from whytree.service.cli.datasets import datasets
 from whytree.service.cli.keys import keys
+from whytree.service.cli.letters import letters
 from whytree.service.cli.models import models
 from whytree.service.cli.offline import export, predict, train
 from whytree.service.cli.serving import serve, worker
@@ -24,7 +25,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[serve, worker, train, predict, export, datasets, models, keys, db, backup, restore],
+    commands=[serve, worker, train, predict, export, datasets, models, letters, keys, db, backup, restore],
 )
 @click.version_option(package_name="whytree")
 def main() -> None:

@@ -14,6 +14,7 @@ from whytree.core.table.scalars import is_frame, plain
 from whytree.service.client import access, frames, releases, results
 from whytree.service.client.connection import Connection, path_of
 from whytree.service.client.errors import ServiceError
+from whytree.service.client.letters import LetterCalls
 from whytree.service.client.results import Ref
 from whytree.service.client.sending import File, Frame, once, opened, streamed, written
 from whytree.service.client.values import features_of, question_of
@@ -30,7 +31,7 @@ class _Unset(Enum):
     ANY_VERSION = "any version"
 
 
-class Client:
+class Client(LetterCalls):
     """`url` and `key` default to WHYTREE_URL and WHYTREE_KEY, then to this machine's service and admin key.
 
     `**options` and `**settings` are a route's own, by the names that the HTTP API gives them.
@@ -304,6 +305,30 @@ class Client:
 
     def decision(self, decision: str) -> results.Decision:
         return self.request("GET", "decisions", decision)
+
+    def decision_counts(self, **options: Any) -> results.DecisionCounts:
+        return self.request("GET", "decision-counts", **options)
+
+    def queue(self, name: str, **options: Any) -> Iterator[results.Waiting]:
+        """`referred` or `letters`, oldest first."""
+        return self._items(path_of("queues", name), written(options))
+
+    def export_decisions(self, **options: Any) -> bytes:
+        """The whole search as CSV."""
+        return self._connection.send("GET", "/decisions", written(options | {"format": "csv"})).content
+
+    def review(
+        self, decision: str, outcome: results.Outcome | None = None, **settings: Any
+    ) -> results.Decision:
+        """Takes `reviewer`, `note`, `reasons`, `expected_outcome` and `expected_reviews`."""
+        return self._make("decisions", decision, "reviews", body={"outcome": outcome, **settings})
+
+    def holds(self, **options: Any) -> Iterator[results.Hold]:
+        """With `decision_id`, those that cover that decision."""
+        return self._items("/holds", written(options))
+
+    def erase(self, reference: str) -> results.Erasure:
+        return self.request("POST", "erasures", body={"reference": reference})
 
     def purge(self, model: str, progress: Callable[[results.Purge], object] | None = None) -> results.Purge:
         """Returns when it is done. `progress` is shown a long purge a few times a second."""

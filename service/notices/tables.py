@@ -15,4 +15,15 @@ notices = sa.Table(
     sa.Column("outcome", sa.Text, nullable=False),
     sa.Column("html", sa.Text, nullable=False),
     sa.Column("text", sa.Text, nullable=False),
+    # These three are null in a letter of release 0.1.0.
+    sa.Column("after_review", sa.BigInteger),  # The serial of the review that stood, or 0.
+    sa.Column("fields", sa.JSON),
+    sa.Column("warnings", sa.JSON),
+)
+
+letterheads = sa.Table(
+    "letterheads",
+    metadata,
+    sa.Column("model_id", sa.ForeignKey("models.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("content", sa.JSON, nullable=False),
 )

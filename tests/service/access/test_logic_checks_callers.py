@@ -25,6 +25,8 @@ BODIES = {
     "POST /models/*/predict/batch": {"rows": []},
     "POST /decisions/*/reviews": {"note": "Seen."},
     "POST /decisions/*/outcome": {"outcome": "reject"},
+    "POST /notices": {"letters": [{"decision_id": "<decision_id>"}]},
+    "POST /notices/print": {"notices": ["<notice_id>"]},
     "POST /erasures": {"reference": "somebody"},
     "POST /holds": {"model": "<model>"},
     "POST /keys": {"name": "another", "roles": ["read"]},

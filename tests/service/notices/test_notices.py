@@ -32,7 +32,8 @@ class Page(HTMLParser):
         self.tags.add(tag)
 
     def handle_data(self, data):
-        self.text += data
+        if self.lasttag != "style":
+            self.text += data
 
 
 def decide(server, model, features=REFUSED, reference="application-17", **options):
@@ -73,7 +74,7 @@ def test_accept_chooses_the_form_and_the_page_may_run_no_script(server, lender):
     assert page.headers["Content-Type"] == "text/html; charset=utf-8"
     assert "default-src 'none'" in page.headers["Content-Security-Policy"]
     assert text.headers["Content-Type"] == "text/plain; charset=utf-8"
-    assert text.text.startswith(WORDS["title"])
+    assert text.text.startswith(f"*** {WORDS['draft']} ***\n\n{WORDS['title']}")
 
 
 def test_an_unknown_language_lists_the_choices(server, lender):
@@ -93,14 +94,14 @@ def test_an_unknown_language_lists_the_choices(server, lender):
 def test_an_issued_notice_is_kept_word_for_word(server, lender):
     decision = decide(server, lender)
     first = ok(server.api.post(f"{decision}/notices", json={"lang": "zh"}), 201)
-    assert first["text"] == read(server, decision, lang="zh")
+    assert first["text"] == read(server, decision, lang="zh").partition("***\n\n")[2]
     assert (first["outcome"], first["superseded"]) == ("reject", False)
     review(server, decision, "approve")
     second = ok(server.api.post(f"{decision}/notices"), 201)
     assert (second["outcome"], second["superseded"]) == ("approve", False)
     assert server.all_items(f"{decision}/notices", limit=1) == [first | {"superseded": True}, second]
     for form in ("html", "text"):
-        assert server.api.get(f"{decision}/notices/{first['id']}?format={form}").text == first[form]
+        assert server.api.get(f"{decision}/notices/{second['id']}?format={form}").text == second[form]
     problem(server.api.get(f"{decide(server, lender)}/notices/{first['id']}"), 404)
     problem(server.api.get(f"{decision}/notices/1"), 404)
 
@@ -211,7 +212,7 @@ def test_the_operators_template(tmp_path, loan_csv):
             template.write_text(broken)
             assert fault in problem(server.api.post(f"{decision}/notices"), 409)
         template.write_text("Mended")
-        assert read(server, decision, "html") == "Mended"
+        assert read(server, decision, "html") == f"{WORDS['draft']}Mended"
         assert server.all_items(f"{decision}/notices") == [issued]
         assert "Traceback" not in server.output
 

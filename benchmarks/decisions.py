@@ -27,7 +27,7 @@ from whytree.service.training.runner import Runner
 KEY = "benchmark"
 FEW = 1000
 SEARCHES = 200
-COPIED = "version_id, key_id, created_at, predicted_class, packed"
+COPIED = "version_id, key_id, created_at, predicted_class, packed, standing"
 
 
 def reference(number: int) -> str:
@@ -82,7 +82,7 @@ def fill(database: sqlite3.Connection, total: int) -> None:
     for pragma in ("journal_mode=OFF", "synchronous=OFF", "cache_size=-200000"):
         database.execute(f"PRAGMA {pragma}")
     with database:
-        insert = f"INSERT INTO decisions (id, reference, {COPIED}) VALUES (?, ?, ?, ?, ?, ?, ?)"
+        insert = f"INSERT INTO decisions (id, reference, {COPIED}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
         database.executemany(insert, rows())
 
 

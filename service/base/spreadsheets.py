@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from typing import Any
 
 import orjson
 
@@ -16,6 +17,12 @@ def cell_text(value: object) -> str:
         return value or ""
     text = orjson.dumps(value, option=orjson.OPT_UTC_Z).decode()
     return text.strip('"') if isinstance(value, datetime) else text
+
+
+def reason_codes(explanation: dict[str, Any]) -> str:
+    """One to a line, beside the reasons' own lines. A reason with no code leaves its line empty."""
+    codes = [reason["code"] or "" for reason in explanation.get("reasons") or ()]
+    return "\n".join(codes) if any(codes) else ""
 
 
 def inert(row: Iterable[str], decimal: str = ".") -> list[str]:

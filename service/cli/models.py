@@ -28,6 +28,8 @@ from whytree.service.cli import (
         versions.import_version,
         asking.predict,
         decisions.decisions,
+        decisions.review,
+        decisions.erase,
         watching.compare,
         watching.challenger,
         watching.drift,

@@ -190,6 +190,45 @@ class Decision(Answer):
     created_at: str
     final_outcome: Outcome | None
     true_outcome: Outcome | None
+    standing_outcome: Outcome | None
+    reviews: list[dict[str, Any]]
+
+
+class Waiting(Decision):
+    age_seconds: int
+
+
+class Count(TypedDict):
+    count: int
+    capped: bool
+
+
+class OutcomeCount(Count):
+    outcome: str
+
+
+class DecisionCounts(TypedDict):
+    total: Count
+    outcomes: list[OutcomeCount]
+    referred: Count
+    letters: Count
+
+
+class Hold(TypedDict):
+    id: str
+    decision_id: str | None
+    reference: str | None
+    model: str | None
+    note: str | None
+    created_at: str
+
+
+class Erasure(TypedDict):
+    id: str
+    decisions: int
+    scrubbed: bool
+    message: str | None
+    similar_references: list[str]
 
 
 class Purge(TypedDict):

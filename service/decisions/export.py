@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from whytree.service.base.spreadsheets import cell_text, inert
+from whytree.service.base.spreadsheets import cell_text, inert, reason_codes
 from whytree.service.context import Service
 from whytree.service.decisions.search import Search, list_decisions
 from whytree.service.registry.lookup import resolve
@@ -84,7 +84,7 @@ def _row(decision: dict[str, Any], inputs: list[str]) -> list[Any]:
         decision.get("band"),
         decision.get("action"),
         "\n".join(rule["name"] for rule in explanation.get("policy") or ()),
-        "\n".join(reason["code"] or "" for reason in explanation.get("reasons") or ()),
+        reason_codes(explanation),
         decision["standing_outcome"],
         "\n".join(rulings[-1]["reasons"]) if rulings else "",
     ]

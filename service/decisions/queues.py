@@ -27,6 +27,7 @@ def list_queue(
 def counts(db: Database, search: Search) -> dict[str, Any]:
     """The search's decisions by the outcome that stands, and those in each queue. A count stops at 1,000."""
     with db.read() as connection:
+        search = search.settled(connection)
         piles, by_outcome = search.piles(connection), defaultdict(list)
         for pile in piles:
             if pile.outcome is not None:

@@ -10,6 +10,7 @@ from whytree.service.base.names import parse_id
 from whytree.service.decisions.tables import decisions
 
 _LONGEST_FOLDED = 500  # Folding can lengthen a text, and PostgreSQL limits an index entry.
+_NO_ID = uuid.UUID(int=0)
 _SHORT_ID = re.compile(r"\.*([0-9a-f]{12})")  # Folding turns an ellipsis into full stops.
 
 
@@ -29,13 +30,17 @@ def is_like(reference: str) -> sa.ColumnElement[bool]:
     return sa.or_(decisions.c.reference == plain, decisions.c.folded_reference == plain)
 
 
+def spelled_out(connection: sa.Connection, typed: str) -> str:
+    """A shortened id as the whole one, unless a reference looks like it. Anything else is left as it is."""
+    short = _SHORT_ID.fullmatch(folded(typed))
+    if short is None or connection.scalar(sa.select(sa.exists().where(is_like(typed)))):
+        return typed
+    return str(_id_ending(connection, short[1]) or _NO_ID)
+
+
 def is_meant_by(connection: sa.Connection, typed: str) -> sa.ColumnElement[bool]:
-    plain, by_reference = folded(typed), is_like(typed)
-    if short := _SHORT_ID.fullmatch(plain):
-        if connection.scalar(sa.select(sa.exists().where(by_reference))):
-            return by_reference
-        return decisions.c.id == (_id_ending(connection, short[1]) or uuid.UUID(int=0))
-    return sa.or_(by_reference, decisions.c.id == (parse_id(plain) or uuid.UUID(int=0)))
+    typed = spelled_out(connection, typed)
+    return sa.or_(is_like(typed), decisions.c.id == (parse_id(folded(typed)) or _NO_ID))
 
 
 def _id_ending(connection: sa.Connection, digits: str) -> uuid.UUID | None:

@@ -4,7 +4,7 @@ import heapq
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -16,7 +16,7 @@ from whytree.service.access.reach import decisions_seen
 from whytree.service.base.names import parse_id
 from whytree.service.decisions.followups import describe, stored_outcome
 from whytree.service.decisions.record import DECISIONS, FINAL_OUTCOME, decisions_of, first_id_at
-from whytree.service.decisions.references import is_meant_by
+from whytree.service.decisions.references import is_meant_by, spelled_out
 from whytree.service.decisions.standing import Pile, as_piles, classes_of, in_piles, piles_of
 from whytree.service.decisions.tables import decisions, outcomes
 from whytree.service.registry.lookup import find_model, resolve
@@ -81,6 +81,10 @@ class Search:
     def goes_by_standing(self) -> bool:
         asked = self.prediction, self.final_outcome, self.action, self.outcome, self.queue
         return any(each is not None for each in (*asked, self.reviewed, self.notified))
+
+    def settled(self, connection: sa.Connection) -> "Search":
+        """With a shortened id looked up, so that each of several queries need not."""
+        return self if self.find is None else replace(self, find=spelled_out(connection, self.find))
 
     def query(self, connection: sa.Connection) -> Select:
         """All but `since`, which is where the paging starts."""
@@ -207,6 +211,7 @@ def _page(
     newest_first: bool = False,
 ) -> dict[str, Any]:
     """A cursor is the id of its page's first decision."""
+    search = search.settled(connection)
     order = decisions.c.id.desc() if newest_first else decisions.c.id.asc()
     spans_versions = len(search.version_ids(connection) or ()) > 1
     if search.is_narrow or not (search.goes_by_standing or spans_versions):

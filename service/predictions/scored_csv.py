@@ -7,7 +7,7 @@ from typing import IO, Any
 from whytree.core.problems import Caveat
 from whytree.core.table.numbers import format_number
 from whytree.core.tree.model import Model
-from whytree.service.base.spreadsheets import inert
+from whytree.service.base.spreadsheets import inert, reason_codes
 
 
 class ScoreWriter:
@@ -32,6 +32,8 @@ class ScoreWriter:
         self._added += (
             ["warnings", "error"] if file_warnings is None else ["warnings", "error", "file_warnings"]
         )
+        # Last, so that a reader who counts columns finds the others where they were.
+        self._added += ["reason_codes"] if explain else []
         self._untold = "\n".join(warning.message for warning in file_warnings or ())
         self._write([*own_names, *(_apart(name, own_names) for name in self._added)])
 
@@ -60,6 +62,7 @@ def _answer_cells(answer: Mapping[str, Any]) -> dict[str, Any]:
         "rule_id": explanation.get("rule_id"),
         "explanation": explanation.get("text"),
         "reasons": "\n".join(reason["text"] for reason in explanation.get("reasons") or ()),
+        "reason_codes": reason_codes(explanation),
         "warnings": "; ".join(f"{each['code']}: {each['feature']}" for each in answer["warnings"]),
     }
 

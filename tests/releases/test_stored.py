@@ -59,6 +59,24 @@ def test_everything_reads_as_it_did(release, upgraded):
             assert now == then, path
 
 
+def test_old_decisions_are_in_the_desks_lists(upgraded):
+    every = upgraded.all_items("/decisions")
+
+    def listed(**options):
+        return upgraded.all_items("/decisions", **options)
+
+    def has_letter(decision):
+        letters = upgraded.all_items(f"/decisions/{decision['decision_id']}/notices")
+        return any(not letter["superseded"] for letter in letters)
+
+    assert listed(reviewed=True) == [each for each in every if each["reviews"]] != []
+    assert listed(notified=True) == list(filter(has_letter, every))
+    for outcome in {each["standing_outcome"] for each in every if each["probabilities"]}:
+        assert listed(outcome=outcome) == [each for each in every if each["standing_outcome"] == outcome]
+    for reference in {each["reference"] for each in every} - {None}:
+        assert listed(find=f" {reference.swapcase()}") == listed(reference=reference)
+
+
 def test_every_key_may_do_what_it_could(release, upgraded):
     for secret, then in read(release, "keys").items():
         assert rights(upgraded, secret).items() >= then.items()

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from whytree.core.explain.explainer import Explainer
 from whytree.core.explain.letters.explainer import LetterExplainer
 from whytree.core.explain.letters.sentences import LetterSentences, own_words
 from whytree.core.explain.merging import Allowed
@@ -23,11 +22,7 @@ def standing_outcome(decision: Decision) -> str | float:
     return outcome if isinstance(decision.answer["prediction"], str) else float(outcome)
 
 
-def notice_content(decision: Decision, explainer: Explainer, lang: str, contact: str) -> dict[str, Any]:
-    """Give `wording.letter_explainer`: a version's plain one knows no later words, nor `"locked": false`."""
-    if not isinstance(explainer, LetterExplainer):
-        directed = {name: each for name, each in explainer.model.declared.items() if each.direction}
-        explainer = LetterExplainer(explainer.model, explainer.markers, directed)
+def notice_content(decision: Decision, explainer: LetterExplainer, lang: str, contact: str) -> dict[str, Any]:
     if decision.awaits_person:
         raise conflict(
             "This case was referred to a person, and nobody has decided it, so it has no notice yet. "

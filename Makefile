@@ -51,6 +51,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.scorecards
 	$(BIN)/python -m benchmarks.explanations
 	$(BIN)/python -m benchmarks.decisions
+	$(BIN)/python -m benchmarks.letters
 	$(BIN)/python -m benchmarks.judgement
 	$(BIN)/python -m benchmarks.scorecard_answers
 	$(BIN)/python -m benchmarks.editing

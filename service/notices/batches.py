@@ -14,7 +14,7 @@ from whytree.service.context import Service
 from whytree.service.decisions.tables import decisions
 from whytree.service.notices.issuing import NOTICES, as_printed, issue_once
 from whytree.service.notices.printing import bound
-from whytree.service.notices.schemas import LettersRequestSchema, BatchRowSchema, PrintRequestSchema, loaded
+from whytree.service.notices.schemas import BatchRowSchema, LettersRequestSchema, PrintRequestSchema, loaded
 from whytree.service.notices.tables import notices
 from whytree.service.storage.db import Database
 

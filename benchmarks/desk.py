@@ -51,7 +51,7 @@ FROM copies CROSS JOIN (SELECT * FROM decisions ORDER BY serial LIMIT 1000) AS r
 
 
 def record_of(total: int, home: Path, url: str) -> FlaskClient:
-    settings = Settings(home=home, admin_key=KEY, database_url=url)
+    settings = Settings(home=home, admin_key=KEY, database_url=url, access_log=False)
     prepare_to_serve(settings)
     client, service = client_of(settings), Service(settings)
     table = "debt,decision\n" + "".join(f"{at},{'bad' if at >= 90 else 'good'}\n" for at in range(100))

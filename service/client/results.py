@@ -227,8 +227,8 @@ class Erasure(TypedDict):
     id: str
     decisions: int
     scrubbed: bool
-    message: str | None
-    similar_references: list[str]
+    message: NotRequired[str]
+    similar_references: NotRequired[list[str]]
 
 
 class Purge(TypedDict):

@@ -41,17 +41,18 @@ def erase(service: Service, caller: Caller, reference: str) -> dict[str, Any]:
     alike = sa.select(decisions.c.reference).where(is_like(reference), decisions_seen(caller))
     with service.db.read() as connection:
         similar = sorted(connection.scalars(alike.distinct().limit(_MOST_SIMILAR)))
-    return done | {"similar_references": similar, "message": _message(done["decisions"], similar)}
+    message = _message(done["decisions"], similar)
+    return done | {"message": message, "similar_references": similar} if message else done
 
 
-def _message(erased: int, similar: list[str]) -> str | None:
+def _message(erased: int, similar: list[str]) -> str:
     said = [] if erased else ["No decision has exactly this reference, so nothing was erased."]
     if similar:
         said.append(
             f"Still on record, and different only by case or spaces: {', '.join(map(repr, similar))}. "
             "If that is the same applicant, erase it too, exactly as it is written."
         )
-    return " ".join(said) or None
+    return " ".join(said)
 
 
 def _erase(db: Database, wanted: sa.ColumnElement[bool], trace: dict[str, Any]) -> dict[str, Any]:

@@ -241,9 +241,7 @@ class RemovalSchema(Schema):
 
 
 class ErasureSchema(RemovalSchema):
-    message = fields.String(
-        allow_none=True, metadata=about("That nothing matched, or that similar ones remain.")
-    )
+    message = fields.String(metadata=about("Only if nothing matched, or similar references remain."))
     similar_references = fields.List(
         fields.String(), metadata=about("Up to 10 that differ only by case or spaces. They were not erased.")
     )

@@ -2,6 +2,8 @@
 
 import json
 import math
+import sqlite3
+from contextlib import closing
 
 import orjson
 import pytest
@@ -75,6 +77,15 @@ def test_old_decisions_are_in_the_desks_lists(upgraded):
         assert listed(outcome=outcome) == [each for each in every if each["standing_outcome"] == outcome]
     for reference in {each["reference"] for each in every} - {None}:
         assert listed(find=f" {reference.swapcase()}") == listed(reference=reference)
+
+
+def test_an_old_letter_that_no_review_followed_counts_as_current(release, tmp_path):
+    restore_home(release, home := tmp_path / "home")
+    with closing(sqlite3.connect(home / "whytree.db")) as connection, connection:
+        connection.execute("DELETE FROM reviews")
+        [(with_letters,)] = connection.execute("SELECT count(DISTINCT decision_serial) FROM notices")
+    with InlineServer(home, worker=False, **EMBEDDED) as server:
+        assert len(server.all_items("/decisions", notified=True)) == with_letters > 0
 
 
 def test_every_key_may_do_what_it_could(release, upgraded):

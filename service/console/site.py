@@ -17,6 +17,8 @@ from whytree.service.console import (
     home,
     keys,
     language,
+    letter_batches,
+    letterhead,
     notices,
     releasing,
     revise,
@@ -27,16 +29,13 @@ from whytree.service.console import (
     try_it,
 )
 from whytree.service.console.guard import admit, csrf_token
+from whytree.service.console.policies import CONSOLE_POLICY
 from whytree.service.console.version import routes as version_routes
 from whytree.service.web.refusals import problem_of
 
 _MODELLING = (sign_in, home, data, train, tree, tree_editing, try_it, revise, version_routes)
-_OPERATING = (releasing, comparing, drift, decisions, notices, keys)
+_OPERATING = (releasing, comparing, drift, decisions, notices, letter_batches, letterhead, keys)
 _DESK = (desk_deciding, desk_queues, desk_keeping)
-_POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-    "frame-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
-)
 
 
 def add_console(app: Flask) -> None:
@@ -49,6 +48,7 @@ def add_console(app: Flask) -> None:
     )
     for module in (*_MODELLING, *_OPERATING, *_DESK):
         console.register_blueprint(module.pages)
+    console.add_url_rule("/console/letters", "letters_batch", letter_batches.batch, methods=["POST"])
     console.before_request(admit)
     console.after_request(_protect)
     console.register_error_handler(Exception, _show_error)
@@ -78,7 +78,7 @@ def _show_error(error: Exception) -> Response:
 
 
 def _protect(response: Response) -> Response:
-    response.headers.setdefault("Content-Security-Policy", _POLICY)
+    response.headers.setdefault("Content-Security-Policy", CONSOLE_POLICY)
     response.headers["X-Content-Type-Options"] = "nosniff"
     response.headers["Referrer-Policy"] = "same-origin"
     if request.endpoint != "console.static":

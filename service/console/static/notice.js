@@ -17,3 +17,6 @@ document.getElementById("print")?.addEventListener("click", printLetter);
 addEventListener("keydown", (event) => {
   if ((event.ctrlKey || event.metaKey) && event.key === "p") printLetter(event);
 });
+
+// The preview follows the language at once. Typed text waits for the button, so that typing is not cut short.
+document.getElementById("field-lang")?.addEventListener("change", (event) => event.target.form.requestSubmit());

@@ -9,7 +9,12 @@ from whytree.core.languages import CATALOGUES
 pytestmark = pytest.mark.database
 
 APPROVED = {"owns_house": "yes", "monthly_income": 4200}
-INCOME = {"monthly_income": {"label": {"en": "monthly income", "zh": "月收入"}, "unit": "¥"}}
+INCOME = {
+    "monthly_income": {"label": {"en": "monthly income", "zh": "月收入"}, "unit": "¥", "direction": "up"}
+}
+DECLINED, ACCEPTED = (
+    {lang: CATALOGUES[lang]["letter"][key] for lang in ("en", "zh")} for key in ("declined", "approved")
+)
 TOO_LOW = {
     "en": "Your monthly income (¥4,200) is too low: it is ¥5,000 or less",
     "zh": "您的月收入（¥4,200）过低：未超过¥5,000",
@@ -61,7 +66,7 @@ def lender(server, loans):
 def test_a_refusal_has_every_part(server, lender, form, lang):
     decision, words = decide(server, lender), CATALOGUES[lang]["notice"]
     record, text = ok(server.api.get(decision)), read(server, decision, form, lang)
-    parts = [record["created_at"][:4], "application-17", record["decision_id"], "reject"]
+    parts = [record["created_at"][:4], "application-17", record["decision_id"], DECLINED[lang]]
     parts += [TOO_LOW[lang], ENOUGH[lang], words["review_text"], words["contact"]]
     places = [text.index(part) for part in parts]
     assert places == sorted(places)
@@ -114,9 +119,17 @@ def test_no_notice_says_refused_after_an_override(server, lender, form, lang):
     review(server, decision, None)
     issued = ok(server.api.post(f"{decision}/notices?lang={lang}"), 201)
     for text in (read(server, decision, form, lang), Page(issued[form]).text):
-        assert "approve" in text
+        assert ACCEPTED[lang] in text
         assert words["overridden"] in text
-        for stale in ("reject", "4,200", "between us", words["adverse"], words["reasons"]):
+        for stale in (
+            "declined",
+            "未通过",
+            DECLINED[lang],
+            "4,200",
+            "between us",
+            words["adverse"],
+            words["reasons"],
+        ):
             assert stale not in text
 
 
@@ -156,7 +169,9 @@ def test_a_missing_value_is_called_so_and_not_given_the_declared_reason(server, 
 def test_markup_stays_text(server, lender, form):
     category, label, reference = "<img src=x>", "<script>{{7*7}}{0}</script>", "</td><b>&amp;"
     table = "kind,decision\n" + f"{category},<u>no</u>\nplain,fine\n" * 20
-    declared = {"adverse": "<u>no</u>", "features": {"kind": {"label": label}}}
+    declared = {"adverse": "<u>no</u>", "features": {"kind": {"label": label, "locked": False}}}
+    declared["outcome_words"] = {"<u>no</u>": "<u>no</u>"}
+    declared["outcome_words"] = {"<u>no</u>": "<u>no</u>"}
     model = server.train(server.upload(table.encode()), **declared)["model"]
     decision = decide(server, model, {"kind": category}, reference)
     text = read(server, decision, form)
@@ -168,7 +183,8 @@ def test_markup_stays_text(server, lender, form):
 
 def test_a_long_list_of_categories_is_shortened_truthfully(server):
     rows = "".join(f"t{town},{'reject' if town < 20 else 'approve'}\n" for town in range(30))
-    model = server.train(server.upload(f"town,decision\n{rows * 10}".encode()), adverse="reject")["model"]
+    towns = server.upload(f"town,decision\n{rows * 10}".encode())
+    model = server.train(towns, adverse="reject", features={"town": {"locked": False}})["model"]
     text = read(server, decide(server, model, {"town": "t19"}))
     assert "1. Your town is “t19”\n" in text
     offered = text.partition("If your town were “")[2].partition("”")[0]
@@ -177,13 +193,18 @@ def test_a_long_list_of_categories_is_shortened_truthfully(server):
 
 @each_language
 def test_a_blend_gives_its_reasons_and_changes(server, loans, lang):
-    model = server.train(loans, algorithm="forest", adverse="reject", validation=None)["model"]
     row = {"age": 30, "owns_house": "no", "monthly_income": 2800, "education": "school"}
+    opened = {name: {"locked": False} for name in row}
+    model = server.train(loans, algorithm="forest", adverse="reject", validation=None, features=opened)[
+        "model"
+    ]
     answer = ok(server.predict(model, row, lang=lang))
     explanation, text = answer["explanation"], read(server, f"/decisions/{answer['decision_id']}", lang=lang)
     assert all(explanation[layer] for layer in ("blend", "reasons", "changes"))
-    for each in explanation["reasons"] + explanation["changes"]:
-        assert each["text"] in text
+    draft = ok(server.api.post(f"/decisions/{answer['decision_id']}/notice", json={"lang": lang}))
+    for layer, key in (("reasons", "feature"), ("changes", "set")):
+        assert [each[key] for each in draft[layer]] == [each[key] for each in explanation[layer]]
+        assert all(each["text"] in text for each in draft[layer])
     assert explanation["text"] not in text
 
 
@@ -220,7 +241,9 @@ def test_the_operators_template(tmp_path, loan_csv):
 @pytest.mark.parametrize(("adverse", "other"), [("bad", "good"), ("1", "0")])
 def test_a_class_that_is_no_verdict_is_explained(server, adverse, other):
     table = "x,decision\n" + f"1,{adverse}\n2,{other}\n" * 20
-    model = server.train(server.upload(table.encode()), adverse=adverse)["model"]
+    model = server.train(server.upload(table.encode()), adverse=adverse, features={"x": {"locked": False}})[
+        "model"
+    ]
     text = read(server, decide(server, model, {"x": 1}))
-    assert f"Outcome: unfavourable (recorded as “{adverse}”)" in text
-    assert f"would be favourable (recorded as “{other}”)" in text
+    assert "Outcome: unfavourable\n" in text
+    assert "would be favourable\n" in text

@@ -22,7 +22,7 @@ _LIST_COLUMNS = ("reasons", "leave_out")
 
 _lang_option = click.option("--lang", default="en", show_default=True, help="The language to write in.")
 _output_option = click.option(
-    "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write printable HTML here."
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write printable HTML here."
 )
 
 
@@ -130,7 +130,7 @@ def list_letters(client: "Client", decision: str, as_json: bool) -> None:
 @letters.command("print")
 @click.argument("notices", nargs=-1, required=True)
 @click.option(
-    "--output", "-o", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The HTML file."
+    "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The HTML file."
 )
 @with_client
 def print_letters(client: "Client", notices: tuple[str, ...], output: Path) -> None:

@@ -82,7 +82,7 @@ def issue_notice(
     without_reasons: bool | None = None,
 ) -> dict[str, Any]:
     require_decision(service.db, caller, decision_id, "review")
-    parts = {"fields": fields, "reasons": reasons, "leave_out": leave_out}
+    parts: dict[str, Any] = {"fields": fields, "reasons": reasons, "leave_out": leave_out}
     parts |= {"expected_outcome": expected_outcome, "without_reasons": without_reasons}
     asked = loaded(LetterRequestSchema(), {name: part for name, part in parts.items() if part is not None})
     scope = ["notice", parse_id(decision_id)]

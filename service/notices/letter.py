@@ -111,7 +111,7 @@ def _of_a_person(
     sentences = list(dict.fromkeys(given or (review.reasons if review else None) or ()))
     is_restored = decision.was_ever_overturned and not (content["overridden"] or content["referred"])
     by_person = is_restored or content["overridden"] or content["referred"]
-    said = content | {"by_person": by_person}
+    said: dict[str, Any] = content | {"by_person": by_person}
     if is_restored:  # The outcome is the model's again, but nobody confirmed the model's reasoning.
         said |= {"reasons": [], "changes": [], "grounds": [], "reasons_note": None, "changes_note": None}
         said |= {

@@ -18,6 +18,7 @@ from benchmarks.decisions import KEY, client_of, post
 from tests.support.postgres import Postgres
 from whytree.service.context import Service
 from whytree.service.decisions.standing import DECIDED, NOTIFIED, REVIEWED
+from whytree.service.decisions.tables import decisions
 from whytree.service.server.startup import prepare_to_serve
 from whytree.service.settings import Settings
 from whytree.service.training.runner import Runner
@@ -75,7 +76,11 @@ def record_of(total: int, home: Path, url: str) -> FlaskClient:
             if not service.db.is_sqlite:
                 connection.exec_driver_sql("SET LOCAL session_replication_role = replica")  # No key checks.
             fill = _FILL.format(id=_ID[connection.dialect.name], **marks)
+            for index in decisions.indexes:  # Building an index is faster than growing it.
+                index.drop(connection)
             connection.execute(sa.text(fill), {"copies": total // _FEW - 1})
+            for index in decisions.indexes:
+                index.create(connection)
         if not service.db.is_sqlite:
             connection.exec_driver_sql("ANALYZE")
     return client

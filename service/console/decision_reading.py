@@ -33,6 +33,7 @@ def read_decision(service: Service, caller: Caller, decision_id: str, lang: str)
         "awaits_person": decision.awaits_person,
         "classes": model.classes,
         "adverse": model.adverse,
+        "limits": [each.start for each in model.judgement.bands] or [model.threshold or 0.5],
         "cut_off": _cut_off(model),
         "band": _band(model, decision.answer.get("band")),
         "replay": replayed,

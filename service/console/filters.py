@@ -1,5 +1,6 @@
 """How pages spell figures. A threshold or an applicant's value is never rounded: it takes `exact`."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from decimal import ROUND_FLOOR, Context, Decimal
 
@@ -30,6 +31,14 @@ def percent(share: float | None) -> str:
 def exact_percent(share: float) -> str:
     """For a limit that a share is compared with."""
     return f"{Decimal(repr(float(share))).scaleb(2):f}%"
+
+
+def percent_beside(share: float, limits: Sequence[float]) -> str:
+    """With as many digits as keep it on its own side of each limit."""
+    for digits in range(3, 16):
+        if all((round(share, digits) >= limit) == (share >= limit) for limit in limits):
+            return f"{round(share, digits):.{digits - 2}%}"
+    return exact_percent(share)
 
 
 def exact(value: object) -> str:
@@ -63,6 +72,7 @@ def install(jinja: Environment) -> None:
         "amount": amount,
         "figure": figure,
         "percent": percent,
+        "percent_beside": percent_beside,
         "exact": exact,
         "exact_percent": exact_percent,
         "brief": brief,

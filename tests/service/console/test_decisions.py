@@ -69,7 +69,9 @@ def test_a_review_supersedes_the_notice_and_markup_stays_text(server, visitor, l
     assert "A reviewer changed the outcome" in page
     assert "Superseded" in page
     assert "Issue a new notice" in visitor.page(issued)
-    assert visitor.page(f"{issued}/letter") == letter.text
+    kept = visitor.page(f"{issued}/letter")
+    assert "SUPERSEDED" in kept
+    assert re.sub(r"<style>\.whytree-mark.*?</p>", "", kept, count=1) == letter.text
     for each in page, letter.text, visitor.page("/console/decisions", reference=MARKUP):
         assert "&lt;b&gt;x" in each
         assert "<b>" not in each

@@ -60,8 +60,8 @@ def _band(model: Model, name: str | None) -> dict[str, Any] | None:
     if (place := next((place for place, each in enumerate(bands) if each.name == name), None)) is None:
         return None
     if bands[0].from_score is not None:
-        below = bands[place - 1].from_score if place else None
-        return {"in_points": True, "from": bands[place].from_score, "below": below}
+        ceiling = bands[place - 1].from_score if place else None
+        return {"in_points": True, "from": bands[place].from_score, "below": ceiling}
     below = bands[place + 1].start if place + 1 < len(bands) else None
     return {"in_points": False, "from": bands[place].start if place else None, "below": below}
 

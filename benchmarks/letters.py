@@ -4,7 +4,6 @@ It runs the service in this process, so that tracemalloc sees what a request hol
 time and memory are taken on separate batches. The peer is the same letters with one request for each.
 """
 
-import logging
 import tempfile
 import time
 import tracemalloc
@@ -84,8 +83,7 @@ def main() -> None:
             client.set_letterhead("loan", sender="Example Bank", address="1 Example Street\nExampletown")
             warm_up = refusals(client, 5)
             batches = {size: [refusals(client, size) for _ in range(3)] for size in _SIZES}
-        app = create_app(Settings(home=Path(name, "home"), admin_key=KEY))
-        logging.disable(logging.INFO)
+        app = create_app(Settings(home=Path(name, "home"), admin_key=KEY, access_log=False))
         api = app.test_client()
         api.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {KEY}"
         issue_and_print(api, warm_up, seconds)

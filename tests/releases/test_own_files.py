@@ -9,7 +9,9 @@ import pytest
 
 from tests.releases.own_files import answers_of, customised
 from tests.releases.release import HERE, RELEASES, known_part, read, unworded
+from whytree.core.languages import CATALOGUES
 from whytree.core.tree import declarations, model, schema, tree
+from whytree.service.notices.printing import marked
 
 PICKLES = [(release, name) for release in RELEASES for name in read(release, "estimators")]
 
@@ -35,17 +37,13 @@ def test_an_old_pickle_gets_the_fields_that_were_added_since(monkeypatch):
 
 
 def corrected(notice):
-    """Release 0.1.0 told applicants what to write, and printed every digit of a predicted number."""
-    notice = (
-        re.sub(
-            r"If (your .*) were given as [\d,]+, the outcome would be (.*)",
-            r"If we had \1, which was lacking, the outcome could be \2, "
-            "depending on what that information shows",
-            notice,
-        )
-        if "| en |" in notice
-        else notice
-    )
+    """Release 0.1.0 named the class, advised on features that nobody had opened, spoke of "your answer",
+    and printed every digit of a predicted number."""
+    if "| en |" in notice:  # A language file keeps its own words.
+        notice = re.sub(r" \(recorded as “\w+”\)", "", notice)
+        notice = re.sub(r"Your answer for “([\w ]+)”", r"The figure for your \1", notice)
+    note = CATALOGUES["en"]["letter"]["no_advice"] if "| en |" in notice else ""
+    notice = re.sub(r"(?m)(?:^Change: .*\n)+(.*) \| .* \| ", rf"\1 | {note} | ", notice)
     marks = str.maketrans(",.", ".," if "| de |" in notice else ",.")
     return re.sub(
         r"(?m)^(\d+\.\d+) \| \S+",
@@ -60,6 +58,7 @@ def test_a_template_and_a_language_file_give_the_notices_that_they_did(release, 
     notices = read(release, "notices")
     assert any("liegt" in text and "Made-up Bank" in text for text in notices.values())
     with customised(release, tmp_path) as server:
-        assert {path: server.api.get(path).text for path in notices} == {
-            path: corrected(text) if release.name == "0.1.0" else text for path, text in notices.items()
-        }
+        for path, text in notices.items():
+            form, lang = re.search(r"format=(\w+)", path)[1], re.search(r"lang=(\w+)", path)[1]
+            expected = corrected(text) if release.name == "0.1.0" else text
+            assert server.api.get(path).text == marked(expected, form, lang, "draft")

@@ -40,8 +40,8 @@ def spelled_out(connection: sa.Connection, typed: str) -> str:
 
 def is_meant_by(connection: sa.Connection, typed: str) -> sa.ColumnElement[bool]:
     typed = spelled_out(connection, typed)
-    has_this_id: sa.ColumnElement[bool] = decisions.c.id.in_([parse_id(folded(typed)) or _NO_ID])
-    return sa.or_(is_like(typed), has_this_id)
+    whole_id = parse_id(folded(typed))
+    return sa.or_(is_like(typed), decisions.c.id == whole_id)
 
 
 def _id_ending(connection: sa.Connection, digits: str) -> uuid.UUID | None:

@@ -58,6 +58,12 @@ class Blueprint(flask_smorest.Blueprint):
 
         return decorate
 
+    def arguments(self, schema: Any, **options: Any) -> Callable[[View], Any]:
+        """The document calls a body required only where the parser does."""
+        if isinstance(schema, type) and issubclass(schema, OptionalBody):
+            options.setdefault("required", False)
+        return super().arguments(schema, **options)
+
     def response(self, status_code: int, schema: Any = None, **doc: Any) -> Callable[[View], View]:
         """The view returns a value to be sent as JSON, or None for no body, or a `Response` of its own."""
         document = super().response(status_code, schema, **doc)

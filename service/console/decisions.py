@@ -11,10 +11,9 @@ from whytree.service.console.decision_reading import read_decision
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
 from whytree.service.console.language import current_language
-from whytree.service.decisions.dossier import holds_on
 from whytree.service.decisions.export import export_csv
 from whytree.service.decisions.followups import add_review, show_decision
-from whytree.service.decisions.holds import place_hold
+from whytree.service.decisions.holds import list_holds, place_hold
 from whytree.service.decisions.queues import counts
 from whytree.service.decisions.schemas import HoldRequestSchema, QueueOptions, ReviewRequestSchema
 from whytree.service.decisions.search import Search, has_decision, latest_decisions
@@ -128,7 +127,7 @@ def _decision_page(
         form=form,
         hold_form=hold_form,
         notices=list_notices(db, caller, decision_id, limit=_MOST_LISTED, cursor=None)["items"],
-        holds=holds_on(db, caller, decision_id),
+        holds=list_holds(db, caller, limit=_MOST_LISTED, cursor=None, decision_id=decision_id)["items"],
         others=others,
         later=any(each["created_at"] > decision["created_at"] for each in others),
         **reading,

@@ -1,6 +1,7 @@
 """Holds: while one covers a decision, neither a purge nor an erasure removes it."""
 
 import uuid
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,7 +13,7 @@ from whytree.service.access.claims import Claim
 from whytree.service.access.reach import require_decision
 from whytree.service.base.errors import not_found
 from whytree.service.base.names import parse_id
-from whytree.service.decisions.record import Decision, find_decision
+from whytree.service.decisions.record import find_decision
 from whytree.service.decisions.tables import decisions, holds
 from whytree.service.registry.lookup import find_model
 from whytree.service.registry.tables import models, versions
@@ -110,19 +111,37 @@ def list_holds(
     if decision_id is not None:
         require_decision(db, caller, decision_id)
     with db.read() as connection:
-        query = _HOLDS.where(caller.seen(_CONCERNS))
+        wanted = caller.seen(_CONCERNS)
         if decision_id is not None:
-            query = query.where(_covers(find_decision(connection, decision_id)))
-        return page(connection, query, holds.c.serial, _describe, limit=limit, cursor=cursor)
+            wanted = _covers(decisions.c.serial == find_decision(connection, decision_id).serial)
+        query = _HOLDS.where(wanted)
+        return page(connection, query, holds.c.serial, partial(_as_seen, caller), limit=limit, cursor=cursor)
 
 
-def _covers(decision: Decision) -> sa.ColumnElement[bool]:
-    its_model = sa.select(versions.c.model_id).filter_by(id=decision.version_id).correlate(None)
+def holds_over(
+    connection: sa.Connection, caller: Caller, wanted: sa.ColumnElement[bool]
+) -> list[dict[str, Any]]:
+    """`wanted` is a condition on `decisions`, which picks only those that the caller may see."""
+    query = _HOLDS.where(_covers(wanted)).order_by(holds.c.serial)
+    return [_as_seen(caller, row) for row in connection.execute(query)]
+
+
+def _covers(wanted: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    def their(column: sa.ColumnElement[Any]) -> sa.Select[Any]:
+        return sa.select(column).where(wanted).correlate(None)
+
+    of_models = sa.select(versions.c.model_id).where(versions.c.id.in_(their(decisions.c.version_id)))
     return sa.or_(
-        holds.c.decision_serial == decision.serial,
-        sa.false() if decision.reference is None else holds.c.reference == decision.reference,
-        holds.c.model_id.in_(its_model),
+        holds.c.decision_serial.in_(their(decisions.c.serial)),
+        holds.c.reference.in_(their(decisions.c.reference)),
+        holds.c.model_id.in_(of_models.correlate(None)),
     )
+
+
+def _as_seen(caller: Caller, hold: Row) -> dict[str, Any]:
+    """A reference spans models, so a key for named ones learns only that it is held."""
+    is_veiled = hold.reference is not None and caller.models is not None
+    return _describe(hold) | ({"note": None} if is_veiled else {})
 
 
 def release_hold(db: Database, caller: Caller, hold_id: str) -> None:

@@ -1,6 +1,6 @@
 """How pages spell figures. A threshold or an applicant's value is never rounded: it takes `exact`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from decimal import ROUND_FLOOR, Context, Decimal
 
@@ -9,6 +9,7 @@ from jinja2 import Environment
 
 from whytree.core.table.numbers import format_number
 from whytree.service.console.language import current_language
+from whytree.service.console.outcome_names import outcome_name
 
 _NONE = "–"
 _LONGEST_BRIEF = 10
@@ -45,6 +46,10 @@ def exact(value: object) -> str:
     return _NONE if value is None else format_number(value) if isinstance(value, float) else str(value)
 
 
+def outcome_of(value: object, decided: Mapping[str, object]) -> str:
+    return outcome_name(value, decided) if isinstance(value, str) else exact(value)
+
+
 def brief(value: object) -> str:
     """For a quotient, whose digits never end. It rounds down, so a cut-off still refuses its own leaf."""
     if not isinstance(value, float) or len(text := format_number(value)) <= _LONGEST_BRIEF:
@@ -75,6 +80,7 @@ def install(jinja: Environment) -> None:
         "percent_beside": percent_beside,
         "exact": exact,
         "exact_percent": exact_percent,
+        "outcome_of": outcome_of,
         "brief": brief,
         "moment": moment,
     }

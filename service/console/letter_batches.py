@@ -79,7 +79,7 @@ def _rows(form: Form, lang: str, most: int) -> list[Row]:
                     draft = draft_notice(current_service(), current_caller(), decision_id, lang)
                     wanted[kind] = [each["name"] for each in draft["template_fields"]]
             rows.append(
-                {name: decision[name] for name in ("reference", "model", "created_at")}
+                {name: decision[name] for name in ("reference", "model", "version", "created_at")}
                 | {"id": str(decision["decision_id"]), "outcome": outcome}
                 | {"fields": wanted.get(kind, ADDRESSEE)}
             )

@@ -8,7 +8,7 @@ from cachetools import LRUCache
 
 from whytree.core.explain.letters.explainer import LetterExplainer
 from whytree.core.explain.letters.rewording import reworded, same_features
-from whytree.core.tree.declarations import UNDECLARED, Declared
+from whytree.core.tree.declarations import UNDECLARED, Declared, Phrase
 from whytree.core.tree.model import Model
 from whytree.service.base.names import PRODUCTION
 from whytree.service.context import Service
@@ -22,6 +22,22 @@ _KEPT_VERSIONS = 4
 
 def letter_explainer(service: Service, version_id: int) -> LetterExplainer:
     return service.part(_Wordings).explainer(version_id)
+
+
+def outcome_words_of(connection: sa.Connection, model: str, number: int) -> dict[str, Phrase]:
+    """By class. It reads settings alone, so that a list of decisions loads no model."""
+    own = sa.select(versions.c.id).join(models).where(models.c.name == model, versions.c.number == number)
+    if (version_id := connection.scalar(own)) is None:
+        return {}
+    ids = [version_id, *_revisions_among(connection, version_id, _later_versions(connection, version_id))]
+    query = sa.select(versions.c.settings).where(versions.c.id.in_(ids)).order_by(versions.c.number)
+    settings = [each or {} for each in connection.scalars(query)]
+    return {
+        name: phrase
+        for each in settings
+        if each.get("adverse") == settings[0].get("adverse")
+        for name, phrase in (each.get("outcome_words") or {}).items()
+    }
 
 
 class _Wordings:

@@ -217,3 +217,28 @@ def test_a_band_shows_its_limits_and_the_desk_speaks_chinese(server, loans):
     visitor = Visitor(server, "zh").sign_in()
     assert "(25% ≤ 概率)" in visitor.page(f"/console/decisions/{decided}")
     assert re.search(r"\d+分钟.*等级 B", visitor.page("/console/desk/referred", model=model), re.DOTALL)
+
+
+def test_the_desk_names_an_outcome_in_its_words_even_later_ones(server, loans):
+    model = server.train(loans, algorithm="cart", adverse="reject", validation=None)["model"]
+    path = decide(server, model, new_name())
+    words = {"reject": {"en": f"declined {MARKUP}", "zh": "未获批准"}}
+    ok(server.api.post(f"/models/{model}/versions/1/revise", json={"outcome_words": words}), 201)
+    key = new_key(server, "review", models=[model])["key"]
+    for lang, shown in words["reject"].items():
+        visitor = Visitor(server, lang).sign_in(key)
+        batch = visitor.submit("/console/letters", {"decision": path.rpartition("/")[2]}).text
+        for page in visitor.page(path), visitor.page("/console/decisions"), batch:
+            assert f"{shown} (reject)" in html.unescape(page)
+            assert MARKUP not in page
+
+
+def test_a_key_for_one_model_learns_only_that_a_reference_is_held(server, officer, lender, key):
+    path = decide(server, lender, reference := new_name())
+    ok(server.api.post("/holds", json={"reference": reference, "note": "A court case"}), 201)
+    page = officer.page(path)
+    assert "Every decision of the reference" in page and "A court case" not in page
+    asked = {"params": {"decision_id": path.rpartition("/")[2]}}
+    [hold] = ok(server.api.get("/holds", headers={"Authorization": f"Bearer {key['key']}"}, **asked))["items"]
+    assert (hold["reference"], hold["note"]) == (reference, None)
+    assert "/release" not in page

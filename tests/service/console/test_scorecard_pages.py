@@ -141,6 +141,28 @@ def test_points_are_edited_with_a_preview_and_a_refusal_is_beside_its_line(serve
     assert reader.get(address).status_code == 403
 
 
+def test_a_decisions_page_shows_the_cut_off_or_the_band_in_points(server, visitor, card):
+    def decided(version, case):
+        answer = ok(server.predict(card["model"], case, version=str(version)))
+        return answer, html.unescape(visitor.page(f"/console/decisions/{answer['decision_id']}"))
+
+    banded = visitor.submit(f"{home_of(card)}/revise", {"adverse": "bad", **BANDS}).url.path.rpartition("/")[
+        2
+    ]
+    limits, seen = {"A": "(520 ≤ score)", "B": "(490 ≤ score < 520)", "C": "(score < 490)"}, set()
+    for debt in range(0, 100, 10):
+        case = {"debt": debt, "age": 40, "kind": "b"}
+        answer, page = decided(card["version"], case)
+        cut_off = int(re.search(r"Cut-off</dt><dd>\s*A score of (\d+) or less gives “bad”", page)[1])
+        assert (answer["score"] <= cut_off) == (answer["prediction"] == "bad")
+        assert f"<dd>{answer['score']}</dd>" in page
+        seen.add(answer["prediction"])
+        answer, page = decided(banded, case)
+        assert limits[answer["band"]] in page and "<dt>Cut-off</dt>" not in page
+        seen.add(answer["band"])
+    assert seen == {"good", "bad", *limits}
+
+
 def test_bands_are_typed_and_shown_in_points(server, visitor, card):
     address, asked = f"{home_of(card)}/revise", {"adverse": "bad", **BANDS}
     for control, typed in ("bands.2", "400"), ("bands.1", ""), ("bands.1", "530"), ("bands.0", "high"):

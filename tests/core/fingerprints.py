@@ -67,7 +67,7 @@ def of_training(algorithm, target, params):
         "report": trained.report,
         "importances": model.importances(),
         "rules": list(with_layers(model, rules(model))),
-        "candidates": candidates(table, request, model, trained.params, 0),
+        "candidates": None if model.points else candidates(table, request, model, trained.params, 0),
         "answers": [explainer.answer(row, explain="full") for row in rows[:20]],
     }
 

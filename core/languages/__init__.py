@@ -34,7 +34,7 @@ def _read(text: str) -> Catalogue:
     notes = catalogue["notes"]
     catalogue["notes"] = {new: notes[old] for new, old in _NOTE_STAND_INS.items()} | notes
     catalogue["letter"] = {
-        **{"foreign": "", "units": {}, "meaning": {}, "no_advice": ""},
+        **{"foreign": "", "units": {}, "meaning": {}, "sentences": {}, "no_advice": ""},
         **{key: own[key] for key in ("question", "favourable", "unfavourable")},
         "plural": own["question"],
     } | catalogue.get("letter", {})
@@ -51,7 +51,9 @@ for _catalogue in CATALOGUES.values():
     _catalogue["rules"] = CATALOGUES["en"]["rules"] | _catalogue["rules"]
     # A letter can do without its courtesies. Its marks and the US template's headings must be there.
     _own = _catalogue["notice"]
-    _plain = dict.fromkeys(("greeting", "greeting_unnamed", "closing"), "")
+    _plain = dict.fromkeys(("greeting", "greeting_unnamed", "closing", "welcome", "beyond_limit"), "")
+    _plain |= dict.fromkeys(("quote_id", "quote_reference", "full_stop"), "")
+    _plain |= {"no_changes": _own["changes"], "questions": _own["review"]}
     _catalogue["notice"] = CATALOGUES["en"]["notice"] | _plain | {"decided_again": _own["overridden"]} | _own
 
 

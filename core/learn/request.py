@@ -160,7 +160,9 @@ def check_request(
             "audit",
         )
     weights = [each for cell in grid or [params] if isinstance(each := cell.get("class_weight"), Mapping)]
-    names_a_class = task == "classification" and (request.adverse is not None or weights)
+    names_a_class = task == "classification" and (
+        request.adverse is not None or weights or request.outcome_words
+    )
     classes = read_column(target.name).as_category().categories if names_a_class else ()
     for each in weights:
         _check_class_weight(each, classes, "params" if "class_weight" in request.params else "search")

@@ -39,6 +39,14 @@ def notice_content(decision: Decision, explainer: LetterExplainer, lang: str, co
     summary = [words[how]]
     if adverse:
         summary = [words["adverse"], *summary, *([words["ask_for_reasons"]] if is_persons_own else [])]
+    is_welcome = model.adverse is not None and not adverse and len(model.classes) == 2
+    if is_welcome and words["welcome"]:
+        summary = [words["welcome"], *summary]
+    if reference := decision.reference and printable(decision.reference):
+        words = words | {
+            key: words[key].replace(words["quote_id"], words["quote_reference"])
+            for key in ("review_text", "review_again_text")
+        }
     if isinstance(outcome, str):
         outcome_text = explainer.sentences(lang).outcome(outcome)
     else:
@@ -49,7 +57,7 @@ def notice_content(decision: Decision, explainer: LetterExplainer, lang: str, co
         "lang": lang,
         "words": words,
         "decision_id": str(decision.id),
-        "reference": decision.reference and printable(decision.reference),
+        "reference": reference,
         "model": decision.answer["model"],
         "version": decision.answer["version"],
         "decided_at": day,
@@ -57,6 +65,7 @@ def notice_content(decision: Decision, explainer: LetterExplainer, lang: str, co
         "outcome": outcome,
         "outcome_text": outcome_text,
         "adverse": adverse,
+        "welcome": is_welcome,
         "reviewed": reviewed,
         "overridden": overridden,
         "referred": referred,

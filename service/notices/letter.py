@@ -1,7 +1,7 @@
 """A letter: what is said of the decision, with the letterhead, the addressee and a person's reasons."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -84,6 +84,11 @@ def compose(
         "decided_on": day,
         "date": day if letterhead else in_utc,
         "changes": kept,
+        "moves_a_reason": any(
+            isinstance(change["set"].get(reason.get("feature")), int | float)
+            for change in kept
+            for reason in content["reasons"]
+        ),
         "letterhead": head,
         "paragraphs": [
             text
@@ -92,6 +97,7 @@ def compose(
         ],
         "features": decision.features,
         "fields": dict.fromkeys(wanted, "") | fields,
+        "score_day": _typed_day(fields.get("score_date", ""), lang),
         "used_report": used_report,
         "used_score": used_report and bool(fields.get("score")) and is_used(fields, "score"),
         "lacking": [*content.get("lacking", ()), *({"kind": "letterhead", "name": n} for n in untranslated)],
@@ -146,7 +152,17 @@ def _marked_changes(content: dict[str, Any], leave_out: list[str]) -> list[dict[
 
 
 def _day(moment: datetime, time_zone: str, lang: str) -> str:
-    day = moment.astimezone(ZoneInfo(time_zone)).date()
+    return _long_day(moment.astimezone(ZoneInfo(time_zone)).date(), lang)
+
+
+def _typed_day(text: str, lang: str) -> str:
+    try:
+        return _long_day(date.fromisoformat(text), lang)
+    except ValueError:  # Any other form could be misread, so it is printed as typed.
+        return text
+
+
+def _long_day(day: date, lang: str) -> str:
     try:
         return format_date(day, "long", locale=lang.replace("-", "_"))
     except (UnknownLocaleError, ValueError):  # A language file can have any name.

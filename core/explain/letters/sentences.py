@@ -41,6 +41,7 @@ class _LetterTopic(Topic):
         super().__init__(model, index, lang)
         catalogue, declared = catalogue_for(lang), model.declared_of(index)
         forms = catalogue["letter"]
+        self.forms = self.forms | forms["sentences"]
         self._feature, self._declared, self._lang = model.schema.features[index].name, declared, lang
         self._locale = locale_of(lang)
         # The value may be a bureau's, so it is nobody's answer.
@@ -88,6 +89,7 @@ class LetterSentences(Sentences):
 
     def __init__(self, model: Model, lang: str) -> None:
         super().__init__(model, lang)
+        self._forms = self._forms | catalogue_for(lang)["letter"]["sentences"]
         self._glosses = {name: words for name in model.classes if (words := self._plain_outcome(name))}
 
     def _worded_outcome(self, name: str) -> str | None:

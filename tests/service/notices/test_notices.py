@@ -67,7 +67,8 @@ def test_a_refusal_has_every_part(server, lender, form, lang):
     decision, words = decide(server, lender), CATALOGUES[lang]["notice"]
     record, text = ok(server.api.get(decision)), read(server, decision, form, lang)
     parts = [record["created_at"][:4], "application-17", record["decision_id"], DECLINED[lang]]
-    parts += [TOO_LOW[lang], ENOUGH[lang], words["review_text"], words["contact"]]
+    review_text = words["review_text"].replace(words["quote_id"], words["quote_reference"])
+    parts += [TOO_LOW[lang], ENOUGH[lang], review_text, words["contact"]]
     places = [text.index(part) for part in parts]
     assert places == sorted(places)
     assert server.all_items(f"{decision}/notices") == []
@@ -171,7 +172,6 @@ def test_markup_stays_text(server, lender, form):
     table = "kind,decision\n" + f"{category},<u>no</u>\nplain,fine\n" * 20
     declared = {"adverse": "<u>no</u>", "features": {"kind": {"label": label, "locked": False}}}
     declared["outcome_words"] = {"<u>no</u>": "<u>no</u>"}
-    declared["outcome_words"] = {"<u>no</u>": "<u>no</u>"}
     model = server.train(server.upload(table.encode()), **declared)["model"]
     decision = decide(server, model, {"kind": category}, reference)
     text = read(server, decision, form)
@@ -186,7 +186,7 @@ def test_a_long_list_of_categories_is_shortened_truthfully(server):
     towns = server.upload(f"town,decision\n{rows * 10}".encode())
     model = server.train(towns, adverse="reject", features={"town": {"locked": False}})["model"]
     text = read(server, decide(server, model, {"town": "t19"}))
-    assert "1. Your town is “t19”\n" in text
+    assert "- Your town is “t19”.\n" in text
     offered = text.partition("If your town were “")[2].partition("”")[0]
     assert ok(server.predict(model, {"town": offered}))["prediction"] == "approve"
 
@@ -246,4 +246,4 @@ def test_a_class_that_is_no_verdict_is_explained(server, adverse, other):
     ]
     text = read(server, decide(server, model, {"x": 1}))
     assert "Outcome: unfavourable\n" in text
-    assert "would be favourable\n" in text
+    assert "would change to “favourable”.\n" in text

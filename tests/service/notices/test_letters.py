@@ -134,7 +134,7 @@ def test_a_refusal_after_an_overturn_is_the_persons_own(server, lender):
     text = ok(issue(server, decision), 201)["text"]
     assert "- We could not verify your income." in text and WORDS["decided_again"] in text
     assert not any(stale in text for stale in (WORDS["upheld"], WORDS["ask_for_reasons"], "4,200"))
-    assert "1. Other." in draft(server, decision, reasons=["Other."])["text"]
+    assert "- Other." in draft(server, decision, reasons=["Other."])["text"]
     path = f"{decision}/notices/{first['id']}"
     assert ok(server.api.get(path)) == first | {"superseded": True}
     for form in ("html", "text"):

@@ -1,0 +1,8 @@
+"""When an outcome was seen."""
+
+revision = "0008"
+down_revision = "0007"
+
+
+def upgrade() -> None:
+    pass

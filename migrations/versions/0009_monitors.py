@@ -1,0 +1,8 @@
+"""Monitors, alerts and webhooks."""
+
+revision = "0009"
+down_revision = "0008"
+
+
+def upgrade() -> None:
+    pass

@@ -79,6 +79,7 @@ outcomes = sa.Table(
     *who_and_when(),
     sa.Column("outcome", sa.Text, nullable=False),
     sa.Column("note", sa.Text),
+    sa.Column("observed_at", Timestamp),  # When it was seen. Null where the caller did not say.
 )
 
 

@@ -58,7 +58,8 @@ class Batch(TypedDict):
 
 
 class LetterCalls:
-    """`**parts` are `lang`, `fields`, `reasons`, `leave_out`, `expected_outcome` and `without_reasons`."""
+    """`**parts` are `lang`, `fields`, `reasons`, `leave_out`, `without_reasons`, `expected_outcome`
+    and `expected_review`."""
 
     _connection: Connection
 

@@ -90,6 +90,7 @@ def _parts(form: Form) -> dict[str, Any]:
         "reasons": [line for line in form.values.get("reasons", "").splitlines() if line.strip()],
         "leave_out": form.values.getlist("leave_out"),
         "expected_outcome": form.values.get("expected_outcome"),
+        "expected_review": form.values.get("expected_review"),
         "without_reasons": "without_reasons" in form.values,
     }
     return {name: part for name, part in parts.items() if part}

@@ -44,7 +44,7 @@ NOTICES = sa.select(notices, _SUPERSEDED.label("superseded"))
 def preview_notice(
     service: Service, caller: Caller, decision_id: str, lang: str, form: str, **parts: Any
 ) -> str:
-    """Marked as a draft. `parts` are `fields`, `reasons`, `leave_out` and `expected_outcome`."""
+    """Marked as a draft. `parts` are `fields`, `reasons`, `leave_out` and what is expected."""
     return draft_notice(service, caller, decision_id, lang, **parts)[form]
 
 
@@ -58,6 +58,7 @@ def draft_notice(
     return {
         **{key: letter.content[key] for key in shown},
         "template": letter.content["letterhead"]["template"],
+        "review": _review_serial(letter.decision) or 0,
         "needs_reasons": letter.needs_reasons,
         "changes": letter.changes,
         "missing": letter.missing,
@@ -79,11 +80,13 @@ def issue_notice(
     reasons: Sequence[str] | None = None,
     leave_out: Sequence[str] | None = None,
     expected_outcome: Any = None,
+    expected_review: int | None = None,
     without_reasons: bool | None = None,
 ) -> dict[str, Any]:
     require_decision(service.db, caller, decision_id, "review")
     parts: dict[str, Any] = {"fields": fields, "reasons": reasons, "leave_out": leave_out}
-    parts |= {"expected_outcome": expected_outcome, "without_reasons": without_reasons}
+    parts |= {"expected_outcome": expected_outcome, "expected_review": expected_review}
+    parts["without_reasons"] = without_reasons
     asked = loaded(LetterRequestSchema(), {name: part for name, part in parts.items() if part is not None})
     scope = ["notice", parse_id(decision_id)]
     claim = Claim(caller.key_id, idempotency_key, scope, [lang, asked] if asked else lang)
@@ -181,6 +184,11 @@ def _compose(service: Service, decision_id: str, lang: str, asked: dict[str, Any
         letterhead = letterhead_of(connection, decision.version_id)
     if asked.get("expected_outcome") is not None and not decision.awaits_person:
         _require_outcome(decision, asked["expected_outcome"])
+    if asked.get("expected_review") not in (None, _review_serial(decision) or 0):
+        raise conflict(
+            "A person has decided this case anew since you read the draft, so nothing was issued. "
+            "Read the new draft, and issue that."
+        )
     explainer = letter_explainer(service, decision.version_id)
     return compose(decision, explainer, letterhead, service.settings, lang, asked)
 

@@ -76,6 +76,9 @@ class LetterRequestSchema(IssueOptions, OptionalBody):
         metadata=about("The features whose changes the letter does not advise."),
     )
     expected_outcome = fields.Raw(allow_none=True, metadata=about("409 if another outcome stands."))
+    expected_review = fields.Integer(
+        allow_none=True, metadata=about("A draft's `review`. 409 if a person has decided anew since.")
+    )
     without_reasons = fields.Boolean(metadata=about("Issue an adverse letter although it has no reason."))
     # A schema has an attribute `fields` of its own.
     texts = Named(
@@ -130,6 +133,7 @@ class DraftSchema(_LetterSchema):
     template = fields.String()
     adverse = fields.Boolean()
     by_person = fields.Boolean()
+    review = fields.Integer(metadata=about("Marks the review that stands. 0 if none does."))
     needs_reasons = fields.Boolean()
     reasons = fields.List(fields.Dict())
     changes = fields.List(fields.Dict(), metadata=about("Each with its `features`, and `left_out`."))

@@ -126,6 +126,15 @@ def test_repeats_make_one_letter_and_a_stale_request_none(server, lender):
     problem(server.api.post(f"{decision}/notice", json={"expected_outcome": "reject"}), 409)
 
 
+def test_a_draft_is_stale_after_a_review_with_the_same_outcome(server, lender):
+    decision = decide(server, lender)
+    seen = ok(server.api.post(f"{decision}/notice", json={}))["review"]
+    review(server, decision, "reject", reasons=["We could not verify your income."])
+    assert "anew" in problem(issue(server, decision, expected_review=seen), 409)
+    seen = ok(server.api.post(f"{decision}/notice", json={}))["review"]
+    ok(issue(server, decision, expected_review=seen), 201)
+
+
 def test_a_refusal_after_an_overturn_is_the_persons_own(server, lender):
     decision = decide(server, lender)
     first = ok(issue(server, decision), 201)

@@ -18,6 +18,7 @@ from whytree.service.context import Service
 from whytree.service.decisions.purging import count_due, purge, retained_model
 from whytree.service.decisions.removal import new_trace, removed_so_far
 from whytree.service.decisions.tables import purges
+from whytree.service.events.outbox import emit
 from whytree.service.processes.draining import is_draining
 from whytree.service.processes.pools import check_still_wanted
 from whytree.service.registry.lookup import find_model
@@ -162,7 +163,12 @@ def _job_of(connection: sa.Connection, model_id: int) -> Row | None:
 def _change(connection: sa.Connection, job_id: uuid.UUID, **values: Any) -> bool:
     """Unless the job has ended, so that it ends once, one way."""
     update = purges.update().where(purges.c.id == job_id, purges.c.state.in_(UNFINISHED))
-    return connection.execute(update.values(values)).rowcount == 1
+    job = connection.execute(update.values(values).returning(purges)).first()
+    if job is not None and job.state not in UNFINISHED:
+        model = connection.scalar(sa.select(models.c.name).where(models.c.id == job.model_id))
+        ended = {"id": str(job_id), "model": model, "decisions": removed_so_far(connection, job_id)}
+        emit(connection, f"purge.{job.state}", ended)
+    return job is not None
 
 
 def _describe(connection: sa.Connection, job: Row | None, model: str) -> dict[str, Any]:

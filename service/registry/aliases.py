@@ -11,6 +11,7 @@ from whytree.service.access.caller import Caller
 from whytree.service.access.claims import Claim
 from whytree.service.base.errors import conflict, not_found
 from whytree.service.base.names import normal
+from whytree.service.events.outbox import emit
 from whytree.service.registry.lookup import VersionRef, aliases_of, find_model
 from whytree.service.registry.tables import alias_moves, aliases, models, versions
 from whytree.service.storage.db import Database, Row, now, upsert
@@ -23,6 +24,7 @@ class Expectation(Enum):
 # None expects that the alias does not exist yet.
 Expected = int | Expectation | None
 Action = Literal["promote", "rollback", "delete"]
+_EVENTS = {"promote": "alias.promoted", "rollback": "alias.rolled_back", "delete": "alias.deleted"}
 
 
 def roll_back(
@@ -176,3 +178,4 @@ def _append(
     model = connection.scalar(sa.select(models.c.name).where(models.c.id == model_id))
     moved = {"from_version": move["from_number"], "to_version": move.get("to_number")}
     log_change(connection, key_id, f"alias.{action}", model, alias=alias, **moved, forced=move["forced"])
+    emit(connection, _EVENTS[action], {"model": model, "alias": alias, **moved, "forced": move["forced"]})

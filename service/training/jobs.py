@@ -9,6 +9,7 @@ from whytree.service.access.caller import Caller
 from whytree.service.access.reach import require_training
 from whytree.service.base.errors import conflict, not_found
 from whytree.service.context import Service
+from whytree.service.events.outbox import emit
 from whytree.service.storage.db import Database, Row, now
 from whytree.service.storage.paging import page
 from whytree.service.training.tables import UNFINISHED, trainings
@@ -56,7 +57,16 @@ def wait_for_end(service: Service, caller: Caller, training_id: str, seconds: fl
 def change(connection: sa.Connection, training_id: str, **values: Any) -> bool:
     """Updates a job unless it has ended, and says whether it did. So a job ends once, one way."""
     update = trainings.update().where(trainings.c.id == training_id, trainings.c.state.in_(UNFINISHED))
-    return connection.execute(update.values(values)).rowcount == 1
+    job = connection.execute(
+        update.values(values).returning(*trainings.c["model", "version", "state"])
+    ).first()
+    if job is not None and job.state not in UNFINISHED:
+        emit(
+            connection,
+            f"training.{job.state}",
+            {"id": training_id, "model": job.model, "version": job.version},
+        )
+    return job is not None
 
 
 def cancel(db: Database, caller: Caller, training_id: str) -> Row:

@@ -1,0 +1,1 @@
+"""Monitors, which check a model on a schedule, and the alerts that they raise."""

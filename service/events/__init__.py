@@ -1,0 +1,1 @@
+"""What the service announces, and its way to the operator's webhook."""

@@ -1,6 +1,6 @@
 """What edits did to a model: its new nodes, the rows whose outcome changed, and its scores."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -73,7 +73,9 @@ class Effects:
         changed = np.flatnonzero(~is_same).tolist()
         return {"nodes": nodes(self._model, only=changed[:MOST_NODES]), "nodes_changed": len(changed)}
 
-    def report(self, audit: Sequence[str], categorical: Sequence[str]) -> dict[str, Any]:
+    def report(
+        self, audit: Sequence[str], categorical: Sequence[str], cuts: Mapping[str, Any] | None = None
+    ) -> dict[str, Any]:
         """The facts that a training reports of its rows."""
         rows, model, kept = self._rows, self._model, self._rows.kept
         audited = [rows.table[name].take(kept) for name in dict.fromkeys(audit)]
@@ -82,7 +84,7 @@ class Effects:
         shares = shares_on_rows(model, rows.columns, kept, answers)
         return {
             "sampled_shares": shares,
-            **fairness_report(model, audited, answers, truth, self._fired[:, kept]),
+            **fairness_report(model, audited, answers, truth, self._fired[:, kept], cuts),
         }
 
     def _answers_of(self, model: Model) -> Array:

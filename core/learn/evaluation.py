@@ -1,5 +1,6 @@
 """Scores a model, and each of its rules, on later rows."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,29 @@ from whytree.core.explain.nodes import tree_of
 from whytree.core.explain.rules import rules
 from whytree.core.learn.preparation import labelled_rows
 from whytree.core.learn.training import score_table
+from whytree.core.measure.fairness import Grouping
+from whytree.core.measure.group_errors import group_report
 from whytree.core.problems import Caveat, InputError
 from whytree.core.table.numbers import json_number
 from whytree.core.table.table import Array, Column, Table
+from whytree.core.tree.deciding import decided
 from whytree.core.tree.model import Model
-from whytree.core.tree.scoring import Columns, align, find_visits
+from whytree.core.tree.scoring import Columns, align, find_visits, predict_rows
+from whytree.core.tree.table_decisions import fired_in
 from whytree.core.tree.tree import Tree
 
 
-def evaluate(model: Model, table: Table, *, weight: str | None = None, tree: int = 0) -> dict[str, Any]:
-    """`{rows, metrics, rules, warnings}`. A forest is scored whole, and the rules are those of `tree`.
+def evaluate(
+    model: Model,
+    table: Table,
+    *,
+    weight: str | None = None,
+    tree: int = 0,
+    groupings: Sequence[Grouping] = (),
+) -> dict[str, Any]:
+    """`{rows, metrics, rules, group_rates, warnings}`.
 
-    A scorecard's rules are all its lines.
+    A forest is scored whole, and the rules are those of `tree`. A scorecard's rules are all its lines.
     """
     chosen = tree_of(model, tree)
     if model.target not in table:
@@ -48,7 +60,24 @@ def evaluate(model: Model, table: Table, *, weight: str | None = None, tree: int
         message = f"Training weighed rows by {weight!r}. This table lacks it, so its rows count alike."
         warnings.append(Caveat("missing_weight", weight, message))
     metrics = score_table(model, labelled, weight)
-    return {"rows": len(rows), "metrics": metrics, "rules": scored, "warnings": warnings}
+    groups = {}
+    if groupings:
+        answers = predict_rows(model.trees, columns, rows, points=model.points)
+        outcomes = decided(model, answers, fired_in(model, labelled, columns)[:, rows]).outcomes
+    for each in groupings:
+        if each.column in labelled:
+            column = labelled[each.column].take(rows)
+            groups[each.column] = group_report(model, each, column, outcomes, target.values[rows])
+        else:
+            message = f"Training audited {each.column!r}. This table lacks it, so its groups have no rates."
+            warnings.append(Caveat("missing_audit_column", each.column, message))
+    return {
+        "rows": len(rows),
+        "metrics": metrics,
+        "rules": scored,
+        "group_rates": groups,
+        "warnings": warnings,
+    }
 
 
 def _counted(

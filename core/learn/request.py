@@ -18,6 +18,7 @@ from whytree.core.learn.params import (
     scale_of,
 )
 from whytree.core.learn.screening import screen
+from whytree.core.measure.fairness import Grouping
 from whytree.core.problems import Caveat, InputError, listing, unknown
 from whytree.core.table.numbers import format_number
 from whytree.core.table.table import Array, Column, ColumnSummary, ColumnType
@@ -100,6 +101,7 @@ class TrainingRequest:
     policy: Sequence[Mapping[str, Any]] | None = None
     bands: Sequence[Mapping[str, Any]] | None = None
     outcome_words: Mapping[str, Any] | None = None
+    audit_cuts: Mapping[str, Sequence[Any]] | None = None
 
 
 @dataclass(frozen=True)
@@ -159,6 +161,10 @@ def check_request(
             "To keep a column from the tree, name it in `ignore`.",
             "audit",
         )
+    for name, cuts in (request.audit_cuts or {}).items():
+        if name not in request.audit:
+            raise InputError(f"{name!r} has cuts, and is not in `audit`. Name it there too.", "audit_cuts")
+        Grouping.cut_at(name, _type_of(request, by_name[name]), cuts, "audit_cuts")
     weights = [each for cell in grid or [params] if isinstance(each := cell.get("class_weight"), Mapping)]
     names_a_class = task == "classification" and (
         request.adverse is not None or weights or request.outcome_words

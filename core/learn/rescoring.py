@@ -38,7 +38,7 @@ def rescore(table: Table, request: TrainingRequest, model: Model) -> tuple[dict[
         )
     audited = [table[name].take(rows) for name in dict.fromkeys(request.audit)]
     audited = [each.as_category() if each.name in request.categorical else each for each in audited]
-    return metrics, fairness_report(model, audited, answers, truth, fired[:, rows])
+    return metrics, fairness_report(model, audited, answers, truth, fired[:, rows], request.audit_cuts)
 
 
 def scores_of_regrown(

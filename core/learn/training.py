@@ -1,6 +1,6 @@
 """A whole training: from a table and a request to a model with its scores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,7 +27,8 @@ from whytree.core.learn.request import ONE_ANSWER, Holdout, OtherTable, Training
 from whytree.core.learn.search import fit_best
 from whytree.core.learn.statement_warnings import flag_warnings, shares_on_rows
 from whytree.core.learn.training_data import Fitted, HeldOut
-from whytree.core.measure.fairness import Grouping, group_rates
+from whytree.core.measure.fairness import grouping_of
+from whytree.core.measure.group_errors import group_report
 from whytree.core.measure.metrics import score
 from whytree.core.problems import Caveat, InputError, listing
 from whytree.core.table.table import Array, Column, Table
@@ -152,7 +153,12 @@ def train(
     audited = [table[name].take(labelled[kept]) for name in dict.fromkeys(request.audit)]
     audited = [each.as_category() if each.name in request.categorical else each for each in audited]
     report |= fairness_report(
-        model, audited, on_kept, data.target.values[kept], None if fired is None else fired[:, kept]
+        model,
+        audited,
+        on_kept,
+        data.target.values[kept],
+        None if fired is None else fired[:, kept],
+        request.audit_cuts,
     )
     return Trained(model, request.algorithm, plan.task, fitted.params, metrics, warnings, report)
 
@@ -173,20 +179,19 @@ def warm_up() -> None:
 
 
 def fairness_report(
-    model: Model, columns: list[Column], answers: Array, truth: Array, fired: Array | None = None
+    model: Model,
+    columns: list[Column],
+    answers: Array,
+    truth: Array,
+    fired: Array | None = None,
+    cuts: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """With `fired`, per policy rule and row, a rule's refusals count too."""
-    groupings = [Grouping.of(column) for column in columns]
+    groupings = [grouping_of(column, cuts, "audit_cuts") for column in columns]
     rates = {}
     for grouping, column in zip(groupings, columns, strict=True):
-        predicted, actual = (
-            group_rates(grouping.count(column, outcomes, model.classes), model.adverse)
-            for outcomes in (
-                model.choose(answers) if fired is None else decided(model, answers, fired).outcomes,
-                truth,
-            )
-        )
-        rates[column.name] = {**predicted, "actual": actual}
+        outcomes = model.choose(answers) if fired is None else decided(model, answers, fired).outcomes
+        rates[column.name] = group_report(model, grouping, column, outcomes, truth)
     return {"audit_groupings": [each.to_json() for each in groupings], "audit_rates": rates}
 
 

@@ -2,6 +2,8 @@ from typing import Any
 
 from whytree.service.access.guard import RETRY_KEY, current_caller, sent_key
 from whytree.service.datasets import catalog
+from whytree.service.datasets.bin_schemas import BinsRequestSchema, BinsSchema
+from whytree.service.datasets.bins import dataset_bins
 from whytree.service.datasets.schemas import (
     FILE_BODY,
     DatasetSchema,
@@ -49,6 +51,14 @@ def show(dataset_id: str) -> object:
 def profile(dataset_id: str) -> object:
     """Each column's range and histogram, or its commonest values."""
     return catalog.dataset_profile(current_service().db, current_caller(), dataset_id)
+
+
+@routes.serves("POST", "/datasets/<dataset_id>/bins", needs=["read", "train"])
+@routes.arguments(BinsRequestSchema)
+@routes.response(200, BinsSchema)
+def bins(body: dict[str, Any], dataset_id: str) -> object:
+    """Each column's bad rate by bin, with weight of evidence and information value. Nothing is stored."""
+    return dataset_bins(current_service(), current_caller(), dataset_id, **body)
 
 
 @routes.serves("GET", "/datasets/<dataset_id>/rows", needs=["read", "train"])

@@ -24,6 +24,7 @@ from whytree.service.registry.evaluations import evaluations_of
 from whytree.service.registry.facts import scale_of
 from whytree.service.registry.lookup import find_version
 from whytree.service.registry.measured import measured_of
+from whytree.service.registry.notes import show_notes
 from whytree.service.registry.provenance import provenance_of
 from whytree.service.registry.rendering import render
 
@@ -38,8 +39,10 @@ def model_card(
     shown = show_version(service.db, caller, version.model, str(version.number))
     source = provenance_of(service.db, version)
     settings = {key: shown[key] for key in source["settings"] if key not in ("dataset", "search")}
+    notes = show_notes(service.db, caller, version.model)
     card = {
         **{key: shown[key] for key in _OF_THE_VERSION},
+        "notes": {key: each for key, each in notes.items() if key != "model"},
         "origin": shown.get("origin"),
         "edits": shown.get("edits", []),
         "size": {key: shown[key] for key in _SIZES if key in shown},

@@ -17,7 +17,7 @@ from whytree.service.registry.recipe import Recipe
 from whytree.service.registry.tables import aliases, models, versions
 from whytree.service.storage.db import Database
 
-_DECLARED = ("target", "adverse", "threshold", "ignore", "categorical", "audit")
+_DECLARED = ("target", "adverse", "threshold", "ignore", "categorical", "audit", "audit_cuts")
 # Of a model that was imported alone, these are not known.
 _OF_TRAINING = ("algorithm", "search", "search_metric", "weight", "keep", "validation")
 _MOST_CHARACTERS = 120

@@ -78,7 +78,7 @@ def save(
     worked = _work_out(service, version, edits)
     old, report = (
         worked.source["facts"],
-        worked.effects.report(worked.request.audit, worked.request.categorical),
+        worked.effects.report(worked.request.audit, worked.request.categorical, worked.request.audit_cuts),
     )
     flags = flag_warnings(worked.model, report["sampled_shares"]) if worked.model.adverse is not None else []
     fresh = [each.to_json() for each in (*worked.warnings, *flags)]

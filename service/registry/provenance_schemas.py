@@ -74,6 +74,7 @@ class _Grouping(RequestSchema):
     categories = fields.List(fields.String(), required=True)
     edges = fields.List(_Number(), required=True)
     type = fields.String(required=True, validate=_COLUMN_TYPE)
+    edges_start = fields.Boolean(truthy={True}, falsy={False})
 
     @validates_schema
     def edges_fit(self, data: dict[str, Any], **kwargs: Any) -> None:
@@ -89,6 +90,12 @@ class _Group(OpenSchema):
     small = fields.Boolean(required=True)
     rates = fields.Dict(values=_Number(), required=True)
     approval_ratio = _figure()
+    approval_rate = _Number(allow_none=True)
+    error_rate = _Number(allow_none=True)
+    false_refusal_rate = _Number(allow_none=True)
+    false_approval_rate = _Number(allow_none=True)
+    bad_rate = _Number(allow_none=True)
+    intervals = fields.Dict(values=fields.List(_Number(), allow_none=True, validate=validate.Length(equal=2)))
 
 
 class _Rates(OpenSchema):

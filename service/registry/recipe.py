@@ -33,6 +33,7 @@ class Recipe(TypedDict):
     ignore: list[str]
     categorical: list[str]
     audit: list[str]
+    audit_cuts: NotRequired[dict[str, list[Any]] | None]
     features: dict[str, dict[str, Any]]
     monotone: KeptMonotone  # Also in `params`; here it outlives an algorithm that cannot obey it.
     adverse: str | None
@@ -48,7 +49,7 @@ class Recipe(TypedDict):
 _NamingColumns = Literal["ignore", "categorical", "audit", "features", "monotone"]
 
 _NAMING_COLUMNS: tuple[_NamingColumns, ...] = get_args(_NamingColumns)
-_INHERITABLE = (*_NAMING_COLUMNS, "adverse", "threshold", "outcome_words", *JUDGEMENT_KEYS)
+_INHERITABLE = (*_NAMING_COLUMNS, "adverse", "threshold", "outcome_words", "audit_cuts", *JUDGEMENT_KEYS)
 
 
 def inherit(asked: Mapping[str, Any], previous: Recipe | None) -> Recipe:
@@ -59,6 +60,10 @@ def inherit(asked: Mapping[str, Any], previous: Recipe | None) -> Recipe:
     taken = {name: before[name] for name in _INHERITABLE if name not in asked and before.get(name)}
     if asked.get("adverse", taken.get("adverse")) is None or asked.get("bands"):
         taken.pop("threshold", None)  # Clearing the class clears its cut-off, and new bands replace it.
+    if cuts := taken.pop("audit_cuts", None):  # A column that is no longer audited leaves its cuts behind.
+        audited = asked.get("audit", taken.get("audit")) or ()
+        if kept := {name: each for name, each in cuts.items() if name in audited}:
+            taken["audit_cuts"] = kept
     if are_in_points(taken.get("bands", ())):
         if _threshold_follows_bands(before):
             taken.pop("threshold", None)
@@ -192,6 +197,9 @@ def to_request(recipe: Recipe, columns: Collection[str], *, is_new: bool = False
     params = recipe["params"]
     if "monotone" in recipe["inherited"] and recipe["algorithm"] in MONOTONE_ALGORITHMS:
         params = {**params, "monotone": monotone_param(recipe, columns)}
+    cuts = recipe.get("audit_cuts") or {}
+    if not is_new or "audit_cuts" in recipe["inherited"]:
+        cuts = {name: each for name, each in cuts.items() if name in columns}
     return TrainingRequest(
         target=recipe["target"],
         algorithm=recipe["algorithm"],
@@ -208,6 +216,7 @@ def to_request(recipe: Recipe, columns: Collection[str], *, is_new: bool = False
         threshold=recipe["threshold"],
         features={name: recipe["features"][name] for name in _named(recipe, "features", columns)},
         audit=_named(recipe, "audit", columns),
+        audit_cuts=cuts or None,
         derived=recipe.get("derived"),
         policy=recipe.get("policy"),
         bands=recipe.get("bands"),

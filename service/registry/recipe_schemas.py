@@ -90,3 +90,7 @@ class TrainingRequestSchema(RequestSchema):
         allow_none=True,
         metadata=about("Columns kept from the tree, for outcome rates per group."),
     )
+    audit_cuts = fields.Dict(
+        allow_none=True,
+        metadata=about('By `audit` column, the values at which a group starts: `{"age": [62]}`.'),
+    )

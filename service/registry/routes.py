@@ -4,7 +4,7 @@ from flask import Response
 
 from whytree.core.export import FORMATS
 from whytree.service.access.guard import current_caller
-from whytree.service.registry import catalog, rendering, retiring, schemas
+from whytree.service.registry import catalog, notes, rendering, retiring, schemas
 from whytree.service.registry.candidates import list_candidates
 from whytree.service.registry.downloads import send_export
 from whytree.service.web.blueprint import Blueprint
@@ -27,6 +27,21 @@ def list_models(paging: dict[str, Any]) -> object:
 def show_model(model: str) -> object:
     """A model, and where its aliases point."""
     return catalog.show_model(current_service().db, current_caller(), model)
+
+
+@routes.serves("GET", "/models/<model>/notes", needs=["read", "train", "promote"])
+@routes.response(200, notes.NotesSchema)
+def show_notes(model: str) -> object:
+    """A model's purpose, owner and limits."""
+    return notes.show_notes(current_service().db, current_caller(), model)
+
+
+@routes.serves("PUT", "/models/<model>/notes", needs=["train", "promote"])
+@routes.arguments(notes.NotesRequestSchema)
+@routes.response(200, notes.NotesSchema)
+def put_notes(body: dict[str, Any], model: str) -> object:
+    """Write a model's purpose, owner or limits, for its cards. What is left out stays, and null clears."""
+    return notes.set_notes(current_service().db, current_caller(), model, **body)
 
 
 @routes.serves("GET", "/models/<model>/versions", needs=["read", "train", "promote"])

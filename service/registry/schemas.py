@@ -114,6 +114,7 @@ class VersionSchema(OpenSchema):  # An algorithm may report more.
     bands = fields.List(fields.Dict(), metadata=about("The grades, by rising adverse probability."))
     locked = fields.List(fields.String(), metadata=about("Features declared locked, and protected traits."))
     audit = fields.List(fields.String())
+    audit_cuts = fields.Dict(allow_none=True, metadata=about("By `audit` column, where its groups start."))
     audit_groupings = fields.List(fields.Dict(), metadata=about("How each `audit` column parts the rows."))
     audit_rates = fields.Dict(
         metadata=about("By `audit` column: outcome rates per group on the training rows.")

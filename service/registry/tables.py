@@ -10,6 +10,7 @@ models = sa.Table(
     sa.Column("last_number", sa.Integer, nullable=False),
     sa.Column("protected", sa.Boolean, nullable=False, default=False),
     sa.Column("created_at", Timestamp, nullable=False),
+    sa.Column("notes", sa.JSON),  # Its purpose, owner and limits, and who wrote them when.
 )
 
 # Rules are written first, in many short transactions, and count only once a version points at them.

@@ -5,20 +5,34 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from whytree.core.measure.fairness import Grouping
 from whytree.core.measure.metrics import METRICS
-from whytree.core.problems import InputError
+from whytree.core.problems import InputError, unknown
 from whytree.service.access.audit_log import log_change
 from whytree.service.access.caller import Caller
 from whytree.service.access.reach import require_dataset
 from whytree.service.access.tables import api_keys
 from whytree.service.base.names import check_alias
-from whytree.service.datasets.catalog import find_dataset
+from whytree.service.datasets.catalog import find_dataset, summaries_of
 from whytree.service.registry.lookup import find_model
 from whytree.service.registry.tables import gates
-from whytree.service.storage.db import Database, now, upsert
+from whytree.service.storage.db import Database, Row, now, upsert
 
-SCORES = tuple(name for name, metric in METRICS.items() if metric.better == "higher")
-ERRORS = tuple(name for name, metric in METRICS.items() if metric.better == "lower")
+SCORES = (*(name for name, metric in METRICS.items() if metric.better == "higher"), "approval_rate")
+ERRORS = (*(name for name, metric in METRICS.items() if metric.better == "lower"), "bad_rate")
+RATIO = "approval_ratio"
+MOST_CONDITIONS = 20
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Only an approval ratio has a `column`, and perhaps `cuts` at which its groups start."""
+
+    metric: str
+    at_least: float | None = None
+    at_most: float | None = None
+    column: str | None = None
+    cuts: list[Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,12 @@ class Gate:
     max_flip_share: float | None = None
     dataset: str | None = None
     forbid_flags: list[str] | None = None
+    conditions: list[dict[str, Any]] | None = None
+
+    def all_conditions(self) -> list[Condition]:
+        """`metric` with its bound is a short way to write one."""
+        first = [Condition(self.metric, self.at_least, self.at_most)] if self.metric else []
+        return first + [Condition(**each) for each in self.conditions or ()]
 
 
 def gate_of(connection: sa.Connection, model_id: int, alias: str) -> Gate:
@@ -62,7 +82,7 @@ def set_gate(db: Database, caller: Caller, model: str, alias: str, gate: Gate) -
     with db.write() as connection:
         model_id = find_model(connection, model, lock=True).id
         if gate.dataset is not None:
-            find_dataset(connection, gate.dataset, field="dataset")
+            _check_columns(gate, find_dataset(connection, gate.dataset, field="dataset"))
         values = {"limits": asdict(gate), "key_id": caller.key_id, "created_at": now()}
         connection.execute(
             upsert(connection, gates)
@@ -90,12 +110,55 @@ def _check(gate: Gate) -> None:
     given = [name for name in ("at_least", "at_most") if getattr(gate, name) is not None]
     if gate.metric is None and given:
         raise InputError(f"`{given[0]}` needs the `metric` that it bounds.", "metric")
-    better, bound = ("lower", "at_most") if gate.metric in ERRORS else ("higher", "at_least")
-    if gate.metric is not None and given != [bound]:
-        raise InputError(f"A {better} {gate.metric} is better, so bound it with `{bound}` alone.", bound)
-    if gate.dataset is not None and gate.max_flip_share is None and gate.metric is None:
+    conditions, seen = gate.all_conditions(), set()
+    for index, each in enumerate(conditions, -1 if gate.metric else 0):
+        where = f"conditions.{index}." if index >= 0 else ""
+        _check_bounds(each, where)
+        _check_groups(each, gate.dataset, where)
+        if (each.metric, each.column) in seen:
+            raise InputError(f"The gate bounds {each.metric} twice. Keep one condition.", f"{where}metric")
+        seen.add((each.metric, each.column))
+    if gate.dataset is not None and gate.max_flip_share is None and not conditions:
         raise InputError("`dataset` is where a gate measures. Add a `metric` or `max_flip_share`.", "dataset")
-    if gate in (Gate(), Gate(forbid_flags=[])):
+    if not conditions and gate.max_flip_share is None and not gate.forbid_flags:
         raise InputError(
-            "Give a `metric` with its bound, `max_flip_share` or `forbid_flags`. DELETE removes a gate."
+            "Give a `metric` with its bound, `conditions`, `max_flip_share` or `forbid_flags`. "
+            "DELETE removes a gate."
         )
+
+
+def _check_bounds(condition: Condition, where: str) -> None:
+    metric, least, most = condition.metric, condition.at_least, condition.at_most
+    given = [name for name, bound in (("at_least", least), ("at_most", most)) if bound is not None]
+    better, bound = ("lower", "at_most") if metric in ERRORS else ("higher", "at_least")
+    if metric == "approval_rate":
+        if not given or (least is not None and most is not None and least > most):
+            message = "Bound approval_rate with `at_least`, `at_most`, or both in that order of size."
+            raise InputError(message, where + bound)
+    elif given != [bound]:
+        raise InputError(f"A {better} {metric} is better, so bound it with `{bound}` alone.", where + bound)
+    if metric in ("approval_rate", "bad_rate", RATIO):
+        for name in given:
+            if not 0 <= getattr(condition, name) <= 1:
+                raise InputError(f"{metric} runs from 0 to 1. For 5%, write 0.05.", where + name)
+
+
+def _check_groups(condition: Condition, dataset: str | None, where: str) -> None:
+    if condition.metric != RATIO:
+        if condition.column is not None or condition.cuts is not None:
+            raise InputError(f"Only {RATIO} takes a `column` and `cuts`. Leave them out.", f"{where}column")
+    elif condition.column is None:
+        raise InputError(f"{RATIO} compares groups. Name the `column` that makes them.", f"{where}column")
+    elif dataset is None:
+        raise InputError(f"{RATIO} is measured on held-out rows. Give the gate a `dataset`.", "dataset")
+
+
+def _check_columns(gate: Gate, dataset: Row) -> None:
+    types = {each.name: each.type for each in summaries_of(dataset)}
+    for index, given in enumerate(gate.conditions or ()):
+        if (column := given.get("column")) is None:
+            continue
+        if column not in types:
+            raise unknown("column", column, types, f"conditions.{index}.column")
+        if given.get("cuts") is not None:
+            Grouping.cut_at(column, types[column], given["cuts"], f"conditions.{index}.cuts")

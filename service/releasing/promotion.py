@@ -25,7 +25,7 @@ from whytree.service.registry.lookup import VersionRef, aliases_of, find_model, 
 from whytree.service.registry.recipe import Recipe
 from whytree.service.releasing.gates import Gate, gate_of
 from whytree.service.releasing.protection import require_second_person
-from whytree.service.releasing.scores import poor_metric
+from whytree.service.releasing.scores import unmet_conditions
 from whytree.service.releasing.wording import forbidden_statements
 from whytree.service.storage.db import Database
 
@@ -86,8 +86,7 @@ def _objections(
     ]
     if present:
         reasons += _other_answers(recipe, facts, *present)
-    if reason := poor_metric(service, key_id, gate, target, {**recipe, **facts}):
-        reasons.append(("metric", reason))
+    reasons += unmet_conditions(service, key_id, gate, target, {**recipe, **facts})
     if reason := _too_many_flips(service, gate, target, previous):
         reasons.append(("max_flip_share", reason))
     reasons += [("forbid_flags", each) for each in forbidden_statements(service, target, gate.forbid_flags)]

@@ -2,7 +2,7 @@ from marshmallow import Schema, fields, validate
 
 from whytree.core.explain.flags import FLAGS
 from whytree.service.registry.schemas import Ref
-from whytree.service.releasing.gates import ERRORS, SCORES
+from whytree.service.releasing.gates import ERRORS, MOST_CONDITIONS, RATIO, SCORES
 from whytree.service.web.schemas import Moment, OptionalBody, RequestSchema, about, one_line
 
 
@@ -60,6 +60,16 @@ class AliasStateSchema(Schema):
     move = fields.Nested(AliasMoveSchema)
 
 
+class ConditionSchema(RequestSchema):
+    metric = fields.String(required=True, validate=validate.OneOf([*SCORES, *ERRORS, RATIO]))
+    at_least = fields.Float(allow_none=True, validate=validate.Range(max=1))
+    at_most = fields.Float(allow_none=True, validate=validate.Range(min=0))
+    column = fields.String(allow_none=True, metadata=about(f"For {RATIO}: whose groups are compared."))
+    cuts = fields.List(
+        fields.Raw(), allow_none=True, metadata=about("The values of `column` at which a group starts.")
+    )
+
+
 class GateRequestSchema(RequestSchema):
     metric = fields.String(allow_none=True, validate=validate.OneOf(SCORES + ERRORS))
     at_least = fields.Float(
@@ -76,6 +86,12 @@ class GateRequestSchema(RequestSchema):
     max_flip_share = fields.Float(allow_none=True, validate=validate.Range(0, 1))
     dataset = fields.String(
         allow_none=True, validate=one_line, metadata=about("Where flips and `metric` are measured.")
+    )
+    conditions = fields.List(
+        fields.Nested(ConditionSchema),
+        allow_none=True,
+        validate=validate.Length(max=MOST_CONDITIONS),
+        metadata=about("Bounds that must all be met, beside that of `metric`."),
     )
 
 

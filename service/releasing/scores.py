@@ -1,31 +1,42 @@
-"""Holding a version's score to a gate's bound. Only a held-out score that this service measured counts."""
+"""Holding a version's scores to a gate's bounds. Only held-out scores that this service measured count."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
 from typing import Any
 
+from whytree.core.measure.fairness import SMALL_GROUP
 from whytree.core.measure.metrics import METRICS
 from whytree.core.problems import InputError
-from whytree.service.base.errors import Problem
+from whytree.service.base.errors import FieldError, Problem
 from whytree.service.context import Service
 from whytree.service.monitoring.evaluating import measure
 from whytree.service.registry.lookup import VersionRef
 from whytree.service.registry.measured import has_warning, measured_of
-from whytree.service.releasing.gates import Gate
+from whytree.service.releasing.gates import RATIO, Condition, Gate
+
+# An evaluation on the gate's dataset, or why there is none.
+_Measuring = Callable[[], dict[str, Any] | str]
 
 
-def poor_metric(
+def unmet_conditions(
     service: Service, key_id: int, gate: Gate, target: VersionRef, version: Mapping[str, Any]
-) -> str | None:
-    """Why the gate's metric refuses the version, whose settings and facts are in `version`."""
-    if gate.metric is None:
-        return None
-    doubt = _doubt(gate.metric, version)
+) -> Iterator[FieldError]:
+    """Why each of the gate's conditions refuses the version, whose settings and facts are in `version`."""
+    measuring = cache(partial(_measure, service, key_id, gate, target))
+    for index, condition in enumerate(gate.all_conditions()):
+        if reason := _unmet(condition, gate, version, measuring):
+            yield "metric" if gate.metric and not index else "conditions", reason
+
+
+def _unmet(condition: Condition, gate: Gate, version: Mapping[str, Any], measuring: _Measuring) -> str | None:
+    metric = condition.metric
+    doubt = _doubt(metric, version)  # Always, of an approval ratio: no validation has one.
     # A dataset that is there for the flips may well be the training's own, so it is the second choice.
     if gate.dataset is not None and (doubt or gate.max_flip_share is None):
-        return _on_the_dataset(service, key_id, gate, gate.dataset, target, version)
+        return _on_the_dataset(condition, gate.dataset, measuring(), version)
     if doubt:
         return f"{doubt} Give the gate a `dataset` of held-out rows, and it measures the version there."
-    return _shortfall(gate, f"validation {gate.metric}", version["metrics"]["validation"][gate.metric])
+    return _shortfall(condition, f"validation {metric}", version["metrics"]["validation"][metric])
 
 
 def _doubt(metric: str, version: Mapping[str, Any]) -> str | None:
@@ -42,37 +53,61 @@ def _doubt(metric: str, version: Mapping[str, Any]) -> str | None:
     return None
 
 
-def _on_the_dataset(
-    service: Service, key_id: int, gate: Gate, dataset: str, target: VersionRef, version: Mapping[str, Any]
-) -> str | None:
-    what = f"{gate.metric} on the gate's dataset {dataset}"
+def _measure(service: Service, key_id: int, gate: Gate, target: VersionRef) -> dict[str, Any] | str:
+    assert gate.dataset is not None
+    grouped = {each.column: each.cuts for each in gate.all_conditions() if each.column is not None}
+    cuts = {column: each for column, each in grouped.items() if each}
     try:
-        found = measure(service, key_id, target, dataset, pool="releases")
+        return measure(service, key_id, target, gate.dataset, pool="releases", audit=list(grouped), cuts=cuts)
     except (InputError, Problem) as error:
         if isinstance(error, Problem) and error.status >= 500:
             raise
-        return f"Its {what} could not be measured: {error}"
+        return str(error)
+
+
+def _on_the_dataset(
+    condition: Condition, dataset: str, found: dict[str, Any] | str, version: Mapping[str, Any]
+) -> str | None:
+    metric = condition.metric
+    by = f" by {condition.column!r}" if metric == RATIO else ""
+    what = f"{metric}{by} on the gate's dataset {dataset}"
+    if isinstance(found, str):
+        return f"Its {what} could not be measured: {found}"
     if found["held_out"] is False:
         return f"Its {what} does not count, as it learnt from rows that are in it. Give the gate other rows."
     # An import's rows are seldom here, and whoever set the gate vouches for the dataset.
     if found["held_out"] is None and version["dataset"] is not None:
-        if _doubt(gate.metric or "", version):
+        if _doubt(metric, version):
             return (
                 f"Its {what} does not count: its training dataset was deleted, so those rows may have been "
                 "in it. Train it again."
             )
-        own = version["metrics"]["validation"][gate.metric]
-        if reason := _shortfall(gate, f"validation {gate.metric}", own):
+        if reason := _shortfall(condition, f"validation {metric}", version["metrics"]["validation"][metric]):
             return reason
-    if (value := found["metrics"].get(gate.metric)) is None:
+    if metric == RATIO:
+        return _uneven(condition, what, found["group_rates"][condition.column])
+    if (value := found["metrics"].get(metric)) is None:
         return f"The gate asks for the {what}, and this version has none there."
-    return _shortfall(gate, what, value)
+    return _shortfall(condition, what, value)
 
 
-def _shortfall(gate: Gate, what: str, value: float) -> str | None:
+def _uneven(condition: Condition, what: str, rates: Mapping[str, Any]) -> str | None:
+    if (lowest := rates["lowest_approval_ratio"]) is None:
+        return (
+            f"Its {what} could not be measured. That takes an `adverse` class, some approvals, "
+            f"and two groups of at least {SMALL_GROUP} rows."
+        )
+    if not (reason := _shortfall(condition, what, lowest)):
+        return None
+    at_lowest = (each for each in rates["groups"] if each["approval_ratio"] == lowest)
+    group = min(at_lowest, key=lambda each: each["small"])["group"]
+    return f"{reason} That is the group {group!r} against {rates['reference']!r}."
+
+
+def _shortfall(condition: Condition, what: str, value: float) -> str | None:
     # In full: a rounded figure could seem to meet the bound.
-    if gate.at_least is not None and value < gate.at_least:
-        return f"Its {what} is {value}, and the gate asks for at least {gate.at_least}."
-    if gate.at_most is not None and value > gate.at_most:
-        return f"Its {what} is {value}, and the gate allows at most {gate.at_most}."
+    if condition.at_least is not None and value < condition.at_least:
+        return f"Its {what} is {value}, and the gate asks for at least {condition.at_least}."
+    if condition.at_most is not None and value > condition.at_most:
+        return f"Its {what} is {value}, and the gate allows at most {condition.at_most}."
     return None

@@ -305,6 +305,7 @@ def test_every_change_is_logged_with_no_secret_and_no_applicants_data(server, lo
         ("DELETE", f"{of}/versions/2"),
         ("PUT", f"{of}/protection", {"protected": True}),
         ("POST", f"/decisions/{decision}/notices"),
+        ("PUT", f"{of}/notes", {"owner": "Example team"}),
         ("PUT", f"{of}/letterhead", {"sender": "Example Bank"}),
         ("POST", f"/decisions/{decision}/reviews", {"note": person, "reviewer": person}),
         ("POST", f"/decisions/{decision}/outcome", {"outcome": "reject", "note": person}),

@@ -18,6 +18,7 @@ BODIES = {
     "POST /models/*/versions/*/edit": {"edits": [{"node": 0, "prune": True}]},
     "PUT /models/*/aliases/*": {"version": 1},
     "PUT /models/*/aliases/*/gate": {"metric": "auc", "at_least": 0.5},
+    "POST /datasets/*/bins": {"target": "decision", "adverse": "reject"},
     "PUT /models/*/challenger": {"version": 1},
     "PUT /models/*/retention": {"days": 1},
     "PUT /models/*/protection": {"protected": True},

@@ -1,6 +1,7 @@
 """Population stability of requests against training, per feature and across leaves or scores."""
 
 import math
+from array import array
 from collections.abc import Iterable, Mapping
 from statistics import NormalDist
 from typing import Any
@@ -17,7 +18,7 @@ from whytree.core.tree.model import Model
 from whytree.core.tree.points import Points
 from whytree.core.tree.routing import Router
 from whytree.core.tree.schema import Feature
-from whytree.core.tree.tree import Tree
+from whytree.core.tree.tree import BLEND, Tree
 
 LEAST_ROWS = 100
 DRIFT_PSI = 0.1
@@ -55,56 +56,78 @@ def measure_drift(
 
     A scorecard has `scores` in place of `leaves`, given its `answers` to them and its `totals` in training.
     """
-    features, index_of = model.schema.features, model.schema.index_of
-    binder, router = Binder(model), Router(model.trees[0])
-    sent, unseen, reached = [0] * len(features), [0] * len(features), np.zeros(model.trees[0].n_nodes)
-    bound = []
-    behind = {
-        index: {features[each].name for each in model.behind([index]) if each not in model.terms}
-        for index in model.terms
-    }
-    is_derivable: dict[int, list[bool]] = {index: [] for index in behind}
-    for request in requests:
-        row = binder.bind(request)
-        bound.append(np.array(row.values))
-        for name in request.keys() & index_of.keys():
-            sent[index_of[name]] += 1
-        for index, names in behind.items():
-            is_derivable[index].append(request.keys() >= names)
-        for index in row.unseen:
-            unseen[index] += 1
-        if not model.points:
-            for leaf, share in router.route(row.values).leaves.items():
-                reached[leaf] += share
-    columns = np.reshape(bound, (len(bound), len(features))).T
-    # A derived feature counts as sent where all that its formula uses was.
-    for index, term in model.terms.items():
-        derived = of_columns(term, model.schema, columns, len(bound))
-        columns[index], sent[index] = np.where(is_derivable[index], derived, np.nan), sum(is_derivable[index])
-    ruled = (index_of[each.feature] for rule in model.judgement.policy for each in rule.when)
-    n_figures, tested = (
-        1 + sum(count >= LEAST_ROWS for count in sent),
-        set(model.behind([*model.tested, *ruled])),
-    )
-    reports: list[dict[str, Any]] = [
-        {"feature": feature.name, "tested": index in tested, "sent": sent[index]}
-        | _of_feature(
-            feature, model.baselines.get(feature.name), columns[index], sent[index], unseen[index], n_figures
-        )
-        for index, feature in enumerate(features)
-    ]
-    moved = sorted((each for each in reports if each["status"] == "drift"), key=lambda each: -each["psi"])
-    leaves = scores = None
-    if len(bound) >= LEAST_ROWS and not model.points:
-        leaves = _of_leaves(model.trees[0], reached, n_figures)
-    elif len(bound) >= LEAST_ROWS and model.points and answers is not None:
-        scores = _of_scores(model.points, answers, totals, n_figures)
-    return {
-        "drifted": [each["feature"] for each in moved],
-        "features": reports,
-        "leaves": leaves,
-        "scores": scores,
-    }
+    return Sample(model, requests, answers, totals).drift()
+
+
+class Sample:
+    """Requests that are bound and routed once, so that any part of them is quick to measure."""
+
+    def __init__(
+        self,
+        model: Model,
+        requests: Iterable[Mapping[str, object]],
+        answers: Array | None = None,
+        totals: object = None,
+    ) -> None:
+        self._model, self._answers, self._totals = model, answers, totals
+        features, index_of = model.schema.features, model.schema.index_of
+        binder, router = Binder(model), Router(model.trees[0])
+        bound, unseen, visits, kinds = [], list[tuple[int, int]](), list[tuple[int, int, float]](), []
+        keys: dict[tuple[str, ...], int] = {}  # Nearly all requests have the same keys.
+        for at, request in enumerate(requests):
+            row = binder.bind(request)
+            bound.append(array("d", row.values))
+            kinds.append(keys.setdefault(tuple(request), len(keys)))
+            if row.unseen:
+                unseen += [(index, at) for index in row.unseen]
+            if model.points:
+                continue
+            if (leaf := router.leaf(row.values)) != BLEND:
+                visits.append((at, leaf, 1.0))
+            else:
+                visits += [(at, *each) for each in router.route(row.values).leaves.items()]
+        self._columns = np.frombuffer(b"".join(bound)).reshape(len(bound), len(features)).T.copy()
+        self._visits = np.reshape(visits, (len(visits), 3)).T
+        self._unseen = np.zeros(self._columns.shape, bool)
+        for cell in unseen:
+            self._unseen[cell] = True
+        has = [[each.name in names for each in features] for names in map(set, keys)]
+        self._sent = np.array(has, bool).reshape(len(keys), len(features))[kinds].T
+        # A derived feature counts as sent where all that its formula uses was.
+        for index, term in model.terms.items():
+            behind = [each for each in model.behind([index]) if each not in model.terms]
+            self._sent[index] = self._sent[behind].all(axis=0)
+            derived = of_columns(term, model.schema, self._columns, len(bound))
+            self._columns[index] = np.where(self._sent[index], derived, np.nan)
+        ruled = (index_of[each.feature] for rule in model.judgement.policy for each in rule.when)
+        self._tested = set(model.behind([*model.tested, *ruled]))
+
+    def drift(self, chosen: Array | None = None, n_reports: int = 1) -> dict[str, Any]:
+        """Of the requests that the mask `chosen` marks. `n_reports` share one chance of a false alarm."""
+        model = self._model
+        chosen = np.ones(self._columns.shape[1], bool) if chosen is None else chosen
+        columns = self._columns[:, chosen]
+        sent, unseen = (each[:, chosen].sum(axis=1).tolist() for each in (self._sent, self._unseen))
+        n_figures = n_reports * (1 + sum(count >= LEAST_ROWS for count in sent))
+        reports: list[dict[str, Any]] = [
+            {"feature": each.name, "tested": at in self._tested, "sent": sent[at]}
+            | _of_feature(each, model.baselines.get(each.name), columns[at], sent[at], unseen[at], n_figures)
+            for at, each in enumerate(model.schema.features)
+        ]
+        moved = sorted((each for each in reports if each["status"] == "drift"), key=lambda each: -each["psi"])
+        leaves = scores = None
+        if chosen.sum() >= LEAST_ROWS and not model.points:
+            (row, leaf), share = self._visits[:2].astype(np.intp), self._visits[2]
+            reached = np.bincount(leaf, share * chosen[row], model.trees[0].n_nodes)
+            leaves = _of_leaves(model.trees[0], reached, n_figures)
+        elif chosen.sum() >= LEAST_ROWS and model.points and self._answers is not None:
+            scores = _of_scores(model.points, self._answers[chosen], self._totals, n_figures)
+        return {
+            "drifted": [each["feature"] for each in moved],
+            "features": reports,
+            "leaves": leaves,
+            "scores": scores,
+        }
 
 
 def _of_feature(

@@ -13,6 +13,7 @@ from whytree.service.cli.terminal import counted, json_option, moment, report, s
 if TYPE_CHECKING:
     from whytree.service.client import Client, releases
 
+_DRIFTED = 3  # Apart from 1 and 2, which say that the check could not be made.
 _examples = click.option("--examples", default=2, show_default=True, help="How many flips to explain.")
 
 
@@ -60,11 +61,19 @@ def challenger(
 @click.argument("version", default="production")
 @click.option("--since", help="From this date or time on, in UTC unless it says otherwise.")
 @click.option("--until", help="Before this date or time.")
+@click.option("--days", type=int, help="Only the last so many days, in place of --since.")
+@click.option("--period", type=click.Choice(["day", "week", "month"]), help="The step of the series.")
+@click.option("--fail-on-drift", is_flag=True, help="Exit with 3 on drift, or on degraded performance.")
 @json_option
 @with_client
-def drift(client: "Client", model: str, version: str, as_json: bool, **window: Any) -> None:
-    """Hold a version's recorded decisions against its training rows."""
-    report(client.drift(model, version, **window), as_json, _drift)
+def drift(
+    client: "Client", model: str, version: str, fail_on_drift: bool, as_json: bool, **window: Any
+) -> None:
+    """Hold a version's recorded decisions against its training rows and their true outcomes."""
+    found = client.drift(model, version, **window)
+    report(found, as_json, _drift)
+    if fail_on_drift and (found["status"] == "drift" or found["performance"]["status"] == "degraded"):
+        raise click.exceptions.Exit(_DRIFTED)
 
 
 def _comparison(found: "releases.Comparison") -> Iterator[str]:
@@ -155,6 +164,45 @@ def _score_bin(each: dict[str, Any]) -> tuple[str, str, str]:
     return ", ".join(ends) or "any", f"{each['training']:.1%}", f"{each['observed']:.1%}"
 
 
+def _performance(found: "releases.Performance") -> Iterator[str]:
+    form = ",.6g" if found["measure"] == "mean" else ".1%"
+
+    def ranged(each: dict[str, Any], form: str) -> str:
+        return f"{each['observed']:{form}} ({each['low']:{form}} to {each['high']:{form}})"
+
+    yield f"Performance: {found['status']}. {found['message']}"
+    if not (overall := found["overall"]):
+        return
+    parts = [
+        ("in all", overall),
+        *((f"since {each['since']}", each) for each in found["recent"]),
+        *((each["month"], each) for each in found["months"]),
+        *((f"band {each['band']}", each) for each in found["bands"]),
+        *((f"rule {each['rule_id']}", each) for each in found["rules"]),
+    ]
+    rows = [
+        (
+            name,
+            each["count"],
+            ranged(each, form),
+            f"{each['predicted']:{form}}",
+            f"{each['expected']:{form}}",
+            each["status"],
+        )
+        for name, each in parts
+    ]
+    observed = f"{found['measure'].replace('_', ' ')} (95% interval)"
+    yield from table(("decisions", "outcomes", observed, "predicted", "expected", "status"), rows)
+    for key in ("auc", "ks", "rmse"):
+        if each := overall[key]:
+            due = (
+                ""
+                if each["expected"] is None
+                else f", and {each['expected']:,.4g} was expected of these cases"
+            )
+            yield f"{key.upper()}: {ranged(each, ',.4g')}{due}"
+
+
 def _drift(found: "releases.Drift") -> Iterator[str]:
     def figure(value: float | None, form: str) -> str | None:
         return None if value is None else format(value, form)
@@ -181,6 +229,20 @@ def _drift(found: "releases.Drift") -> Iterator[str]:
             for each in items
         ]
         yield from table(("part", "name", "in training", "now"), shares)
+    if (series := found.get("series")) and len(series["periods"]) > 1:
+        steps = [
+            (
+                each["start"],
+                each["examined"],
+                each["status"],
+                figure(each["psi"], ".3f"),
+                ", ".join(each["drifted"]),
+            )
+            for each in series["periods"]
+        ]
+        yield from table((series["period"], "examined", "status", "psi", "drifted"), steps)
+    if performance := found.get("performance"):
+        yield from _performance(performance)
     if (outcomes := found["outcomes"]) and outcomes["count"]:
         yield "True outcomes:"
         for each in ({**outcomes, "start": "in all"}, *outcomes["periods"]):

@@ -193,6 +193,18 @@ class FeatureDrift(Stability):
     unseen: float | None
 
 
+class Performance(TypedDict):
+    status: Literal["stable", "degraded", "too_few"]
+    message: str
+    measure: Literal["bad_rate", "error_rate", "mean"]
+    count: int
+    overall: dict[str, Any] | None
+    recent: list[dict[str, Any]]
+    bands: list[dict[str, Any]]
+    rules: list[dict[str, Any]]
+    months: list[dict[str, Any]]
+
+
 class Drift(TypedDict):
     model: str
     version: int
@@ -205,6 +217,9 @@ class Drift(TypedDict):
     scores: Stability | None
     judgement: dict[str, list[dict[str, Any]]] | None
     outcomes: dict[str, Any] | None
+    window: dict[str, Any]
+    series: dict[str, Any] | None
+    performance: Performance
 
 
 class Evaluation(TypedDict):

@@ -1,21 +1,27 @@
 """A fair sample of a version's decisions in a window of time, for a bounded amount of reading."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
 from whytree.service.access.audit_log import in_utc
 from whytree.service.decisions.record import first_id_at
 from whytree.service.decisions.search import TRUE_OUTCOME
-from whytree.service.decisions.tables import decisions
+from whytree.service.decisions.tables import decisions, outcomes
 from whytree.service.storage.db import Database, Row, Select
 
 _MOST_LISTED = 200_000
 _ROWS_PER_READ = 500
+# This many hits put an estimated size within about 2% of the true one.
+_HITS_TO_ESTIMATE = 2000
+# Knuth's multiplier scatters serial numbers evenly over the lots.
+_LOTS, _SCATTER = 2**31, 1327217885
 _PACKED = sa.select(*decisions.c["created_at", "predicted_class", "packed"])
+_WITH_OUTCOME = _PACKED.add_columns(TRUE_OUTCOME.label("true_outcome"))
 
 
 class Window:
@@ -31,7 +37,7 @@ class Window:
         most_listed: int = _MOST_LISTED,
     ) -> None:
         self._db = db
-        serial, chance = decisions.c.serial, random.Random(0)
+        serial, chance = decisions.c.serial, np.random.default_rng(0)
         listing = sa.select(serial).where(
             decisions.c.version_id == version_id, decisions.c.id < first_id_at(until)
         )
@@ -40,31 +46,77 @@ class Window:
         if since is not None:
             listing = listing.where(decisions.c.id >= first_id_at(since))
             self._belongs.append(decisions.c.created_at >= in_utc(since))
+        forwards, backwards = listing.order_by(decisions.c.id), listing.order_by(decisions.c.id.desc())
         with db.read() as connection:
-            listed = list(connection.scalars(listing.order_by(decisions.c.id).limit(most_listed + 1)))
-            last = connection.scalar(listing.order_by(decisions.c.id.desc()).limit(1)) or 0
-        self.is_estimated = len(listed) > most_listed
-        pool: Sequence[int] = range(min(listed), max(last, *listed) + 1) if self.is_estimated else listed
-        self._drawn = chance.sample(pool, min(len(pool), most_listed))
-        self.size = len(listed)
+            self.is_estimated = connection.scalar(forwards.offset(most_listed).limit(1)) is not None
+            # Serial numbers follow time only roughly, where several processes record at once.
+            parts = [each.limit(_ROWS_PER_READ) for each in (forwards, backwards)]
+            listed = [
+                each
+                for part in (parts if self.is_estimated else [forwards])
+                for each in connection.scalars(part)
+            ]
+        self._first, self._last = min(listed, default=0), max(listed, default=-1)
         if self.is_estimated:
-            hits = sum(row[0] for row in self._read(sa.select(sa.func.count()).select_from(decisions)))
-            self.size = max(self.size, round(len(pool) * hits / len(self._drawn)))
+            span = self._last - self._first + 1
+            self._drawn = self._first + chance.choice(span, min(span, most_listed), replace=False)
+            self.size = max(most_listed + 1, round(span * self._share_that_belongs()))
+        else:
+            self._drawn, self.size = chance.permutation(np.array(listed, np.int64)), len(listed)
 
     def decisions(self, *also: sa.ColumnElement[Any]) -> Iterator[Row]:
         """In random order, so the first few are a sample of the whole window."""
-        return self._read(_PACKED.add_columns(*also))
-
-    def with_outcomes(self) -> Iterator[Row]:
-        """The same, of those that have a `true_outcome`."""
-        return self._read(
-            _PACKED.add_columns(TRUE_OUTCOME.label("true_outcome")).where(TRUE_OUTCOME.is_not(None))
-        )
-
-    def _read(self, query: Select) -> Iterator[Row]:
-        for start in range(0, len(self._drawn), _ROWS_PER_READ):
-            wanted = decisions.c.serial.in_(self._drawn[start : start + _ROWS_PER_READ])
-            with self._db.read() as connection:
-                rows = list(connection.execute(query.where(wanted, *self._belongs)))
+        for start, rows in enumerate(self._read(_PACKED.add_columns(*also))):
             random.Random(start).shuffle(rows)
             yield from rows
+
+    def with_outcomes(self, most: int) -> tuple[list[Row], bool]:
+        """Those that have a `true_outcome`, oldest first, and whether they are only a sample of about `most`.
+
+        They are found from the outcomes' index, so a few outcomes among many decisions are all read.
+        """
+        serial = outcomes.c.decision_serial
+        known = sa.select(serial).where(serial.between(self._first, self._last))
+        lot = sa.cast(serial, sa.BigInteger) % _LOTS * _SCATTER % _LOTS
+        with self._db.read() as connection:
+            # Some may be other versions', so the share of the lots that is read grows until it gives enough.
+            candidates = connection.scalar(sa.select(sa.func.count()).select_from(known.subquery())) or 0
+            share = most / max(most, candidates)
+            while True:
+                drawn = known if share >= 1 else known.where(lot < int(share * _LOTS))
+                query = _WITH_OUTCOME.where(decisions.c.serial.in_(drawn), *self._belongs)
+                rows = list(connection.execute(query.order_by(decisions.c.serial)).all())
+                if share >= 1 or len(rows) >= most * 0.8:
+                    return rows, share < 1
+                share *= min(20.0, most / max(1, len(rows)))
+
+    def newest_with_outcomes(self, most: int) -> list[Row]:
+        serial = outcomes.c.decision_serial
+        newest = (
+            sa.select(serial)
+            .distinct()
+            .join(decisions, decisions.c.serial == serial)
+            .where(serial.between(self._first, self._last), *self._belongs)
+            .order_by(serial.desc())
+            .limit(most)
+        )
+        with self._db.read() as connection:
+            return list(
+                connection.execute(_WITH_OUTCOME.where(decisions.c.serial.in_(newest.correlate(None))))
+            )
+
+    def _share_that_belongs(self) -> float:
+        hits = tried = 0
+        for [(count,)] in self._read(sa.select(sa.func.count()).select_from(decisions)):
+            hits, tried = hits + count, min(tried + _ROWS_PER_READ, len(self._drawn))
+            if hits >= _HITS_TO_ESTIMATE:
+                break
+        return hits / tried
+
+    def _read(self, query: Select) -> Iterator[list[Row]]:
+        query = query.where(decisions.c.serial.in_(sa.bindparam("wanted", expanding=True)), *self._belongs)
+        for start in range(0, len(self._drawn), _ROWS_PER_READ):
+            wanted = self._drawn[start : start + _ROWS_PER_READ].tolist()
+            with self._db.read() as connection:
+                rows = list(connection.execute(query, {"wanted": wanted}).all())
+            yield rows

@@ -17,16 +17,21 @@ class Observed(NamedTuple):
 
 
 def accuracy_over_time(observed: Sequence[Observed], period: str | None) -> dict[str, Any]:
-    period = period or _fitting_period([each.day for each in observed])
+    period = period or fitting_period([each.day for each in observed])
     by_start = defaultdict(list)
     for each in observed:
-        days_in = {"day": 0, "week": each.day.weekday(), "month": each.day.day - 1}[period]
-        by_start[each.day - timedelta(days_in)].append(each)
+        by_start[start_of(period, each.day)].append(each)
     periods = [{"start": start.isoformat(), **_scores(by_start[start])} for start in sorted(by_start)]
     return {**_scores(observed), "period": period, "periods": periods}
 
 
-def _fitting_period(days: list[date]) -> str:
+def start_of(period: str, day: date) -> date:
+    if period == "month":
+        return day.replace(day=1)
+    return day - timedelta(day.weekday()) if period == "week" else day
+
+
+def fitting_period(days: list[date]) -> str:
     span = (max(days) - min(days)).days if days else 0
     return "day" if span <= 31 else "week" if span <= 182 else "month"
 

@@ -1,26 +1,29 @@
 """A version's recorded decisions, held against its training."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from itertools import islice
 from typing import Any
 
-import orjson
+import numpy as np
 
-from whytree.core.measure.stability import LEAST_ROWS, measure_drift
+from whytree.core.measure.stability import LEAST_ROWS, Sample
 from whytree.core.problems import InputError
 from whytree.core.tree.model import Model
 from whytree.service.access.caller import Caller
 from whytree.service.context import Service
-from whytree.service.decisions.packing import Packer, packer_of
+from whytree.service.decisions.packing import packer_of
 from whytree.service.decisions.sampling import Window
-from whytree.service.monitoring.accuracy import Observed, accuracy_over_time
+from whytree.service.monitoring.accuracy import Observed, accuracy_over_time, fitting_period, start_of
+from whytree.service.monitoring.performance import NEWEST, Case, cases_of, performance_of
 from whytree.service.monitoring.shares import judgement_shares
 from whytree.service.registry.documents import load_model
 from whytree.service.registry.facts import recipe_and_facts
 from whytree.service.registry.lookup import VersionRef, resolve_now
-from whytree.service.storage.db import EPOCH, Row, now
+from whytree.service.storage.db import EPOCH, now
 
-_MOST_DECISIONS = 20_000
+# At this size, sampling adds under 0.01 to an index whose bar is 0.1.
+_MOST_DECISIONS = 4000
+_MOST_OUTCOMES = 5000
 # A wide model's sample is smaller.
 _MOST_CELLS = 2_000_000
 _LEAST_SAMPLE = 500
@@ -35,78 +38,123 @@ def drift_report(
     since: datetime | None = None,
     until: datetime | None = None,
     period: str | None = None,
+    days: int | None = None,
 ) -> dict[str, Any]:
+    """`days` asks for a recent window: that many days before `until`, or before now."""
     caller.require("read", model)
     if since and until and since >= until:
         raise InputError("The window is empty. Give a `since` that is before `until`.", "since")
+    if since and days:
+        raise InputError("`days` and `since` both say where the window starts. Give only one.", "days")
     version, moment = resolve_now(service.db, model, ref), now()
     start, end = (min(max(each, EPOCH), moment).astimezone(UTC) for each in (since or EPOCH, until or moment))
+    if days:
+        start = max(EPOCH, end - timedelta(days))
     report = service.in_child(_report, version, start, end, period, pool="engine")
+    window = _named(start if since or days else None, until and end, days)
     return {
         "model": version.model,
         "version": version.number,
-        "since": since and start,
+        "since": start if since or days else None,
         "until": end,
+        "window": window,
         **report,
+        "message": f"{report['message']} The window is {window['text']}.",
     }
+
+
+def _named(since: datetime | None, until: datetime | None, days: int | None) -> dict[str, Any]:
+    if days and not until:
+        return {"kind": "recent", "days": days, "text": "the last " + (f"{days} days" if days > 1 else "day")}
+    ends = [f"{word} {end:%Y-%m-%d %H:%M}" for word, end in (("from", since), ("before", until)) if end]
+    text = f"the time {' and '.join(ends)} UTC" if ends else "all time"
+    return {"kind": "range" if ends else "all", "days": None, "text": text}
 
 
 def _report(
     service: Service, version: VersionRef, since: datetime, until: datetime, period: str | None
 ) -> dict[str, Any]:
     model, window = load_model(service.db, version.id), Window(service.db, version.id, since, until)
+    metrics = recipe_and_facts(service.db, version)[1]["metrics"] or {}
     most = min(_MOST_DECISIONS, max(_LEAST_SAMPLE, _MOST_CELLS // max(1, len(model.schema.features))))
     rows = list(islice(window.decisions(), most))
-    counts = {
+    cases, newest, is_sampled = list[Case](), list[Case](), False
+    if rows:  # A version has no packer before its first decision.
+        with service.db.read() as connection:
+            packer = packer_of(connection, version.id)
+        known, is_sampled = window.with_outcomes(_MOST_OUTCOMES)
+        cases = cases_of(model, packer, known)
+        newest = cases_of(model, packer, window.newest_with_outcomes(NEWEST) if is_sampled else ())
+    performance = performance_of(model, metrics, cases, newest)
+    report = {
         "decisions": window.size,
         "estimated": window.is_estimated,
         "examined": len(rows),
         "sampled": len(rows) < window.size,
+        "performance": performance,
     }
+    decay = f" Performance has degraded. {performance['message']}" * (performance["status"] == "degraded")
     if len(rows) < LEAST_ROWS:
         message = (
             f"Too few decisions to measure drift: {len(rows)}, and it takes {LEAST_ROWS}. "
             "Widen the window, or ask again later."
         )
-        nothing: dict[str, Any] = {"drifted": [], "features": [], "leaves": None, "outcomes": None}
+        nothing = dict.fromkeys(("leaves", "outcomes", "scores", "judgement", "series"))
         return {
             "status": "too_few",
-            "message": message,
-            **counts,
+            "message": message + decay,
+            **report,
+            "drifted": [],
+            "features": [],
             **nothing,
-            "scores": None,
-            "judgement": None,
         }
-    with service.db.read() as connection:
-        packer = packer_of(connection, version.id)
     sent = [packer.unpack(row.packed)[0] for row in rows]
-    metrics = recipe_and_facts(service.db, version)[1]["metrics"] or {}
-    drift = _measured(model, sent, metrics.get("training") or {})
-    observed = [_observed(packer, row) for row in islice(window.with_outcomes(), _MOST_DECISIONS)]
-    outcomes = accuracy_over_time(observed, period)
-    outcomes["sampled"] = window.is_estimated or len(observed) == _MOST_DECISIONS
+    sample, judgement = _sample(model, sent, metrics.get("training") or {})
+    drift = sample.drift()
+    series = _series(sample, [row.created_at.astimezone(UTC).date() for row in rows], period)
+    outcomes = accuracy_over_time([Observed(*each[:3]) for each in cases], period) | {"sampled": is_sampled}
     status, message = _verdict(drift)
-    if counts["sampled"]:
+    measured = [each for each in series["periods"] if each["status"] != "too_few"]
+    if status == "stable" and measured and measured[-1]["status"] == "drift":
+        message += f" But the {series['period']} of {measured[-1]['start']}, taken alone, has drifted."
+    if report["sampled"]:
         message += f" This is from a random sample of {len(rows)} decisions, drawn across the window."
-    return {"status": status, "message": message, **counts, **drift, "outcomes": outcomes}
+    parts = {"judgement": judgement, "series": series, "outcomes": outcomes}
+    return {"status": status, "message": message + decay, **report, **drift, **parts}
 
 
-def _measured(model: Model, sent: list[dict[str, Any]], at_training: dict[str, Any]) -> dict[str, Any]:
-    """A plain tree's report does not load the engine."""
+def _sample(
+    model: Model, sent: list[dict[str, Any]], at_training: dict[str, Any]
+) -> tuple[Sample, dict[str, Any] | None]:
+    """With the shares of bands, actions and policy rules. A plain tree's report does not load the engine."""
     if not (model.points or model.judgement.has_actions):
-        return measure_drift(model, sent) | {"judgement": None}
+        return Sample(model, sent), None
     from whytree.core.compare.answers import Answers, Requests
 
     answers = Answers(model, Requests([""] * len(sent), sent, [None] * len(sent)))
-    drift = measure_drift(model, sent, answers.values[answers.source], at_training.get("totals"))
-    return drift | {"judgement": judgement_shares(answers, at_training)}
+    sample = Sample(model, sent, answers.values[answers.source], at_training.get("totals"))
+    return sample, judgement_shares(answers, at_training)
 
 
-def _observed(packer: Packer, row: Row) -> Observed:
-    prediction = row.predicted_class
-    if prediction is None:
-        prediction = orjson.loads(packer.unpack(row.packed)[1])["prediction"]
-    return Observed(row.created_at.astimezone(UTC).date(), prediction, row.true_outcome)
+def _series(sample: Sample, days: list[date], period: str | None) -> dict[str, Any]:
+    period = period or fitting_period(days)
+    start_on = {day: start_of(period, day).toordinal() for day in set(days)}
+    starts, place, counts = np.unique(
+        [start_on[day] for day in days], return_inverse=True, return_counts=True
+    )
+    periods = []
+    for at, (start, count) in enumerate(zip(starts.tolist(), counts.tolist(), strict=True)):
+        found = {"status": "too_few", "drifted": [], "psi": None, "features": {}}
+        if count >= LEAST_ROWS:
+            drift = sample.drift(place == at, len(starts))
+            found = {
+                "status": _verdict(drift)[0],
+                "drifted": drift["drifted"],
+                "psi": (drift["scores"] or drift["leaves"])["psi"],
+                "features": {each["feature"]: each["psi"] for each in drift["features"] if each["bins"]},
+            }
+        periods.append({"start": date.fromordinal(start).isoformat(), "examined": count, **found})
+    return {"period": period, "periods": periods}
 
 
 def _verdict(drift: dict[str, Any]) -> tuple[str, str]:

@@ -13,7 +13,12 @@ class DriftOptions(PeriodOptions):
     period = fields.String(
         load_default=None,
         validate=validate.OneOf(PERIODS),
-        metadata=about("The step of accuracy over time. By default it suits the span of the outcomes."),
+        metadata=about("The step of `series` and `outcomes`. By default it suits the span of each."),
+    )
+    days = fields.Integer(
+        load_default=None,
+        validate=validate.Range(1, 36500),
+        metadata=about("A recent window, in place of `since`: this many days before `until`, or before now."),
     )
 
 
@@ -77,11 +82,69 @@ class JudgementSharesSchema(Schema):
     policy = fields.List(fields.Nested(NamedSharesSchema))
 
 
+class WindowSchema(Schema):
+    kind = fields.String(metadata=about("`all`, `recent` or `range`."))
+    days = fields.Integer(allow_none=True)
+    text = fields.String()
+
+
+class DriftPeriodSchema(Schema):
+    start = fields.Date()
+    examined = fields.Integer()
+    status = fields.String(metadata=about("`drift`, `stable` or `too_few`."))
+    drifted = fields.List(fields.String())
+    psi = _figure("Across the leaves, or a scorecard's scores.")
+    features = fields.Dict(fields.String(), fields.Float(), metadata=about("Each feature's index."))
+
+
+class SeriesSchema(Schema):
+    period = fields.String()
+    periods = fields.List(fields.Nested(DriftPeriodSchema))
+
+
+class EstimateSchema(Schema):
+    observed = fields.Float()
+    low = fields.Float(metadata=about("With `high`, the 95% interval of `observed`."))
+    high = fields.Float()
+    expected = _figure("For these same cases, if the version is as good as it was.")
+
+
+class PerformanceFiguresSchema(EstimateSchema):
+    status = fields.String(metadata=about("`stable`, `degraded` or `too_few`."))
+    count = fields.Integer()
+    predicted = fields.Float()
+    least = _figure("The least that chance explains. Only in a regression.")
+    most = fields.Float(metadata=about("The most that chance explains."))
+    failed = fields.List(fields.String(), metadata=about("Of `rate`, `auc`, `mean` and `rmse`."))
+    auc = fields.Nested(EstimateSchema, allow_none=True)
+    ks = fields.Nested(EstimateSchema, allow_none=True)
+    rmse = fields.Nested(EstimateSchema, allow_none=True)
+    since = fields.Date(metadata=about("Only in `recent`."))
+    band = fields.String(metadata=about("Only in `bands`."))
+    rule_id = fields.Integer(metadata=about("Only in `rules`."))
+    month = fields.String(metadata=about("Only in `months`, such as 2026-07."))
+
+
+class PerformanceSchema(Schema):
+    status = fields.String(metadata=about("`stable`, `degraded` or `too_few`."))
+    message = fields.String()
+    measure = fields.String(metadata=about("`bad_rate`, `error_rate` or `mean`."))
+    basis = fields.String(allow_none=True, metadata=about("`validation`, `training` or `none`."))
+    count = fields.Integer()
+    sampled = fields.Boolean()
+    overall = fields.Nested(PerformanceFiguresSchema, allow_none=True)
+    recent = fields.List(fields.Nested(PerformanceFiguresSchema))
+    bands = fields.List(fields.Nested(PerformanceFiguresSchema))
+    rules = fields.List(fields.Nested(PerformanceFiguresSchema))
+    months = fields.List(fields.Nested(PerformanceFiguresSchema))
+
+
 class DriftSchema(Schema):
     model = fields.String()
     version = fields.Integer()
     since = fields.DateTime(allow_none=True)
     until = fields.DateTime()
+    window = fields.Nested(WindowSchema)
     status = fields.String(metadata=about("`drift`, `stable` or `too_few`."))
     message = fields.String()
     decisions = fields.Integer()
@@ -96,6 +159,8 @@ class DriftSchema(Schema):
         JudgementSharesSchema, allow_none=True, metadata=about("Null without policy rules or bands.")
     )
     outcomes = fields.Nested(OutcomesOverTimeSchema, allow_none=True)
+    series = fields.Nested(SeriesSchema, allow_none=True)
+    performance = fields.Nested(PerformanceSchema)
 
 
 class EvaluationRequestSchema(RequestSchema):

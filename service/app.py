@@ -4,6 +4,7 @@ from flask import Flask, request
 
 from whytree.service.access.guard import require_key, require_rights
 from whytree.service.access.routes import routes as access_routes
+from whytree.service.alerts.routes import routes as alert_routes
 from whytree.service.base.errors import not_found
 from whytree.service.base.names import has_control_character
 from whytree.service.comparing.routes import routes as comparing_routes
@@ -14,6 +15,7 @@ from whytree.service.decisions.routes import routes as decision_routes
 from whytree.service.monitoring.routes import routes as monitoring_routes
 from whytree.service.notices.routes import routes as notice_routes
 from whytree.service.operations.routes import routes as operations_routes
+from whytree.service.outcomes.routes import routes as outcome_routes
 from whytree.service.predictions.routes import routes as prediction_routes
 from whytree.service.predictions.shortcut import PredictShortcut, single_prediction
 from whytree.service.protocols.routes import OPEN_PATHS, SHORTCUTS
@@ -50,8 +52,10 @@ def create_app(settings: Settings) -> Flask:
         comparing_routes,
         prediction_routes,
         decision_routes,
+        outcome_routes,
         notice_routes,
         monitoring_routes,
+        alert_routes,
         access_routes,
     ):
         api.register_blueprint(routes, url_prefix=API_PREFIX)

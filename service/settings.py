@@ -48,6 +48,10 @@ class Settings:
     drain_seconds: int = 0
     notice_contact: str = ""
     notice_templates: str = ""
+    monitor_round_seconds: int = 60
+    webhook_url: str = field(default="", repr=False)
+    webhook_secret: str = field(default="", repr=False)
+    webhook_timeout_seconds: int = 15
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":

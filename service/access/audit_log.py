@@ -18,7 +18,7 @@ ACTIONS = (
     "version.create", "version.archive", "version.unarchive", "version.delete",
     "alias.promote", "alias.rollback", "alias.delete",
     "gate.set", "gate.delete", "challenger.set", "challenger.delete",
-    "protection.set", "notes.set", "retention.set",
+    "protection.set", "notes.set", "retention.set", "monitor.set", "monitor.delete",
     "review.add", "outcome.add", "notice.issue", "letterhead.set",
     "hold.place", "hold.release", "decisions.erasure", "decisions.purge", "purge.cancel",
 )  # fmt: skip

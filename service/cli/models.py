@@ -3,10 +3,12 @@
 import click
 
 from whytree.service.cli import (
+    alerts,
     asking,
     decisions,
     editing,
     judging,
+    outcomes,
     purging,
     releasing,
     statements,
@@ -30,9 +32,13 @@ from whytree.service.cli import (
         decisions.decisions,
         decisions.review,
         decisions.erase,
+        outcomes.outcomes,
+        outcomes.dataset,
         watching.compare,
         watching.challenger,
         watching.drift,
+        alerts.monitor,
+        alerts.alerts,
         releasing.gate,
         releasing.promote,
         releasing.rollback,

@@ -12,9 +12,11 @@ from typing import Any, Self
 from whytree.core.problems import InputError
 from whytree.core.table.scalars import is_frame, plain
 from whytree.service.client import access, frames, releases, results
+from whytree.service.client.alerts import AlertCalls
 from whytree.service.client.connection import Connection, path_of
 from whytree.service.client.errors import ServiceError
 from whytree.service.client.letters import LetterCalls
+from whytree.service.client.outcomes import OutcomeCalls
 from whytree.service.client.results import Ref
 from whytree.service.client.sending import File, Frame, once, opened, streamed, written
 from whytree.service.client.values import features_of, question_of
@@ -31,7 +33,7 @@ class _Unset(Enum):
     ANY_VERSION = "any version"
 
 
-class Client(LetterCalls):
+class Client(AlertCalls, LetterCalls):
     """`url` and `key` default to WHYTREE_URL and WHYTREE_KEY, then to this machine's service and admin key.
 
     `**options` and `**settings` are a route's own, by the names that the HTTP API gives them.

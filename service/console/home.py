@@ -3,6 +3,7 @@
 from flask import render_template, request
 
 from whytree.service.access.guard import current_caller
+from whytree.service.alerts.record import models_with_alerts
 from whytree.service.base.roles import ROLES
 from whytree.service.console.guard import Pages
 from whytree.service.registry.catalog import list_models
@@ -20,4 +21,5 @@ def models() -> str:
         listed = list_models(
             current_service().db, current_caller(), **PageOptions().load(request.args, unknown="exclude")
         )
-    return render_template("models.html", models=listed)
+    alerting = models_with_alerts(current_service().db, caller) if caller.may("read") else set()
+    return render_template("models.html", models=listed, alerting=alerting)

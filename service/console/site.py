@@ -5,6 +5,7 @@ from marshmallow import ValidationError
 
 from whytree.service.base.errors import Problem, not_found
 from whytree.service.console import (
+    alerts,
     charts,
     comparing,
     data,
@@ -20,6 +21,7 @@ from whytree.service.console import (
     letter_batches,
     letterhead,
     notices,
+    outcomes,
     releasing,
     revise,
     sign_in,
@@ -34,8 +36,8 @@ from whytree.service.console.version import routes as version_routes
 from whytree.service.web.refusals import problem_of
 
 _MODELLING = (sign_in, home, data, train, tree, tree_editing, try_it, revise, version_routes)
-_OPERATING = (releasing, comparing, drift, decisions, notices, letter_batches, letterhead, keys)
-_DESK = (desk_deciding, desk_queues, desk_keeping)
+_OPERATING = (releasing, comparing, drift, alerts, decisions, notices, letter_batches, letterhead, keys)
+_DESK = (desk_deciding, desk_queues, desk_keeping, outcomes)
 
 
 def add_console(app: Flask) -> None:

@@ -12,6 +12,7 @@ from prometheus_client.registry import Collector
 
 from whytree.service.access.caller import Caller
 from whytree.service.decisions.tables import retentions
+from whytree.service.operations.alert_metrics import AlertMetrics
 from whytree.service.storage.db import Database
 from whytree.service.telemetry import counter_files, counters
 from whytree.service.training.tables import STATES, trainings
@@ -20,7 +21,7 @@ from whytree.service.training.tables import STATES, trainings
 def report(db: Database, caller: Caller) -> bytes:
     caller.require("read")
     caller.require_every_model("Reading the metrics")
-    return _counts() + generate_latest(_Jobs(db))
+    return _counts() + generate_latest(_Jobs(db)) + generate_latest(AlertMetrics(db))
 
 
 def _counts() -> bytes:

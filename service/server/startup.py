@@ -8,6 +8,7 @@ from sqlalchemy.exc import DBAPIError
 
 from whytree.core.problems import InputError
 from whytree.service.access.keys import AdminKey, install_admin_key
+from whytree.service.events.receiver import receiver_of
 from whytree.service.settings import Settings
 from whytree.service.storage.dataset_files import DatasetFiles
 from whytree.service.storage.db import Database
@@ -23,6 +24,7 @@ def prepare_storage(settings: Settings) -> None:
     except OSError as error:
         raise InputError(f"Cannot use the home folder: {error}. Set WHYTREE_HOME to another.") from error
     DatasetFiles(settings).check_settings()
+    receiver_of(settings)  # Refuses an address or a secret that cannot work.
     try:
         upgrade(settings.database)
     except DBAPIError as error:

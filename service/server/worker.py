@@ -14,10 +14,13 @@ from typing import NoReturn
 from dbos import DBOS, DBOSPortableJSONSerializer
 from filelock import lock_descriptor
 
+from whytree.service.alerts.schedule import Schedule
 from whytree.service.base.outages import outage_of
 from whytree.service.context import Service
 from whytree.service.decisions import purge_jobs
 from whytree.service.decisions.purging import keep_purging
+from whytree.service.events.delivery import keep_delivering
+from whytree.service.events.receiver import receiver_of
 from whytree.service.registry.sweeping import keep_sweeping
 from whytree.service.server.supervisor import StopRequest
 from whytree.service.settings import Settings
@@ -40,7 +43,7 @@ _POLL_SECONDS = 0.25  # Each look at the queue costs an idle worker about 4 ms.
 
 
 def run_worker(settings: Settings) -> NoReturn:
-    stop = StopRequest()
+    stop, receiver = StopRequest(), receiver_of(settings)
     service = Service(
         replace(settings, database_pool_size=max(settings.database_pool_size, _LEAST_POOL_SIZE))
     )
@@ -49,12 +52,14 @@ def run_worker(settings: Settings) -> NoReturn:
     heartbeat = Heartbeat(db, identity, running)
     _register_job(queue.WORKFLOW, "attempt", runner.run, running)
     _register_job(purge_jobs.WORKFLOW, "purge_on", partial(purge_jobs.carry_on, db), running)
+    schedule = Schedule(service, running)
 
-    while not (_join_queue(db, identity) or stop.wait(_JOINING_PAUSE_SECONDS)):
+    while not (_join_queue(db, identity, schedule) or stop.wait(_JOINING_PAUSE_SECONDS)):
         pass
     _in_background(heartbeat.keep_watch, settings.worker_timeout_seconds)
     _in_background(keep_purging, db)
     _in_background(keep_sweeping, db, settings.max_work_seconds)
+    _in_background(keep_delivering, db, receiver)
     stop.wait()
     runner.stop()
     # The queue waits without end for a lost database. The others then find out by the silence.
@@ -80,7 +85,7 @@ def _register_job(workflow: str, step: str, work: Callable[[str], object], runni
             running.remove(job_id)
 
 
-def _join_queue(db: Database, identity: str) -> bool:
+def _join_queue(db: Database, identity: str, schedule: Schedule) -> bool:
     """False if the database was lost meanwhile. Once it has been joined, the queue waits for that itself."""
     DBOS(
         config={
@@ -99,6 +104,7 @@ def _join_queue(db: Database, identity: str) -> bool:
         DBOS.launch()
         DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
         DBOS.register_queue(purge_jobs.QUEUE, worker_concurrency=1, polling_interval_sec=_PURGE_POLL_SECONDS)
+        schedule.start()
     except Exception as error:
         if not outage_of(error):
             raise

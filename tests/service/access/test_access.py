@@ -300,6 +300,8 @@ def test_every_change_is_logged_with_no_secret_and_no_applicants_data(server, lo
         ("DELETE", f"{of}/aliases/trial/gate"),
         ("PUT", f"{of}/challenger", {"version": 2}),
         ("DELETE", f"{of}/challenger"),
+        ("PUT", f"{of}/monitor", {}),
+        ("DELETE", f"{of}/monitor"),
         ("POST", f"{of}/versions/2/archive"),
         ("DELETE", f"{of}/versions/2/archive"),
         ("DELETE", f"{of}/versions/2"),

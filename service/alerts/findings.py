@@ -1,0 +1,64 @@
+"""What a monitor's checks find. A report's own sentences may quote a rule or a class, so none is copied."""
+
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from whytree.core.problems import listing
+from whytree.service.access.caller import Caller
+from whytree.service.alerts.monitors import Plan
+from whytree.service.alerts.record import Trouble
+from whytree.service.context import Service
+from whytree.service.monitoring.drift import drift_report
+from whytree.service.registry.lookup import VersionRef
+
+
+class Finding(NamedTuple):
+    status: str
+    trouble: Trouble | None = None
+
+
+def examine(service: Service, version: VersionRef, plan: Plan, moment: datetime) -> dict[str, Finding]:
+    """It reads as the service itself, so a monitor outlasts the key that set it."""
+    reader = Caller(0, "monitor", frozenset({"read"}), frozenset({version.model}), None, None, "")
+    checks = {
+        "drift": (_drift, plan.window_days),
+        "performance": (_performance, plan.performance_window_days),
+    }
+    reports: dict[int, dict[str, Any]] = {}
+    findings = {}
+    for kind in plan.checks:
+        read, days = checks[kind]
+        if days not in reports:
+            since = moment - timedelta(days=days)
+            reports[days] = drift_report(service, reader, version.model, str(version.number), since=since)
+        findings[kind] = read(reports[days], days)
+    return findings
+
+
+def _drift(report: dict[str, Any], days: int) -> Finding:
+    answers = report["scores"] or report["leaves"]
+    answers_moved = bool(answers) and answers["status"] == "drift"
+    if not (report["drifted"] or answers_moved):
+        return Finding("stable" if answers else "too_few")
+    moved = [listing(report["drifted"])] if report["drifted"] else []
+    moved += ["the spread of its answers"] if answers_moved else []
+    message = f"{_subject(report, days)} differ from its training rows in {', and in '.join(moved)}."
+    details = {
+        "since": report["since"].isoformat(),
+        "decisions": report["decisions"],
+        "features": report["drifted"],
+    }
+    return Finding("drift", Trouble(message, details | {"answers_moved": answers_moved}))
+
+
+def _performance(report: dict[str, Any], days: int) -> Finding:
+    performance = report["performance"]
+    if performance["status"] != "degraded":
+        return Finding(performance["status"])
+    message = f"{_subject(report, days)} turned out worse than it predicted, by more than chance explains."
+    return Finding("degraded", Trouble(message, {"since": report["since"].isoformat()}))
+
+
+def _subject(report: dict[str, Any], days: int) -> str:
+    span = "day" if days == 1 else f"{days} days"
+    return f"The decisions that version {report['version']} of {report['model']!r} made in the last {span}"

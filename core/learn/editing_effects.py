@@ -33,7 +33,7 @@ class Effects:
         """No `validation` after folds: they scored other trees, and this one learnt from every row."""
         rows, validation = self._rows, None
         if len(rows.held_out):
-            validation = {"method": "holdout", **self._score(rows.held_out)}
+            validation = {**rows.method, **self._score(rows.held_out)}
         elif validation_table is not None:
             validation = {"method": "dataset", **score_table(self._model, validation_table, weight)}
         return {"training": self._score(rows.kept), "validation": validation}

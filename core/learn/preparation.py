@@ -130,6 +130,8 @@ def with_markers(
 def part_rows(data: TrainingData, plan: Plan) -> tuple[Array, list[tuple[Array, Array]]]:
     """The rows that the stored tree learns from, and the folds that score it, if any."""
     rows = np.flatnonzero(data.row_weight > 0)
+    if plan.later is not None:
+        return rows[~plan.later[rows]], []
     if isinstance(plan.validation, Holdout) and len(rows) > 1:
         return holdout(data, rows, plan.validation.share)[0], []
     if isinstance(plan.validation, Folds) and len(rows) > 1:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Literal
 
+from whytree.core.learn.by_date import DECISION_DATE, ByDate, decision_date_warning, later_rows
 from whytree.core.learn.named_columns import NOTHING_NAMED, check_named, described, trait_warnings
 from whytree.core.learn.params import (
     READABLE_LEAVES,
@@ -61,7 +62,7 @@ class OtherTable:
     """Score the stored tree on the `validation_table` that is given to `train`."""
 
 
-Validation = Folds | Holdout | OtherTable | None
+Validation = Folds | Holdout | ByDate | OtherTable | None
 
 
 def validation_of(given: Mapping[str, Any] | None) -> Validation | Literal["default"]:
@@ -73,6 +74,8 @@ def validation_of(given: Mapping[str, Any] | None) -> Validation | Literal["defa
             return Folds(count)
         case {"holdout": share}:
             return Holdout(share)
+        case {"column": column, "from": start}:
+            return ByDate(column, start)
         case {"dataset": _}:
             return OtherTable()
         case _:
@@ -119,6 +122,7 @@ class Plan:
     warnings: tuple[Caveat, ...] = ()
     declarations: Declarations = field(default_factory=Declarations)
     named: Checked = NOTHING_NAMED
+    later: Array | None = None  # For `ByDate`: which of the rows that have a target are held out.
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -133,7 +137,8 @@ def check_request(
     n_rows: int,
     read_column: Callable[[str], Column],
 ) -> Plan:
-    """`read_column` is asked only for the target, and for a category that has an `order` or is named."""
+    """`read_column` is asked only for the target, a category that has an `order` or is named, and what
+    validation by date needs."""
     by_name = {column.name: column for column in columns}
     _check_names(request, by_name)
     target = by_name[request.target]
@@ -142,6 +147,9 @@ def check_request(
         raise InputError(f"The target {target.name!r} has no values. Choose another column.", "target")
     if request.weight is not None:
         _check_weight(by_name[request.weight], request.target)
+    later, undated = None, tuple[Caveat, ...]()
+    if isinstance(request.validation, ByDate):
+        later, undated = later_rows(request.validation, target.name, request.weight, by_name, read_column)
     named = _named(request, by_name, read_column)
     # By name, so that the order in which the formulas are written has no say in the tree.
     derived = tuple(sorted(named.judgement.derived.keys() - set(request.ignore)))
@@ -208,7 +216,7 @@ def check_request(
         )
         warnings += (Caveat("too_few_rows", None, message),)
     warnings += (*trait_warnings(named, features, request.audit, declarations.warnings), *named.warnings)
-    return Plan(task, params, features, validation, grid, warnings, declarations, named)
+    return Plan(task, params, features, validation, grid, warnings + undated, declarations, named, later)
 
 
 def _type_of(request: TrainingRequest, column: ColumnSummary) -> ColumnType:
@@ -283,6 +291,11 @@ def _features(
     request: TrainingRequest, columns: Sequence[ColumnSummary], n_rows: int, derived: tuple[str, ...]
 ) -> tuple[tuple[str, ...], tuple[Caveat, ...]]:
     left_out = {request.target, request.weight, *request.ignore, *request.audit}
+    if isinstance(request.validation, ByDate) and request.validation.column not in request.keep:
+        left_out.add(request.validation.column)
+    is_dated = any(column.name == DECISION_DATE and column.type == "date" for column in columns)
+    notes = (decision_date_warning(),) if is_dated and DECISION_DATE not in {*left_out, *request.keep} else ()
+    left_out.update(note.feature for note in notes)
     offered = [column for column in columns if column.name not in left_out]
     if not offered and not derived:
         raise InputError("No column is left to learn from. Add one to the table, or ignore fewer.", "ignore")
@@ -293,7 +306,7 @@ def _features(
             f"{listing(column.name for column in offered)}. Add another column, or name one in `keep`.",
             "keep",
         )
-    return features + derived, warnings
+    return features + derived, warnings + notes
 
 
 def _grid(request: TrainingRequest, task: Task) -> tuple[Params, ...]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from whytree.core.learn.by_date import DECISION_DATE, ByDate
 from whytree.core.learn.constraints import Constraints, constrain
 from whytree.core.learn.folds import holdout
 from whytree.core.learn.params import Params
@@ -41,6 +42,12 @@ class StoredRows:
         features = model.schema.features
         self.columns = columns_for(model, self.table, range(len(features)))
         shut_out = {*request.ignore, *request.audit, request.weight, *_screened_out(table, request, model)}
+        dates = {
+            DECISION_DATE,
+            *([request.validation.column] if isinstance(request.validation, ByDate) else []),
+        }
+        # A formula or a rule may have brought such a date into the schema.
+        shut_out |= dates - {*request.keep, *(features[index].name for index in model.tested)}
         self.offered = {each.name: at for at, each in enumerate(features) if each.name not in shut_out}
         # A constant keeps the place of a column that the tree may not test.
         columns = tuple(
@@ -66,7 +73,11 @@ class StoredRows:
         )
         self.kept, self.held_out = np.flatnonzero(weight > 0), np.empty(0, np.intp)
         validation = settled_validation(request.validation, len(weight))
-        if isinstance(validation, Holdout) and len(self.kept) > 1:
+        self.method = validation.to_json() if isinstance(validation, ByDate) else {"method": "holdout"}
+        if isinstance(validation, ByDate):
+            is_later = validation.is_later(self.table[validation.column])[self.kept]
+            self.kept, self.held_out = self.kept[~is_later], self.kept[is_later]
+        elif isinstance(validation, Holdout) and len(self.kept) > 1:
             self.kept, self.held_out = holdout(self.data, self.kept, validation.share)
         self._before_pruning = self.sample = self.data.sample(self.kept, params.get("class_weight"))
         if not (has_prune_table or params.get("prune_dataset")):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from whytree.core.learn.baselines import baselines_of
+from whytree.core.learn.by_date import ByDate
 from whytree.core.learn.constraints import constraint_warnings
 from whytree.core.learn.fitting import fit
 from whytree.core.learn.held_out_scores import score_held_out, score_out_of_bag
@@ -108,6 +109,8 @@ def train(
         method = {"method": "folds", "folds": len(trials)}
     elif isinstance(plan.validation, Holdout) and len(own.rows):
         scored, method = [(fitted, own)], {"method": "holdout"}
+    elif isinstance(plan.validation, ByDate):
+        scored, method = [(fitted, own)], plan.validation.to_json()
     elif isinstance(plan.validation, OtherTable):
         if validation_table is None:
             raise InputError("The request asks for a validation table, and none was given.", "validation")

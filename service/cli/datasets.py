@@ -29,7 +29,7 @@ def upload(client: "Client", file: Path, as_json: bool, **options: Any) -> None:
     """Upload FILE, and show how it was read."""
     dataset = client.upload(file, **options)
     warn(dataset["warnings"])
-    report(dataset, as_json, _dataset)
+    report(dataset, as_json, dataset_lines)
 
 
 @datasets.command("list")
@@ -40,7 +40,7 @@ def list_datasets(client: "Client", as_json: bool) -> None:
     report(list(client.datasets()), as_json, _datasets)
 
 
-def dataset_id(client: "Client", given: str) -> str:
+def dataset_id(client: "Client", given: str, option: str = "--dataset") -> str:
     """A dataset is named by its id, or by a name that no other has."""
     found = [each["id"] for each in client.datasets(limit=1000) if given in (each["id"], each["name"])]
     if given in found:
@@ -48,11 +48,11 @@ def dataset_id(client: "Client", given: str) -> str:
     if len(found) == 1:
         return found[0]
     cause = f"{len(found)} datasets are called {given!r}" if found else f"There is no dataset {given!r}"
-    raise click.BadParameter(f"{cause}. Give an id from `whytree datasets list`.", param_hint="--dataset")
+    raise click.BadParameter(f"{cause}. Give an id from `whytree datasets list`.", param_hint=option)
 
 
-def _dataset(dataset: "Dataset") -> Iterator[str]:
-    yield f"Uploaded {dataset['name']}: {counted(dataset['rows'], 'row')}, as dataset {dataset['id']}"
+def dataset_lines(dataset: "Dataset", verb: str = "Uploaded") -> Iterator[str]:
+    yield f"{verb} {dataset['name']}: {counted(dataset['rows'], 'row')}, as dataset {dataset['id']}"
     yield from table(
         ("column", "type", "missing", "distinct"),
         [(each["name"], each["type"], each["missing"], each["distinct"]) for each in dataset["columns"]],

@@ -28,6 +28,7 @@ from whytree.service.cli.options import (
     write,
 )
 from whytree.service.cli.settings_file import training_settings
+from whytree.service.cli.validation import take_validation
 
 if TYPE_CHECKING:
     from whytree.core.table.table import Table
@@ -89,9 +90,12 @@ def train(
     options = take_read_options(asked)
     refuse_to_prune_on(file, prune_file)
     settings = training_settings(settings_file, {**asked, "features": read_features(features_file)})
-    request = request_of(settings, prune_file, options.missing or ())
+    validation_file = take_validation(settings, file)
+    refuse_to_overwrite(output, validation_file)
+    request = request_of(settings, prune_file, options.missing or (), validation_file)
     table = _read(file, options)
-    trained = train_with_progress(table, request, _read(prune_file, options) if prune_file else None)
+    others = (_read(each, options) if each else None for each in (prune_file, validation_file))
+    trained = train_with_progress(table, request, *others)
     for warning in trained.warnings:
         click.echo(f"Warning: {warning.message}", err=True)
     if output is not None:

@@ -13,6 +13,7 @@ import click
 from whytree.service.base.read_options import READ_OPTIONS
 from whytree.service.cli.settings_file import read_file
 from whytree.service.cli.terminal import plain
+from whytree.service.cli.validation import validation_option
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
@@ -173,6 +174,7 @@ training_options = _together(
         "--keep", multiple=True, metavar="COLUMN", help="Use a column that looks like an ID. Repeatable."
     ),
     click.option("--weight", metavar="COLUMN", help="A column of row weights."),
+    validation_option,
     revising_options,
     click.option(
         "--audit",

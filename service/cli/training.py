@@ -10,7 +10,8 @@ from rich.progress import Progress
 
 from whytree.core.explain.wording import name_text
 from whytree.core.export import export
-from whytree.core.learn.request import ONE_ANSWER, TrainingRequest, validation_of
+from whytree.core.learn.overlap import overlap_warnings
+from whytree.core.learn.request import ONE_ANSWER, OtherTable, TrainingRequest, validation_of
 from whytree.core.learn.training import Trained, train
 from whytree.core.problems import InputError
 from whytree.core.table.table import Table
@@ -25,26 +26,41 @@ _MOST_FEATURES_SHOWN = 10
 _MOST_CELLS_SHOWN = 20
 
 
-def request_of(settings: dict[str, Any], prune_file: Path | None, missing: Sequence[str]) -> TrainingRequest:
+def request_of(
+    settings: dict[str, Any],
+    prune_file: Path | None,
+    missing: Sequence[str],
+    validation_file: Path | None = None,
+) -> TrainingRequest:
     if "prune_dataset" in settings["params"] or "dataset" in (settings.get("validation") or ()):
         raise InputError(
-            "The settings name a dataset of the service. Here, validate by `folds` or `holdout`, and prune "
-            "with --prune-file."
+            "The settings name a dataset of the service. Here, validate with --validation file=FILE, and "
+            "prune with --prune-file."
         )
     asked = {name: value for name, value in settings.items() if value is not None}
-    asked["validation"] = validation_of(settings.get("validation", {}))
+    asked["validation"] = OtherTable() if validation_file else validation_of(settings.get("validation", {}))
     if prune_file is not None:
         asked["params"] = {**asked["params"], "prune_dataset": prune_file.name}
     return TrainingRequest(**asked, missing=missing)
 
 
-def train_with_progress(table: Table, request: TrainingRequest, prune_table: Table | None) -> Trained:
+def train_with_progress(
+    table: Table, request: TrainingRequest, prune_table: Table | None, validation_table: Table | None = None
+) -> Trained:
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Training (the first time, the engine is compiled)", total=1)
-        return train(
-            table, request, prune_table=prune_table, progress=lambda done: bar.update(task, completed=done)
+        trained = train(
+            table,
+            request,
+            validation_table=validation_table,
+            prune_table=prune_table,
+            progress=lambda done: bar.update(task, completed=done),
         )
+    if validation_table is not None:
+        learnt = [table] if prune_table is None else [table, prune_table]
+        trained.warnings.extend(overlap_warnings(trained.model, learnt, validation_table))
+    return trained
 
 
 def describe(trained: Trained, request: TrainingRequest) -> str:
@@ -61,6 +77,8 @@ def describe(trained: Trained, request: TrainingRequest) -> str:
         lines.append(f"out of bag: {_scores(out_of_bag)}")
     if validation := trained.metrics["validation"]:
         method = f"{validation['folds']} folds" if "folds" in validation else validation["method"]
+        if method == "date":
+            method = f"{name_text(validation['column'])} from {validation['from']}"
         lines.append(f"validation ({method}): {_scores(validation)}")
     lines += map(plain, action_lines(trained.metrics))
     if (cost := trained.report.get("readability")) and cost["by_leaves"]:

@@ -24,6 +24,7 @@ from whytree.service.cli.terminal import (
     warn,
     with_client,
 )
+from whytree.service.cli.validation import take_validation
 
 if TYPE_CHECKING:
     from whytree.service.client import Client
@@ -55,11 +56,14 @@ def train(
     reading = {each.name: text for each in READ_OPTIONS if (text := asked.pop(each.name)) is not None}
     if (file is None) == (dataset is None):
         raise click.UsageError("Give either FILE or --dataset.")
-    if reading and not (file or prune_file):
-        raise click.UsageError("A dataset is read already. Give reading options when you upload it.")
     options.refuse_to_prune_on(file, prune_file)
     # What is left out is inherited from the version before.
     settings = training_settings(settings_file, {**asked, "features": options.read_features(features_file)})
+    validation_file = take_validation(settings, file)
+    if reading and not (file or prune_file or validation_file):
+        raise click.UsageError("A dataset is read already. Give reading options when you upload it.")
+    if asked["validation"] and (other := (settings.get("validation") or {}).get("dataset")):
+        settings["validation"] = {"dataset": dataset_id(client, other, "--validation")}
 
     def uploaded(path: Path) -> str:
         new = client.upload(path, **reading)
@@ -70,6 +74,8 @@ def train(
     rows = uploaded(file) if file else dataset_id(client, str(dataset))
     if prune_file:
         settings["params"]["prune_dataset"] = uploaded(prune_file)
+    if validation_file:
+        settings["validation"] = {"dataset": uploaded(validation_file)}
     version = _watch(client, client.start_training(model, rows, **settings))
     warn(version["warnings"])
     report(version, as_json, version_lines)

@@ -33,7 +33,7 @@ class _Unset(Enum):
     ANY_VERSION = "any version"
 
 
-class Client(AlertCalls, LetterCalls):
+class Client(AlertCalls, LetterCalls, OutcomeCalls):
     """`url` and `key` default to WHYTREE_URL and WHYTREE_KEY, then to this machine's service and admin key.
 
     `**options` and `**settings` are a route's own, by the names that the HTTP API gives them.

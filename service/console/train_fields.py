@@ -196,6 +196,8 @@ def _validation(fields: Fields) -> dict[str, Any]:
     way = fields.get("validation")
     if not way:
         return {}
+    if way == "date":
+        return {"validation": {name: fields.get(f"validation.{name}", "") for name in ("column", "from")}}
     text = fields.get(f"validation.{way}", "")
     return {
         "validation": None if way == "none" else {way: text if way == "dataset" else parse_json(text, text)}

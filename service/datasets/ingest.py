@@ -8,7 +8,7 @@ from whytree.core.problems import Caveat
 from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.table.profile import column_warnings, profile_of, tally_of
 from whytree.core.table.special_codes import code_warnings
-from whytree.core.table.table import ColumnSummary
+from whytree.core.table.table import ColumnSummary, Table
 from whytree.service.context import Service
 from whytree.service.processes.children import retire_child
 
@@ -31,15 +31,20 @@ def ingest(
     from whytree.core.table.reading import read_table  # Only the child loads pyarrow.
 
     reading = read_table(path, options, limits)
-    table = reading.table
+    return store_table(service, dataset_id, reading.table, reading.read_as, reading.warnings)
+
+
+def store_table(
+    service: Service, dataset_id: str, table: Table, read_as: dict[str, Any], warnings: list[Caveat]
+) -> Ingested:
     if table.n_rows * len(table.columns) > _LARGE_CELLS:
         retire_child()
     service.files.write(dataset_id, table)
     summaries = [column.summary() for column in table.columns]
-    warnings = [*reading.warnings, *column_warnings(summaries, table.n_rows)]
+    warnings = [*warnings, *column_warnings(summaries, table.n_rows)]
     profile = []
     for column, summary in zip(table.columns, summaries, strict=True):
         tally = tally_of(column)
         profile.append(profile_of(column, summary, tally))
         warnings += code_warnings(summary, *tally)
-    return Ingested(table.n_rows, summaries, profile, dict(reading.read_as), warnings)
+    return Ingested(table.n_rows, summaries, profile, dict(read_as), warnings)

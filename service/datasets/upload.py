@@ -1,6 +1,7 @@
 """From the bytes of a file to a stored dataset."""
 
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
@@ -14,7 +15,7 @@ from whytree.service.base.names import is_one_line
 from whytree.service.base.read_options import take_read_options
 from whytree.service.context import Service
 from whytree.service.datasets.catalog import show_dataset
-from whytree.service.datasets.ingest import ingest
+from whytree.service.datasets.ingest import Ingested, ingest
 from whytree.service.datasets.read_limits import READING, read_limits
 from whytree.service.datasets.tables import datasets
 from whytree.service.storage.db import Row, now
@@ -43,15 +44,30 @@ def receive_dataset(
 def _create_dataset(
     service: Service, caller: Caller, name: str, file: Spooled, options: ReadOptions, claim: Claim
 ) -> Row:
-    settings = service.settings
-    limits = read_limits(settings, "max_upload_bytes")
+    limits = read_limits(service.settings, "max_upload_bytes")
+
+    def store(dataset_id: str) -> tuple[str, Ingested]:
+        return file.sha256, service.in_child(ingest, file.path, options, limits, dataset_id, limits=READING)
+
+    return keep_dataset(service, caller, name, store, claim)
+
+
+def keep_dataset(
+    service: Service,
+    caller: Caller,
+    name: str,
+    store: Callable[[str], tuple[str, Ingested]],
+    claim: Claim,
+    from_model: str | None = None,
+) -> Row:
+    """`store` writes the rows under the id that it is given, and returns their digest and description."""
     dataset_id = str(uuid.uuid4())
     try:
-        found = service.in_child(ingest, file.path, options, limits, dataset_id, limits=READING)
-        values: dict[str, Any] = {"id": dataset_id, "name": name, "sha256": file.sha256}
+        sha256, found = store(dataset_id)
+        values: dict[str, Any] = {"id": dataset_id, "name": name, "sha256": sha256}
         values |= {"key_id": caller.key_id, "created_at": now(), **asdict(found)}
         with service.db.write() as connection:
-            log_change(connection, caller.key_id, "dataset.upload", None, dataset=dataset_id)
+            log_change(connection, caller.key_id, "dataset.upload", from_model, dataset=dataset_id)
             claim.take(connection, dataset_id)
             return connection.execute(datasets.insert().values(values).returning(datasets)).one()
     except BaseException as error:

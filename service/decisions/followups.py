@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,7 +11,7 @@ import sqlalchemy as sa
 from whytree.core.problems import InputError, unknown
 from whytree.core.table.numbers import format_number, parse_number
 from whytree.core.tree.schema import Feature
-from whytree.service.access.audit_log import log_change
+from whytree.service.access.audit_log import in_utc, log_change
 from whytree.service.access.caller import Caller
 from whytree.service.access.claims import Claim
 from whytree.service.access.reach import require_decision
@@ -21,6 +22,9 @@ from whytree.service.decisions.record import Decision, find_decision, typed_outc
 from whytree.service.decisions.standing import note_review
 from whytree.service.decisions.tables import outcomes, reviews
 from whytree.service.storage.db import Database, Row, now
+
+# A date without a zone is read as UTC, and may have been written this far east of it.
+_FURTHEST_ZONE = timedelta(hours=14)
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,9 @@ def describe(connection: sa.Connection, found: Sequence[Decision]) -> list[dict[
     reviewed, observed = _by_decision(connection, reviews, found), _by_decision(connection, outcomes, found)
     described = []
     for decision in found:
-        truths = [_entry(row, decision) for row in observed[decision.serial]]
+        truths = [
+            _entry(row, decision) | {"observed_at": row.observed_at} for row in observed[decision.serial]
+        ]
         described.append(
             {
                 **decision.answer,
@@ -93,10 +99,22 @@ def add_outcome(
     *,
     outcome: Any,
     note: str | None,
+    observed_at: datetime | None = None,
     idempotency_key: str | None = None,
 ) -> dict[str, Any]:
     require_decision(db, caller, decision_id, "review")
-    return _append(db, outcomes, caller, decision_id, outcome, idempotency_key, {"note": note}, _Seen())
+    columns: dict[str, Any] = {"note": note}
+    if observed_at is not None:
+        if is_in_the_future(observed_at):
+            raise InputError(
+                "`observed_at` is in the future. Give the date on which it was seen.", "observed_at"
+            )
+        columns["observed_at"] = in_utc(observed_at)
+    return _append(db, outcomes, caller, decision_id, outcome, idempotency_key, columns, _Seen())
+
+
+def is_in_the_future(moment: datetime) -> bool:
+    return moment > now() + _FURTHEST_ZONE
 
 
 def _append(

@@ -115,12 +115,17 @@ class ReviewRequestSchema(RequestSchema):
 class OutcomeRequestSchema(RequestSchema):
     outcome = fields.Raw(required=True, metadata=about("What really happened: a class, or a number."))
     note = _note()
+    observed_at = Moment(load_default=None, metadata={"type": "string", **about("When it was seen.")})
 
 
 class OutcomeSchema(Schema):
     outcome = fields.Raw(allow_none=True)
     note = fields.String(allow_none=True)
     created_at = fields.AwareDateTime()
+
+
+class TrueOutcomeSchema(OutcomeSchema):
+    observed_at = fields.AwareDateTime(allow_none=True)
 
 
 class ReviewSchema(OutcomeSchema):
@@ -140,7 +145,7 @@ class DecisionSchema(AnswerSchema):
     )
     reviews = fields.List(fields.Nested(ReviewSchema))
     true_outcome = fields.Raw(allow_none=True, metadata=about("The latest of `outcomes`."))
-    outcomes = fields.List(fields.Nested(OutcomeSchema))
+    outcomes = fields.List(fields.Nested(TrueOutcomeSchema))
 
 
 class WaitingSchema(DecisionSchema):

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict
 
 class Measured(TypedDict):
     by: Literal["service", "import"]
-    on: str  # `training`, `out_of_bag`, or a validation's method: `folds`, `holdout` or `dataset`.
+    on: str  # `training`, `out_of_bag`, or a validation's method: `folds`, `holdout`, `date` or `dataset`.
     dataset: str | None
     held_out: bool
     trusted: bool  # Held out, and measured here.

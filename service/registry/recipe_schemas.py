@@ -1,6 +1,6 @@
 """A recipe, as a training, a revision or an import gives it."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from marshmallow import ValidationError, fields, validate, validates_schema
 
@@ -12,11 +12,19 @@ class ValidationSchema(RequestSchema):
     folds = fields.Integer(strict=True)
     holdout = fields.Float()
     dataset = fields.String(validate=one_line)
+    column = fields.String(metadata=about("A column of dates. It goes with `from`."))
+
+    class Meta(RequestSchema.Meta):
+        include: ClassVar = {  # `from` is a keyword.
+            "from": fields.String(metadata=about("Learn from earlier rows, and score from this day on."))
+        }
 
     @validates_schema
     def one_way(self, data: dict[str, Any], **kwargs: Any) -> None:
-        if len(data) != 1:
-            raise ValidationError("Give exactly one of folds, holdout and dataset; or null for none.")
+        if set(data) not in ({"folds"}, {"holdout"}, {"dataset"}, {"column", "from"}):
+            raise ValidationError(
+                "Give exactly one of folds, holdout and dataset; or column and from; or null for none."
+            )
 
 
 class TrainingRequestSchema(RequestSchema):

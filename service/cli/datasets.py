@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from whytree.service.cli.options import FILE, read_options
+from whytree.service.cli.groups import with_interval
+from whytree.service.cli.options import FILE, cuts_option, read_options
 from whytree.service.cli.terminal import counted, json_option, moment, report, table, warn, with_client
 
 if TYPE_CHECKING:
     from whytree.service.client import Client
     from whytree.service.client.results import Dataset
+    from whytree.service.client.validating import Bins
 
 
 @click.group()
@@ -40,6 +42,23 @@ def list_datasets(client: "Client", as_json: bool) -> None:
     report(list(client.datasets()), as_json, _datasets)
 
 
+@datasets.command()
+@click.argument("dataset")
+@click.option("--target", required=True, help="The column with the outcomes.")
+@click.option("--adverse", required=True, help="The target's bad class.")
+@click.option("--column", "columns", multiple=True, help="Only this column. Repeatable.")
+@cuts_option("--cut", "cuts")
+@click.option("--bins", type=int, help="The most bins for numbers that have no cuts.  [default: 10]")
+@json_option
+@with_client
+def bins(client: "Client", dataset: str, target: str, adverse: str, as_json: bool, **asked: Any) -> None:
+    """Show each column's bad rate by bin, with weight of evidence and information value."""
+    given = {name: value for name, value in asked.items() if value not in (None, ())}
+    found = client.bins(dataset_id(client, dataset), target, adverse, **given)
+    warn(found["warnings"])
+    report(found, as_json, _bins)
+
+
 def dataset_id(client: "Client", given: str, option: str = "--dataset") -> str:
     """A dataset is named by its id, or by a name that no other has."""
     found = [each["id"] for each in client.datasets(limit=1000) if given in (each["id"], each["name"])]
@@ -62,3 +81,17 @@ def dataset_lines(dataset: "Dataset", verb: str = "Uploaded") -> Iterator[str]:
 def _datasets(found: list["Dataset"]) -> list[str]:
     rows = [(d["id"], d["name"], f"{d['rows']:,}", len(d["columns"]), moment(d["created_at"])) for d in found]
     return table(("id", "name", "rows", "columns", "uploaded"), rows)
+
+
+def _bins(found: "Bins") -> Iterator[str]:
+    def row(each: dict[str, Any]) -> tuple[str, ...]:
+        counts = f"{each['rows']:,}", f"{each['bad']:,}", with_interval(each["bad_rate"], each["interval"])
+        weight = f"{each['weight_of_evidence']:+.3f}" + (" (adjusted)" if each["adjusted"] else "")
+        return each["bin"], *counts, weight, f"{each['information_value']:.3f}"
+
+    bad = f"{found['bad']:,} of {counted(found['rows'], 'row')} ({found['bad_rate']:.1%})"
+    yield f"{found['target']} is {found['adverse']} in {bad}"
+    for column in found["columns"]:
+        yield from ("", f"{column['name']}: information value {column['information_value']:.3f}")
+        headings = "bin", "rows", "bad", "bad rate (95% interval)", "weight of evidence", "information value"
+        yield from table(headings, map(row, column["bins"]))

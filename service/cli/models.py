@@ -12,6 +12,7 @@ from whytree.service.cli import (
     purging,
     releasing,
     statements,
+    validating,
     versions,
     watching,
 )
@@ -34,6 +35,8 @@ from whytree.service.cli import (
         decisions.erase,
         outcomes.outcomes,
         outcomes.dataset,
+        validating.evaluate,
+        validating.notes,
         watching.compare,
         watching.challenger,
         watching.drift,

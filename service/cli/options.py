@@ -72,6 +72,14 @@ def _outcome_words(
     return {name: _value(text) if text.startswith("{") else text for name, text in texts.items()} or None
 
 
+def cuts_option(*names: str) -> Decorator:
+    def cuts(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> Any:
+        return {name: _values(text) for name, text in named(pairs, "age=25,62").items()} or None
+
+    about = "Where the column's groups start: age=62 parts those under 62 from the rest. Repeatable."
+    return click.option(*names, multiple=True, metavar="COLUMN=V1,V2", callback=cuts, help=about)
+
+
 def read_features(path: Path | None) -> Any:
     return None if path is None else read_file(path, "--features", '{"age": {"locked": true}}')
 
@@ -182,6 +190,7 @@ training_options = _together(
         metavar="COLUMN",
         help="Keep a column from the tree, and print outcome rates per group. Repeatable.",
     ),
+    cuts_option("--audit-cut", "audit_cuts"),
 )
 
 

@@ -1,11 +1,13 @@
 """The commands that move an alias, and say what guards it and where it has been."""
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from whytree.service.cli.datasets import dataset_id
+from whytree.service.cli.options import cuts_option
 from whytree.service.cli.terminal import json_option, moment, report, table, with_client
 
 if TYPE_CHECKING:
@@ -65,6 +67,13 @@ def history(client: "Client", model: str, alias: str, as_json: bool) -> None:
 @click.option("--metric", help="A validation metric, such as accuracy or rmse.")
 @click.option("--at-least", type=float, help="The metric's least value.")
 @click.option("--at-most", type=float, help="Its greatest value, for an error such as rmse.")
+@click.option(
+    "--require",
+    multiple=True,
+    metavar="CONDITION",
+    help="Such as 'bad_rate<=0.05' or 'approval_ratio:age>=0.8'. Repeatable.",
+)
+@cuts_option("--cut", "cuts")
 @click.option("--max-flip-share", type=float, help="The greatest share of outcomes that may change.")
 @click.option("--dataset", help="Where to measure the metric and count flips, by id or name.")
 @click.option("--forbid-flag", "forbid_flags", multiple=True, help="A flag that no statement may have.")
@@ -73,7 +82,8 @@ def history(client: "Client", model: str, alias: str, as_json: bool) -> None:
 @with_client
 def gate(client: "Client", model: str, alias: str, remove: bool, as_json: bool, **asked: Any) -> None:
     """Show what a promotion must meet, or replace it with these limits."""
-    limits = _given(asked)
+    conditions = _conditions(asked.pop("require"), asked.pop("cuts") or {})
+    limits = _given({**asked, "conditions": conditions or None})
     if remove and limits:
         raise click.UsageError("Give either limits or --remove.")
     if remove:
@@ -81,6 +91,25 @@ def gate(client: "Client", model: str, alias: str, remove: bool, as_json: bool, 
     if "dataset" in limits:
         limits["dataset"] = dataset_id(client, limits["dataset"])
     report(client.set_gate(model, alias, **limits) if limits else client.gate(model, alias), as_json, _gate)
+
+
+def _conditions(texts: tuple[str, ...], cuts: dict[str, Any]) -> list[dict[str, Any]]:
+    found: dict[tuple[str, str | None], dict[str, Any]] = {}
+    for text in texts:
+        if not (parts := re.fullmatch(r"\s*(\w+)(?::(.+?))?\s*([<>])=\s*(-?\d*\.?\d+)\s*", text)):
+            message = f"Write {text!r} like 'auc>=0.75', 'bad_rate<=0.05' or 'approval_ratio:age>=0.8'."
+            raise click.BadParameter(message, param_hint="--require")
+        metric, column, sign, bound = parts.groups()
+        condition = found.setdefault(
+            (metric, column), _given({"metric": metric, "column": column, "cuts": cuts.get(column)})
+        )
+        if (side := "at_least" if sign == ">" else "at_most") in condition:
+            raise click.BadParameter(f"{metric} is bounded twice. Keep one.", param_hint="--require")
+        condition[side] = float(bound)
+    if unused := sorted(cuts.keys() - {column for _, column in found}):
+        message = f"No condition is about {unused[0]!r}. Add --require 'approval_ratio:{unused[0]}>=0.8'."
+        raise click.BadParameter(message, param_hint="--cut")
+    return list(found.values())
 
 
 def _given(asked: dict[str, Any]) -> dict[str, Any]:
@@ -103,16 +132,22 @@ def _moves(moves: list["Move"]) -> list[str]:
 
 
 def _gate(gate: "Gate") -> Iterator[str]:
-    if gate["metric"] is None and gate["max_flip_share"] is None and not gate.get("forbid_flags"):
+    first: list[Any] = [gate] if gate["metric"] else []
+    conditions = [*first, *(gate.get("conditions") or ())]
+    if not conditions and gate["max_flip_share"] is None and not gate.get("forbid_flags"):
         yield f"{gate['model']}: {gate['alias']} has no gate"
         return
     yield f"{gate['model']}: a promotion to {gate['alias']} needs"
-    if gate["metric"] is not None:
-        bound = f"at least {gate['at_least']}" if gate["at_most"] is None else f"at most {gate['at_most']}"
-        if gate["dataset"] and gate["max_flip_share"] is None:
-            yield f"  {gate['metric']} of {bound}, on dataset {gate['dataset']}"
+    for each in conditions:
+        sides = [side for side in ("at_least", "at_most") if each.get(side) is not None]
+        bound = " and ".join(f"{side.replace('_', ' ')} {each[side]}" for side in sides)
+        if column := each.get("column"):
+            cut = f" cut at {', '.join(map(str, each['cuts']))}" if each.get("cuts") else ""
+            bound += f" between the groups of {column}{cut}"
+        if gate["dataset"] and (column or gate["max_flip_share"] is None):
+            yield f"  {each['metric']} of {bound}, on dataset {gate['dataset']}"
         else:
-            yield f"  a validation {gate['metric']} of {bound}"
+            yield f"  a validation {each['metric']} of {bound}"
     if gate["max_flip_share"] is not None:
         rows = f"dataset {gate['dataset']}" if gate["dataset"] else "recent decisions"
         yield f"  a share of flips of at most {gate['max_flip_share']}, on {rows}"

@@ -18,6 +18,7 @@ from whytree.core.table.table import Table
 from whytree.core.tree.direction_words import directions_in_words, inferred_ways, used_ways
 from whytree.core.tree.lines import lines_of
 from whytree.core.tree.model import Model
+from whytree.service.cli.groups import group_lines
 from whytree.service.cli.terminal import action_lines, counted, plain, scores
 
 _MOST_LEAVES_SHOWN = 200
@@ -90,6 +91,7 @@ def describe(trained: Trained, request: TrainingRequest) -> str:
         lines += ["", "directions:", *(f"  {plain(each['text'])}" for each in directions)]
     for column, rates in trained.report["audit_rates"].items():
         lines += ["", f"audit of {name_text(column)}, on the training rows:", *map(_group, rates["groups"])]
+    lines += map(plain, group_lines(trained.report["audit_rates"], "the training rows"))
     if any(each.code in ONE_ANSWER for each in trained.warnings):
         lines += ["", "WARNING: this model gives everyone the same answer."]
     return "\n".join(lines)

@@ -10,6 +10,7 @@ import click
 from whytree.service.base.read_options import READ_OPTIONS
 from whytree.service.cli import options
 from whytree.service.cli.datasets import dataset_id
+from whytree.service.cli.groups import group_lines
 from whytree.service.cli.scorecards import band_line, scale_line
 from whytree.service.cli.settings_file import training_settings
 from whytree.service.cli.terminal import (
@@ -195,6 +196,7 @@ def version_lines(version: "Version", card_follows: bool = False) -> Iterator[st
             listed = ", ".join(map(" ".join, figures.items()))
             yield f"{rows.replace('_', ' ')}: {listed}{_doubt(version, rows)}"
     yield from action_lines(version["metrics"])
+    yield from group_lines(version.get("audit_rates") or {}, "the training rows")
 
 
 def _directions(version: "Version") -> Iterator[str]:

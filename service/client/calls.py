@@ -19,6 +19,7 @@ from whytree.service.client.letters import LetterCalls
 from whytree.service.client.outcomes import OutcomeCalls
 from whytree.service.client.results import Ref
 from whytree.service.client.sending import File, Frame, once, opened, streamed, written
+from whytree.service.client.validating import ValidatorCalls
 from whytree.service.client.values import features_of, question_of
 
 _PRODUCTION = "production"
@@ -33,7 +34,7 @@ class _Unset(Enum):
     ANY_VERSION = "any version"
 
 
-class Client(AlertCalls, LetterCalls, OutcomeCalls):
+class Client(ValidatorCalls, AlertCalls, LetterCalls, OutcomeCalls):
     """`url` and `key` default to WHYTREE_URL and WHYTREE_KEY, then to this machine's service and admin key.
 
     `**options` and `**settings` are a route's own, by the names that the HTTP API gives them.
@@ -182,8 +183,8 @@ class Client(AlertCalls, LetterCalls, OutcomeCalls):
             "models", model, "versions", version, "edit", body={"edits": edits, "preview": True}
         )
 
-    def evaluate(self, model: str, version: Ref, dataset: str) -> releases.Evaluation:
-        body = {"dataset": dataset}
+    def evaluate(self, model: str, version: Ref, dataset: str, **settings: Any) -> releases.Evaluation:
+        body = {"dataset": dataset, **settings}
         return self.request("POST", "models", model, "versions", version, "evaluate", body=body)
 
     def card(self, model: str, version: Ref = _PRODUCTION, **options: Any) -> releases.Card:

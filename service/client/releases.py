@@ -55,6 +55,7 @@ class Gate(TypedDict):
     max_flip_share: float | None
     dataset: str | None
     forbid_flags: list[str] | None
+    conditions: list[dict[str, Any]] | None
 
 
 class Statement(TypedDict):
@@ -229,6 +230,7 @@ class Evaluation(TypedDict):
     rows: int
     metrics: Metrics
     held_out: bool | None
+    group_rates: dict[str, Any]
     rules: list[dict[str, Any]]
     warnings: list[Caveat]
 
@@ -242,6 +244,7 @@ class Card(TypedDict):
     settings: dict[str, Any]
     metrics: dict[str, Metrics | None]
     measured: dict[str, dict[str, Any]]
+    notes: dict[str, str | None]
     evaluations: list[dict[str, Any]]
     directions: list[dict[str, Any]]
     readability: dict[str, Any] | None

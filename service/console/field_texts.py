@@ -100,3 +100,16 @@ def as_lines(formulas: Mapping[str, str]) -> str:
         (name if name.isidentifier() else f"`{name}`") + " = " + formula.replace("\n", " ")
         for name, formula in formulas.items()
     )
+
+
+def cuts_in(text: str) -> dict[str, list[Any]]:
+    """From a line for each column, as in `age = 25, 62`. A line without values is left for the checks."""
+    cuts: dict[str, list[Any]] = {}
+    for line in filter(str.strip, text.splitlines()):
+        name, values = line.rsplit("=", 1) if "=" in line else (line, "")
+        cuts.setdefault(name.strip(), []).extend(parse_json(str(each), each) for each in listed(values))
+    return cuts
+
+
+def cut_lines(cuts: Mapping[str, Collection[object]]) -> str:
+    return "\n".join(f"{name} = {as_listed(values)}" for name, values in cuts.items())

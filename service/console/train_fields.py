@@ -10,6 +10,8 @@ from whytree.core.tree.model import Task
 from whytree.service.console.field_texts import (
     as_lines,
     as_listed,
+    cut_lines,
+    cuts_in,
     formulas_in,
     listed,
     number_in,
@@ -25,7 +27,7 @@ from whytree.service.registry.recipe import Recipe
 Fields = Mapping[str, str]
 
 _PLAIN = ("model", "dataset", "target", "algorithm", "task", "weight")
-_INHERITED_ALONE = ("adverse", "threshold", "inference", "derived")
+_INHERITED_ALONE = ("adverse", "threshold", "inference", "derived", "audit_cuts")
 _REASON_KEYS = tuple(f"reasons.{side}.{part}" for side in SIDES for part in ("text", "code"))
 _ENDS = ("min", "max")
 _INHERITED_BY_COLUMN = ("use.", "categorical.", "monotone.", "features.", "outcome_words.")
@@ -41,6 +43,8 @@ def inherited_fields(recipe: Recipe) -> dict[str, str]:
     fields |= outcome_fields(recipe.get("outcome_words"))
     if derived := recipe.get("derived"):
         fields["derived"] = as_lines(derived)
+    if cuts := recipe.get("audit_cuts"):
+        fields["audit_cuts"] = cut_lines(cuts)
     fields |= {f"use.{name}": "ignore" for name in recipe["ignore"]}
     fields |= {f"use.{name}": "audit" for name in recipe["audit"]}
     fields |= {f"categorical.{name}": "yes" for name in recipe["categorical"]}
@@ -118,6 +122,7 @@ def _inheritable(fields: Fields, recipe: Recipe, columns: Collection[str]) -> di
         "derived": formulas_in(fields.get("derived", "")),
         "ignore": [name for name in columns if fields.get(f"use.{name}") == "ignore"],
         "audit": [name for name in columns if fields.get(f"use.{name}") == "audit"],
+        "audit_cuts": cuts_in(fields.get("audit_cuts", "")) or None,
         "categorical": [name for name in columns if fields.get(f"categorical.{name}")],
         "monotone": (
             {name: way for name in columns if (way := fields.get(f"monotone.{name}"))},

@@ -101,25 +101,25 @@ class _Writer:
 
     def _news(self, rows: list[Matched], history: History) -> list[Matched]:
         """Of one decision's rows, those to add. The last one added stands, so they go in by date."""
-        new = []
+        new, stands = [], history[-1][0] if history else None
+        on_date = {moment: outcome for outcome, moment in history if moment}
+        latest = max(on_date, default=None)
         rows.sort(key=lambda each: (each.observed_at is None, each.observed_at or 0))
         for seen, group in groupby(rows, attrgetter("observed_at")):
             first, *others = alike = list(group)
-            known = [outcome for outcome, moment in history if seen is None or moment == seen]
-            latest = max((moment for _, moment in history if moment), default=None)
             if rival := next((each for each in others if each.outcome != first.outcome), None):
                 message = (
                     f"Rows {first.row} and {rival.row} give one decision different outcomes. "
                     "Keep one, or give each the date on which it was seen."
                 )
                 self._refuse(alike, "conflicting", message)
-            elif known[-1:] == [first.outcome]:
+            elif first.outcome == (on_date.get(seen) if seen else stands):
                 continue
             elif seen and latest and seen < latest:
                 message = f"The decision has an outcome that was seen later, on {latest.date()}. That stands."
                 self._refuse(alike, "outdated", message)
             else:
-                history.append((first.outcome, seen))
+                stands = first.outcome
                 new.append(first)
         return new
 

@@ -14,6 +14,7 @@ from whytree.service.base.errors import Problem
 from whytree.service.context import Service
 
 MOST_ROWS = 1_000_000
+_BY_TYPES = ", or make the column a category in `types`"
 _USUAL_NAMES = {
     "outcome_column": "outcome",
     "reference_column": "reference",
@@ -63,7 +64,10 @@ def read_reports(
     types: dict[str, ColumnType] = {outcome: "category" if classes else "number"}
     if observed_at:
         types[observed_at] = "date"
-    values, warnings = values_for_schema(cells, types, options, {outcome: classes})
+    try:
+        values, warnings = values_for_schema(cells, types, options, {outcome: classes})
+    except InputError as error:  # One of the reader's cures is not to be had here.
+        raise InputError(error.message.replace(_BY_TYPES, ""), error.field) from None
     blank = [""] * len(values[outcome])
 
     def texts(name: str | None) -> list[str]:

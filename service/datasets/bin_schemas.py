@@ -20,7 +20,7 @@ class BinsRequestSchema(RequestSchema):
     )
 
 
-class BinSchema(Schema):
+class EvidenceBinSchema(Schema):
     bin = fields.String()
     rows = fields.Integer()
     share = fields.Float()
@@ -37,7 +37,7 @@ class BinnedColumnSchema(Schema):
     name = fields.String()
     type = fields.String()
     information_value = fields.Float()
-    bins = fields.List(fields.Nested(BinSchema))
+    bins = fields.List(fields.Nested(EvidenceBinSchema))
 
 
 class BinsSchema(Schema):

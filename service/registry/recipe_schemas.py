@@ -99,6 +99,7 @@ class TrainingRequestSchema(RequestSchema):
         metadata=about("Columns kept from the tree, for outcome rates per group."),
     )
     audit_cuts = fields.Dict(
+        values=fields.List(fields.Raw()),
         allow_none=True,
         metadata=about('By `audit` column, the values at which a group starts: `{"age": [62]}`.'),
     )

@@ -60,7 +60,7 @@ class AliasStateSchema(Schema):
     move = fields.Nested(AliasMoveSchema)
 
 
-class ConditionSchema(RequestSchema):
+class GateConditionSchema(RequestSchema):
     metric = fields.String(required=True, validate=validate.OneOf([*SCORES, *ERRORS, RATIO]))
     at_least = fields.Float(allow_none=True, validate=validate.Range(max=1))
     at_most = fields.Float(allow_none=True, validate=validate.Range(min=0))
@@ -88,7 +88,7 @@ class GateRequestSchema(RequestSchema):
         allow_none=True, validate=one_line, metadata=about("Where flips and `metric` are measured.")
     )
     conditions = fields.List(
-        fields.Nested(ConditionSchema),
+        fields.Nested(GateConditionSchema),
         allow_none=True,
         validate=validate.Length(max=MOST_CONDITIONS),
         metadata=about("Bounds that must all be met, beside that of `metric`."),

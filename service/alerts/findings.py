@@ -9,6 +9,7 @@ from whytree.service.alerts.monitors import Plan
 from whytree.service.alerts.record import Trouble
 from whytree.service.context import Service
 from whytree.service.monitoring.drift import drift_report
+from whytree.service.monitoring.performance import shown
 from whytree.service.registry.lookup import VersionRef
 
 
@@ -56,7 +57,19 @@ def _performance(report: dict[str, Any], days: int) -> Finding:
     if performance["status"] != "degraded":
         return Finding(performance["status"])
     message = f"{_subject(report, days)} turned out worse than it predicted, by more than chance explains."
-    return Finding("degraded", Trouble(message, {"since": report["since"].isoformat()}))
+    spans = (performance["overall"], *performance["recent"])
+    span, measure = next(each for each in spans if each["failed"]), performance["measure"]
+    message += (
+        f" Among {span['count']:,} with a true outcome{' since ' + span['since'] if 'since' in span else ''}, "
+        f"the {measure.replace('_', ' ')} is {shown(measure, span['observed'])}, "
+        f"and {shown(measure, span['predicted'])} was predicted."
+    )
+    for name in ("auc", "rmse"):
+        if name in span["failed"]:
+            message += f" Their {name.upper()} is worse than expected."
+    figures = {name: span[name] for name in ("count", "observed", "predicted", "failed")}
+    details = {"since": report["since"].isoformat(), "measure": measure, **figures}
+    return Finding("degraded", Trouble(message, details))
 
 
 def _subject(report: dict[str, Any], days: int) -> str:

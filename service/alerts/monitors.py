@@ -13,12 +13,11 @@ from whytree.service.access.tables import api_keys
 from whytree.service.alerts.record import clear, firing
 from whytree.service.alerts.tables import monitors
 from whytree.service.base.errors import Problem, not_found
-from whytree.service.base.names import LATEST
+from whytree.service.base.names import LATEST, PRODUCTION
 from whytree.service.registry.lookup import VersionRef, aliases_of, find_model, resolve
 from whytree.service.storage.db import Database, Row, now, upsert
 
 CHECKS = ("drift", "performance")
-_PRODUCTION = "production"
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Plan:
 
 
 def watched_version(connection: sa.Connection, model: Row, plan: Plan) -> VersionRef:
-    usual = _PRODUCTION if _PRODUCTION in aliases_of(connection, model.id) else LATEST
+    usual = PRODUCTION if PRODUCTION in aliases_of(connection, model.id) else LATEST
     return resolve(connection, model.name, plan.version or usual)
 
 

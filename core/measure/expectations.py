@@ -28,7 +28,7 @@ class Expected(NamedTuple):
     error: Array  # by group: the variance of that error
     doubt: Array  # by case: how far off `mean` may be, where its correction is only a rule of thumb
     rows: Array  # by group: how many rows it was estimated from
-    basis: str  # `validation`, `training` or `none`
+    basis: str  # `validation`, `out_of_bag`, `training` or `none`
 
     def of(self, cases: Array) -> "Expected":
         return self._replace(
@@ -66,8 +66,10 @@ def expected_wrong(model: Model, metrics: Scores, chosen: Array, risk: Array) ->
     wrong = np.where(rows > 0, 1 - table.diagonal() / np.maximum(rows, 1), 0.5)
     fitted = np.array((metrics.get("training") or {}).get("confusion") or confusion, np.float64)
     optimism = wrong - (1 - fitted.diagonal() / np.maximum(fitted.sum(axis=0), 1))
-    chance = risk + np.where(rows > 0, optimism, 0.0)[chosen]
-    return _of_chances(model, metrics, chance, chosen, (rows, wrong), basis)
+    added = np.where(rows > 0, optimism, 0.0)[chosen]
+    expected = _of_chances(model, metrics, risk + added, chosen, (rows, wrong), basis)
+    # That is the optimism of a whole class, and its surest cases have more than their share.
+    return expected._replace(doubt=expected.doubt + added / 2)
 
 
 def expected_number(model: Model, metrics: Scores, predicted: Array, observed: Array) -> Expected:
@@ -112,7 +114,7 @@ def _of_chances(
 
 
 def _best(metrics: Scores, key: str) -> tuple[str, Any]:
-    for basis in ("validation", "training"):
+    for basis in ("validation", "out_of_bag", "training"):
         if found := (metrics.get(basis) or {}).get(key):
             return basis, found
     return "none", None

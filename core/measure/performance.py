@@ -92,7 +92,9 @@ def _ranks_worse(
     rank = (np.cumsum(rows) - rows / 2)[level]
     lower = np.average(rank, weights=expected.mean) - rank
     more = max(1.0, is_bad.sum() / expected.mean.sum())
-    spread = math.sqrt(expected.variance_of_sum(lower) * more)
+    # Validation corrects whole bands, and the order within each is as flattering as ever.
+    unsure = dot(lower, expected.mean - risk) / 2
+    spread = math.sqrt(expected.variance_of_sum(lower) * more + unsure**2)
     return bool(dot(lower, is_bad - expected.mean) > _beyond(chance) * spread)
 
 
@@ -103,7 +105,7 @@ def _of_numbers(observed: Array, predicted: Array, expected: Expected, chance: f
     unforeseen = max(0.0, scatter * rows - float(expected.variance.sum()))
     reach = _beyond(chance / 4) * math.sqrt(expected.variance_of_sum() + unforeseen) / rows
     failed = ["mean"] if abs(mean - due) > reach + 1e-9 * abs(due) else []
-    error, usual = float(squared.mean()), float(expected.variance.mean())
+    error, usual = float(squared.mean()), float((expected.variance + (expected.mean - predicted) ** 2).mean())
     # The logarithm of a mean square varies by its tails, which are taken to be a normal one's at least.
     tails = max(2.0, float((squared / error).var())) if error else 2.0
     shares = np.bincount(expected.group, expected.variance, len(expected.rows)) / (usual * rows or 1.0)

@@ -1,6 +1,5 @@
-"""How a version's recent decisions differ from its training rows."""
+"""How a version's decisions differ from its training rows, and how they turned out."""
 
-from datetime import timedelta
 from typing import Any
 
 from flask import render_template, request
@@ -12,9 +11,9 @@ from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages
 from whytree.service.monitoring.accuracy import LEAST_OUTCOMES
 from whytree.service.monitoring.drift import drift_report
+from whytree.service.monitoring.performance import LEAST_FOR_STABLE
 from whytree.service.monitoring.schemas import DriftOptions
 from whytree.service.registry.catalog import show_version
-from whytree.service.storage.db import now
 from whytree.service.web.current import current_service
 
 _MOST_DRAWN = 12
@@ -46,8 +45,13 @@ def drift(model: str, ref: str) -> ResponseReturnValue:
         report=report,
         features=features,
         drawn=drawn,
-        windows={days: (now().date() - timedelta(days - 1)).isoformat() for days in _WINDOWS},
-        least={"decisions": LEAST_ROWS, "outcomes": LEAST_OUTCOMES, "psi": DRIFT_PSI},
+        windows=_WINDOWS,
+        least={
+            "decisions": LEAST_ROWS,
+            "outcomes": LEAST_OUTCOMES,
+            "psi": DRIFT_PSI,
+            "performance": LEAST_FOR_STABLE,
+        },
     )
     return page, form.status
 

@@ -53,7 +53,7 @@ def cases_of(model: Model, packer: Packer, rows: Iterable[Row]) -> list[Case]:
 def performance_of(
     model: Model, metrics: Mapping[str, Any], cases: Sequence[Case], newest: Sequence[Case] = ()
 ) -> dict[str, Any]:
-    """`cases` are all that have outcomes, oldest first. If they are a sample, `newest` has the last in full."""
+    """`cases` are all that have outcomes, oldest first. If a sample, `newest` has the last in full."""
     report: dict[str, Any] = {"measure": measure_of(model), "count": len(cases), "sampled": bool(newest)}
     if not cases:
         nothing: dict[str, Any] = {"overall": None, "recent": [], "bands": [], "rules": [], "months": []}
@@ -117,7 +117,7 @@ def _bands(model: Model, cases: Sequence[Case], measured: Performance) -> dict[s
     named: dict[str, Array] = {}
     for group in _grouped(np.searchsorted(edges, predicted).tolist()).values():
         ends = (shown(measured.measure, end) for end in (predicted[group].min(), predicted[group].max()))
-        name = " – ".join(dict.fromkeys(ends))  # noqa: RUF001 (a range)
+        name = " – ".join(dict.fromkeys(ends))
         named[name] = np.append(named.get(name, group[:0]), group)
     return named
 
@@ -140,8 +140,8 @@ def _verdict(measure: str, overall: dict[str, Any], recent: list[dict[str, Any]]
     )
     since = f" since {told['since']}" if "since" in told else ""
     message = (
-        f"Among {told['count']:,} decisions{since} with a true outcome, the {_MEASURES[measure]} is {observed}. "
-        f"The version predicted {predicted} for them"
+        f"Among {told['count']:,} decisions{since} with a true outcome, "
+        f"the {_MEASURES[measure]} is {observed}. The version predicted {predicted} for them"
     )
     message += "." if expected == predicted else f", or {expected} once its known error is allowed for."
     if not failing:

@@ -129,7 +129,9 @@ class PerformanceSchema(Schema):
     status = fields.String(metadata=about("`stable`, `degraded` or `too_few`."))
     message = fields.String()
     measure = fields.String(metadata=about("`bad_rate`, `error_rate` or `mean`."))
-    basis = fields.String(allow_none=True, metadata=about("`validation`, `training` or `none`."))
+    basis = fields.String(
+        allow_none=True, metadata=about("`validation`, `out_of_bag`, `training` or `none`.")
+    )
     count = fields.Integer()
     sampled = fields.Boolean()
     overall = fields.Nested(PerformanceFiguresSchema, allow_none=True)

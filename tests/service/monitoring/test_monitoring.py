@@ -6,9 +6,12 @@ from collections import Counter
 from datetime import UTC, date, datetime
 
 import pytest
+from click.testing import CliRunner
 
-from tests.service.servers import REFUSED, ok, problem
+from tests.service.console.visitors import Visitor
+from tests.service.servers import KEY, REFUSED, ok, problem
 from tests.support.table_files import records_as_csv
+from whytree.service.cli import main
 from whytree.service.decisions.sampling import Window
 from whytree.service.monitoring.accuracy import Observed, accuracy_over_time
 from whytree.service.monitoring.schemas import DriftSchema, EvaluationSchema
@@ -126,6 +129,58 @@ def test_a_long_window_is_sampled_from_end_to_end(server, loans):
     db.engine.dispose()
     assert window.is_estimated and window.size == pytest.approx(2000, rel=0.1)
     assert sample == pytest.approx({"approve": 200, "reject": 200}, rel=0.2)
+
+
+def test_outcomes_that_belie_the_predictions_are_told_everywhere(server, credit):
+    rows = credit[1]
+    bands = [
+        {"name": "<low>", "from": 0, "action": "accept"},
+        {"name": "high", "from": 0.3, "action": "refuse"},
+    ]
+    dataset = server.upload(records_as_csv(rows[:1000]))
+    model = server.train(dataset, "Status", adverse="bad", bands=bands, params={"max_depth": 3})["model"]
+    answers = send(server, model, rows[1000:1100]) + send(server, model, rows[1100:1200], explain="none")
+    command, env = (
+        ["models", "drift", model, "--fail-on-drift"],
+        {"WHYTREE_URL": server.url, "WHYTREE_KEY": KEY},
+    )
+    assert CliRunner().invoke(main, command, env=env).exit_code == 0
+    accepted = [each for each in answers if each["action"] == "accept"][-60:]
+    for answer in accepted:
+        ok(server.api.post(f"/decisions/{answer['decision_id']}/outcome", json={"outcome": "bad"}), 201)
+    report = drift(server, model, days=7)
+    found = report["performance"]
+    assert (report["status"], found["status"], found["count"]) == ("stable", "degraded", 60)
+    assert report["message"].endswith("The window is the last 7 days.") and "degraded" in report["message"]
+    assert found["overall"]["predicted"] == pytest.approx(
+        sum(each["probabilities"]["bad"] for each in accepted) / 60
+    )
+    assert [each["band"] for each in found["bands"]] == ["<low>"]
+    assert sum(each["count"] for each in found["rules"]) == 60
+    assert sum(each["examined"] for each in report["series"]["periods"]) == 200
+    assert "only one" in problem(
+        server.api.get(f"/models/{model}/versions/1/drift?days=1&since=2020-01-01"), 422
+    )
+    failed = CliRunner().invoke(main, command, env=env)
+    assert (
+        failed.exit_code == 3 and "Performance: degraded" in failed.output and "band <low>" in failed.output
+    )
+    path = f"/console/models/{model}/versions/1/drift"
+    page = Visitor(server).sign_in().page(path)
+    assert "Outcomes are worse" in page and "Window: all time" in page and "95% intervals" in page
+    assert "&lt;low&gt;" in page and "<low>" not in page and "Recent" not in page
+    assert "最近 30 天</strong>" in Visitor(server, "zh").sign_in().page(path, days=30)
+
+    [(version,)] = server.sql(
+        "SELECT versions.id FROM versions JOIN models ON models.id = model_id WHERE name = ?", model
+    )
+    db = Database(server.settings.database)
+    window = Window(db, version, None, now(), most_listed=20)
+    (every, is_part), (some, is_sampled) = window.with_outcomes(100), window.with_outcomes(20)
+    newest = window.newest_with_outcomes(10)
+    db.engine.dispose()
+    assert (len(every), is_part, is_sampled) == (60, False, True) and 16 <= len(some) <= 30
+    assert Counter(newest) == Counter(every[-10:])
 
 
 def test_accuracy_is_given_for_each_period_that_has_enough():

@@ -196,7 +196,8 @@ def version_lines(version: "Version", card_follows: bool = False) -> Iterator[st
             listed = ", ".join(map(" ".join, figures.items()))
             yield f"{rows.replace('_', ' ')}: {listed}{_doubt(version, rows)}"
     yield from action_lines(version["metrics"])
-    yield from group_lines(version.get("audit_rates") or {}, "the training rows")
+    audited: Any = version.get("audit_rates") or {}
+    yield from group_lines(audited, "the training rows")
 
 
 def _directions(version: "Version") -> Iterator[str]:

@@ -121,6 +121,7 @@ class CardSchema(Schema):
     judgement = fields.Dict(metadata=about("Its `ranges`, `derived`, `policy` and `bands`, if it has any."))
     metrics = fields.Dict()
     measured = fields.Dict(metadata=about("For each part of `metrics`: on which rows, and by whom."))
+    notes = fields.Dict(metadata=about("The model's purpose, owner and limits."))
     evaluations = fields.List(fields.Dict(), metadata=about("Its scores on later datasets, newest first."))
     directions = fields.List(fields.Dict(), metadata=about("Which way each tested feature counts, in words."))
     readability = fields.Dict(allow_none=True, metadata=about("For `auto`: what one small tree cost."))

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,8 @@ def main(count: int) -> None:
     ]
     file = "".join(["reference,outcome,observed_at\n", *lines]).encode()
     with tempfile.TemporaryDirectory() as folder, running_service(Path(folder)) as client:
+        dataset = client.upload(files("whytree.service.demo").joinpath("loan.csv").read_bytes())
+        client.train("loan", dataset["id"], "decision", algorithm="cart", adverse="reject", validation=None)
         client.predict("loan", rows[0]["features"])
 
         def record() -> None:

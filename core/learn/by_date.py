@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 
 from whytree.core.problems import Caveat, InputError, listing, unknown
-from whytree.core.table.dates import format_date, parse_date
+from whytree.core.table.dates import days_of, format_date, parse_date
 from whytree.core.table.table import Array, Column, ColumnSummary
 
 # The day of each decision, in a table made from the record. No request carries it, so it is no feature.
@@ -22,7 +23,7 @@ class ByDate:
 
     def is_later(self, dates: Column) -> Array:
         """A row with no date is not."""
-        return np.asarray(dates.values.astype(np.float64) >= parse_date(self.start))
+        return np.asarray(dates.values.astype(np.float64) >= days_of(date.fromisoformat(self.start)))
 
     def to_json(self) -> dict[str, str]:
         return {"method": "date", "column": self.column, "from": self.start}

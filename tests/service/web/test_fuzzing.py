@@ -95,6 +95,8 @@ class Stock:
             "/invocations": {"inputs": REFUSED},
             "/reviews": {"outcome": "approve"},
             "/outcome": {"outcome": "approve"},
+            "/outcomes": f"decision_id,outcome\n{decision},approve\n".encode(),
+            "{model}/datasets": {"name": "from the record"},
             "/retention": {"days": 900},
             "/erasures": {"reference": "nobody"},
             "/holds": {"decision_id": decision},

@@ -1,11 +1,10 @@
-"""How long a drift report takes on a year of a million decisions, against an earlier commit's in the same run.
+"""How long a drift report takes on a million decisions, against an earlier commit's in the same run.
 
 The decisions are copies of a thousand real ones, of 20 features. Both reports are made in this process,
 from the same SQLite file, and neither keeps anything between rounds.
 """
 
 import argparse
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -28,7 +27,7 @@ from whytree.service.server.startup import prepare_to_serve
 from whytree.service.settings import Settings
 from whytree.service.storage.db import EPOCH, Timestamp, now
 
-_REAL, _ROUNDS, _TARGET = 1000, 3, 0.1
+_REAL, _ROUNDS, _TARGET = 1000, 2, 0.1
 _EARLIER = (
     "core/measure/stability",
     "service/decisions/sampling",
@@ -89,16 +88,14 @@ def main() -> None:
             assert report(service, version, EPOCH, now(), None)["status"] != "too_few"
             return time.process_time() - start
 
-        print(
-            f"{asked.decisions:,} decisions, median CPU time of {_ROUNDS}. The target is a ratio of {_TARGET}.\n"
-        )
+        print(f"{asked.decisions:,} decisions, least CPU time of {_ROUNDS}. The target ratio is {_TARGET}.\n")
         print(f"| Outcomes | {asked.against} | Now | Ratio |\n| --- | --- | --- | --- |")
         for name, remainders in (("none", ()), ("a tenth", (0,)), ("half", (1, 2, 3, 4))):
             with service.db.write() as connection:
                 for remainder in remainders:
                     connection.execute(_OUTCOMES, {"remainder": remainder})
             rounds = [[seconds(each) for each in reports] for _ in range(_ROUNDS)]
-            before, after = map(statistics.median, zip(*rounds, strict=True))
+            before, after = map(min, zip(*rounds, strict=True))
             print(f"| {name} | {before:.2f} s | {after:.2f} s | {after / before:.2f} |", flush=True)
 
 

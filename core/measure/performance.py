@@ -94,7 +94,8 @@ def _ranks_worse(
     more = max(1.0, is_bad.sum() / expected.mean.sum())
     # Validation corrects whole bands, and the order within each is as flattering as ever.
     unsure = dot(lower, expected.mean - risk) / 2
-    spread = math.sqrt(expected.variance_of_sum(lower) * more + unsure**2)
+    of_leaves = dot(lower**2, expected.variance) * len(risk) / expected.rows.sum()
+    spread = math.sqrt(expected.variance_of_sum(lower) * more + of_leaves + unsure**2)
     return bool(dot(lower, is_bad - expected.mean) > _beyond(chance) * spread)
 
 

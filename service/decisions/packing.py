@@ -7,7 +7,7 @@ can be read by any Zstandard decoder, whatever a later release would have put in
 import random
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -49,12 +49,28 @@ class Packer:
         with self._lock:
             return self._compressor.compress(plain)
 
+    def pack_many(self, rows: Sequence[tuple[dict[str, Any], bytes]]) -> list[bytes]:
+        """As `pack`, for pairs of features and answer. Other threads run all the while it compresses."""
+        if not rows:
+            return []
+        plain: Any = [_plain(*each) for each in rows]
+        with self._lock:
+            frames = self._compressor.multi_compress_to_buffer(plain)
+        return [frames[at].tobytes() for at in range(len(plain))]
+
     def unpack(self, packed: bytes) -> tuple[dict[str, Any], bytes]:
         """The features, and the very bytes of the answer."""
         with self._lock:
             plain = self._decompressor.decompress(packed)
         answer, _, features = plain.removeprefix(b'{"answer":').partition(b',\n"features":')
         return orjson.loads(features[:-1]), answer
+
+    def answer(self, packed: bytes) -> dict[str, Any]:
+        """Parsed, for a reader that has no use for the features."""
+        with self._lock:
+            plain = self._decompressor.decompress(packed)
+        answer: dict[str, Any] = orjson.loads(plain[len(b'{"answer":') : plain.index(b"\n") - 1])
+        return answer
 
 
 def _plain(features: dict[str, Any], answer: bytes) -> bytes:

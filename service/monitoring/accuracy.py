@@ -19,8 +19,9 @@ class Observed(NamedTuple):
 def accuracy_over_time(observed: Sequence[Observed], period: str | None) -> dict[str, Any]:
     period = period or fitting_period([each.day for each in observed])
     by_start = defaultdict(list)
+    start_on = {day: start_of(period, day) for day in {each.day for each in observed}}
     for each in observed:
-        by_start[start_of(period, each.day)].append(each)
+        by_start[start_on[each.day]].append(each)
     periods = [{"start": start.isoformat(), **_scores(by_start[start])} for start in sorted(by_start)]
     return {**_scores(observed), "period": period, "periods": periods}
 

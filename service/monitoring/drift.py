@@ -21,8 +21,8 @@ from whytree.service.registry.facts import recipe_and_facts
 from whytree.service.registry.lookup import VersionRef, resolve_now
 from whytree.service.storage.db import EPOCH, now
 
-# At this size, sampling adds under 0.01 to an index whose bar is 0.1.
-_MOST_DECISIONS = 4000
+# At this size, sampling adds about 0.003 to an index of ten bins, whose bar is 0.1.
+_MOST_DECISIONS = 3000
 _MOST_OUTCOMES = 5000
 # A wide model's sample is smaller.
 _MOST_CELLS = 2_000_000

@@ -6,7 +6,6 @@ from datetime import UTC, date
 from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 
 from whytree.core.measure.performance import FALSE_ALARMS, Performance, measure_of
 from whytree.core.table.table import Array
@@ -39,10 +38,9 @@ def cases_of(model: Model, packer: Packer, rows: Iterable[Row]) -> list[Case]:
     binder, router, classes, cases = Binder(model), Router(model.trees[0]), model.classes, []
     has_rules, has_bands = model.is_one_tree, bool(model.judgement.bands)
     for created_at, _, packed, truth in rows:
-        features, stored = packer.unpack(packed)
-        answer, rule = orjson.loads(stored), None
+        answer, rule = packer.answer(packed), None
         if has_rules and (rule := (answer.get("explanation") or {}).get("rule_id")) is None:
-            leaf = router.leaf(binder.bind(features).values)
+            leaf = router.leaf(binder.bind(packer.unpack(packed)[0]).values)
             rule = None if leaf == BLEND else leaf
         prediction, band = answer["prediction"], answer.get("band") if has_bands else None
         values = [answer["probabilities"][name] for name in classes] or [prediction]

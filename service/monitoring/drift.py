@@ -144,7 +144,7 @@ def _series(sample: Sample, days: list[date], period: str | None) -> dict[str, A
     )
     periods = []
     for at, (start, count) in enumerate(zip(starts.tolist(), counts.tolist(), strict=True)):
-        found = {"status": "too_few", "drifted": [], "psi": None, "features": {}}
+        found: dict[str, Any] = {"status": "too_few", "drifted": [], "psi": None, "features": {}}
         if count >= LEAST_ROWS:
             drift = sample.drift(place == at, len(starts))
             found = {

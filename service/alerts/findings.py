@@ -59,8 +59,9 @@ def _performance(report: dict[str, Any], days: int) -> Finding:
     message = f"{_subject(report, days)} turned out worse than it predicted, by more than chance explains."
     spans = (performance["overall"], *performance["recent"])
     span, measure = next(each for each in spans if each["failed"]), performance["measure"]
+    lately = f" since {span['since']}" if "since" in span else ""
     message += (
-        f" Among {span['count']:,} with a true outcome{' since ' + span['since'] if 'since' in span else ''}, "
+        f" Among {span['count']:,} with a true outcome{lately}, "
         f"the {measure.replace('_', ' ')} is {shown(measure, span['observed'])}, "
         f"and {shown(measure, span['predicted'])} was predicted."
     )

@@ -11,7 +11,7 @@ SECRET = "whsec_" + base64.b64encode(b"a secret that is only for tests!").decode
 
 
 class Inbox:
-    """`answers` are used up in turn: a status, or "trickle" for an answer that never ends. Then it says 204."""
+    """`answers` are used up in turn: a status, or "trickle" for an answer that never ends. Then 204."""
 
     def __init__(self):
         self.answers, self.posts, self.taken = [], [], []

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from tests.service.console.visitors import Visitor, new_key
 from tests.service.servers import KEY, Process, eventually, ok, problem
 from whytree.service.alerts import checking
+from whytree.service.alerts.schedule import WORKFLOW
 from whytree.service.cli import main
 from whytree.service.events.delivery import deliver_due
 from whytree.service.events.receiver import Receiver
@@ -120,13 +121,21 @@ def test_a_monitor_is_set_by_every_door_and_bad_ones_are_refused(server, model):
     assert "unmonitored" in run("alerts")
 
 
-def test_two_real_workers_check_once_and_post_once(server, inbox, model):
+def test_two_real_workers_check_once_and_post_once_and_forget_old_rounds(server, service, inbox, model):
     send(server, model, SHIFTED)
     settings = {"monitor_round_seconds": 1, **inbox.settings}
     with Process(server.home, "worker", **settings) as one, Process(server.home, "worker", **settings) as two:
         eventually(lambda: server.count("workers") == 2)
         ok(server.api.put(f"/models/{model}/monitor", json={"checks": ["drift"]}))
         eventually(lambda: states(server) and not server.count("events"))
+        rounds = "workflow_status" if service.db.is_sqlite else "dbos.workflow_status"
+        eventually(
+            lambda: server.sql(f"SELECT 1 FROM {rounds} WHERE status = 'SUCCESS' AND name = ?", WORKFLOW)
+        )
+        server.sql(f"UPDATE {rounds} SET created_at = 1 WHERE status = 'SUCCESS'")
+        eventually(
+            lambda: not server.sql(f"SELECT 1 FROM {rounds} WHERE created_at = 1 AND name = ?", WORKFLOW)
+        )
         assert "error" not in one.output + two.output
     assert sorted(inbox.types()) == ["alert.fired", "alias.promoted", "training.succeeded"]
     assert states(server) == [("drift", None)]

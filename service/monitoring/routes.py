@@ -1,7 +1,7 @@
 from typing import Any
 
 from whytree.service.access.guard import current_caller
-from whytree.service.monitoring import schemas
+from whytree.service.monitoring import evaluation_schemas, schemas
 from whytree.service.monitoring.drift import drift_report
 from whytree.service.monitoring.evaluating import evaluate_version
 from whytree.service.web.blueprint import Blueprint
@@ -19,8 +19,8 @@ def drift(options: dict[str, Any], model: str, ref: str) -> object:
 
 
 @routes.serves("POST", "/models/<model>/versions/<ref>/evaluate", needs=["read"])
-@routes.arguments(schemas.EvaluationRequestSchema)
-@routes.response(200, schemas.EvaluationSchema)
+@routes.arguments(evaluation_schemas.EvaluationRequestSchema)
+@routes.response(200, evaluation_schemas.EvaluationSchema)
 def evaluate(body: dict[str, Any], model: str, ref: str) -> object:
     """Score a version, and each of its rules, on a dataset. Its card keeps the scores."""
     return evaluate_version(current_service(), current_caller(), model, ref, **body)

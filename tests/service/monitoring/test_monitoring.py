@@ -14,7 +14,8 @@ from tests.support.table_files import records_as_csv
 from whytree.service.cli import main
 from whytree.service.decisions.sampling import Window
 from whytree.service.monitoring.accuracy import Observed, accuracy_over_time
-from whytree.service.monitoring.schemas import DriftSchema, EvaluationSchema
+from whytree.service.monitoring.evaluation_schemas import EvaluationSchema
+from whytree.service.monitoring.schemas import DriftSchema
 from whytree.service.storage.db import Database, now
 
 pytestmark = pytest.mark.database

@@ -23,6 +23,7 @@ from whytree.service.protocols.routes import routes as protocol_routes
 from whytree.service.registry.routes import routes as registry_routes
 from whytree.service.registry.version_routes import routes as version_routes
 from whytree.service.releasing.routes import routes as releasing_routes
+from whytree.service.scoring.routes import routes as scoring_routes
 from whytree.service.settings import Settings
 from whytree.service.training.routes import routes as training_routes
 from whytree.service.web.blueprint import refuse_undeclared_options
@@ -51,6 +52,7 @@ def create_app(settings: Settings) -> Flask:
         version_routes,
         comparing_routes,
         prediction_routes,
+        scoring_routes,
         decision_routes,
         outcome_routes,
         notice_routes,

@@ -25,7 +25,7 @@ def write_parquet(table: Table, file: File) -> None:
 def read_parquet(file: File) -> Table:
     """The table that `write_parquet` wrote."""
     with pq.ParquetFile(file) as parquet:
-        return _from_arrow(parquet.read(use_threads=False))
+        return from_arrow(parquet.read(use_threads=False))
 
 
 def read_parquet_column(file: File, name: str) -> Column:
@@ -43,7 +43,7 @@ def read_parquet_rows(file: File, start: int, stop: int) -> list[dict[str, Cell]
             first, last = max(start, group_start), min(stop, group_stop)
             if first < last:
                 stored = parquet.read_row_group(group, use_threads=False)
-                part = _from_arrow(stored.slice(first - group_start, last - first))
+                part = from_arrow(stored.slice(first - group_start, last - first))
                 by_row = zip(*(column.cells() for column in part.columns), strict=True)
                 rows += [dict(zip(part.names, cells, strict=True)) for cells in by_row]
             group_start = group_stop
@@ -57,7 +57,7 @@ def _to_arrow(column: Column) -> pa.Array:
     return values.cast(pa.int32()).cast(pa.date32()) if column.type == "date" else values
 
 
-def _from_arrow(stored: pa.Table) -> Table:
+def from_arrow(stored: pa.Table) -> Table:
     return Table(map(_column, stored.column_names, stored.columns))
 
 

@@ -42,7 +42,7 @@ class Binder:
         self._inputs = model.inputs
         self._needed = frozenset(model.inputs)
         self._required = model.required
-        self._usual_ranges = [_usual_range(feature) for feature in self._features]
+        self._usual_ranges = [usual_range(feature) for feature in self._features]
         self._valid_ranges = model.valid_ranges
         self._formulas = [
             (index, of_row(model.terms[index], model.schema)) for index in model.terms if index in model.used
@@ -166,7 +166,7 @@ def outside_range(feature: Feature, value: float, low: float, high: float) -> In
     )
 
 
-def _usual_range(feature: Feature) -> tuple[float, float]:
+def usual_range(feature: Feature) -> tuple[float, float]:
     if feature.low is None or feature.high is None or feature.low == feature.high:
         return -math.inf, math.inf
     margin = (feature.high - feature.low) * _FAR
@@ -177,7 +177,7 @@ def _plain_range(feature: Feature) -> tuple[float, float]:
     """The numbers that are taken as they come: none, unless the feature is a number that training saw."""
     if feature.type != "number" or feature.low is None:
         return math.inf, -math.inf
-    low, high = _usual_range(feature)
+    low, high = usual_range(feature)
     middle = feature.low / 2 + (feature.high or 0.0) / 2
     for code in feature.special_numbers:
         if code <= middle:

@@ -14,7 +14,7 @@ from whytree.service.storage.paging import page
 ACTIONS = (
     "key.create", "key.revoke", "key.install",
     "dataset.upload", "dataset.delete",
-    "training.submit", "training.cancel",
+    "scoring.submit", "scoring.cancel", "scoring.delete", "training.submit", "training.cancel",
     "version.create", "version.archive", "version.unarchive", "version.delete",
     "alias.promote", "alias.rollback", "alias.delete",
     "gate.set", "gate.delete", "challenger.set", "challenger.delete",

@@ -8,7 +8,7 @@ import orjson
 
 from whytree.core.table.numbers import parse_number
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def cell_text(value: object) -> str:
@@ -29,7 +29,7 @@ def inert(row: Iterable[str], decimal: str = ".") -> list[str]:
     """With an apostrophe before each cell that a spreadsheet would run as a formula."""
     return [
         f"'{cell}"
-        if cell.startswith(_FORMULA_STARTS)
+        if cell.startswith(FORMULA_STARTS)
         and len(cell) > 1
         and parse_number(cell.replace(decimal, ".")) is None
         else cell

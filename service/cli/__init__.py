@@ -10,6 +10,7 @@ from whytree.service.cli.keys import keys
 from whytree.service.cli.letters import letters
 from whytree.service.cli.models import models
 from whytree.service.cli.offline import export, predict, train
+from whytree.service.cli.scorings import scorings
 from whytree.service.cli.serving import serve, worker
 from whytree.service.cli.upkeep import backup, db, restore
 from whytree.service.processes.garbage_collection import collect_less_often
@@ -25,7 +26,21 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[serve, worker, train, predict, export, datasets, models, letters, keys, db, backup, restore],
+    commands=[
+        serve,
+        worker,
+        train,
+        predict,
+        export,
+        datasets,
+        models,
+        scorings,
+        letters,
+        keys,
+        db,
+        backup,
+        restore,
+    ],
 )
 @click.version_option(package_name="whytree")
 def main() -> None:

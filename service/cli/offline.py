@@ -119,18 +119,27 @@ def predict(model_file: Path, file: Path, explain: bool, lang: str, **options: A
     """
     from whytree.core.explain.wording import wording_for
     from whytree.core.tree import document
-    from whytree.service.cli.scoring import write_scores
+    from whytree.service.cli.scoring import large_format, stream_scores, write_scores
     from whytree.service.predictions.file_rows import Wanted, read_rows
 
     wording_for(lang)  # An unknown language is refused once, not in every row.
     model = document.loads(model_file.read_bytes())
-    rows = read_rows(file, Wanted.by(model), take_read_options(options), _NO_LIMITS)
-    _tell(file, rows.warnings)
-    with click.open_file("-", "w", encoding="utf-8") as output:
-        errors = write_scores(model, rows, output, explain=explain, lang=lang)
-    if errors:
-        row, message = errors[0]
-        raise click.ClickException(f"{len(errors):,} of the rows got no answer. Data row {row}: {message}")
+    wanted, reading = Wanted.by(model), take_read_options(options)
+    if format := large_format(file, reading):
+        from whytree.service.scoring.large_files import LargeFile
+
+        large = LargeFile(file, wanted, reading, _NO_LIMITS)
+        with click.open_file("-", "wb") as output:
+            refused, first = stream_scores(model, large.pieces(format), output, explain=explain, lang=lang)
+        _tell(file, large.warnings)
+    else:
+        rows = read_rows(file, wanted, reading, _NO_LIMITS)
+        _tell(file, rows.warnings)
+        with click.open_file("-", "w", encoding="utf-8") as output:
+            errors = write_scores(model, rows, output, explain=explain, lang=lang)
+        refused, first = len(errors), errors[0] if errors else None
+    if first:
+        raise click.ClickException(f"{refused:,} of the rows got no answer. Data row {first[0]}: {first[1]}")
 
 
 @click.command()

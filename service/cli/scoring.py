@@ -1,12 +1,23 @@
 """A file's rows, each answered just as a request would be."""
 
-from typing import IO
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
 
 from whytree.core.explain.explainer import Explainer
 from whytree.core.problems import InputError
+from whytree.core.table.options import ReadOptions
 from whytree.core.tree.model import Model
 from whytree.service.predictions.file_rows import FileRows
 from whytree.service.predictions.scored_csv import ScoreWriter
+
+if TYPE_CHECKING:
+    from whytree.service.scoring.large_files import Piece
+
+LARGE_BYTES = 4 << 20
+_EXPLAINED_AT_ONCE = 10_000
+_PACKED = (b"PK", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 
 def write_scores(
@@ -24,3 +35,45 @@ def write_scores(
             result = {"error": {"detail": error.message}}
         writer.write(cells, result)
     return errors
+
+
+def large_format(file: Path, options: ReadOptions) -> str | None:
+    """The format of a file that is to be read in pieces. A small one is scored before Numba would load."""
+    from whytree.core.table.reading.detection import format_of
+
+    if not file.is_file() or options.sheet is not None:
+        return None
+    with file.open("rb") as opened:
+        if opened.read(6).startswith(_PACKED):
+            return None
+    size = file.stat().st_size
+    format = (options.format or format_of(file)) if size > LARGE_BYTES // 8 else None
+    return format if format == "parquet" or (format == "csv" and size > LARGE_BYTES) else None
+
+
+def stream_scores(
+    model: Model, pieces: Iterable["Piece"], output: IO[bytes], *, explain: bool, lang: str
+) -> tuple[int, tuple[int, str] | None]:
+    """Returns how many rows got no answer, and the number and the error of the first."""
+    from whytree.service.scoring.csv_writing import write_header, write_rows
+    from whytree.service.scoring.scorer import Scorer
+
+    scorer = Scorer(Explainer(model), "standard" if explain else "none", lang)
+    done, refused, first = 0, 0, None
+    size = _EXPLAINED_AT_ONCE if explain else sys.maxsize
+    for piece in pieces:
+        for start in range(0, piece.own.num_rows, size):
+            table = piece.table.take(slice(start, start + size))
+            answers = scorer.answers(
+                table, {row - start: why for row, why in piece.refusals.items() if 0 <= row - start < size}
+            )
+            scored = scorer.beside(piece.own.slice(start, table.n_rows), answers)
+            if not done:
+                write_header(scored.column_names, output)
+            write_rows(scored, output)
+            errors = answers["error"]
+            if first is None and errors.null_count < len(errors):
+                row = errors.is_valid().index(True).as_py()
+                first = done + row + 1, errors[row].as_py()
+            done, refused = done + len(errors), refused + len(errors) - errors.null_count
+    return refused, first

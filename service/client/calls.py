@@ -18,6 +18,7 @@ from whytree.service.client.errors import ServiceError
 from whytree.service.client.letters import LetterCalls
 from whytree.service.client.outcomes import OutcomeCalls
 from whytree.service.client.results import Ref
+from whytree.service.client.scorings import ScoringCalls
 from whytree.service.client.sending import File, Frame, once, opened, streamed, written
 from whytree.service.client.validating import ValidatorCalls
 from whytree.service.client.values import features_of, question_of
@@ -34,7 +35,7 @@ class _Unset(Enum):
     ANY_VERSION = "any version"
 
 
-class Client(ValidatorCalls, AlertCalls, LetterCalls, OutcomeCalls):
+class Client(ScoringCalls, ValidatorCalls, AlertCalls, LetterCalls, OutcomeCalls):
     """`url` and `key` default to WHYTREE_URL and WHYTREE_KEY, then to this machine's service and admin key.
 
     `**options` and `**settings` are a route's own, by the names that the HTTP API gives them.

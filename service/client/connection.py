@@ -6,6 +6,7 @@ import random
 import uuid
 from collections.abc import Iterator, Mapping
 from email.utils import mktime_tz, parsedate_tz
+from pathlib import Path
 from time import sleep, time
 from typing import Any
 from urllib.parse import quote
@@ -22,7 +23,15 @@ _CONNECT_SECONDS = 10
 _LONGEST_WAIT_SECONDS = 120
 # A 503 can follow a commit, and release 0.1.0 heeds the key only on a prediction. These do no harm if
 # they are done twice, as a second rollback would.
-_SAFE_TO_POST_AGAIN = ("/predict", "/predict/batch", "/datasets", "/trainings", "/evaluate", "/purge")
+_SAFE_TO_POST_AGAIN = (
+    "/predict",
+    "/predict/batch",
+    "/datasets",
+    "/trainings",
+    "/scorings",
+    "/evaluate",
+    "/purge",
+)
 
 
 class Connection:
@@ -98,6 +107,22 @@ class Connection:
             return None if response.status_code == 204 else response.json()
         except ValueError:
             raise self._stranger(response) from None
+
+    def download(self, path: str, options: Mapping[str, Any], file: Path) -> None:
+        """An answer of any size, which is never all in memory. The file appears whole or not at all."""
+        draft = file.with_name(f".{file.name}.{uuid.uuid4().hex}")
+        try:
+            with self._http.stream("GET", path, params=options) as response:
+                if not response.is_success:
+                    response.read()
+                    raise self._refusal(response)
+                with draft.open("wb") as output:
+                    output.writelines(response.iter_bytes())
+            draft.replace(file)
+        except httpx.RequestError as error:
+            raise ServiceError(f"{self.url} gave no whole answer ({error}). Nothing was saved.") from error
+        finally:
+            draft.unlink(missing_ok=True)
 
     def items(self, path: str, options: Mapping[str, Any] | None = None) -> Iterator[Any]:
         """Asks for each page once the one before is used up."""

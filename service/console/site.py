@@ -24,6 +24,7 @@ from whytree.service.console import (
     outcomes,
     releasing,
     revise,
+    scorings,
     sign_in,
     train,
     tree,
@@ -36,7 +37,19 @@ from whytree.service.console.policies import CONSOLE_POLICY
 from whytree.service.console.version import routes as version_routes
 from whytree.service.web.refusals import problem_of
 
-_MODELLING = (sign_in, home, data, train, tree, tree_editing, try_it, revise, validating, version_routes)
+_MODELLING = (
+    sign_in,
+    home,
+    data,
+    scorings,
+    train,
+    tree,
+    tree_editing,
+    try_it,
+    revise,
+    validating,
+    version_routes,
+)
 _OPERATING = (releasing, comparing, drift, alerts, decisions, notices, letter_batches, letterhead, keys)
 _DESK = (desk_deciding, desk_queues, desk_keeping, outcomes)
 

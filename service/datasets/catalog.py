@@ -13,6 +13,7 @@ from whytree.service.base.errors import Problem, conflict
 from whytree.service.context import Args, Service, T
 from whytree.service.datasets.tables import datasets
 from whytree.service.registry.tables import models, versions
+from whytree.service.scoring.tables import scorings
 from whytree.service.storage.dataset_files import DatasetFiles
 from whytree.service.storage.db import Database, Row
 from whytree.service.storage.paging import page
@@ -124,6 +125,9 @@ def _delete_row(db: Database, caller: Caller, dataset_id: str, force: bool) -> N
         find_dataset(connection, dataset_id, lock=True)
         if job_id := connection.scalar(reading_it.limit(1)):
             raise conflict(f"The training {job_id} uses this dataset. Wait for it to end, or cancel it.")
+        scoring_it = sa.and_(scorings.c.dataset == dataset_id, scorings.c.state.in_(UNFINISHED))
+        if job_id := connection.scalar(sa.select(scorings.c.id).where(scoring_it).limit(1)):
+            raise conflict(f"The scoring {job_id} uses this dataset. Wait for it to end, or cancel it.")
         if not force and (version := connection.execute(grown_on_it.limit(1)).first()):
             raise conflict(
                 f"Version {version.number} of the model {version.name!r} came from this dataset. "

@@ -246,7 +246,7 @@ class RemovalSchema(Schema):
 
 
 class ErasureSchema(RemovalSchema):
-    message = fields.String(metadata=about("Only if nothing matched, or similar references remain."))
+    message = fields.String(metadata=about("If nothing matched, or similar references or copies remain."))
     similar_references = fields.List(
         fields.String(), metadata=about("Up to 10 that differ only by case or spaces. They were not erased.")
     )

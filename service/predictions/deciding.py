@@ -141,7 +141,7 @@ class Decider:
         """Each row's result, and by row the decisions that must be on disk before those are sent."""
         results: list[Result] = []
         decisions: dict[int, DecisionRow] = {}
-        moment, naming, packer = now(), _naming(attempt.version), None
+        moment, naming, packer = now(), naming_of(attempt.version), None
         actions = actions_of(attempt.explainer, outcomes)
         whose, classes = (attempt.version.id, self.caller.key_id, moment), attempt.explainer.model.classes
         for place, decision_id in enumerate(new_decision_ids(moment, len(rows))):
@@ -149,7 +149,7 @@ class Decider:
                 results.append(outcome)
                 continue
             packer = packer or prepare_packer(self.service.db, attempt.version, attempt.explainer)
-            answer = _answer(decision_id, naming, outcome)
+            answer = answer_json(decision_id, naming, outcome)
             try:
                 packed = packer.pack(checked.features[place], answer)
             except InputError as error:
@@ -184,19 +184,19 @@ class Decider:
 
 
 def _unrecorded(version: VersionRef, outcomes: list[Outcome | Refusal]) -> list[Result]:
-    naming = _naming(version)
+    naming = naming_of(version)
     results: dict[Outcome | Refusal, Result] = {
-        each: orjson.Fragment(_answer(None, naming, each)) if isinstance(each, Outcome) else each
+        each: orjson.Fragment(answer_json(None, naming, each)) if isinstance(each, Outcome) else each
         for each in set(outcomes)
     }
     return [results[each] for each in outcomes]
 
 
-def _naming(version: VersionRef) -> bytes:
+def naming_of(version: VersionRef) -> bytes:
     return b'"model":%b,"version":%d' % (orjson.dumps(version.model), version.number)
 
 
-def _answer(decision_id: UUID | None, naming: bytes, outcome: Outcome) -> bytes:
+def answer_json(decision_id: UUID | None, naming: bytes, outcome: Outcome) -> bytes:
     return b'{"decision_id":%b,%b,%b' % (orjson.dumps(decision_id), naming, outcome.json[1:])
 
 

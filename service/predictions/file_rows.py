@@ -82,21 +82,21 @@ def read_rows(
         raise over_limit("The file", max_rows, "rows", "max_batch_rows")
     restore_quotes(cells, wanted.types)
     names = [column.name for column in cells.columns]
-    _check_inputs(wanted, names)
+    check_inputs(wanted, names)
     if reference_column is not None and reference_column not in names:
         raise unknown("column", reference_column, names, "reference_column")
     types = {name: wanted.types[name] for name in names if name in wanted.types}
-    _check_types(options.types or {}, types, names)
+    check_types(options.types or {}, types, names)
     values, warnings = values_for_schema(cells, types, options, wanted.categories)
     restore_numbers(cells, values, wanted.largest, wanted.widened)
     texts = {column.name: list(column) for column in cells.columns}
     for name, largest in wanted.largest.items():
         warnings += scale_caveats(name, texts[name], values[name], largest)
-    refusals = _other_decimal_marks(values, types)
+    refusals = other_decimal_marks(values, types)
     return FileRows(texts, values, refusals, reference_column, cells.read_as, [*cells.warnings, *warnings])
 
 
-def _other_decimal_marks(
+def other_decimal_marks(
     values: Mapping[str, list[Any]], types: Mapping[str, ColumnType]
 ) -> dict[int, InputError]:
     """By row, the cells that are no number in this file, although a request could spell one so."""
@@ -112,7 +112,7 @@ def _other_decimal_marks(
     }
 
 
-def _check_inputs(wanted: Wanted, names: list[str]) -> None:
+def check_inputs(wanted: Wanted, names: list[str]) -> None:
     absent = [name for name in wanted.inputs if name not in names]
     if absent:
         guess = nearest(absent[0], [name for name in names if name not in wanted.types])
@@ -124,7 +124,7 @@ def _check_inputs(wanted: Wanted, names: list[str]) -> None:
         )
 
 
-def _check_types(asked: Mapping[str, str], types: Mapping[str, ColumnType], names: list[str]) -> None:
+def check_types(asked: Mapping[str, str], types: Mapping[str, ColumnType], names: list[str]) -> None:
     for name, type in asked.items():
         if name not in names:
             raise unknown("column", name, names, "types")

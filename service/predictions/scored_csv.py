@@ -24,18 +24,9 @@ class ScoreWriter:
         file_warnings: Sequence[Caveat] | None = None,
     ) -> None:
         self._writer = csv.writer(output)
-        self._added = ["prediction", *(f"probability_{name}" for name in model.classes)]
-        self._added += ["score"] if model.points else []
-        self._added += ["band", "action"] if model.judgement.has_actions else []
-        self._added += ["rule_id", "explanation", "reasons"] if explain else []
-        self._added += ["decision_id", "version"] if recorded else []
-        self._added += (
-            ["warnings", "error"] if file_warnings is None else ["warnings", "error", "file_warnings"]
-        )
-        # Last, so that a reader who counts columns finds the others where they were.
-        self._added += ["reason_codes"] if explain else []
+        self._added = added_names(model, explain=explain, recorded=recorded, told=file_warnings is not None)
         self._untold = "\n".join(warning.message for warning in file_warnings or ())
-        self._write([*own_names, *(_apart(name, own_names) for name in self._added)])
+        self._write([*own_names, *(apart(name, own_names) for name in self._added)])
 
     def write(self, own_cells: Iterable[str], result: Mapping[str, Any]) -> None:
         """`result` is an answer, or `{"error": {"detail": …}}`."""
@@ -48,7 +39,19 @@ class ScoreWriter:
         self._writer.writerow(inert(cells, decimal=","))
 
 
-def _apart(name: str, taken: Sequence[str]) -> str:
+def added_names(model: Model, *, explain: bool, recorded: bool, told: bool = False) -> list[str]:
+    """The columns that follow the caller's own. With `told`, the file's warnings have one."""
+    added = ["prediction", *(f"probability_{name}" for name in model.classes)]
+    added += ["score"] if model.points else []
+    added += ["band", "action"] if model.judgement.has_actions else []
+    added += ["rule_id", "explanation", "reasons"] if explain else []
+    added += ["decision_id", "version"] if recorded else []
+    added += ["warnings", "error", "file_warnings"] if told else ["warnings", "error"]
+    # Last, so that a reader who counts columns finds the others where they were.
+    return [*added, "reason_codes"] if explain else added
+
+
+def apart(name: str, taken: Sequence[str]) -> str:
     while name in taken:
         name = f"whytree_{name}"
     return name

@@ -104,7 +104,12 @@ def _write_archive(settings: Settings, database: Path, draft: Path) -> list[str]
 
 
 def _dataset_ids(connection: sqlite3.Connection) -> list[str]:
-    return [dataset for (dataset,) in connection.execute("SELECT id FROM datasets")]
+    """With the stored parts of scorings' results, which lie among the datasets."""
+    query = "SELECT id FROM datasets"
+    # A backup may be taken before an upgrade.
+    if connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'scoring_parts'").fetchone():
+        query += " UNION ALL SELECT file FROM scoring_parts WHERE file IS NOT NULL"
+    return [name for (name,) in connection.execute(query)]
 
 
 def _unpack(source: Path, folder: Path) -> list[str]:

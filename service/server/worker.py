@@ -22,6 +22,8 @@ from whytree.service.decisions.purging import keep_purging
 from whytree.service.events.delivery import keep_delivering
 from whytree.service.events.receiver import receiver_of
 from whytree.service.registry.sweeping import keep_sweeping
+from whytree.service.scoring import jobs as scoring_jobs
+from whytree.service.scoring.runner import ScoringRunner
 from whytree.service.server.supervisor import StopRequest
 from whytree.service.settings import Settings
 from whytree.service.storage import job_queue
@@ -39,6 +41,7 @@ _JOINING_PAUSE_SECONDS = 1
 _LEAVING_SECONDS = 3
 _LEAST_POOL_SIZE = 3  # The queue's chores hold a lock on one connection while they work on another.
 _PURGE_POLL_SECONDS = 2
+_SCORING_POLL_SECONDS = 0.5
 _POLL_SECONDS = 0.25  # Each look at the queue costs an idle worker about 4 ms.
 
 
@@ -51,6 +54,7 @@ def run_worker(settings: Settings) -> NoReturn:
     running: list[str] = []
     heartbeat = Heartbeat(db, identity, running)
     _register_job(queue.WORKFLOW, "attempt", runner.run, running)
+    _register_job(scoring_jobs.WORKFLOW, "score_part", ScoringRunner(service).run, running)
     _register_job(purge_jobs.WORKFLOW, "purge_on", partial(purge_jobs.carry_on, db), running)
     schedule = Schedule(service, running)
 
@@ -103,6 +107,10 @@ def _join_queue(db: Database, identity: str, schedule: Schedule) -> bool:
     try:
         DBOS.launch()
         DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
+        # One part waits while another is scored, so that no look at the queue comes between them.
+        DBOS.register_queue(
+            scoring_jobs.QUEUE, worker_concurrency=2, polling_interval_sec=_SCORING_POLL_SECONDS
+        )
         DBOS.register_queue(purge_jobs.QUEUE, worker_concurrency=1, polling_interval_sec=_PURGE_POLL_SECONDS)
         schedule.start()
     except Exception as error:

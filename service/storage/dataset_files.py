@@ -5,9 +5,11 @@ pyarrow is imported where it is used, so that a web process that only predicts n
 
 import os
 import re
+import shutil
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
@@ -47,6 +49,18 @@ class DatasetFiles:
         if isinstance(filesystem, LocalFileSystem):
             flush_to_disk(path)
             flush_to_disk(folder)
+
+    def put(self, name: str, content: IO[bytes]) -> None:
+        """Stores a file that is no dataset, such as a part of a scoring's result. It appears whole."""
+        filesystem, path = self.locate(name)
+        is_local = isinstance(filesystem, LocalFileSystem)
+        draft = self.locate(f"{name}-draft")[1] if is_local else path
+        with filesystem.open(draft, "wb") as file:
+            shutil.copyfileobj(content, file)
+        if is_local:
+            flush_to_disk(draft)
+            Path(draft).replace(path)
+            flush_to_disk(path.rpartition("/")[0])
 
     def read(self, dataset_id: str) -> Table:
         from whytree.core.table.parquet import read_parquet

@@ -285,6 +285,9 @@ def test_every_change_is_logged_with_no_secret_and_no_applicants_data(server, lo
     with server.holds.on("trainings"):
         held = do("POST", "/trainings", training | {"model": new_name()})
         do("POST", f"/trainings/{held['id']}/cancel")
+    scoring = do("POST", "/scorings", {"model": model, "dataset": training["dataset"]})["id"]
+    do("POST", f"/scorings/{scoring}/cancel")
+    do("DELETE", f"/scorings/{scoring}")
     decision = do("POST", f"/models/{model}/predict", ASKED | {"reference": person})["decision_id"]
     hold = do("POST", "/holds", {"reference": person, "note": person})["id"]
     key = do("POST", "/keys", {"name": new_name(), "roles": ["read"]})

@@ -13,6 +13,7 @@ TENSORS = {"inputs": [{"name": "owns_house", "shape": [1], "datatype": "BYTES", 
 # A request has to be well formed to reach the logic.
 BODIES = {
     "POST /trainings": {"model": "<model>", "dataset": "<dataset_id>", "target": "decision"},
+    "POST /scorings": {"model": "<model>", "dataset": "<dataset_id>"},
     "POST /models/*/versions/*/evaluate": {"dataset": "<dataset_id>"},
     "POST /models/*/versions/*/revise": {"threshold": 0.5},
     "POST /models/*/versions/*/edit": {"edits": [{"node": 0, "prune": True}]},
@@ -46,6 +47,9 @@ def call(server, loans):
         "model": version["model"],
         "dataset_id": loans,
         "training_id": version["training"],
+        "scoring_id": ok(
+            server.api.post("/scorings", json={"model": version["model"], "dataset": loans}), 202
+        )["id"],
         "decision_id": decision,
         "notice_id": ok(server.api.post(f"/decisions/{decision}/notices"), 201)["id"],
         "hold_id": ok(server.api.post("/holds", json={"decision_id": decision}), 201)["id"],

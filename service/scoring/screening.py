@@ -30,11 +30,12 @@ def screened(explainer: Explainer, table: Table) -> tuple[Table, Array]:
         for marker in explainer.markers:
             doubtful |= numbers == _read(feature, marker)
     plain = Table(columns.values())
-    bound = columns_for(model, plain, [*model.valid_ranges, *model.required])
+    bound = columns_for(model, plain, [*model.valid_ranges, *model.required, *model.used])
     for index, (low, high) in model.valid_ranges.items():
         values = as_numbers(bound[index])
         doubtful |= (values < low) | (values > high)
-    for index in model.required:
+    # Whether a blank gets a warning depends on the row's own path.
+    for index in {*model.required, *model.used}:
         doubtful |= bound[index].is_missing()
     return plain, doubtful
 

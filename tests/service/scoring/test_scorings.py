@@ -106,6 +106,7 @@ def test_a_file_in_pieces_is_scored_as_it_is_whole(
         frame.to_parquet(file)
     else:
         frame.to_csv(file, index=False, **({"sep": ";", "decimal": ","} if spelling == "european" else {}))
+    flags = [*flags, "--delimiter", ";"] if spelling == "european" else flags
     whole = CliRunner().invoke(main, ["predict", str(model), str(file), *flags])
     monkeypatch.setattr(offline, "LARGE_BYTES", 100)
     monkeypatch.setattr(large_files, "PIECE_BYTES", 5000)

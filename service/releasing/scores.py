@@ -16,6 +16,8 @@ from whytree.service.releasing.gates import RATIO, Condition, Gate
 
 # An evaluation on the gate's dataset, or why there is none.
 _Measuring = Callable[[], dict[str, Any] | str]
+# Where the table of actions has each of these metrics.
+_OF_THE_ACCEPTED = {"approval_rate": "share", "bad_rate": "bad_rate"}
 
 
 def unmet_conditions(
@@ -36,12 +38,40 @@ def _unmet(condition: Condition, gate: Gate, version: Mapping[str, Any], measuri
         return _on_the_dataset(condition, gate.dataset, measuring(), version)
     if doubt:
         return f"{doubt} Give the gate a `dataset` of held-out rows, and it measures the version there."
-    return _shortfall(condition, f"validation {metric}", version["metrics"]["validation"][metric])
+    return _on_validation(condition, version)
+
+
+def _is_of_actions(metric: str, version: Mapping[str, Any]) -> bool:
+    """The scores of these names are the cut-off's alone, and know nothing of policy rules or bands."""
+    return metric in _OF_THE_ACCEPTED and bool(version.get("policy") or version.get("bands"))
+
+
+def _figure(metric: str, scores: Mapping[str, Any], version: Mapping[str, Any]) -> float | None:
+    if not _is_of_actions(metric, version):
+        return scores.get(metric)
+    accepted = (each for each in scores.get("actions") or () if each["action"] == "accept")
+    return next((each[_OF_THE_ACCEPTED[metric]] for each in accepted), None)
+
+
+def _on_validation(condition: Condition, version: Mapping[str, Any]) -> str | None:
+    what = f"validation {condition.metric}"
+    return _on_scores(condition, what, version["metrics"]["validation"], version)
+
+
+def _on_scores(
+    condition: Condition, what: str, scores: Mapping[str, Any], version: Mapping[str, Any]
+) -> str | None:
+    if (value := _figure(condition.metric, scores, version)) is None:
+        return f"The gate asks for the {what}, and this version has none there."
+    reason = _shortfall(condition, what, value)
+    if reason and _is_of_actions(condition.metric, version):
+        return f"{reason} Only the cases that its policy and bands accept count as approved."
+    return reason
 
 
 def _doubt(metric: str, version: Mapping[str, Any]) -> str | None:
     """Why the version's own validation cannot answer the gate."""
-    if (version["metrics"].get("validation") or {}).get(metric) is None:
+    if _figure(metric, version["metrics"].get("validation") or {}, version) is None:
         return f"The gate asks for a validation {metric}, and this version has none."
     measured = measured_of(version)["validation"]
     if measured["by"] == "import":
@@ -82,13 +112,11 @@ def _on_the_dataset(
                 f"Its {what} does not count: its training dataset was deleted, so those rows may have been "
                 "in it. Train it again."
             )
-        if reason := _shortfall(condition, f"validation {metric}", version["metrics"]["validation"][metric]):
+        if reason := _on_validation(condition, version):
             return reason
     if metric == RATIO:
         return _uneven(condition, what, found["group_rates"][condition.column])
-    if (value := found["metrics"].get(metric)) is None:
-        return f"The gate asks for the {what}, and this version has none there."
-    return _shortfall(condition, what, value)
+    return _on_scores(condition, what, found["metrics"], version)
 
 
 def _uneven(condition: Condition, what: str, rates: Mapping[str, Any]) -> str | None:

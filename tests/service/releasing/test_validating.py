@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -98,6 +99,23 @@ def test_a_gate_names_every_condition_that_is_not_met(server, version, later, wh
     )
     ok(alias.put(1))
     assert "Good cases refused" in server.api.get(path(version, "/card"), params={"format": "html"}).text
+
+
+@pytest.mark.parametrize("action", ["refuse", "refer"])
+def test_a_gate_counts_as_approved_only_what_the_policy_accepts(server, version, later, action):
+    rule = {"name": "young", "when": [{"feature": "age", "op": "<=", "value": 50}], "action": action}
+    settings = {"adverse": "reject", "params": {"max_depth": 1}, "validation": {"dataset": later}}
+    judged = server.train(version["dataset"], policy=[rule], **settings)
+    rows = [line.split(",") for line in applicants(1).decode().splitlines()[1:]]
+    asked = [{"features": {"age": int(age), "debt": float(debt)}} for age, debt, _ in rows]
+    answers = ok(server.api.post(f"/models/{judged['model']}/predict/batch", json={"rows": asked}))["results"]
+    bad = [row[2] == "reject" for row, each in zip(rows, answers, strict=True) if each["action"] == "accept"]
+    alias = Alias(server, judged["model"], "trial")
+    conditions = [{"metric": "bad_rate", "at_most": 0}, {"metric": "approval_rate", "at_least": 1}]
+    for where in ({}, {"dataset": later}):
+        ok(alias.gate(conditions=conditions, **where))
+        figures = [float(each) for each in re.findall(r" is ([\d.]+),", problem(alias.put(1), 409))]
+        assert figures == pytest.approx([sum(bad) / len(bad), len(bad) / len(rows)])
 
 
 def test_conditions_that_mean_nothing_are_refused(server, version, later):

@@ -12,6 +12,8 @@ from whytree.core.table.table import Array, Column, ColumnSummary
 
 # The day of each decision, in a table made from the record. No request carries it, so it is no feature.
 DECISION_DATE = "decided_at"
+# The code of the warning that marks such a table. A user's own column of that name is like any other.
+DECISION_DATE_ADDED = "decision_date_added"
 
 
 @dataclass(frozen=True)

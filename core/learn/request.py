@@ -105,6 +105,7 @@ class TrainingRequest:
     bands: Sequence[Mapping[str, Any]] | None = None
     outcome_words: Mapping[str, Any] | None = None
     audit_cuts: Mapping[str, Sequence[Any]] | None = None
+    has_decision_date: bool = False  # The table's DECISION_DATE was added by the service, not by its user.
 
 
 @dataclass(frozen=True)
@@ -293,7 +294,7 @@ def _features(
     left_out = {request.target, request.weight, *request.ignore, *request.audit}
     if isinstance(request.validation, ByDate) and request.validation.column not in request.keep:
         left_out.add(request.validation.column)
-    is_dated = any(column.name == DECISION_DATE and column.type == "date" for column in columns)
+    is_dated = request.has_decision_date and any(column.name == DECISION_DATE for column in columns)
     notes = (decision_date_warning(),) if is_dated and DECISION_DATE not in {*left_out, *request.keep} else ()
     left_out.update(note.feature for note in notes)
     offered = [column for column in columns if column.name not in left_out]

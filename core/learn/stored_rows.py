@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from whytree.core.learn.by_date import DECISION_DATE, ByDate
+from whytree.core.learn.by_date import ByDate
 from whytree.core.learn.constraints import Constraints, constrain
 from whytree.core.learn.folds import holdout
 from whytree.core.learn.params import Params
@@ -42,10 +42,7 @@ class StoredRows:
         features = model.schema.features
         self.columns = columns_for(model, self.table, range(len(features)))
         shut_out = {*request.ignore, *request.audit, request.weight, *_screened_out(table, request, model)}
-        dates = {
-            DECISION_DATE,
-            *([request.validation.column] if isinstance(request.validation, ByDate) else []),
-        }
+        dates = {request.validation.column} if isinstance(request.validation, ByDate) else set()
         # A formula or a rule may have brought such a date into the schema.
         shut_out |= dates - {*request.keep, *(features[index].name for index in model.tested)}
         self.offered = {each.name: at for at, each in enumerate(features) if each.name not in shut_out}

@@ -14,7 +14,7 @@ import numpy as np
 import orjson
 import sqlalchemy as sa
 
-from whytree.core.learn.by_date import DECISION_DATE
+from whytree.core.learn.by_date import DECISION_DATE, DECISION_DATE_ADDED
 from whytree.core.problems import Caveat, InputError, listing
 from whytree.core.table.dates import days_of, parse_date
 from whytree.core.table.numbers import format_number, parse_number
@@ -124,6 +124,8 @@ def store_record(service: Service, scope: Scope, dataset_id: str) -> tuple[str, 
         warnings.append(Caveat("own_decision_date", DECISION_DATE, message))
     else:
         columns.append(Column(DECISION_DATE, "date", np.array(days)))
+        message = f"{DECISION_DATE!r} was added: it is the day of each decision, for validating by date."
+        warnings.append(Caveat(DECISION_DATE_ADDED, DECISION_DATE, message))
     if len(scope_versions) < len(scope.classes):
         message = f"The decisions of versions that do not predict {model.target!r} alike were left out."
         warnings.append(Caveat("other_target", model.target, message))

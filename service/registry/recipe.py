@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any, Literal, NotRequired, TypedDict, cast, get_args
 
+from whytree.core.learn.by_date import DECISION_DATE_ADDED
 from whytree.core.learn.named_columns import JUDGEMENT_KEYS
 from whytree.core.learn.params import MONOTONE_ALGORITHMS, scale_of
 from whytree.core.learn.request import TrainingRequest, validation_of
@@ -14,6 +16,7 @@ from whytree.core.tree.judgement import Judgement
 from whytree.core.tree.model import Task
 from whytree.core.tree.points import SCALE_RANGES
 from whytree.core.tree.score_bands import are_in_points, cut_off_below
+from whytree.service.storage.db import Row
 
 # As said, never as inferred. Release 0.1.0 stored {} for nothing said, so a request's {} is "off".
 KeptMonotone = dict[str, str] | Literal["auto", "off"]
@@ -187,6 +190,12 @@ def validation_dataset(recipe: Recipe) -> str | None:
 def prune_dataset(recipe: Recipe) -> str | None:
     dataset_id: str | None = recipe["params"].get("prune_dataset")
     return dataset_id
+
+
+def as_stored(request: TrainingRequest, dataset: Row) -> TrainingRequest:
+    """With what the dataset knows of how its rows came to be."""
+    is_dated = any(each["code"] == DECISION_DATE_ADDED for each in dataset.warnings)
+    return replace(request, missing=dataset.read_as.get("missing") or (), has_decision_date=is_dated)
 
 
 def to_request(recipe: Recipe, columns: Collection[str], *, is_new: bool = False) -> TrainingRequest:

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import sqlalchemy as sa
 
+from whytree.core.learn.by_date import DECISION_DATE
 from whytree.core.learn.named_columns import JUDGEMENT_KEYS
 from whytree.core.measure.metrics import ACTION_TABLES, METRICS
 from whytree.core.problems import Caveat, InputError
@@ -253,7 +254,9 @@ def _measured_again(
         found["validation"] = score_table(model, other, recipe["weight"])
     if (table := read(recipe["dataset"])) is None:
         return found
-    request = to_request(recipe, set(table.names))
+    # The folds must not be offered a date that the stored tree was not.
+    was_left_out = all(each.name != DECISION_DATE for each in model.schema.features)
+    request = replace(to_request(recipe, set(table.names)), has_decision_date=was_left_out)
     # What is declared has no say in which rows are used, but a formula may need it to be read.
     is_judged = any(recipe.get(key) for key in JUDGEMENT_KEYS)
     scores, groups = rescore(table, request if is_judged else replace(request, features={}), model)

@@ -4,7 +4,6 @@ The engine is imported inside the functions, so that the worker itself stays sma
 """
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import cast
 
 from whytree.core.problems import Caveat, listing
@@ -19,6 +18,7 @@ from whytree.service.registry.documents import write_document
 from whytree.service.registry.facts import Learned, facts_of
 from whytree.service.registry.recipe import (
     Recipe,
+    as_stored,
     inheritance_warnings,
     keep_special_codes,
     prune_dataset,
@@ -57,7 +57,7 @@ def fit_and_save(service: Service, training_id: str) -> None:
     prune_table = files.read(prune_id) if prune_id else None
     trained = train(
         table,
-        replace(to_request(recipe, set(table.names)), missing=dataset.read_as.get("missing") or ()),
+        as_stored(to_request(recipe, set(table.names)), dataset),
         validation_table=validation_table,
         prune_table=prune_table,
         progress=lambda fraction: own_meter().report_progress(fraction * _PROGRESS_BEFORE_SAVING),

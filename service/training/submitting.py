@@ -2,7 +2,6 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -21,6 +20,7 @@ from whytree.service.datasets.catalog import find_dataset, summaries_of, with_fi
 from whytree.service.registry.catalog import latest_settings
 from whytree.service.registry.recipe import (
     Recipe,
+    as_stored,
     blame_inheritance,
     check_threshold_fits,
     inherit,
@@ -97,7 +97,7 @@ def _checked(service: Service, model: str, asked: Mapping[str, Any]) -> tuple[Re
         previous = latest_settings(connection, model)
     columns, recipe = summaries_of(dataset), inherit(asked, previous)
     request = to_request(recipe, {column.name for column in columns}, is_new=True)
-    request = replace(request, missing=dataset.read_as.get("missing") or ())
+    request = as_stored(request, dataset)
 
     def read_column(name: str) -> Column:
         return with_files(service, DatasetFiles.read_column, dataset.id, name)

@@ -52,8 +52,11 @@ def test_a_parting_that_cannot_be_made_is_refused(column, start, said):
 
 def test_the_day_of_the_decision_is_a_feature_only_on_request():
     table = table_of("decided_at")
-    trained = train(table, TrainingRequest("y", "cart", validation=None))
+    assert "decided_at" in offered(train(table, TrainingRequest("y", "cart", validation=None)))
+    trained = train(table, TrainingRequest("y", "cart", validation=None, has_decision_date=True))
     assert offered(trained) == ["x"] and "decision_date" in [each.code for each in trained.warnings]
     assert "decided_at" in offered(
-        train(table, TrainingRequest("y", "cart", validation=None, keep=["decided_at"]))
+        train(
+            table, TrainingRequest("y", "cart", validation=None, keep=["decided_at"], has_decision_date=True)
+        )
     )

@@ -90,7 +90,7 @@ def main() -> None:
             model.write_bytes(server.send("GET", f"/api/v1/models/{kind}/versions/1/export"))
             seconds, memory = measured([COMMAND, "predict", model, file], folder)
             print(
-                f"{kind}: {seconds:.1f} s, {memory:.0f} MB; {peer / seconds:.2f} of the peer's rate (target 1)",
+                f"{kind}: {seconds:.1f} s, {memory:.0f} MB; {peer / seconds:.2f} of their rate (target 1)",
                 flush=True,
             )
             ours, batches = recorded_rates(

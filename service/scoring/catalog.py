@@ -14,6 +14,7 @@ from whytree.service.access.claims import Claim, digest_of
 from whytree.service.access.reach import datasets_seen
 from whytree.service.base.errors import conflict, not_found
 from whytree.service.base.names import PRODUCTION
+from whytree.service.base.roles import Role
 from whytree.service.context import Service
 from whytree.service.datasets.catalog import find_dataset, show_dataset, with_files
 from whytree.service.datasets.tables import datasets
@@ -29,7 +30,7 @@ from whytree.service.storage.paging import page
 
 # Each is a second or a few of work: long beside a turn in the queue, and short enough to share out.
 BARE_PART_ROWS, PART_ROWS = 500_000, 50_000
-_READERS = ("read", "train")
+_READERS: tuple[Role, ...] = ("read", "train")
 _SHOWN = ("id", "state", "model", "version", "dataset", "explain", "lang", "record", "reference_column")
 
 

@@ -1,7 +1,7 @@
 """The scoring of one part, from the dataset's file to the part's own. It runs in a worker's child."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 
@@ -51,7 +51,9 @@ def score_part(service: Service, job_id: str, start: int) -> None:
         jobs.finish_part(service.db, job_id, start, refused)
 
 
-def _blocks(service: Service, job: Row, start: int, stop: int) -> Iterator[tuple[range, pa.Table]]:
+def _blocks(
+    service: Service, job: Row, start: int, stop: int
+) -> Generator[tuple[range, pa.Table], None, None]:
     filesystem, path = service.files.locate(job.dataset)
     with filesystem.open(path) as file, pq.ParquetFile(file) as parquet:
         most = _MOST_BARE_ROWS if job.explain == "none" and not job.record else _MOST_EXPLAINED_ROWS

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import re
 import zipfile
 
+import httpx
 import numpy as np
 import pandas as pd
 import pytest
@@ -184,3 +186,18 @@ def test_what_cannot_be_scored_is_refused_at_once(server, models, dataset, loans
     assert "'ref'" in refused(record=True, reference_column="reff")
     assert "`record`" in refused(reference_column="ref")
     refused(404, model=new_name())
+
+
+def test_the_console_starts_and_lists_a_scoring(server, models, dataset):
+    def send(path, page, **fields):
+        token = re.search(r'name="csrf_token" value="([^"]+)"', browser.get(page).text)[1]
+        return browser.post(path, data={"csrf_token": token, **fields})
+
+    with httpx.Client(base_url=server.url, follow_redirects=True, trust_env=False) as browser:
+        sign_in = str(browser.get("/console/scorings").url)
+        send(sign_in, sign_in, key=server.api.headers["Authorization"].split()[1])
+        asked = {"model": models["tree"], "dataset": dataset, "explain": "standard", "record": "yes"}
+        page = send("/console/scorings", "/console/scorings", **asked)
+    job = server.all_items("/scorings")[-1]
+    assert (job["explain"], job["record"]) == ("standard", True)
+    assert f"/console/scorings/{job['id']}/cancel" in page.text

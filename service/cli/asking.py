@@ -77,8 +77,10 @@ def _score_as_csv(client: "Client", model: str, file: Path, asked: dict[str, Any
     content = client.predict_csv(model, file, **asked)
     options.write(None, content)
     csv.field_size_limit(max(len(content), csv.field_size_limit()))
-    # By position, because the file's own columns may have taken these names.
-    _, *endings = (row[-2:] for row in csv.reader(io.StringIO(content.decode(), newline="")))
+    header, *rows = csv.reader(io.StringIO(content.decode(), newline=""))
+    # The last of that name, because the file's own columns may have taken it. The errors come just before.
+    at = max(at for at, name in enumerate(header) if name.endswith("file_warnings"))
+    endings = [(row[at - 1], row[at]) for row in rows]
     for _, file_warnings in endings[:1]:
         for message in file_warnings.splitlines():
             click.echo(f"Warning: {plain(message)}", err=True)

@@ -5,6 +5,7 @@ from http import HTTPStatus
 from typing import Any
 
 from whytree.core.problems import InputError, LimitError
+from whytree.service.base.messages import identify
 from whytree.service.settings import variable_name
 
 FieldError = tuple[str | None, str]
@@ -43,7 +44,8 @@ class Problem(Exception):
             "status": self.status,
             "title": HTTPStatus(self.status).phrase,
             "detail": self.detail,
-            "errors": [{"field": field, "message": message} for field, message in self.errors],
+            **identify(self.detail),
+            "errors": [{"field": field, "message": text, **identify(text)} for field, text in self.errors],
         }
 
 

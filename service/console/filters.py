@@ -9,6 +9,7 @@ from jinja2 import Environment
 
 from whytree.core.table.numbers import format_number
 from whytree.service.console.language import current_language
+from whytree.service.console.messages import said
 from whytree.service.console.outcome_names import outcome_name
 
 _NONE = "–"
@@ -83,4 +84,5 @@ def install(jinja: Environment) -> None:
         "outcome_of": outcome_of,
         "brief": brief,
         "moment": moment,
+        "said": said,
     }

@@ -70,12 +70,16 @@ class WarningSchema(Schema):
 class FieldErrorSchema(Schema):
     field = fields.String(allow_none=True)
     message = fields.String()
+    code = fields.String(allow_none=True)
+    values = fields.Dict(keys=fields.String(), values=fields.String())
 
 
 class ProblemSchema(Schema):
     status = fields.Integer()
     title = fields.String()
     detail = fields.String()
+    code = fields.String(allow_none=True)
+    values = fields.Dict(keys=fields.String(), values=fields.String())
     errors = fields.List(fields.Nested(FieldErrorSchema))
 
 

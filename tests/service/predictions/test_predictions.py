@@ -48,7 +48,8 @@ def test_a_doubtful_value_warns_and_under_strict_refuses(server, loan, change, c
     before = server.count("decisions")
     refusal = server.predict(loan, REFUSED | change, strict=True)
     problem(refusal, 422)
-    assert refusal.json()["errors"] == [{"field": warning["feature"], "message": warning["message"]}]
+    (error,) = refusal.json()["errors"]
+    assert (error["field"], error["message"]) == (warning["feature"], warning["message"])
     assert server.count("decisions") == before
 
 

@@ -40,12 +40,15 @@ class Scorer:
         """Unexplained rows that raise no doubt go through the kernels together, and the rest one by one."""
         if self._explain != "none":
             return self._one_by_one(table, np.arange(table.n_rows), refusals)
-        plain, doubtful = screened(self.explainer, table)
+        plain, doubtful, kinds = screened(self.explainer, table)
         doubtful[list(refusals)] = True
         try:
             together = self._together(plain)
         except InputError:  # A formula overflowed for some row, which alone is to be refused.
             return self._one_by_one(table, np.arange(table.n_rows), refusals)
+        kinds[doubtful] = -1
+        if (kinds >= 0).any():
+            together["warnings"] = self._warnings_by_kind(table, kinds)
         if not doubtful.any():
             return together
         singly, mask = self._one_by_one(table, np.flatnonzero(doubtful), refusals), pa.array(doubtful)
@@ -93,6 +96,14 @@ class Scorer:
             results = [each.json if isinstance(each, Outcome) else error_json(each) for each in outcomes]
             pieces.append(self.columns_of(results))
         return {name: pa.concat_arrays([each[name] for each in pieces]) for name in self._added}
+
+    def _warnings_by_kind(self, table: Table, kinds: Array) -> pa.Array:
+        """One row of each kind is asked."""
+        rows = np.flatnonzero(kinds >= 0)
+        _, first, kind = np.unique(kinds[rows], return_index=True, return_inverse=True)
+        places = np.full(len(kinds), -1)
+        places[rows] = kind
+        return self._one_by_one(table, rows[first], {})["warnings"].take(pa.array(places, mask=places < 0))
 
     def _together(self, table: Table) -> Columns:
         # Imported here, since explained rows need no kernel and Numba is slow to load.

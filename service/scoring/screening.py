@@ -11,9 +11,10 @@ from whytree.core.tree.binding import number_of, usual_range
 from whytree.core.tree.schema import Feature
 
 
-def screened(explainer: Explainer, table: Table) -> tuple[Table, Array]:
-    """The table with a blank for each cell that cannot be read, and which rows need a closer look."""
-    from whytree.core.tree.scoring import as_numbers, columns_for
+def screened(explainer: Explainer, table: Table) -> tuple[Table, Array, Array]:
+    """The table with a blank for each cell that cannot be read, which rows need a closer look, and a number
+    that the rows share whose only warnings are of the same blanks. It is -1 for the others."""
+    from whytree.core.tree.scoring import as_numbers, columns_for, find_visits
 
     model, columns = explainer.model, {column.name: column for column in table.columns}
     doubtful = np.zeros(table.n_rows, bool)
@@ -34,10 +35,31 @@ def screened(explainer: Explainer, table: Table) -> tuple[Table, Array]:
     for index, (low, high) in model.valid_ranges.items():
         values = as_numbers(bound[index])
         doubtful |= (values < low) | (values > high)
-    # Whether a blank gets a warning depends on the row's own path.
-    for index in {*model.required, *model.used}:
-        doubtful |= bound[index].is_missing()
-    return plain, doubtful
+    blanks = {index: bound[index].is_missing() for index in {*model.required, *model.used}}
+    is_uneven = bool(model.judgement.policy) or any(tree.blends for tree in model.trees)
+    for index, is_blank in blanks.items():
+        name = model.schema.features[index].name
+        if is_uneven or index in model.required:
+            doubtful |= is_blank
+        elif name in table:  # A special code has words of its own.
+            doubtful |= is_blank & ~table[name].is_missing()
+    rows = np.flatnonzero(np.any([*blanks.values(), doubtful], axis=0) & ~doubtful)
+    kinds = np.full(table.n_rows, -1)
+    if len(rows):
+        # Whether a blank gets a warning depends on the row's own path.
+        paths = [find_visits(tree, bound, rows).leaf for tree in model.trees if len(tree.tested) > 1]
+        kinds[rows] = _kinds([*(each[rows] for each in blanks.values()), *paths])
+    return plain, doubtful, kinds
+
+
+def _kinds(marks: list[Array]) -> Array:
+    """Numbers from 0, the same for the rows whose marks are all the same."""
+    kinds = np.zeros(len(marks[0]), np.int64)
+    for mark in marks:
+        if kinds.max() > 2**31:
+            kinds = np.unique(kinds, return_inverse=True)[1]
+        kinds = kinds * (int(mark.max()) + 1) + mark
+    return np.unique(kinds, return_inverse=True)[1]
 
 
 def _unseen(feature: Feature, column: Column) -> Array:

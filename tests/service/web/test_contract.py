@@ -80,7 +80,9 @@ def test_answers_fit_the_schemas_that_document_them(server, loans):
     }
     names["notice_id"] = ok(server.api.post(f"/decisions/{names['decision_id']}/notices"), 201)["id"]
     ok(server.api.put(f"/models/{loan}/challenger", json={"version": 1}))
-    documents = ("models.export", "notices.preview")
+    scoring = ok(server.api.post("/scorings", json={"model": loan, "dataset": loans}), 202)
+    names["scoring_id"] = scoring["id"]
+    documents = ("models.export", "notices.preview", "scorings.result")
     bodies = {
         "decisions.replay_decision": None,
         "decisions.set_retention": {"days": 800},

@@ -61,6 +61,7 @@ class Stock:
             "node": "0",
             "dataset_id": dataset,
             "training_id": version["training"],
+            "scoring_id": ok(api.post("/scorings", json={"model": model, "dataset": dataset}), 202)["id"],
             "decision_id": decision,
             "notice_id": ok(api.post(f"/decisions/{decision}/notices"), 201)["id"],
             "key_id": str(ok(api.post("/keys", json={"name": model, "roles": ["read"]}), 201)["id"]),

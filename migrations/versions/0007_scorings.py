@@ -11,7 +11,7 @@ def upgrade() -> None:
     op.create_table(
         "scorings",
         sa.Column("serial", sa.Integer(), primary_key=True),
-        sa.Column("id", sa.String(36), nullable=False, unique=True),
+        sa.Column("id", sa.String(36), nullable=False),
         sa.Column("key_id", sa.Integer(), sa.ForeignKey("api_keys.id"), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("model", sa.Text(), nullable=False),
@@ -28,6 +28,7 @@ def upgrade() -> None:
         sa.Column("error", sa.Text()),
         sa.Column("started_at", sa.DateTime(timezone=True)),
         sa.Column("finished_at", sa.DateTime(timezone=True)),
+        sa.UniqueConstraint("id", name=op.f("uq_scorings_id")),
     )
     op.create_table(
         "scoring_parts",

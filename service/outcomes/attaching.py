@@ -91,13 +91,16 @@ class _Writer:
                     )
             moment = now()
             values = [(each.serial, self._key_id, moment, each.outcome, each.observed_at) for each in new]
-            for start in range(0, len(values), _DECISIONS_PER_COMMIT):
-                self._db.append(_INSERT, values[start : start + _DECISIONS_PER_COMMIT], connection)
+            self._insert_within(connection, values)
             if new and not self.attached:
                 log_change(connection, self._key_id, "outcome.add", self._model, rows=self._rows_in_file)
         self._db.checkpoint()
         self.attached += len(new)
         self.early_rows += [each.row for each in new if each.is_early]
+
+    def _insert_within(self, connection: sa.Connection, values: list[tuple[Any, ...]]) -> None:
+        for start in range(0, len(values), _DECISIONS_PER_COMMIT):
+            self._db.append(_INSERT, values[start : start + _DECISIONS_PER_COMMIT], connection)
 
     def _news(self, rows: list[Matched], history: History) -> list[Matched]:
         """Of one decision's rows, those to add. The last one added stands, so they go in by date."""

@@ -52,7 +52,7 @@ def problem(response, status):
     assert response.status_code == status, response.text
     assert response.headers["Content-Type"] == "application/problem+json"
     body = response.json()
-    assert set(body) == {"status", "title", "detail", "errors"}
+    assert set(body) == {"status", "title", "detail", "code", "values", "errors"}
     assert body["status"] == status
     return body["detail"]
 

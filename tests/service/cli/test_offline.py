@@ -77,6 +77,7 @@ def test_predict_writes_answers_beside_the_files_own_columns(score):
             "rule_id": "2",
             "explanation": "IF owns_house = no AND monthly_income <= 5000 THEN reject",
             "reasons": "",
+            "reason_codes": "",
             "warnings": "",
             "error": "",
         }

@@ -92,9 +92,9 @@ def test_decisions_are_found_by_action_and_exported_and_replayed_with_it(server,
 
 def test_a_letter_gives_a_rules_reason_and_code_first_and_a_formula_by_its_label(server, lender):
     text = letter(server, decide(server, lender, RULED_OUT, explain="none")).text
-    assert "1. You are in arrears (code P01)" in text and "  2. " not in text
+    assert "- You are in arrears (code P01)." in text and "  2. " not in text
     text = letter(server, decide(server, lender, TOO_MUCH | {"late": 6})).text
-    assert "1. You are in arrears (code P01)\n  2. Your loan's share" in text and "ltv" not in text
+    assert "1. You are in arrears (code P01).\n  2. Your loan's share" in text and "ltv" not in text
 
 
 @pytest.mark.parametrize(("outcome", "lang"), [("good", "en"), ("bad", "zh")])

@@ -14,6 +14,7 @@ def test_a_refusal_comes_with_its_path_and_is_recorded_as_sent(server, loan):
     decision = ok(server.api.get(f"/decisions/{answer['decision_id']}"))
     assert decision.pop("created_at").endswith("Z")
     untouched = {"final_outcome": None, "reviews": [], "true_outcome": None, "outcomes": []}
+    assert decision.pop("standing_outcome") == "reject"
     assert decision == {**answer, "features": REFUSED, "reference": "application-17", **untouched}
 
 

@@ -82,6 +82,7 @@ def test_answers_fit_the_schemas_that_document_them(server, loans):
     ok(server.api.put(f"/models/{loan}/challenger", json={"version": 1}))
     scoring = ok(server.api.post("/scorings", json={"model": loan, "dataset": loans}), 202)
     names["scoring_id"] = scoring["id"]
+    ok(server.api.put(f"/models/{loan}/monitor", json={}))
     documents = ("models.export", "notices.preview", "scorings.result")
     bodies = {
         "decisions.replay_decision": None,

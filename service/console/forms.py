@@ -1,8 +1,9 @@
 """What was typed into a form, and what was wrong with it."""
 
+from __future__ import annotations
+
 import hashlib
 import json
-import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -15,6 +16,12 @@ from whytree.core.problems import InputError
 from whytree.service.base.errors import Problem
 
 
+def sent_values(values: MultiDict[str, Any] | None = None) -> list[tuple[str, list[Any]]]:
+    """What tells one sending from another. A new sign-in does not."""
+    sent = request.form if values is None else values
+    return sorted(each for each in sent.lists() if each[0] != "csrf_token")
+
+
 class Form:
     """A control is named as the API names its field, such as `params.max_depth`, so that errors find it."""
 
@@ -23,7 +30,6 @@ class Form:
         self.values: MultiDict[str, Any] = request.form if is_sent else MultiDict(defaults)
         self.errors: dict[str | None, list[str]] = {}
         self.status = 200
-        self.once = secrets.token_hex(16)  # For the hidden control `once`.
         self._shown: set[str | None] = set()
 
     def filled(self, *names: str) -> dict[str, str]:
@@ -35,7 +41,7 @@ class Form:
         """An idempotency key. The same page sent again with the same values has the same one."""
         if not self.values.get("once"):
             return None
-        return hashlib.sha256(json.dumps([sorted(self.values.lists()), more]).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([sent_values(self.values), more]).encode()).hexdigest()
 
     def refuse(self, field: str | None, message: str, status: int = 422) -> None:
         self.errors.setdefault(field, []).append(message)
@@ -54,6 +60,10 @@ class Form:
     def errors_of(self, field: str) -> list[str]:
         self._shown.add(field)
         return self.errors.get(field, [])
+
+    def unshown_errors_of(self, field: str) -> list[str]:
+        """For controls that share a name, of which only the first shows the errors."""
+        return [] if field in self._shown else self.errors_of(field)
 
     def other_errors(self) -> list[str]:
         """Those that no control has shown so far."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from flask import Blueprint, Response, after_this_request, current_app, g, redirect, request, url_for
+from markupsafe import Markup
 from werkzeug.wrappers import Response as AnyResponse
 
 from whytree.service.access.guard import require_rights
@@ -13,6 +14,8 @@ from whytree.service.access.keys import hash_of
 from whytree.service.base.errors import Problem, not_found
 from whytree.service.base.names import has_control_character
 from whytree.service.base.roles import Role
+from whytree.service.console.addresses import page_address
+from whytree.service.console.language import _
 from whytree.service.console.sessions import caller_in_session
 from whytree.service.web.current import current_service
 
@@ -28,7 +31,7 @@ class Pages(Blueprint):
         return lambda view: _marked(view, "roles", roles)
 
     def open(self, view: View) -> View:
-        """For a view that needs no session."""
+        """For a view that needs no session. If it takes a form, it must heed `g.is_stale`."""
         return _marked(view, "is_open", True)
 
 
@@ -42,17 +45,32 @@ def admit() -> AnyResponse | None:
         return None
     g.token = request.cookies.get(COOKIE)
     g.caller = g.token and caller_in_session(current_service().db, g.token)
-    is_open = hasattr(current_app.view_functions[request.endpoint or ""], "is_open")
-    if not (g.caller or is_open):
-        is_page = request.method == "GET" and "HX-Request" not in request.headers
-        return go_to(url_for("console.sign_in.form", next=request.full_path.rstrip("?") if is_page else None))
-    if request.method not in ("GET", "HEAD", "OPTIONS"):
-        _check_csrf_token()
+    if not (g.caller or is_open()):
+        unsent = "yes" if request.method == "POST" else None
+        return go_to(url_for("console.sign_in.form", next=page_address(), unsent=unsent))
+    g.is_stale = request.method not in ("GET", "HEAD", "OPTIONS") and not _has_csrf_token()
+    if g.is_stale and not is_open():
+        raise stale_form()
     if any(map(has_control_character, (request.path, *request.args.values()))):
         raise not_found("No name or id has a control character in it.")
-    if not is_open:
+    if not is_open():
         require_rights()
     return None
+
+
+def is_open() -> bool:
+    return hasattr(current_app.view_functions[request.endpoint or ""], "is_open")
+
+
+def is_streamed() -> bool:
+    """An upload has a limit of its own, and sends the header so that its body is not read before its view."""
+    return request.mimetype == "multipart/form-data" and "X-CSRF-Token" in request.headers
+
+
+def stale_form() -> Problem:
+    return Problem(
+        403, _("This form is from another session, so nothing was done. Go back, and send it again.")
+    )
 
 
 def go_to(address: str) -> AnyResponse:
@@ -80,11 +98,16 @@ def csrf_token() -> str:
     return hash_of(f"form {g.token}")
 
 
-def _check_csrf_token() -> None:
-    # An upload is streamed under a limit of its own, and sends the header so that its body is not read here.
-    sent = request.headers.get("X-CSRF-Token")
-    if request.mimetype != "multipart/form-data" or sent is None:
+def form_tokens(acts: bool = True) -> Markup:
+    """The hidden controls of every form that is posted. `once` tells a repeat from a new sending."""
+    hidden = Markup('<input type="hidden" name="{}" value="{}">')
+    once = hidden.format("once", secrets.token_hex(16)) if acts else ""
+    return hidden.format("csrf_token", csrf_token()) + once
+
+
+def _has_csrf_token() -> bool:
+    if not is_streamed():
         request.max_content_length = request.max_form_memory_size = current_service().settings.max_body_bytes
         request.max_form_parts = None
-    if not hmac.compare_digest((sent or request.form.get("csrf_token", "")).encode(), csrf_token().encode()):
-        raise Problem(403, "This form is from another session. Load its page again, and send it from there.")
+    sent = request.headers.get("X-CSRF-Token") or request.form.get("csrf_token", "")
+    return hmac.compare_digest(sent.encode(), csrf_token().encode())

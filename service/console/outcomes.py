@@ -37,7 +37,7 @@ def attach(model: str) -> ResponseReturnValue:
     with form.catching():
         if request.mimetype != "multipart/form-data":
             raise InputError(_("Choose a file."), "file")
-        chunks = uploaded_file("max_batch_bytes", beside=("csrf_token", *_FILE_FIELDS))[1]
+        chunks = uploaded_file("max_batch_bytes", beside=("csrf_token", "once", *_FILE_FIELDS))[1]
         form.values = request.form
         options = OutcomeFileOptions().load(form.filled(*_FILE_FIELDS))
         done = attach_outcomes(current_service(), current_caller(), model, chunks, options)

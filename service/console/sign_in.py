@@ -7,7 +7,7 @@ from whytree.service.access.caller import Caller
 from whytree.service.access.keys import identify
 from whytree.service.console import language
 from whytree.service.console.forms import Form
-from whytree.service.console.guard import Pages, go_to, keep_token
+from whytree.service.console.guard import Pages, go_to, keep_token, stale_form
 from whytree.service.console.language import _
 from whytree.service.console.sessions import begin_session, caller_in_session, end_session
 from whytree.service.storage.db import Database
@@ -24,9 +24,15 @@ pages = Pages("sign_in", __name__)
 def form() -> ResponseReturnValue:
     typed = Form()
     if request.method == "POST":
-        if caller := identify(current_service().db, request.form.get("key", "").strip()):
+        caller = identify(current_service().db, request.form.get("key", "").strip())
+        if caller and g.caller and caller.key_id == g.caller.key_id:  # Another tab was first.
+            return go_to(_next_page())
+        if g.is_stale:
+            typed.refuse(None, _("This page was out of date. Enter your key again."), 403)
+        elif caller:
             return _enter(caller)
-        typed.refuse("key", _("This key is not known, has expired or was revoked. Ask an admin for one."))
+        else:
+            typed.refuse("key", _("This key is not known, has expired or was revoked. Ask an admin for one."))
     return render_template("sign_in.html", form=typed), typed.status
 
 
@@ -42,6 +48,8 @@ def by_link() -> ResponseReturnValue:
 @pages.post("/console/sign-out")
 @pages.open
 def leave() -> ResponseReturnValue:
+    if g.caller and g.is_stale:
+        raise stale_form()
     end_session(current_service().db, g.token)
     return go_to(url_for(".form"))
 

@@ -32,7 +32,9 @@ from whytree.service.console import (
     try_it,
     validating,
 )
-from whytree.service.console.guard import admit, csrf_token
+from whytree.service.console.addresses import page_address
+from whytree.service.console.guard import admit, csrf_token, form_tokens
+from whytree.service.console.once import claim_sending, settle_sending
 from whytree.service.console.policies import CONSOLE_POLICY
 from whytree.service.console.version import routes as version_routes
 from whytree.service.web.refusals import problem_of
@@ -66,6 +68,8 @@ def add_console(app: Flask) -> None:
         console.register_blueprint(module.pages)
     console.add_url_rule("/console/letters", "letters_batch", letter_batches.batch, methods=["POST"])
     console.before_request(admit)
+    console.before_request(claim_sending)
+    console.after_request(settle_sending)
     console.after_request(_protect)
     console.register_error_handler(Exception, _show_error)
     app.register_blueprint(console)
@@ -73,7 +77,7 @@ def add_console(app: Flask) -> None:
     language.install(app.jinja_env)
     filters.install(app.jinja_env)
     charts.install(app.jinja_env)
-    app.jinja_env.globals["csrf_token"] = csrf_token
+    app.jinja_env.globals.update(csrf_token=csrf_token, form_tokens=form_tokens, page_address=page_address)
 
 
 def _refuse_unknown_page() -> Response | None:

@@ -19,4 +19,4 @@ addEventListener("keydown", (event) => {
 });
 
 // The preview follows the language at once. Typed text waits for the button, so that typing is not cut short.
-document.getElementById("field-lang")?.addEventListener("change", (event) => event.target.form.requestSubmit());
+document.getElementById("field-lang")?.addEventListener("change", (event) => event.detail?.isBack || event.target.form.requestSubmit());

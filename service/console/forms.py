@@ -14,6 +14,7 @@ from werkzeug.datastructures import MultiDict
 
 from whytree.core.problems import InputError
 from whytree.service.base.errors import Problem
+from whytree.service.console.messages import said
 
 
 def sent_values(values: MultiDict[str, Any] | None = None) -> list[tuple[str, list[Any]]]:
@@ -44,7 +45,7 @@ class Form:
         return hashlib.sha256(json.dumps([sent_values(self.values), more]).encode()).hexdigest()
 
     def refuse(self, field: str | None, message: str, status: int = 422) -> None:
-        self.errors.setdefault(field, []).append(message)
+        self.errors.setdefault(field, []).append(said(message))
         self.status = status
 
     @contextmanager

@@ -5,7 +5,7 @@
   const tabs = new BroadcastChannel("whytree");
   const isBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
   const isReload = performance.getEntriesByType("navigation")[0]?.type === "reload";
-  const NEVER_KEPT = "[type=password], [type=hidden], [type=file], [readonly], button, [name=force], [data-forget]";
+  const NEVER_KEPT = "[type=password], [type=hidden]:not([data-row] *), [type=file], [readonly], button, [name=force], [data-forget]";
   let kept = read();
 
   function read() {
@@ -55,6 +55,8 @@
   function keep(form, only) {
     const drafts = kept.pages?.[page];
     if (!drafts) return;
+    // Rows come and go, so such a form is kept whole, and rows.js makes its rows again from the names.
+    if (form.querySelector("[data-rows]")) [drafts[keyOf(form)], only] = [{}, null];
     const draft = (drafts[keyOf(form)] ??= {});
     for (const [name, controls] of controlsByName(form)) if (!only || name === only) draft[name] = valuesOf(controls);
     write();
@@ -81,6 +83,7 @@
     for (const form of forms()) {
       const key = keyOf(form), draft = kept.pages?.[page]?.[key];
       if (!draft) continue;
+      if (isOpening) form.dispatchEvent(new CustomEvent("draft:restoring", { bubbles: true, detail: Object.keys(draft) }));
       const byName = controlsByName(form);
       for (const [name, values] of Object.entries(draft)) {
         const controls = byName.get(name), mark = `${key} ${name}`;
@@ -117,6 +120,7 @@
   for (const kind of ["input", "change"]) {
     document.addEventListener(kind, ({ target }) => target.form && target.name && keep(target.form, target.name));
   }
+  document.addEventListener("rows:changed", ({ target }) => keep(target.closest("form")));
   document.addEventListener("DOMContentLoaded", viewer ? begin : carry);
   document.addEventListener("htmx:afterSettle", () => restore(false));
   document.addEventListener("click", ({ target }) => target.closest(".account a[lang]") && carry());

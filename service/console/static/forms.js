@@ -54,7 +54,7 @@
 
   function failRequest({ requestConfig: { elt: source, verb, path, triggeringEvent }, target }, reason) {
     const button = triggeringEvent?.submitter, values = button?.name ? { [button.name]: button.value } : {};
-    fail(source, () => htmx.ajax(verb, path, { source, target, values }), reason);
+    fail(source, () => htmx.ajax(verb, path, { source, target, values }).catch(() => {}), reason);
   }
 
   document.addEventListener("htmx:sendError", ({ detail }) => failRequest(detail));

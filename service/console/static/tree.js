@@ -139,7 +139,7 @@ function select(node) {
   // Each node has a place of its own, so a late answer for another is never shown.
   details.lastElementChild.replaceChildren();
   const place = element(details.lastElementChild, "div", "");
-  htmx.ajax("GET", `${panel.dataset.nodes}/${node.id}?tree=${tree}`, { source: place, target: place });
+  htmx.ajax("GET", `${panel.dataset.nodes}/${node.id}?tree=${tree}`, { source: place, target: place }).catch(() => {}); // forms.js tells of it.
   camera.reveal(boxOf([node]));
 }
 

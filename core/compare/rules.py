@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from whytree.core.explain.wording import Wording, formula_text
 from whytree.core.tree.lines import lines_of
 from whytree.core.tree.model import Model
 
+_MOST_RIVALS = 200  # Or two huge trees would take the square of their size.
 _Rules = dict[int, dict[str, Any]]
 
 
@@ -22,7 +24,7 @@ def rule_changes(space: Space, limit: int, wording: Wording) -> dict[str, Any]:
     old, new = space.old, space.new
     old_boxes, new_boxes = _candidates(old, new), _candidates(new, old)
     alike = _take_pairs(old_boxes, new_boxes, lambda box: frozenset(box.items()))
-    moved = _take_pairs(old_boxes, new_boxes, _shape)
+    moved = _take_moved(old_boxes, new_boxes)
     changed = [pair for pair in alike if _conclusion(old, pair[0]) != _conclusion(new, pair[1])] + moved
     changed.sort(key=lambda pair: (-new.tree.samples[pair[1]], pair[1]))
     removed = _others(old, [leaf for leaf, _ in alike + moved])
@@ -38,13 +40,8 @@ def line_changes(space: Space, limit: int, wording: Wording) -> dict[str, Any]:
     assert old.points and new.points
     old_boxes, new_boxes = _line_boxes(old, space), _line_boxes(new, space)
     before, after = rules_at(old, old_boxes, wording), rules_at(new, new_boxes, wording)
-    alike, moved = _take_pairs(old_boxes, new_boxes, lambda box: frozenset(box.items())), []
-    for second, box in list(new_boxes.items()):
-        if (
-            first := next((each for each, own in old_boxes.items() if _has_moved(own, box)), None)
-        ) is not None:
-            moved.append((first, second))
-            del old_boxes[first], new_boxes[second]
+    alike = _take_pairs(old_boxes, new_boxes, lambda box: frozenset(box.items()))
+    moved = _take_moved(old_boxes, new_boxes)
     changed = [pair for pair in alike if before[pair[0]]["points"] != after[pair[1]]["points"]] + moved
     changed.sort(key=lambda pair: (-after[pair[1]]["support"], pair[1]))
     removed = sorted(old_boxes, key=lambda line: -before[line]["support"])
@@ -58,9 +55,25 @@ def _line_boxes(model: Model, space: Space) -> dict[int, Box]:
     return {line.id: sides[line.tree].box(line.leaf) for line in lines_of(model)}
 
 
-def _has_moved(old: Box, new: Box) -> bool:
-    """A card has many ranges of one shape, so the two must also share some real values."""
-    return _shape(old) == _shape(new) and all(
+def _take_moved(old: dict[int, Box], new: dict[int, Box]) -> list[tuple[int, int]]:
+    """Removes and pairs those whose cuts have moved. Of several, the one with most in common is taken."""
+    waiting: dict[Hashable, dict[int, Box]] = defaultdict(dict)
+    for leaf, box in old.items():
+        waiting[_shape(box)][leaf] = box
+    pairs = []
+    for second, box in list(new.items()):
+        rivals = waiting[_shape(box)]
+        near = [leaf for leaf, own in islice(rivals.items(), _MOST_RIVALS) if _shares_cases(own, box)]
+        if near:
+            first = max(near, key=lambda leaf: len(old[leaf].items() & box.items()))
+            pairs.append((first, second))
+            del rivals[first], old[first], new[second]
+    return pairs
+
+
+def _shares_cases(old: Box, new: Box) -> bool:
+    """Many rules have one shape, so the two must also share some real values of every feature."""
+    return all(
         old[index] == each or old[index].overlaps(each._replace(missing=False)) for index, each in new.items()
     )
 

@@ -40,9 +40,7 @@ def render(model: Model, *, dialect: str = "sqlite", table: str = "input", blend
         raise InputError("`table` must be a table's name, with no control character.", "table")
     blends = check_blending(model, "SQL", blend)
     chosen = DIALECTS[dialect]
-    inputs = Inputs(model, chosen)
-    _check_size(model, inputs)
-    _check_names(model, inputs, chosen)
+    inputs = check(model, chosen)
     query = (_CardQuery if model.points else _Query)(model, chosen, inputs)
     answers = {"prediction": query.prediction(), "rule_id": query.rule_id()}
     if isinstance(query, _CardQuery) and model.classes:
@@ -57,6 +55,14 @@ def render(model: Model, *, dialect: str = "sqlite", table: str = "input", blend
         f"FROM {quoted_name(table)} AS t",
     ]
     return "".join(f"{line}\n" for line in lines).encode()
+
+
+def check(model: Model, dialect: Dialect) -> Inputs:
+    """The query's inputs, if the dialect can hold this model."""
+    inputs = Inputs(model, dialect)
+    _check_size(model, inputs)
+    _check_names(model, inputs, dialect)
+    return inputs
 
 
 def _check_size(model: Model, inputs: Inputs) -> None:

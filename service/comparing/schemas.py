@@ -50,6 +50,13 @@ _JudgementChange = _sides(
     from_text=fields.String(allow_none=True),
     to_text=fields.String(allow_none=True),
 )
+_SettingChange = _sides(
+    "SettingChange",
+    fields.Raw,
+    part=fields.String(metadata=about("A field of a version, such as `threshold`, `policy` or `features`.")),
+    name=fields.String(allow_none=True),
+    key=fields.String(allow_none=True),
+)
 _Region = _sides(
     "Region", fields.String, conditions=_many(ConditionSchema), rows=fields.Integer(), text=fields.String()
 )
@@ -105,6 +112,7 @@ ComparisonSchema = _sides(
     statements=fields.Nested(StatementChangesSchema),
     declarations=fields.List(fields.Dict()),
     judgement=_many(_JudgementChange),
+    settings=_many(_SettingChange),
     flips=fields.Nested(FlipsSchema, allow_none=True),
     regions=fields.Nested(RegionsSchema, allow_none=True),
     limits=_many(WarningSchema),

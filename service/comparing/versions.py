@@ -5,12 +5,13 @@ from typing import Any
 from whytree.core.problems import Caveat
 from whytree.service.access.caller import Caller
 from whytree.service.access.reach import require_dataset
+from whytree.service.comparing.settings import setting_changes
 from whytree.service.comparing.sources import RECENT, rows_to_try
 from whytree.service.comparing.statements import changed_statements
 from whytree.service.context import Service
 from whytree.service.datasets.catalog import find_dataset
+from whytree.service.registry.catalog import show_version
 from whytree.service.registry.documents import load_model
-from whytree.service.registry.facts import recipe_and_facts
 from whytree.service.registry.lookup import VersionRef, resolve
 from whytree.service.storage.db import Database
 
@@ -30,7 +31,9 @@ def compare_versions(
     require_dataset(service.db, caller, dataset, "dataset")
     old, new = resolve_pair(service.db, model, from_ref, to_ref, dataset)
     found = service.in_child(_compare, old, new, dataset, recent, shown, pool="engine")
-    weights = (recipe_and_facts(service.db, each)[0]["weight"] for each in (old, new))
+    before, after = (show_version(service.db, caller, model, str(each.number)) for each in (old, new))
+    found["settings"] = setting_changes(before, after)
+    weights = before["weight"], after["weight"]
     for weight in filter(None, dict.fromkeys(weights)):
         message = (
             f"Training weighed rows by {weight!r}, and here they count alike. "

@@ -15,6 +15,7 @@ from whytree.service.alerts.schemas import AlertOptions, MonitorRequestSchema
 from whytree.service.base.errors import Problem
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
+from whytree.service.console.typed_numbers import plain_number
 from whytree.service.registry.catalog import show_model
 from whytree.service.web.current import current_service
 
@@ -44,7 +45,7 @@ def save(model: str) -> ResponseReturnValue:
     typed: dict[str, Any] = {name: text.strip() for name, text in form.filled("version", *_COUNTS).items()}
     for name in typed.keys() & _COUNTS:
         with suppress(ValueError):  # The schema refuses what is left as text.
-            typed[name] = int(typed[name])
+            typed[name] = int(plain_number(typed[name]))
     with form.catching():
         plan = Plan(**MonitorRequestSchema().load(typed | {"checks": list(form.filled(*CHECKS))}))
         set_monitor(current_service().db, current_caller(), model, plan)

@@ -66,3 +66,4 @@ def shade(value: float, palest: float, deepest: float) -> str:
 
 def install(jinja: Environment) -> None:
     jinja.globals |= {"axis": axis, "shade": shade, "class_colour": palette.class_colour}
+    jinja.globals["adverse_colour"] = palette.class_colour(palette.ADVERSE_SLOT)

@@ -9,6 +9,7 @@ from typing import Any
 from whytree.core.languages import CATALOGUES
 from whytree.core.problems import InputError
 from whytree.service.console.language import _, current_language
+from whytree.service.console.typed_numbers import plain_number
 
 _MOST_CLASSES_SHOWN = 20
 _FORMULA_LINE = re.compile(r"(?:`(.+?)` *|([^=]+))=(?!=)(.*)")
@@ -23,10 +24,10 @@ def parse_json(text: str, otherwise: Any) -> Any:
     return value
 
 
-def number_in(text: str) -> float | str:
+def number_in(text: str, *, is_share: bool = False) -> float | str:
     """Any other text stays, for the service to read as a date or to refuse."""
     try:
-        number = float(text)
+        number = float(plain_number(text, is_share=is_share))
     except ValueError:
         return text.strip()
     return number if math.isfinite(number) else text

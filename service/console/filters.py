@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from decimal import ROUND_FLOOR, Context, Decimal
+from typing import Any
 
 from babel.units import format_unit
 from jinja2 import Environment
 
+from whytree.core.explain.sentences import in_language
 from whytree.core.table.numbers import format_number
-from whytree.service.console.language import current_language
+from whytree.service.console.language import _, current_language
 from whytree.service.console.messages import said
 from whytree.service.console.outcome_names import outcome_name
 
@@ -59,6 +61,26 @@ def brief(value: object) -> str:
     return text if abs(value) >= 1e6 or short == value else f"≈ {format_number(short)}"
 
 
+def labelled(name: str, version: Mapping[str, Any]) -> str:
+    """A column's label in this version, with its name beside it."""
+    label = in_language((version["features"].get(name) or {}).get("label"), current_language())
+    return f"{label} ({name})" if label and label != name else name
+
+
+def spelled(value: object) -> str:
+    """Any setting in full. A text that is given by language shows in every language."""
+    if isinstance(value, Mapping):
+        return "; ".join(
+            f"{key}: ({spelled(each)})" if isinstance(each, Mapping) else f"{key}: {spelled(each)}"
+            for key, each in value.items()
+        )
+    if isinstance(value, list | tuple):
+        return ", ".join(f"“{each}”" if "," in each else each for each in map(spelled, value))
+    if isinstance(value, bool):
+        return _("Yes") if value else _("No")
+    return exact(value)
+
+
 def moment(when: datetime | str | None) -> str:
     if when is None:
         return _NONE
@@ -83,6 +105,8 @@ def install(jinja: Environment) -> None:
         "exact_percent": exact_percent,
         "outcome_of": outcome_of,
         "brief": brief,
+        "labelled": labelled,
+        "spelled": spelled,
         "moment": moment,
         "said": said,
     }

@@ -1,6 +1,7 @@
 """A model's timeline, and moving its aliases."""
 
 from contextlib import suppress
+from difflib import get_close_matches
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
@@ -9,7 +10,8 @@ from flask.typing import ResponseReturnValue
 
 from whytree.service.access.guard import current_caller
 from whytree.service.base.errors import Problem
-from whytree.service.base.names import PRODUCTION, normal
+from whytree.service.base.names import PRODUCTION, check_alias, normal
+from whytree.service.comparing.settings import setting_changes
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
 from whytree.service.console.language import _
@@ -24,7 +26,7 @@ from whytree.service.releasing.timeline import alias_standings, list_events
 from whytree.service.web.current import current_service
 from whytree.service.web.schemas import PageOptions
 
-_EVENTS_PER_PAGE = 40
+_EVENTS_PER_PAGE = 20
 
 pages = Pages("releasing", __name__)
 
@@ -57,6 +59,7 @@ def promote(model: str, ref: str) -> ResponseReturnValue:
             if not (objections or form.errors):
                 return go_to(url_for(".timeline", model=model))
     offer = promotion_offer(model, ref) | {"form": form, "objections": objections, "refused_alias": alias}
+    offer["is_new_alias"] = bool(alias) and _is_new(alias, offer["model"])
     return _show("promote", 409 if objections else form.status, offer=offer, model=offer["model"])
 
 
@@ -91,9 +94,17 @@ def promotion_offer(model: str, ref: str) -> dict[str, Any]:
             require_second_person(connection, current_caller().key_id, version)
             is_own = False
     found = show_model(db, current_caller(), model)
+    offered = show_version(db, current_caller(), model, str(version.number))
+    numbers = [found["aliases"].get(PRODUCTION), *found["aliases"].values()]
+    in_use = [
+        show_version(db, current_caller(), model, str(number))
+        for number in dict.fromkeys(numbers)
+        if number not in (None, version.number)
+    ]
     return {
         "model": found,
-        "version": show_version(db, current_caller(), model, str(version.number)),
+        "version": offered,
+        "replaces": [(each, setting_changes(each, offered)) for each in in_use],
         "needs_someone_else": is_own,
         "seen": urlencode(found["aliases"]),
         "form": Form({"alias": PRODUCTION}),
@@ -107,6 +118,8 @@ def _try_to_promote(form: Form, model: str, ref: str, alias: str) -> list[str]:
     body = AliasRequestSchema().load({**_move(form, alias), "version": ref, "force": force})
     if not _is_as_seen(form, model, alias, body["expected_version"]):
         return []
+    if not _is_meant(form, model, check_alias(alias)):
+        return []
     if force and not body["note"]:
         form.refuse("note", _("Say why the objections are overruled."))
         body["force"] = False
@@ -118,6 +131,23 @@ def _try_to_promote(form: Form, model: str, ref: str, alias: str) -> list[str]:
         return [reason for _check, reason in problem.errors]
     form.errors.clear()  # Nothing was left to overrule.
     return []
+
+
+def _is_new(alias: str, model: dict[str, Any]) -> bool:
+    return alias != PRODUCTION and alias not in model["aliases"]
+
+
+def _is_meant(form: Form, model: str, alias: str) -> bool:
+    """A slip of the hand would make an alias that nobody calls, and look like a release."""
+    found = show_model(current_service().db, current_caller(), model)
+    if not _is_new(alias, found) or form.values.get("new_alias") == alias:
+        return True
+    if like := get_close_matches(alias.casefold(), [PRODUCTION, *found["aliases"]], 1):
+        message = _("There is no alias %(alias)s. Did you mean %(like)s?", alias=alias, like=like[0])
+    else:
+        message = _("There is no alias %(alias)s yet. To make it, tick the box below.", alias=alias)
+    form.refuse("alias", message)
+    return False
 
 
 def _move(form: Form, alias: str) -> dict[str, Any]:

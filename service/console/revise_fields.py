@@ -21,6 +21,7 @@ from whytree.service.console.field_texts import (
 from whytree.service.console.filters import exact
 from whytree.service.console.language import _
 from whytree.service.console.scorecard import scores_of_bands
+from whytree.service.console.typed_numbers import plain_number
 
 Row = dict[str, Any]
 Features = Mapping[str, Mapping[str, Any]]
@@ -173,7 +174,7 @@ def _settings(draft: Row, model: Model, features: Features) -> dict[str, Any]:
     derived = {row["name"]: row["formula"] for row in draft["derived"]}
     return {
         "adverse": draft["adverse"] or None,
-        "threshold": draft["threshold"].strip() or None,
+        "threshold": plain_number(draft["threshold"], is_share=True) or None,
         "outcome_words": outcomes_in(draft),
         "derived": derived,
         "features": _features(draft, model, features),
@@ -194,14 +195,14 @@ def _settings(draft: Row, model: Model, features: Features) -> dict[str, Any]:
 def _band(row: Row, is_alone: bool) -> dict[str, Any]:
     band = {"name": row["name"], "action": row["action"]}
     if "from_score" not in row:
-        return band | {"from": number_in(row["from"])}
+        return band | {"from": number_in(row["from"], is_share=True)}
     if row["from_score"].strip():
         return band | {"from_score": number_in(row["from_score"])}
     return band | {"from": 0} if is_alone else band
 
 
 def _condition(row: Row) -> dict[str, Any]:
-    value = listed(row["value"]) if row["op"] in ("in", "not in") else row["value"].strip() or None
+    value = listed(row["value"]) if row["op"] in ("in", "not in") else plain_number(row["value"]) or None
     return {**row, "value": value, "or_missing": bool(row["or_missing"])}
 
 

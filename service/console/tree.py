@@ -12,6 +12,7 @@ from whytree.core.tree.conditions import Condition
 from whytree.core.tree.model import Model
 from whytree.service.access.guard import current_caller
 from whytree.service.base.errors import Problem
+from whytree.service.console.filters import labelled
 from whytree.service.console.guard import Pages
 from whytree.service.console.language import _, current_language
 from whytree.service.console.scorecard import card_table
@@ -21,6 +22,7 @@ from whytree.service.registry.candidates import list_candidates
 from whytree.service.registry.catalog import show_version
 from whytree.service.registry.loading import explainer_of
 from whytree.service.registry.lookup import find_version
+from whytree.service.registry.provenance import provenance_of
 from whytree.service.registry.schemas import TreeOptions
 from whytree.service.web.current import current_service
 
@@ -71,6 +73,7 @@ def details(model: str, ref: str, node: int, draft: str = NO_EDITS) -> str:
         card=shown.card(node),
         formula=shown.formula(node),
         derived=shown.derived(node),
+        labels=shown.labels(node),
         band=shown.band(node),
         counts=shown.class_counts(node),
         tree=_chosen_tree(),
@@ -102,8 +105,15 @@ def why(model: str, ref: str, node: int) -> str:
         (each for each in found["items"] if each["branches"]),
         key=lambda each: (-float(f"{each[score]:.9g}"), not each["chosen"]),
     )
+    columns = provenance_of(service.db, find_version(service.db, current_caller(), "read", model, number))
+    never_blank = {each["name"] for each in columns["columns"] if each.get("missing") == 0}
     rivals = [
-        {**each, "score": each[score], "test": test_text(trained, each["branches"][0])}
+        {
+            **each,
+            "score": each[score],
+            "name": labelled(each["feature"], version),
+            "test": test_text(trained, each["branches"][0], with_missing=each["feature"] not in never_blank),
+        }
         for place, each in enumerate(ranked)
         if place < _MOST_RIVALS or each["chosen"]
     ]
@@ -111,8 +121,8 @@ def why(model: str, ref: str, node: int) -> str:
         "tree/why.html",
         rivals=rivals,
         others=len(ranked) - len(rivals),
-        verdict=_verdict(rivals),
-        measure=_("Gain ratio") if by_ratio else _("Fall in impurity"),
+        verdict=_verdict(rivals, version),
+        measure=_("Gain ratio") if by_ratio else name_of_fall(version),
     )
 
 
@@ -120,21 +130,46 @@ def _chosen_tree() -> int:
     return int(TreeOptions().load(request.args, unknown="exclude")["tree"])
 
 
-def test_text(model: Model, branch: dict[str, Any]) -> str:
+def name_of_fall(version: dict[str, Any]) -> str:
+    """A fall in entropy has a name of its own."""
+    usual = "entropy" if version["algorithm"] in ("id3", "c45") else None
+    is_entropy = version["params"].get("criterion", usual) in ("entropy", "gain_ratio")
+    return _("Information gain") if is_entropy else _("Fall in impurity")
+
+
+def test_text(model: Model, branch: dict[str, Any], *, with_missing: bool = True) -> str:
     value = branch["value"]
     value = tuple(value) if isinstance(value, list) else float(value) if isinstance(value, int) else value
     feature = model.schema.features[model.schema.index_of[branch["feature"]]]
-    return wording_for(current_language()).clause(Condition(**{**branch, "value": value}), feature)
+    condition = Condition(**{**branch, "value": value})
+    return wording_for(current_language()).clause(condition, feature, "missing" if with_missing else None)
 
 
-def _verdict(rivals: list[dict[str, Any]]) -> str:
+def _verdict(rivals: list[dict[str, Any]], version: dict[str, Any]) -> str:
     if not any(each["chosen"] for each in rivals):
         return _("The tree does not split here.")
     if not rivals[0]["chosen"]:
-        return _(
-            "The chosen split is not the best single step here. A tree may pass that over when it looks "
-            "ahead, draws features at random, or must meet another requirement."
-        )
+        return _("The chosen split is not the best single step here. %(why)s", why=_why_passed_over(version))
     if len(rivals) > 1 and math.isclose(rivals[0]["score"], rivals[1]["score"], rel_tol=1e-9):
-        return _("%(feature)s tied for the best score.", feature=rivals[0]["feature"])
-    return _("%(feature)s separates these rows better than any other feature.", feature=rivals[0]["feature"])
+        return _("%(feature)s tied for the best score.", feature=rivals[0]["name"])
+    return _("%(feature)s separates these rows better than any other feature.", feature=rivals[0]["name"])
+
+
+def _why_passed_over(version: dict[str, Any]) -> str:
+    if version.get("edits"):
+        return _("This tree was edited by hand, which can change a split or the rows that reach it.")
+    if version.get("method") == "taught":
+        return _(
+            "The automatic tree looks ahead. It grew a whole subtree below each candidate, learning from a "
+            "boosted model's answers, and this split led to the best one. The figures score one step only."
+        )
+    if version["algorithm"] == "auto":
+        return _(
+            "The automatic tree keeps a column's rare categories together, and keeps to its limits on "
+            "leaves and directions. A split that scores higher here may break one of these."
+        )
+    if version["algorithm"] == "c45":
+        return _(
+            "C4.5 passes over a split whose gain is below the average, and its pruning can move a split up."
+        )
+    return _("A tree may pass that over when it draws features at random, or must meet another requirement.")

@@ -8,13 +8,14 @@ from whytree.core.explain.formulas import formula_of
 from whytree.core.explain.nodes import tree_of
 from whytree.core.explain.wording import outcome_text, wording_for
 from whytree.core.export.drawing import palette
-from whytree.core.export.drawing.cards import CardWriter, percent_text, rounded_text
+from whytree.core.export.drawing.cards import CardWriter, colour_of, percent_text, rounded_text
 from whytree.core.tree.judgement import Band
 from whytree.core.tree.model import Model
 from whytree.core.tree.tree import Tree
 from whytree.service.base.errors import not_found
 from whytree.service.console.filters import amount, figure
 from whytree.service.console.language import _, current_language
+from whytree.service.console.try_inputs import labels_of
 
 _CARDS_AHEAD = 48
 _MOST_KEYS = 20
@@ -64,7 +65,7 @@ class TreeCards:
             "rows": _rows_text(float(tree.samples[node])),
             "share": float(tree.weight[node] / tree.weight[0]),
             "leaves": int(self._writer.leaves_below[node]),
-            "colour": palette.class_colour(best),
+            "colour": colour_of(model, best),
             "fill": palette.PAPER if is_empty else self._writer.fill(node),
             "mix": self._writer.mix(node) if model.classes and not is_empty else [],
         }
@@ -84,6 +85,11 @@ class TreeCards:
         names = (self.model.schema.features[index].name for index in behind if index in self.model.terms)
         return {name: self.model.judgement.derived[name] for name in names}
 
+    def labels(self, node: int) -> dict[str, str]:
+        """Of the features that are tested on the way to the node, and at it."""
+        splits = [each for each in self.path_to(node) if not self.tree.is_leaf[each]]
+        return labels_of(self.model, self.tree.feature[splits].tolist(), current_language())
+
     def band(self, node: int) -> Band | None:
         """Only a lone tree's leaf settles one."""
         adverse = self.model.adverse_index
@@ -95,7 +101,7 @@ class TreeCards:
         """The name, colour, rows and share of each class that reached the node, commonest first."""
         shares, rows = self.tree.in_training[node].tolist(), float(self.tree.samples[node])
         counts = [
-            (name, palette.class_colour(index), shares[index] * rows, shares[index])
+            (name, colour_of(self.model, index), shares[index] * rows, shares[index])
             for index, name in enumerate(self.model.classes)
             if shares[index] and rows
         ]
@@ -103,7 +109,7 @@ class TreeCards:
 
     def _legend(self) -> list[tuple[str, str]]:
         if classes := self.model.classes[:_MOST_KEYS]:
-            return [(palette.class_colour(index), outcome_text(name)) for index, name in enumerate(classes)]
+            return [(colour_of(self.model, index), outcome_text(name)) for index, name in enumerate(classes)]
         low, high = rounded_text(self._writer.low), rounded_text(self._writer.high)
         if low == high:
             return [(palette.value_fill(0.5), low)]

@@ -16,9 +16,10 @@ from whytree.service.base.errors import Problem, not_found
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
 from whytree.service.console.language import _
-from whytree.service.console.tree import card_of, loaded_model, test_text
+from whytree.service.console.tree import card_of, loaded_model, name_of_fall, test_text
 from whytree.service.console.tree_cards import TreeCards, check_is_tree
 from whytree.service.console.tree_drafts import NO_EDITS, edits_in, load_draft, name_of
+from whytree.service.console.typed_numbers import plain_number
 from whytree.service.registry.catalog import show_version
 from whytree.service.registry.editing import candidates_after, edit, find_editable
 from whytree.service.registry.editing_schemas import EditRequestSchema
@@ -131,7 +132,8 @@ def candidates(model: str, ref: str, draft: str, node: int) -> str:
         )
         for each in best[:_MOST_CANDIDATES]
     ]
-    return render_template("tree/candidates.html", offers=offers)
+    version = show_version(current_service().db, current_caller(), model, ref)
+    return render_template("tree/candidates.html", offers=offers, measure=name_of_fall(version))
 
 
 def _changed_points(form: Form, card: dict[str, Any]) -> list[dict[str, Any]]:
@@ -140,7 +142,7 @@ def _changed_points(form: Form, card: dict[str, Any]) -> list[dict[str, Any]]:
         control = f"points.{line['id']}"
         if control not in form.values:
             continue
-        if isinstance(typed := _number(form.values[control].replace("−", "-")), str):
+        if isinstance(typed := _number(form.values[control]), str):
             form.refuse(control, _("Give the points as a number, such as 12 or -5."))
         elif typed != line["points"]:
             edits.append({"node": line["id"], "points": typed})
@@ -153,7 +155,9 @@ def _asked(form: Form, model: Model, moved: str | None) -> dict[str, Any]:
         case "prune":
             return {"prune": True}
         case "move":
-            return {"split": {"feature": moved, "op": "<=", "value": typed.get("threshold", "").strip()}}
+            return {
+                "split": {"feature": moved, "op": "<=", "value": plain_number(typed.get("threshold", ""))}
+            }
         case "candidate":
             try:
                 return {"split": orjson.loads(typed.get("condition", ""))}
@@ -173,13 +177,15 @@ def _asked(form: Form, model: Model, moved: str | None) -> dict[str, Any]:
 def _compared(model: Model, name: str | None, text: str) -> str | list[str]:
     """Commas part categories, unless the whole text is one."""
     feature = next((each for each in model.schema.features if each.name == name), None)
-    if feature is None or feature.type != "category" or feature.code_of(text) is not None:
+    if feature is None or feature.type != "category":
+        return plain_number(text)
+    if feature.code_of(text) is not None:
         return text
     return [each.strip() for each in text.replace("，", ",").split(",") if each.strip()]
 
 
 def _number(text: str) -> float | str:
-    number = parse_number(text.strip())
+    number = parse_number(plain_number(text))
     return (
         text
         if number is None

@@ -1,5 +1,6 @@
 """A model's inputs as the controls of a form."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from whytree.core.explain.sentences import in_language
@@ -7,6 +8,7 @@ from whytree.core.tree.declarations import Spread
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature
 from whytree.core.tree.slices import typical_value
+from whytree.service.console.typed_numbers import plain_number
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Input:
     def read(self, typed: str) -> str | None:
         if typed in self.choices:
             return self.feature.categories[int(typed)]
-        return typed.strip() or None
+        return (plain_number(typed) if self.feature.type == "number" else typed.strip()) or None
 
     def typed(self, value: object) -> str:
         """The reverse of `read`."""
@@ -42,6 +44,12 @@ def label_of(model: Model, index: int, lang: str) -> str:
     declared = model.declared_of(index)
     label = in_language(declared.label, lang) or model.schema.features[index].name
     return f"{label} ({unit})" if (unit := in_language(declared.unit, lang)) else label
+
+
+def labels_of(model: Model, indexes: Iterable[int], lang: str) -> dict[str, str]:
+    """By column, of those whose label says more than the name."""
+    labels = {model.schema.features[index].name: label_of(model, index, lang) for index in indexes}
+    return {name: label for name, label in labels.items() if label != name}
 
 
 def _input(model: Model, index: int, lang: str) -> Input:

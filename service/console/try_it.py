@@ -7,8 +7,7 @@ import numpy as np
 import orjson
 from flask import render_template, request
 
-from whytree.core.export.drawing import palette
-from whytree.core.export.drawing.cards import percent_text
+from whytree.core.export.drawing.cards import colour_of, percent_text
 from whytree.core.problems import InputError
 from whytree.core.tree.binding import Binder
 from whytree.core.tree.model import Model
@@ -92,7 +91,7 @@ def _outcome(model: Model, inputs: dict[str, Input], answer: dict[str, Any]) -> 
     for rule in explanation.get("blend") or alone:
         lit.setdefault(rule["tree"], {})[rule["rule_id"]] = rule["weight"] * len(model.trees)
     chances = [
-        {"name": name, "share": share, "text": percent_text(share), "colour": palette.class_colour(index)}
+        {"name": name, "share": share, "text": percent_text(share), "colour": colour_of(model, index)}
         for index, (name, share) in enumerate((answer["probabilities"] or {}).items())
         if share
     ]

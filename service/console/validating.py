@@ -11,6 +11,7 @@ from whytree.service.base.names import PRODUCTION
 from whytree.service.console.field_texts import as_listed, cuts_in, listed, parse_json
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
+from whytree.service.console.typed_numbers import plain_number, plain_numbers
 from whytree.service.datasets.bin_schemas import BinsRequestSchema
 from whytree.service.datasets.bins import dataset_bins
 from whytree.service.datasets.catalog import dataset_names, describe_dataset, show_dataset
@@ -36,7 +37,7 @@ def bins(dataset_id: str) -> ResponseReturnValue:
     if request.method == "POST":
         with form.catching():
             body: dict[str, Any] = {"cuts": cuts_in(form.values.get("cuts", ""))}
-            body |= {name: parse_json(text, text) for name, text in form.filled("bins").items()}
+            body |= {name: parse_json(plain_number(text), text) for name, text in form.filled("bins").items()}
             asked = BinsRequestSchema().load(body | form.filled("target", "adverse"))
             found = dataset_bins(service, current_caller(), dataset_id, **asked)
     return render_template("validating/bins.html", dataset=dataset, form=form, found=found), form.status
@@ -125,10 +126,11 @@ def _typed_rows(form: Form) -> dict[int, dict[str, Any]]:
 def _gate_body(form: Form) -> dict[str, Any]:
     conditions = list(_typed_rows(form).values())
     for each in conditions:
+        each |= plain_numbers(each, "at_least", "at_most", is_share=True)
         if "cuts" in each:
             each["cuts"] = [parse_json(str(cut), cut) for cut in listed(each["cuts"])]
     return {
-        **form.filled("dataset", "max_flip_share"),
+        **plain_numbers(form.filled("dataset", "max_flip_share"), "max_flip_share", is_share=True),
         "conditions": conditions or None,
         "forbid_flags": form.values.getlist("forbid_flags") or None,
     }

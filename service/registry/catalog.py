@@ -1,5 +1,6 @@
 """Reading models, versions and rule sets."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import sqlalchemy as sa
@@ -25,11 +26,14 @@ _DESCRIBED = sa.select(
 )
 
 
-def list_models(db: Database, caller: Caller, **paging: Any) -> dict[str, Any]:
+def list_models(db: Database, caller: Caller, *, containing: str = "", **paging: Any) -> dict[str, Any]:
     caller.require(CATALOG_ROLES)
+    query = models.select().where(caller.seen(models.c.name))
+    if containing:
+        query = query.where(models.c.name.icontains(containing, autoescape=True))
     with db.read() as connection:
-        query = models.select().where(caller.seen(models.c.name))
-        return page(connection, query, models.c.id, lambda row: _model(connection, row), **paging)
+        found = page(connection, query, models.c.id, lambda row: row, **paging)
+        return {**found, "items": _models(connection, found["items"])}
 
 
 def models_in_production(db: Database, caller: Caller) -> list[str]:
@@ -44,7 +48,7 @@ def models_in_production(db: Database, caller: Caller) -> list[str]:
 def show_model(db: Database, caller: Caller, name: str) -> dict[str, Any]:
     caller.require(CATALOG_ROLES, name)
     with db.read() as connection:
-        return _model(connection, find_model(connection, name))
+        return _models(connection, [find_model(connection, name)])[0]
 
 
 def list_versions(db: Database, caller: Caller, name: str, **paging: Any) -> dict[str, Any]:
@@ -63,6 +67,15 @@ def show_version(db: Database, caller: Caller, name: str, ref: str) -> dict[str,
     with db.read() as connection:
         row = connection.execute(_DESCRIBED.where(versions.c.id == version.id)).one()
         return _version(version.model, row, aliases_of(connection, row.model_id))
+
+
+def versions_by_number(
+    connection: sa.Connection, model: Row, numbers: Iterable[int]
+) -> dict[int, dict[str, Any]]:
+    """Several at once, each as `show_version` gives it. One that was deleted is left out."""
+    aliases = aliases_of(connection, model.id)
+    query = _DESCRIBED.where(versions.c.model_id == model.id, versions.c.number.in_(set(numbers)))
+    return {row.number: _version(model.name, row, aliases) for row in connection.execute(query)}
 
 
 def stored_rules(db: Database, version: VersionRef, **paging: Any) -> dict[str, Any] | None:
@@ -85,18 +98,28 @@ def latest_settings(connection: sa.Connection, name: str) -> Recipe | None:
     return connection.scalar(query.order_by(versions.c.number.desc()).limit(1))
 
 
-def _model(connection: sa.Connection, model: Row) -> dict[str, Any]:
-    count, latest = connection.execute(
-        sa.select(sa.func.count(), sa.func.max(versions.c.number)).where(versions.c.model_id == model.id)
-    ).one()
-    return {
-        "name": model.name,
-        "versions": count,
-        "latest": latest,
-        "protected": model.protected,
-        "aliases": aliases_of(connection, model.id),
-        "created_at": model.created_at,
-    }
+def _models(connection: sa.Connection, rows: list[Row]) -> list[dict[str, Any]]:
+    """In two queries, however many they are."""
+    ids = [row.id for row in rows]
+    counting = sa.select(versions.c.model_id, sa.func.count(), sa.func.max(versions.c.number))
+    counting = counting.where(versions.c.model_id.in_(ids)).group_by(versions.c.model_id)
+    counted = {each[0]: {"versions": each[1], "latest": each[2]} for each in connection.execute(counting)}
+    aliases: dict[int, dict[str, int]] = {each: {} for each in ids}
+    pointing = sa.select(*alias_table.c["model_id", "name"], versions.c.number).join(versions)
+    for each in connection.execute(
+        pointing.where(alias_table.c.model_id.in_(ids)).order_by(alias_table.c.name)
+    ):
+        aliases[each.model_id][each.name] = each.number
+    return [
+        {
+            "name": row.name,
+            **counted.get(row.id, {"versions": 0, "latest": None}),
+            "protected": row.protected,
+            "aliases": aliases[row.id],
+            "created_at": row.created_at,
+        }
+        for row in rows
+    ]
 
 
 def _version(model: str, row: Row, aliases: dict[str, int]) -> dict[str, Any]:

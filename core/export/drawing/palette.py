@@ -11,7 +11,15 @@ CLASS_COLOURS = (
     "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9",
     "#d55e00", "#f0e442", "#777777", "#332288", "#882255",
 )  # fmt: skip
+ADVERSE_SLOT = 1
 _PALEST, _DEEPEST, _DEEPEST_VALUE = 0.08, 0.55, 0.7
+
+
+def slot_of(index: int, adverse: int | None) -> int:
+    """Which colour a class takes. The adverse class always has the same, by trading with its owner."""
+    if adverse is None:
+        return index
+    return {ADVERSE_SLOT: adverse, adverse: ADVERSE_SLOT}.get(index, index)
 
 
 def class_colour(index: int) -> str:

@@ -16,14 +16,18 @@ _MOST_BYTES = 1_900_000_000
 _BYTES_PER_NODE = 40
 
 
-def render(model: Model, *, blend: str | None = None) -> bytes:
+def check(model: Model) -> None:
     refuse_judgement(model, "ONNX")
-    terms = _TERMS + (BLEND_TERMS if check_blending(model, "ONNX", blend) else "")
     _check_inputs(model)
     if sum(tree.value.nbytes + tree.n_nodes * _BYTES_PER_NODE for tree in model.trees) > _MOST_BYTES:
         raise LimitError(
             "An ONNX file holds 2 GB, which is too little. Train fewer or smaller trees.", "format"
         )
+
+
+def render(model: Model, *, blend: str | None = None) -> bytes:
+    check(model)
+    terms = _TERMS + (BLEND_TERMS if check_blending(model, "ONNX", blend) else "")
 
     from whytree.core.export.onnx.answers import graph_of
 

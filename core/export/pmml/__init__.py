@@ -14,6 +14,12 @@ _TERMS = (
 )
 
 
+def check(model: Model) -> None:
+    """Refuses what `render` would, for its judgement or its names, without writing the trees."""
+    refuse_judgement(model, "PMML")
+    Fields(model).declare(Writer())
+
+
 def render(model: Model, *, blend: str | None = None) -> bytes:
     refuse_judgement(model, "PMML")
     terms = _TERMS + (BLEND_TERMS if check_blending(model, "PMML", blend) else "")

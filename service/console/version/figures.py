@@ -4,6 +4,7 @@ from typing import Any
 
 import orjson
 
+from whytree.core.export.drawing.palette import slot_of
 from whytree.core.measure.metrics import METRICS
 from whytree.core.tree.faults import is_number
 from whytree.service.console.charts import shade
@@ -20,6 +21,8 @@ def best_scores(version: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
 
 
 def chart_data(version: dict[str, Any], scores: dict[str, Any]) -> dict[str, Any]:
+    classes = version["classes"]
+    adverse = classes.index(version["adverse"]) if version["adverse"] in classes else None
     pruning = version.get("pruning") or {}
     curve = _complete(pruning.get("curve"), "alpha", "leaves", "error", "standard_error")
     return {
@@ -27,6 +30,7 @@ def chart_data(version: dict[str, Any], scores: dict[str, Any]) -> dict[str, Any
             (each for each in version["importances"].items() if each[1]), key=lambda each: -each[1]
         ),
         "confusion": _confusion(version["classes"], scores.get("confusion")),
+        "slots": [slot_of(index, adverse) for index in range(len(classes))],
         "roc": _roc(version, scores.get("roc", {})),
         "residuals": _complete(scores.get("residuals"), "predicted", "rows", "mean", "deviation"),
         "curve": curve,

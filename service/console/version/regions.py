@@ -9,13 +9,14 @@ import numpy as np
 from whytree.core.explain.formulas import formula_of
 from whytree.core.explain.merging import Allowed
 from whytree.core.explain.wording import Wording, outcome_text, wording_for
-from whytree.core.export.drawing.palette import CLASS_COLOURS, class_fill
+from whytree.core.export.drawing.palette import CLASS_COLOURS, class_fill, slot_of
 from whytree.core.table.dates import format_date
 from whytree.core.table.table import Array
 from whytree.core.tree.model import Model
 from whytree.core.tree.schema import Feature
 from whytree.core.tree.slices import Slice, leaves_over, slice_of, typical_row
 from whytree.service.console.charts import Axis, axis, shade
+from whytree.service.console.try_inputs import labels_of
 
 _MOST_CATEGORIES, _MOST_NUMBERS, _MOST_SHAPES = 30, 2_000_000, 5000
 _MOST_NAMES_ACROSS, _MOST_NAMES_DOWN = 6, 15
@@ -77,6 +78,8 @@ def draw_regions(model: Model, lang: str, x: str | None, y: str | None) -> dict[
         "chosen": {"x": x, "y": y},
         "target": model.target,
         "classes": model.classes,
+        "slots": [slot_of(index, model.adverse_index) for index in range(len(model.classes))] or [0],
+        "labels": labels_of(model, model.tested, lang),
         "has_actions": model.judgement.has_actions,
         "derived": [features[each].name for each in model.tested if each in model.terms],
         "held": [
@@ -104,7 +107,11 @@ def _areas(model: Model, found: Slice, across: _Side, down: _Side, wording: Word
         if len(areas) == _MOST_SHAPES:
             return {}
         outcome = model.classes[int(answer)] if model.classes else answer
-        fill = class_fill(int(answer), 0.8) if model.classes else shade(answer, least, most)
+        fill = (
+            class_fill(slot_of(int(answer), model.adverse_index), 0.8)
+            if model.classes
+            else shade(answer, least, most)
+        )
         if model.classes or answer in (least, most):
             keys[answer] = fill, outcome_text(outcome)
         areas.append(

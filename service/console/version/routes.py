@@ -7,12 +7,15 @@ from flask import Response, render_template, request
 from marshmallow import Schema, fields, validate
 
 from whytree.core.export import FORMATS
+from whytree.core.export.offers import offers_of
+from whytree.core.export.sql_dialects import DIALECTS
 from whytree.service.access.guard import current_caller
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages
 from whytree.service.console.language import current_language
 from whytree.service.console.tree import card_of, loaded_model
 from whytree.service.console.tree_cards import check_is_tree
+from whytree.service.console.typed_numbers import plain_numbers
 from whytree.service.console.version import figures
 from whytree.service.console.version.judgement import judgement_panel
 from whytree.service.console.version.pixels import pixel_grid
@@ -49,7 +52,7 @@ def show(model: str, ref: str) -> str:
     version = show_version(current_service().db, current_caller(), model, ref)
     part, scores = figures.best_scores(version)
     return render_template(
-        "version/page.html", version=version, part=part, scores=scores, formats=FORMATS, card=card_of(version)
+        "version/page.html", version=version, part=part, scores=scores, card=card_of(version)
     )
 
 
@@ -86,7 +89,7 @@ def profit(model: str, ref: str) -> str:
     form, found = Form(request.args.to_dict()), None
     if request.args:
         with form.catching():
-            stakes = _Stakes().load(form.filled("gain", "loss"))
+            stakes = _Stakes().load(plain_numbers(form.filled("gain", "loss"), "gain", "loss"))
             found = profit_by_cut_off(db, current_caller(), model, ref, **stakes)
     return render_template("version/profit.html", form=form, profit=found)
 
@@ -124,15 +127,26 @@ def statements(model: str, ref: str) -> str:
     return render_template("version/statements.html", version=version, page=page, by_feature=by_feature)
 
 
+@pages.get("/downloads")
+@pages.needs("read")
+def downloads(model: str, ref: str) -> str:
+    service = current_service()
+    offers = render(service, find_version(service.db, current_caller(), "read", model, ref), offers_of)
+    return render_template("version/downloads.html", offers=offers, formats=FORMATS, dialects=DIALECTS)
+
+
 @pages.get("/export")
 @pages.needs("read")
 def export(model: str, ref: str) -> Response:
+    asked = request.args.to_dict()
+    if asked.get("format") in ("svg", "dot"):
+        asked.setdefault("lang", current_language())
     return send_export(
         current_service(),
         current_caller(),
         model,
         ref,
-        ExportOptions().load(request.args),
+        ExportOptions().load(asked),
         as_attachment=True,
     )
 

@@ -8,8 +8,9 @@ from whytree.core.explain.formulas import formula_of
 from whytree.core.explain.nodes import support, tree_of
 from whytree.core.explain.rules import clauses_of
 from whytree.core.explain.wording import formula_text, outcome_text, wording_for
-from whytree.core.export.drawing.palette import class_colour
+from whytree.core.export.drawing.cards import colour_of
 from whytree.core.tree.model import Model
+from whytree.service.console.try_inputs import labels_of
 
 SORTS = [sign + column for column in ("id", "outcome", "probability", "rows") for sign in ("", "-")]
 _PAGE_SIZE = 10
@@ -44,12 +45,13 @@ def rule_table(model: Model, lang: str, options: dict[str, Any]) -> dict[str, An
     worded = dict(
         clauses_of(model, tree, sorted({node for leaf in shown for node in tree.path_to(leaf)}), wording)
     )
+    splits = sorted({node for leaf in shown for node in tree.path_to(leaf)[:-1]})
     rules = [
         {
             "id": leaf,
             "clauses": worded[leaf] or [wording.always],
             "outcome": outcome(leaf),
-            "colour": class_colour(int(chosen[leaf])),
+            "colour": colour_of(model, int(chosen[leaf])),
             "probability": float(probability[leaf]),
             "band": model.judgement.band_of(float(probability[leaf])) if len(model.trees) == 1 else None,
             "rows": support(tree, leaf),
@@ -59,6 +61,7 @@ def rule_table(model: Model, lang: str, options: dict[str, Any]) -> dict[str, An
     return {
         **options,
         "rules": rules,
+        "labels": labels_of(model, tree.feature[splits].tolist(), lang),
         "found": len(leaves),
         "page": page,
         "last_page": last_page,

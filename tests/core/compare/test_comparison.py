@@ -187,3 +187,12 @@ def test_a_list_that_is_cut_says_so():
     assert {"rules_cut", "regions_cut"} <= codes(found)
     nobody = np.empty(0, np.int64)
     assert not disagreements(Space(chain(50), chain(60)), nobody, nobody, 10, most_steps=20)["complete"]
+
+
+def test_rules_of_one_shape_are_paired_only_if_they_share_cases():
+    def steps(low, high):
+        return model_of([node(-1, 0, low), node(0), node(0, 0, high), node(2, value=YES), node(2)], [X])
+
+    apart = compare(steps(1.0, 2.0), steps(7.0, 8.0), requests([]))["rules"]
+    assert apart["counts"] == {"added": 1, "removed": 1, "changed": 2, "unchanged": 0}
+    assert compare(steps(1.0, 5.0), steps(2.0, 6.0), requests([]))["rules"]["counts"]["changed"] == 3

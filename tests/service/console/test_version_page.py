@@ -73,7 +73,7 @@ def test_rules_are_sorted_searched_and_in_the_pages_language(server, visitor, ve
 
 
 def test_downloads_are_the_apis(server, visitor, version):
-    shown = visitor.page(home(version))
+    shown = visitor.page(home(version) + "/downloads")
     for name in FORMATS:
         assert f"/export?format={name}" in shown
         ours = visitor.get(home(version) + "/export", params={"format": name})

@@ -1,0 +1,25 @@
+"""A form takes a number as the pages print it."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+_GROUPED = r"[1-9][0-9]{0,2}(?:,[0-9]{3})+"
+_PRINTED = re.compile(rf"(?:≈ ?)?([+-]?(?:(?:{_GROUPED}|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+)) ?(%?)")
+
+
+def plain_number(text: str, *, is_share: bool = False) -> str:
+    """`89,634` becomes `89634` and, in a share, `48%` becomes `0.48`. Other text stays, to be refused.
+
+    In a column's value `48%` could mean 48 or 0.48, and `1,5` is no grouping, so neither is guessed at.
+    """
+    found = _PRINTED.fullmatch(unicodedata.normalize("NFKC", text).replace("−", "-").strip())
+    if not found or (found[2] and not is_share):
+        return text.strip()
+    digits = found[1].replace(",", "")
+    return f"{Decimal(f'{digits}e-2'):f}" if found[2] else digits
+
+
+def plain_numbers(typed: dict[str, str], *names: str, is_share: bool = False) -> dict[str, str]:
+    """The same for the named controls, of those that were filled in."""
+    return typed | {name: plain_number(typed[name], is_share=is_share) for name in names if name in typed}

@@ -12,6 +12,7 @@ from flask.typing import ResponseReturnValue
 
 from whytree.service.access.guard import current_caller
 from whytree.service.base.errors import Problem
+from whytree.service.base.names import is_one_line
 from whytree.service.base.read_options import READ_OPTIONS, take_read_options
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
@@ -41,7 +42,7 @@ def datasets() -> str:
 def upload() -> ResponseReturnValue:
     form = Form(request.args, reads_body=False)
     with form.catching():
-        return _show_reading(_receive())
+        return redirect(url_for(".dataset", dataset_id=_receive().id), 303)
     return _list_page(form), _status(form)
 
 
@@ -49,12 +50,7 @@ def upload() -> ResponseReturnValue:
 @pages.needs("read", "train")
 def dataset(dataset_id: str) -> str:
     found = _find(dataset_id)
-    chosen = {
-        name: json.dumps(found.read_as[name], ensure_ascii=False)
-        for name in ("types", "missing")
-        if name in found.read_as
-    }
-    return _dataset_page(found, Form({**request.args.to_dict(), **chosen}))
+    return _dataset_page(found, Form({**_corrections(found), **request.args.to_dict()}))
 
 
 @pages.post("/console/data/<dataset_id>")
@@ -62,11 +58,8 @@ def dataset(dataset_id: str) -> str:
 def read_again(dataset_id: str) -> ResponseReturnValue:
     old, form = _find(dataset_id), Form(request.args, reads_body=False)
     with form.catching():
-        new = _receive()
-        if (new.sha256, new.key_id) == (old.sha256, old.key_id):
-            with suppress(Problem):  # A reading that is in use stays.
-                _delete(old.id, force=False)
-        return _show_reading(new)
+        # Only a person can tell which reading is the right one, so the earlier one stays.
+        return redirect(url_for(".dataset", dataset_id=_receive().id, earlier=old.id), 303)
     return _dataset_page(old, form), _status(form)
 
 
@@ -76,7 +69,8 @@ def delete(dataset_id: str) -> ResponseReturnValue:
     found, form = _find(dataset_id), Form()
     with form.catching():
         _delete(dataset_id, **DeleteOptions().load(form.values, unknown="exclude"))
-        return go_to(url_for(".datasets"))
+        kept = form.values.get("kept")
+        return go_to(url_for(".dataset", dataset_id=kept) if kept else url_for(".datasets"))
     return _dataset_page(found, Form(reads_body=False), form), form.status
 
 
@@ -108,10 +102,23 @@ def _receive() -> Row:
     return receive_dataset(current_service(), current_caller(), options)
 
 
-def _show_reading(new: Row) -> ResponseReturnValue:
-    """The address keeps what was corrected, so that the rest is still detected at the next correction."""
-    kept: dict[str, Any] = {name: text for name, text in _given().items() if name not in ("types", "missing")}
-    return redirect(url_for(".dataset", dataset_id=new.id, **kept), 303)
+def _corrections(found: Row) -> dict[str, str]:
+    """As the form has them. Where it is not known what was given, all that the reader chose counts."""
+    chosen = found.read_as if found.corrections is None else found.corrections
+    written = {
+        name: json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else str(value)
+        for name, value in chosen.items()
+        if value is not None
+    }
+    return {**written, "name": found.name} | ({"delimiter": "tab"} if chosen.get("delimiter") == "\t" else {})
+
+
+def _earlier(found: Row) -> dict[str, Any] | None:
+    """The reading that `found` was made from, while it lasts."""
+    if (earlier_id := request.args.get("earlier", "")) != found.id and is_one_line(earlier_id):
+        with suppress(Problem):
+            return catalog.describe_dataset(_find(earlier_id))
+    return None
 
 
 def _status(form: Form) -> int:
@@ -141,6 +148,13 @@ def _dataset_page(found: Row, form: Form, deleting: Form | None = None) -> str:
     return render_template(
         "data/dataset.html",
         dataset=catalog.describe_dataset(found),
+        earlier=_earlier(found),
+        retyped_elsewhere={
+            name: kind
+            for name in {each["name"] for each in found.summaries}
+            - {each["name"] for each in columns["items"]}
+            if (kind := form.values.get(f"types.{name}"))
+        },
         columns=columns,
         start=start,
         before=max(0, start - _COLUMNS_TO_A_PAGE) if start else None,

@@ -1,6 +1,5 @@
 """Starting a training, and following it."""
 
-import json
 from contextlib import suppress
 from typing import Any
 
@@ -16,7 +15,8 @@ from whytree.service.console.field_texts import outcome_controls
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
 from whytree.service.console.language import _
-from whytree.service.console.train_draft import Draft, draft_of, previous_settings
+from whytree.service.console.revise_fields import control_of, mistakes_in
+from whytree.service.console.train_draft import Draft, TrainingForm, draft_of, previous_settings
 from whytree.service.console.train_fields import parameters_of, training_body
 from whytree.service.datasets.catalog import describe_dataset, list_datasets
 from whytree.service.registry.catalog import list_models
@@ -42,7 +42,7 @@ def set_up() -> ResponseReturnValue:
     datasets = list_datasets(
         service.db, current_caller(), limit=_MOST_CHOICES, cursor=None, newest_first=True
     )["items"]
-    form = Form(_opening_values(datasets) if request.method != "POST" else None)
+    form = TrainingForm(_opening_values(datasets) if request.method != "POST" else None)
     draft = draft_of(service, caller, form)
     is_submitted = request.method == "POST" and "HX-Request" not in request.headers
     if is_submitted and not form.errors and (training_id := _start(draft, form)):
@@ -54,7 +54,6 @@ def set_up() -> ResponseReturnValue:
         "train/form.html",
         form=form,
         draft=draft,
-        shown=json.dumps(draft.inherited),
         datasets=datasets,
         outcomes=outcome_controls(draft.classes, draft.fields),
         models=list_models(service.db, current_caller(), limit=_MOST_CHOICES, cursor=None)["items"],
@@ -101,7 +100,9 @@ def _opening_values(datasets: list[dict[str, Any]]) -> dict[str, str]:
             if any(each["id"] == previous.get("dataset") for each in datasets):
                 values["dataset"] = previous["dataset"] or ""
     return values | {
-        name: request.args[name] for name in ("dataset", "model", "algorithm") if request.args.get(name)
+        name: request.args[name]
+        for name in ("dataset", "model", "algorithm", "again")
+        if request.args.get(name)
     }
 
 
@@ -109,19 +110,22 @@ def _start(draft: Draft, form: Form) -> str | None:
     for name in ("dataset", "model", "target"):
         if not draft.fields.get(name):
             form.refuse(name, _("A training needs this."))
+    for control, message in mistakes_in(draft.rows) if draft.task != "regression" else ():
+        form.refuse(control, message)
     if draft.is_news:
         form.refuse(None, _("What this version inherits has changed. Look it over, then start again."), 409)
     if form.errors:
         return None
     with form.catching():
         body = TrainingRequestSchema().load(
-            training_body(draft.fields, draft.recipe, draft.columns, draft.task)
+            training_body(draft.fields, draft.recipe, draft.columns, draft.task, draft.repeated)
         )
         return submit(current_service(), current_caller(), body.pop("model"), body)
     for name in [name for name in form.errors if name and name.startswith("search.")]:
         form.errors[name.replace("search.", "params.", 1)] = form.errors.pop(name)
     for name in [name for name in form.errors if name and name.startswith("derived.")]:
         form.errors.setdefault("derived", []).extend(form.errors.pop(name))
+    form.errors = {control_of(field, draft.rows): each for field, each in form.errors.items()}
     return None
 
 

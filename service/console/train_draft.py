@@ -1,5 +1,6 @@
 """A training that is being set up: what its form offers, given what has been chosen so far."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,13 +17,40 @@ from whytree.service.console import train_fields
 from whytree.service.console.field_texts import formulas_in, parse_json
 from whytree.service.console.forms import Form
 from whytree.service.console.language import _
+from whytree.service.console.train_rows import ROW_PREFIXES, rows_in
 from whytree.service.context import Service
 from whytree.service.datasets.catalog import show_dataset, summaries_of
 from whytree.service.registry.catalog import latest_settings
 from whytree.service.registry.recipe import Recipe, inherit
 from whytree.service.storage.db import Row
+from whytree.service.training.jobs import wait_for_end
 
 _MOST_COLUMNS_OFFERED = 60
+
+
+class TrainingForm(Form):
+    """Its controls come and go with the choices. What was typed into one is kept while it is away."""
+
+    def __init__(self, defaults: dict[str, str] | None) -> None:
+        super().__init__(defaults)
+        self._drawn: set[str] = set()
+
+    def errors_of(self, field: str) -> list[str]:
+        self._drawn.add(field)  # Every control asks.
+        return super().errors_of(field)
+
+    def undrawn(self) -> dict[str, str]:
+        """For hidden controls, after all the others. The target has no settings as a column."""
+        target = self.values.get("target", "")
+        left_out = self._drawn | set(train_fields.column_fields(target) if target else ())
+        drawn_lists = ("has_rows", *ROW_PREFIXES) if "policy" in self._drawn else ()
+        inherited = parse_json(self.values["shown"], {})
+        return {
+            name: text
+            for name, text in self.values.items()
+            if train_fields.is_setting(name) and (text or name in inherited)
+            if name not in left_out and not name.startswith(drawn_lists)
+        }
 
 
 @dataclass
@@ -34,6 +62,7 @@ class Draft:
     recipe: Recipe = field(init=False)  # What would be inherited from those.
     inherited: dict[str, str] = field(default_factory=dict)  # The same, as fields.
     is_news: bool = False  # Whether the page that was sent had not shown that.
+    repeated: Recipe | None = None  # The settings of the training that is being tried again.
     formulas: dict[str, str] = field(default_factory=dict)
     task: Task | None = None
     classes: dict[str, int] = field(default_factory=dict)  # With their numbers of rows.
@@ -49,6 +78,10 @@ class Draft:
             if name in found
             or any(self.fields.get(key) or key in self.inherited for key in train_fields.column_fields(name))
         ]
+
+    @property
+    def rows(self) -> dict[str, Any]:
+        return rows_in(self.fields)
 
     @property
     def is_wide(self) -> bool:
@@ -69,6 +102,8 @@ def draft_of(service: Service, caller: Caller, form: Form) -> Draft:
     draft = Draft(form.values.to_dict())
     draft.fields |= form.filled("derived")  # A browser sends its line breaks as CRLF.
     with form.catching():
+        _add_repeated(draft, service, caller)
+    with form.catching():
         _add_dataset(draft, service, caller)
     with form.catching():
         draft.previous = previous_settings(service, caller, draft.fields.get("model", ""))
@@ -77,8 +112,17 @@ def draft_of(service: Service, caller: Caller, form: Form) -> Draft:
         draft.formulas = formulas_in(draft.fields.get("derived", ""))
     with form.catching():
         _add_classes(draft, service)
-    form.values = MultiDict(draft.fields)
+    form.values = MultiDict({**draft.fields, "shown": json.dumps(draft.inherited)})
     return draft
+
+
+def _add_repeated(draft: Draft, service: Service, caller: Caller) -> None:
+    if not is_one_line(training_id := draft.fields.get("again", "")):
+        return
+    job = wait_for_end(service, caller, training_id, 0)
+    draft.repeated = job.settings
+    if "shown" not in draft.fields:
+        draft.fields |= {**train_fields.repeated_fields(job.settings), "model": job.model, "has_rows": "yes"}
 
 
 def _add_dataset(draft: Draft, service: Service, caller: Caller) -> None:
@@ -97,6 +141,11 @@ def _add_inheritance(draft: Draft) -> None:
     draft.recipe = inherit({**asked, "params": {}, "search": None}, draft.previous)
     draft.inherited = train_fields.inherited_fields(draft.recipe)
     shown = parse_json(draft.fields.get("shown", ""), {})
+    if draft.repeated and "shown" not in draft.fields:  # What that training cleared stays cleared.
+        shown, draft.fields = (
+            draft.inherited,
+            {name: "" for name in draft.inherited if not name.startswith(ROW_PREFIXES)} | draft.fields,
+        )
     shown = shown if isinstance(shown, dict) else {}
     draft.is_news = shown != draft.inherited
     draft.fields = train_fields.with_inherited(draft.fields, shown, draft.inherited)

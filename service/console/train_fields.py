@@ -1,9 +1,11 @@
 """Between the training form's flat texts and the body that the API takes."""
 
+import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from whytree.core.learn.params import ALGORITHMS, MONOTONE_ALGORITHMS, ONLY_TASK, Param
+from whytree.core.problems import InputError
 from whytree.core.tree.declarations import SIDES
 from whytree.core.tree.directions import AS_DIRECTION
 from whytree.core.tree.model import Task
@@ -22,6 +24,8 @@ from whytree.service.console.field_texts import (
     text_of,
 )
 from whytree.service.console.filters import exact
+from whytree.service.console.language import _
+from whytree.service.console.train_rows import ROW_PREFIXES, judgement_in, row_fields, rows_in, rows_of
 from whytree.service.registry.recipe import Recipe
 
 Fields = Mapping[str, str]
@@ -29,6 +33,7 @@ Fields = Mapping[str, str]
 _PLAIN = ("model", "dataset", "target", "algorithm", "task", "weight")
 _INHERITED_ALONE = ("adverse", "threshold", "inference", "derived", "audit_cuts")
 _REASON_KEYS = tuple(f"reasons.{side}.{part}" for side in SIDES for part in ("text", "code"))
+_WORDING_KEYS = ("reason", "code", "required", "categories")
 _ENDS = ("min", "max")
 _INHERITED_BY_COLUMN = ("use.", "categorical.", "monotone.", "features.", "outcome_words.")
 
@@ -54,7 +59,32 @@ def inherited_fields(recipe: Recipe) -> dict[str, str]:
         fields |= {f"monotone.{name}": way for name, way in monotone.items()}
     for name, declared in recipe["features"].items():
         fields |= {f"features.{name}.{key}": text for key, text in _shown(declared).items() if text}
-    return fields
+    return fields | row_fields(rows_of(recipe))
+
+
+def repeated_fields(recipe: Recipe) -> dict[str, str]:
+    """All that a training was asked, as the form shows it."""
+    settings: Mapping[str, Any] = recipe
+    fields = {name: settings[name] for name in (*_PLAIN, "search_metric") if settings.get(name)}
+    fields |= {f"use.{name}": "keep" for name in recipe["keep"]}
+    tried = {name: [each] for name, each in recipe["params"].items()} | (recipe["search"] or {})
+    for name in tried.keys() - {"monotone"}:
+        texts = (
+            each if isinstance(each, str) else json.dumps(each, ensure_ascii=False) for each in tried[name]
+        )
+        fields[f"params.{name}"] = ", ".join(texts)
+    if validation := recipe.get("validation"):
+        fields["validation"] = "date" if "column" in validation else next(iter(validation))
+        fields |= {f"validation.{name}": str(each) for name, each in validation.items()}
+    elif "validation" in recipe:
+        fields["validation"] = "none"
+    return fields | inherited_fields(recipe)
+
+
+def is_setting(name: str) -> bool:
+    """Whether a control's text goes into the training, as the page's own tokens do not."""
+    alone = (*_PLAIN, *_INHERITED_ALONE, "validation", "search_metric", "has_rows")
+    return name in alone or name.startswith((*_INHERITED_BY_COLUMN, *ROW_PREFIXES, "params.", "validation."))
 
 
 def with_inherited(typed: Fields, shown: Fields, inherited: Fields) -> dict[str, str]:
@@ -64,13 +94,21 @@ def with_inherited(typed: Fields, shown: Fields, inherited: Fields) -> dict[str,
         can_inherit = name in _INHERITED_ALONE or name.startswith(_INHERITED_BY_COLUMN)
         return not can_inherit or text != shown.get(name, "")
 
-    return {**inherited, **{name: text for name, text in typed.items() if is_own(name, text)}}
+    # A row that was removed sends nothing, so a list is compared whole. A page may lack the lists.
+    own, before, now = (rows_in(each) for each in (typed, shown, inherited))
+    rows = {
+        kind: own[kind] if typed.get("has_rows") and own[kind] != before[kind] else now[kind] for kind in own
+    }
+    fields = {**inherited, **{name: text for name, text in typed.items() if is_own(name, text)}}
+    return {name: text for name, text in fields.items() if not name.startswith(ROW_PREFIXES)} | row_fields(
+        rows
+    )
 
 
 def column_fields(name: str) -> list[str]:
     declared = [
         f"features.{name}.{key}"
-        for key in ("label", "unit", "special", "change", "order", *_ENDS, *_REASON_KEYS)
+        for key in ("label", "unit", "special", "change", "order", *_ENDS, *_REASON_KEYS, *_WORDING_KEYS)
     ]
     return [f"use.{name}", f"categorical.{name}", f"monotone.{name}", *declared]
 
@@ -82,9 +120,16 @@ def parameters_of(algorithm: str, task: Task | None) -> dict[str, Param]:
 
 
 def training_body(
-    fields: Fields, recipe: Recipe, columns: Collection[str], task: Task | None
+    fields: Fields,
+    recipe: Recipe,
+    columns: Collection[str],
+    task: Task | None,
+    repeated: Recipe | None = None,
 ) -> dict[str, Any]:
-    """A setting that is as `recipe` inherits it is left out, so the service carries it over whole."""
+    """A setting that is as `recipe` inherits it is left out, so the service carries it over whole.
+
+    What has no control, such as a label in the other language, comes from a training that is `repeated`.
+    """
     algorithm = fields.get("algorithm") or "auto"
     body: dict[str, Any] = {name: fields[name] for name in _PLAIN if fields.get(name)}
     body |= _parameters(fields, parameters_of(algorithm, task)) | _validation(fields)
@@ -93,17 +138,17 @@ def training_body(
     body["keep"] = [name for name in columns if fields.get(f"use.{name}") == "keep"]
     before = _inheritable(inherited_fields(recipe), recipe, columns)
     body |= {
-        name: value for name, value in _inheritable(fields, recipe, columns).items() if value != before[name]
+        name: value
+        for name, value in _inheritable(fields, repeated or recipe, columns).items()
+        if value != before[name]
     }
     if "monotone" in body:
         named, inference = body.pop("monotone")
         if algorithm in MONOTONE_ALGORITHMS:
             others = [name for name in _with_formulas(fields, columns) if name != fields.get("target")]
             body["params"]["monotone"] = _monotone(named, inference, others)
-    if fields.get("drop_judgement"):
-        body |= {"policy": None, "bands": None}
     if task == "regression":
-        body |= {"adverse": None, "threshold": None}
+        body |= {"adverse": None, "threshold": None, "policy": None, "bands": None}
         body |= {"outcome_words": None} if outcomes_in(fields) or recipe.get("outcome_words") else {}
     return body
 
@@ -116,6 +161,7 @@ def _inheritable(fields: Fields, recipe: Recipe, columns: Collection[str]) -> di
     columns = _with_formulas(fields, columns)
     features = {name: _declared(fields, name, recipe["features"].get(name, {})) for name in columns}
     return {
+        **judgement_in(fields, recipe),
         "adverse": fields.get("adverse") or None,
         "threshold": fields.get("threshold", "").strip() or None,
         "outcome_words": outcomes_in(fields),
@@ -149,7 +195,10 @@ def _shown(declared: Mapping[str, Any]) -> dict[str, str]:
     locked = declared.get("locked")
     direction = AS_DIRECTION.get(declared.get("direction", ""))
     change = "locked" if locked else direction or ("" if locked is None else "free")
-    words = {key: text_of(declared.get(key)) for key in ("label", "unit")}
+    words = {key: text_of(declared.get(key)) for key in ("label", "unit", "reason", "code")}
+    words["required"] = "yes" if declared.get("required") else ""
+    categories = (declared.get("categories") or {}).items()
+    words["categories"] = "\n".join(f"{name} = {text_of(each)}" for name, each in categories if text_of(each))
     for key in _REASON_KEYS:
         _, side, part = key.split(".")
         words[key] = text_of((declared.get("reasons") or {}).get(side, {}).get(part))
@@ -159,10 +208,10 @@ def _shown(declared: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _declared(fields: Fields, name: str, inherited: Mapping[str, Any]) -> dict[str, Any]:
-    """What the form has no control for stays: a reason, a code, a label in the other language."""
+    """What the form has no control for stays, such as a label in the other language."""
     declared = dict(inherited)
     for key, shown in _shown(inherited).items():
-        text = fields.get(f"features.{name}.{key}", "")
+        text = fields.get(f"features.{name}.{key}", "").replace("\r\n", "\n")
         if text == shown:
             continue
         if key == "change":
@@ -173,6 +222,10 @@ def _declared(fields: Fields, name: str, inherited: Mapping[str, Any]) -> dict[s
             declared[key] = {code: meanings.get(code) for code in map(str, listed(text))} or None
         elif key in _ENDS:
             declared[key] = number_in(text) if text.strip() else None
+        elif key == "required":
+            declared[key] = bool(text) or None
+        elif key == "categories":
+            declared[key] = _category_words(text, inherited.get(key) or {}, f"features.{name}.{key}")
         elif key == "order":
             declared[key] = listed(text) or None
         elif key in _REASON_KEYS:
@@ -181,6 +234,18 @@ def _declared(fields: Fields, name: str, inherited: Mapping[str, Any]) -> dict[s
         else:
             declared[key] = reworded(inherited.get(key), text)
     return {key: value for key, value in declared.items() if value is not None}
+
+
+def _category_words(text: str, before: Mapping[str, Any], control: str) -> dict[str, Any] | None:
+    typed = {}
+    for number, line in enumerate(text.split("\n"), 1):
+        name, sign, words = line.partition(" = " if " = " in line else "=")
+        if sign:
+            typed[name.strip()] = words
+        elif line.strip():
+            raise InputError(_("Line %(line)s needs a value, then =, then its words.", line=number), control)
+    worded = {name: reworded(before.get(name), typed.get(name, "")) for name in {**before, **typed}}
+    return {name: each for name, each in worded.items() if each} or None
 
 
 def _parameters(fields: Fields, names: Collection[str]) -> dict[str, Any]:

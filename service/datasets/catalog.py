@@ -11,7 +11,7 @@ from whytree.service.access.caller import Caller
 from whytree.service.access.reach import datasets_seen, require_dataset, require_own_dataset
 from whytree.service.base.errors import Problem, conflict
 from whytree.service.context import Args, Service, T
-from whytree.service.datasets.tables import datasets
+from whytree.service.datasets.tables import datasets, deleted_datasets
 from whytree.service.registry.tables import models, versions
 from whytree.service.scoring.tables import scorings
 from whytree.service.storage.dataset_files import DatasetFiles
@@ -122,7 +122,7 @@ def _delete_row(db: Database, caller: Caller, dataset_id: str, force: bool) -> N
         sa.select(models.c.name, versions.c.number).join(versions).where(versions.c.dataset_id == dataset_id)
     )
     with db.write() as connection:
-        find_dataset(connection, dataset_id, lock=True)
+        name = find_dataset(connection, dataset_id, lock=True).name
         if job_id := connection.scalar(reading_it.limit(1)):
             raise conflict(f"The training {job_id} uses this dataset. Wait for it to end, or cancel it.")
         scoring_it = sa.and_(scorings.c.dataset == dataset_id, scorings.c.state.in_(UNFINISHED))
@@ -134,4 +134,7 @@ def _delete_row(db: Database, caller: Caller, dataset_id: str, force: bool) -> N
                 "Add force=true to delete the rows anyway; the version goes on serving."
             )
         connection.execute(datasets.delete().where(datasets.c.id == dataset_id))
-        log_change(connection, caller.key_id, "dataset.delete", None, dataset=dataset_id, forced=force)
+        connection.execute(deleted_datasets.insert().values(id=dataset_id, name=name))
+        log_change(
+            connection, caller.key_id, "dataset.delete", None, dataset=dataset_id, name=name, forced=force
+        )

@@ -1,6 +1,6 @@
 """The heavy half of an upload, which runs in a child process."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ class Ingested:
     profile: list[dict[str, Any]]
     read_as: dict[str, Any]
     warnings: list[Caveat]
+    corrections: dict[str, Any] | None = None
 
 
 def ingest(
@@ -31,7 +32,10 @@ def ingest(
     from whytree.core.table.reading import read_table  # Only the child loads pyarrow.
 
     reading = read_table(path, options, limits)
-    return store_table(service, dataset_id, reading.table, reading.read_as, reading.warnings)
+    stored = store_table(service, dataset_id, reading.table, reading.read_as, reading.warnings)
+    return replace(
+        stored, corrections={key: each for key, each in asdict(options).items() if each is not None}
+    )
 
 
 def store_table(

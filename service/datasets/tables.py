@@ -15,4 +15,13 @@ datasets = sa.Table(
     sa.Column("warnings", sa.JSON, nullable=False),
     sa.Column("summaries", sa.JSON, nullable=False),
     sa.Column("profile", sa.JSON, nullable=False),
+    sa.Column("corrections", sa.JSON),  # The reading options that were given. Null if they are not known.
+)
+
+# So that what came from a dataset can still say which it was.
+deleted_datasets = sa.Table(
+    "deleted_datasets",
+    metadata,
+    sa.Column("id", sa.String(36), primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
 )

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from whytree.service.access.caller import Caller
 from whytree.service.access.reach import datasets_seen
 from whytree.service.access.tables import api_keys
-from whytree.service.datasets.tables import datasets
+from whytree.service.datasets.tables import datasets, deleted_datasets
 from whytree.service.registry.lookup import VersionRef, find_model
 from whytree.service.registry.tables import evaluations, versions
 from whytree.service.storage.db import Database, now, upsert
@@ -28,10 +28,14 @@ def keep_evaluation(
 
 
 def evaluations_of(db: Database, caller: Caller, version: VersionRef) -> list[dict[str, Any]]:
-    """Newest first. A dataset that is deleted, or that the caller does not see, has no name."""
+    """Newest first. A key for named models gets no name of a dataset that is gone, or not its to see."""
     name = sa.select(datasets.c.name).where(datasets.c.id == evaluations.c.dataset_id, datasets_seen(caller))
+    former = sa.select(deleted_datasets.c.name).where(
+        deleted_datasets.c.id == evaluations.c.dataset_id, sa.true() if caller.models is None else sa.false()
+    )
+    either = sa.func.coalesce(name.scalar_subquery(), former.scalar_subquery())
     query = (
-        sa.select(evaluations, api_keys.c.name.label("who"), name.scalar_subquery().label("dataset_name"))
+        sa.select(evaluations, api_keys.c.name.label("who"), either.label("dataset_name"))
         .join_from(evaluations, api_keys)
         .where(evaluations.c.version_id == version.id)
         .order_by(evaluations.c.created_at.desc())

@@ -5,7 +5,7 @@ from typing import Any, cast
 import sqlalchemy as sa
 
 from whytree.core.learn.params import MONOTONE_ALGORITHMS
-from whytree.service.datasets.tables import datasets
+from whytree.service.datasets.tables import datasets, deleted_datasets
 from whytree.service.registry.facts import Learned, Source
 from whytree.service.registry.lookup import VersionRef
 from whytree.service.registry.recipe import Recipe, monotone_param
@@ -26,10 +26,11 @@ def provenance_of(db: Database, version: VersionRef) -> Provenance:
         row = connection.execute(versions.select().where(versions.c.id == version.id)).one()
         query = sa.select(*datasets.c["id", "name", "sha256"], datasets.c.n_rows.label("rows"))
         dataset = connection.execute(query.where(datasets.c.id == row.dataset_id)).mappings().first()
+        name = connection.scalar(sa.select(deleted_datasets.c.name).filter_by(id=row.dataset_id))
     if dataset is not None:
         data = dict(dataset)
     else:
-        data = (row.facts.get("origin") or {}).get("data") or {"id": row.dataset_id}
+        data = (row.facts.get("origin") or {}).get("data") or {"id": row.dataset_id, "name": name}
     return {
         "model": version.model,
         "version": version.number,

@@ -40,15 +40,18 @@ def trained(server, visitor, fields):
     return ok(server.api.get(f"/models/{job['model']}/versions/{job['version']}"))
 
 
-def test_a_correction_replaces_the_reading_and_a_refused_one_keeps_it(server, visitor):
+def test_a_correction_keeps_the_earlier_reading_until_that_is_deleted(server, visitor):
     content = b"zip\tn\n1\t2\n3\t4\n"
     first = send(visitor, "/console/data", content)
     refused = send(visitor, first.url.path, content, header_row="top")
     assert re.search(r'value="top"[^>]*aria-invalid', refused.text)
     second = send(visitor, first.url.path, content, delimiter="tab", **{"types.zip": "category"})
     assert ok(server.api.get(f"/datasets/{id_in(second)}"))["columns"][0]["type"] == "category"
+    assert server.api.get(f"/datasets/{id_in(first)}").is_success
+    assert f'action="{first.url.path}/delete"' in second.text
+    assert visitor.submit(f"{first.url.path}/delete", {"kept": id_in(second)}).url.path == second.url.path
     assert server.api.get(f"/datasets/{id_in(first)}").status_code == 404
-    send(visitor, second.url.path, b"another,file\n1,2\n")
+    assert "This is another file" in send(visitor, second.url.path, b"another,file\n1,2\n").text
     assert server.api.get(f"/datasets/{id_in(second)}").is_success
     visitor.submit(f"{second.url.path}/delete")
     assert server.api.get(f"/datasets/{id_in(second)}").status_code == 404

@@ -1,7 +1,6 @@
 """Editing a node of a tree or the points of a scorecard, and the page that shows the unsaved draft."""
 
 import math
-import secrets
 from typing import Any
 
 import orjson
@@ -37,11 +36,11 @@ def page(model: str, ref: str, draft: str) -> Response | tuple[str, int]:
     service, caller, edits = current_service(), current_caller(), edits_in(draft)
     if not edits:
         return go_to(url_for("console.version.show", model=model, ref=ref, _anchor="tree"))
-    form = Form({"once": secrets.token_urlsafe()})
+    form = Form()
     if request.method == "POST":
         with form.catching():
             note = EditRequestSchema().load({"edits": edits, **form.filled("note")})["note"]
-            made = edit(service, caller, model, ref, edits, note, form.values.get("once"))
+            made = edit(service, caller, model, ref, edits, note, form.retry_key())
             return go_to(url_for("console.version.show", model=model, ref=made["version"]))
     version = show_version(service.db, caller, model, ref)
     shown = render_template(

@@ -40,12 +40,16 @@ class Problem(Exception):
         return cls(422, " ".join(f"{field}: {text}" if field else text for field, text in errors), errors)
 
     def to_json(self) -> dict[str, Any]:
+        errors = [{"field": field, "message": text, **identify(text)} for field, text in self.errors]
+        whole = identify(self.detail)
+        if whole["code"] is None and errors:
+            whole = {key: errors[0][key] for key in whole}
         return {
             "status": self.status,
             "title": HTTPStatus(self.status).phrase,
             "detail": self.detail,
-            **identify(self.detail),
-            "errors": [{"field": field, "message": text, **identify(text)} for field, text in self.errors],
+            **whole,
+            "errors": errors,
         }
 
 

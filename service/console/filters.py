@@ -11,7 +11,7 @@ from jinja2 import Environment
 from whytree.core.explain.sentences import in_language
 from whytree.core.table.numbers import format_number
 from whytree.service.console.language import _, current_language
-from whytree.service.console.messages import said
+from whytree.service.console.messages import refusal, said
 from whytree.service.console.outcome_names import outcome_name
 
 _NONE = "–"
@@ -109,4 +109,5 @@ def install(jinja: Environment) -> None:
         "spelled": spelled,
         "moment": moment,
         "said": said,
+        "refusal": refusal,
     }

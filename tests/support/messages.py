@@ -17,6 +17,7 @@ from whytree.service.base.messages.matching import GAP
 
 ROOT = Path(__file__).parents[2]
 _REFUSING = re.compile(r"Error|Problem|conflict|not_found|fault|refus|unknown|over_limit")
+_TELLING = 16  # Fewer characters than these could stand in any message.
 _WRAPPERS = {"len", "listing", "format_number", "str", "repr", "int", "float", "sorted", "self", "join"}
 
 
@@ -48,6 +49,17 @@ def templates():
 def lacking():
     known = {skeleton(each.template) for each in entries()}
     return [each for each in templates() if skeleton(each.text) not in known]
+
+
+def is_built_from(entry, source):
+    """Of two skeletons: the entry is the source with gaps filled, or one is a long stretch of the other."""
+    shorter, longer = sorted((entry, source), key=len)
+    if len(shorter.replace("{}", "")) < _TELLING:
+        return False
+    literals = source.split("{}")
+    if shorter in longer or not all(each in entry for each in literals):
+        return shorter in longer
+    return bool(re.fullmatch(".*".join(map(re.escape, literals)), entry))
 
 
 def _called(node):
@@ -100,9 +112,11 @@ def _gap_name(value, taken):
 
 if __name__ == "__main__":
     paths = tuple(each for each in sys.argv[1:] if each != "--parts") or ("",)
-    seen = set()
+    seen, known = set(), [skeleton(each.template) for each in entries() if each.code]
     for each in lacking():
         is_part = "--parts" in sys.argv and each.kind != "other" and re.search(r"[a-z}] [a-z{]", each.text)
+        if each.is_sentence and any(is_built_from(entry, skeleton(each.text)) for entry in known):
+            continue
         if each.path.startswith(paths) and (each.is_sentence or is_part) and skeleton(each.text) not in seen:
             seen.add(skeleton(each.text))
             code = 'msgctxt ""\n' if each.is_sentence else ""

@@ -20,6 +20,11 @@ from whytree.service.base.messages.matching import GAP, QUOTED, Entry, Index, in
 _LONGEST = 10_000
 _DEEPEST = 4
 _MOST_SENTENCES = 40
+# Only in these gaps is a single word ours. Elsewhere "date" or "score" may be the name of a column.
+_WORD_GAPS = {
+    *("what", "kind", "kinds", "type", "column_type", "task", "only_task", "noun", "part", "which"),
+    *("answerer", "effect", "extreme", "ways", "state", "lacking", "unit", "verb", "action", "role"),
+}
 _SENTENCE_END = re.compile(r"[.?](?= [^a-z])")
 
 
@@ -54,9 +59,10 @@ def identify(message: str) -> dict[str, Any]:
 def reword(message: str, language: str, naming: Callable[[str], str] = str, _depth: int = 0) -> str:
     """The message as the console says it. `naming` is given our own words, and never a quoted value."""
 
-    def fill(value: str) -> str:
+    def fill(gap: str, value: str) -> str:
         inner = value.strip()
-        if not inner or QUOTED.fullmatch(inner) or _depth == _DEEPEST:
+        may_be_a_name = " " not in inner and gap.rstrip("0123456789") not in _WORD_GAPS
+        if not inner or may_be_a_name or QUOTED.fullmatch(inner) or _depth == _DEEPEST:
             return value
         said = reword(inner, language, naming, _depth + 1)
         return said if language == "zh" and said != inner else value.replace(inner, said)
@@ -67,7 +73,7 @@ def reword(message: str, language: str, naming: Callable[[str], str] = str, _dep
             said.append(_outside_quotes(piece.text, naming))
             continue
         parts = GAP.split(piece.entry.chinese if language == "zh" else piece.entry.english)
-        text = "".join(fill(piece.values[each]) if at % 2 else each for at, each in enumerate(parts))
+        text = "".join(fill(each, piece.values[each]) if at % 2 else each for at, each in enumerate(parts))
         said.append(_outside_quotes(text, naming))
     return "".join(each if each.endswith(("。", "？")) else f"{each} " for each in said).removesuffix(" ")
 

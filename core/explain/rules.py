@@ -21,7 +21,7 @@ from whytree.core.tree.tree import Tree
 _Worded = tuple[list[dict[str, Any]], str]
 
 
-def rules(model: Model, tree: int = 0) -> Iterator[dict[str, Any]]:
+def rules(model: Model, tree: int = 0, wording: Wording = ENGLISH) -> Iterator[dict[str, Any]]:
     """In the order of their ids. Rules share their condition objects, so do not change them.
 
     A scorecard has one rule set, which is all its lines.
@@ -31,9 +31,9 @@ def rules(model: Model, tree: int = 0) -> Iterator[dict[str, Any]]:
             raise InputError(
                 "A scorecard's lines are one list. Leave out `tree`: each line names its own.", "tree"
             )
-        return _lines(model, ENGLISH)
+        return _lines(model, wording)
     chosen = tree_of(model, tree)
-    return _rules(model, chosen, range(chosen.n_nodes))
+    return _rules(model, chosen, range(chosen.n_nodes), wording)
 
 
 def rules_at(model: Model, leaves: Iterable[int], wording: Wording = ENGLISH) -> dict[int, dict[str, Any]]:

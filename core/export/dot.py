@@ -8,6 +8,7 @@ from whytree.core.export.drawing.cards import NOTE_SIZE, TEXT_SIZE, Card, Drawin
 from whytree.core.export.drawing.lettering import FONTS
 from whytree.core.export.drawing.palette import FAINT_INK, INK, LINE, PAPER, SHADE
 from whytree.core.export.drawing.points import LONGEST_BAR, bar_colour, heading_of, table_lines
+from whytree.core.languages.documents import Phrases, phrases_for
 from whytree.core.tree.model import Model
 
 # Graphviz reads no quoted string of over 16 kB, but joins several. An escaped character takes up to 6 bytes.
@@ -17,9 +18,12 @@ _TABLE = '<table cellborder="0" cellspacing="0"'
 _CELL = '<td align="left" balign="left"'
 
 
-def render(model: Model, *, tree: int | None = None, max_depth: int | None = None) -> bytes:
+def render(model: Model, *, tree: int | None = None, max_depth: int | None = None, lang: str = "en") -> bytes:
+    say = phrases_for(lang)
     check_depth(max_depth)
-    statements = _scorecard(model, tree) if model.points else _tree(drawing_of(model, tree or 0, max_depth))
+    statements = (
+        _scorecard(model, tree, say) if model.points else _tree(drawing_of(model, tree or 0, max_depth, say))
+    )
     return "".join(f"{line}\n" for line in (*statements, "}")).encode()
 
 
@@ -33,12 +37,12 @@ def _opening(drawing: Drawing) -> Iterator[str]:
     yield f'  edge [color="{LINE}", arrowhead=none, tailport=e, headport=w];'
 
 
-def _scorecard(model: Model, tree: int | None) -> Iterator[str]:
+def _scorecard(model: Model, tree: int | None, say: Phrases) -> Iterator[str]:
     """One node, which holds the table."""
-    table = card_table(model, tree)
-    yield from _opening(heading_of(model, table))
+    table = card_table(model, tree, say)
+    yield from _opening(heading_of(model, table, say))
     yield f'  card [label=<{_TABLE} border="0">'
-    names = ("", "points", "", "rows", "rule")
+    names = ("", say("points"), "", say("rows"), say("rule"))
     yield "    <tr>" + "".join(f'<td align="right">{name}</td>' for name in names) + "</tr>"
     for section in table.sections:
         title = _markup(table_lines(section.title))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from whytree.core.explain.wording import name_text, outcome_text, printable
 from whytree.core.export.scores import band_tops
 from whytree.core.export.unanswered import range_of
+from whytree.core.languages.documents import IN_ENGLISH, Phrases
 from whytree.core.problems import InputError
 from whytree.core.table.numbers import format_number
 from whytree.core.tree.conditions import Condition
@@ -33,14 +34,17 @@ def refuse_judgement(model: Model, format: str) -> None:
         )
 
 
-def not_drawn(model: Model) -> list[str]:
+def not_drawn(model: Model, say: Phrases = IN_ENGLISH) -> list[str]:
     """Lines for a picture's caption."""
     if not (parts := parts_of(model)):
         return []
-    lines = [f"Not drawn: this model's {_listed(parts)}. The text export lists them."]
+    lines = [say("Not drawn: this model's {parts}. The text export lists them.", parts=_listed(parts, say))]
     if model.judgement.has_actions:
-        own, answer = ("card", "the score's") if model.points else ("tree", "a leaf's")
-        lines.append(f"They apply on top of the {own}, so {answer} answer may not be the decision.")
+        lines.append(
+            say("They apply on top of the card, so the score's answer may not be the decision.")
+            if model.points
+            else say("They apply on top of the tree, so a leaf's answer may not be the decision.")
+        )
     return lines
 
 
@@ -81,8 +85,9 @@ def _band_extents(model: Model) -> Iterator[str]:
             yield f"from {least} to {top}" if at else f"at {least} or more"
 
 
-def _listed(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+def _listed(parts: list[str], say: Phrases = IN_ENGLISH) -> str:
+    *first, last = map(say.form, parts)
+    return say(" and ").join(filter(None, [say(", ").join(first), last]))
 
 
 def _bound(value: Bound) -> str:

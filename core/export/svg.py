@@ -10,6 +10,7 @@ from whytree.core.export.drawing.layout import COLUMN_GAP, Box, arrange
 from whytree.core.export.drawing.lettering import FONTS, text_width
 from whytree.core.export.drawing.palette import FAINT_INK, INK, LINE, PAPER, SHADE
 from whytree.core.export.drawing.points import LONGEST_BAR, bar_colour, heading_of, table_lines
+from whytree.core.languages.documents import Phrases, phrases_for
 from whytree.core.tree.model import Model
 
 _MARGIN = 28
@@ -26,11 +27,12 @@ _BOLD = ' font-weight="bold"'
 _FAINT = f' fill="{FAINT_INK}"'
 
 
-def render(model: Model, *, tree: int | None = None, max_depth: int | None = None) -> bytes:
+def render(model: Model, *, tree: int | None = None, max_depth: int | None = None, lang: str = "en") -> bytes:
+    say = phrases_for(lang)
     if model.points:
         check_depth(max_depth)
-        return _scorecard(model, tree)
-    drawing = drawing_of(model, tree or 0, max_depth)
+        return _scorecard(model, tree, say)
+    drawing = drawing_of(model, tree or 0, max_depth, say)
     cards = drawing.cards
     boxes = arrange([card.parent for card in cards], [_size(card) for card in cards])
     body = [
@@ -39,31 +41,33 @@ def render(model: Model, *, tree: int | None = None, max_depth: int | None = Non
         "</g>",
         *("".join(_card(card, box)) for card, box in zip(cards, boxes, strict=True)),
     ]
-    return _page(
-        "Decision tree", drawing, body, max(box.right for box in boxes), max(box.bottom for box in boxes)
-    )
+    name = say("Decision tree for {target}", target="".join(drawing.title))
+    return _page(name, drawing, body, max(box.right for box in boxes), max(box.bottom for box in boxes))
 
 
-def _scorecard(model: Model, tree: int | None) -> bytes:
-    table = card_table(model, tree)
-    drawing, rows = heading_of(model, table), [row for section in table.sections for row in section.rows]
+def _scorecard(model: Model, tree: int | None, say: Phrases) -> bytes:
+    table = card_table(model, tree, say)
+    drawing, rows = heading_of(model, table, say), [row for section in table.sections for row in section.rows]
     ends = [_PAD_X + max(_NARROWEST_CARD, *(_widest(table_lines(row.condition), TEXT_SIZE) for row in rows))]
-    ends.append(ends[-1] + _GAP + _widest(["points", *(row.points for row in rows)], TEXT_SIZE))
+    ends.append(ends[-1] + _GAP + _widest([say("points"), *(row.points for row in rows)], TEXT_SIZE))
     ends.append(
-        ends[-1] + 2 * _GAP + 2 * LONGEST_BAR + _widest(["rows", *(row.support for row in rows)], TEXT_SIZE)
+        ends[-1]
+        + 2 * _GAP
+        + 2 * LONGEST_BAR
+        + _widest([say("rows"), *(row.support for row in rows)], TEXT_SIZE)
     )
-    ends.append(ends[-1] + _GAP + _widest(["rule", *(str(row.id) for row in rows)], TEXT_SIZE))
+    ends.append(ends[-1] + _GAP + _widest([say("rule"), *(str(row.id) for row in rows)], TEXT_SIZE))
     titles = [line for section in table.sections for line in table_lines(section.title)]
     width = max(ends[-1], _widest(titles, TEXT_SIZE) + _PAD_X) + _PAD_X
     body = [
         _text([name], end, -_TEXT_LINE + 4, NOTE_SIZE, _NOTE_LINE, _FAINT + _RIGHT)
-        for name, end in zip(("points", "rows", "rule"), ends[1:], strict=True)
+        for name, end in zip((say("points"), say("rows"), say("rule")), ends[1:], strict=True)
     ]
     y = _PAD_Y
     for section in table.sections:
         parts, y = _section(section, ends, width, y)
         body += parts
-    return _page("Scorecard", drawing, body, width, y)
+    return _page(say("Scorecard for {target}", target="".join(drawing.title)), drawing, body, width, y)
 
 
 def _section(section: Section, ends: list[int], width: int, y: int) -> tuple[list[str], int]:
@@ -92,7 +96,7 @@ def _row(row: Row, ends: list[int], height: int) -> Iterator[str]:
     yield _text([str(row.id)], ends[3], 2, TEXT_SIZE, _TEXT_LINE, _FAINT + _RIGHT)
 
 
-def _page(kind: str, drawing: Drawing, body: list[str], body_width: int, body_height: int) -> bytes:
+def _page(name: str, drawing: Drawing, body: list[str], body_width: int, body_height: int) -> bytes:
     inner_width = max(body_width, _least_heading_width(drawing))
     heading, top = _heading(drawing, inner_width)
     width, height = inner_width + 2 * _MARGIN, top + body_height + 2 * _MARGIN
@@ -100,7 +104,7 @@ def _page(kind: str, drawing: Drawing, body: list[str], body_width: int, body_he
         '<?xml version="1.0" encoding="UTF-8"?>',
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="{", ".join(FONTS)}" fill="{INK}">',
-        f"<title>{kind} for {escape(''.join(drawing.title))}</title>",
+        f"<title>{escape(name)}</title>",
         f'<rect width="{width}" height="{height}" fill="{PAPER}"/>',
         f'<g class="legend" transform="translate({_MARGIN} {_MARGIN})">{heading}</g>',
         f'<g transform="translate({_MARGIN} {_MARGIN + top})">',

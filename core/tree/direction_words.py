@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from whytree.core.languages.documents import IN_ENGLISH, Phrases
 from whytree.core.tree.directions import AS_MONOTONE, SIGN_OF_ADVICE, SIGNS, Directions
 from whytree.core.tree.model import Model
 
@@ -30,16 +31,24 @@ def inferred_ways(model: Model, params: Mapping[str, Any]) -> list[str]:
     return [name for name, way in model.directions.ways.items() if not is_declared(name, way)]
 
 
-def way_in_words(name: str, way: str, adverse: str | None, target: str) -> str:
+def way_in_words(name: str, way: str, adverse: str | None, target: str, say: Phrases = IN_ENGLISH) -> str:
     if way == "free":
-        return f"{name} may count either way"
+        return say("{name} may count either way", name=name)
     if adverse is None:
-        return f"higher {name} {'raises' if way == 'increasing' else 'lowers'} the predicted {target}"
-    return f"higher {name} makes {adverse!r} {'more' if way == 'increasing' else 'less'} likely"
+        rising, falling = (
+            "higher {name} raises the predicted {target}",
+            "higher {name} lowers the predicted {target}",
+        )
+    else:
+        rising, falling = (
+            "higher {name} makes {adverse!r} more likely",
+            "higher {name} makes {adverse!r} less likely",
+        )
+    return say(rising if way == "increasing" else falling, name=name, adverse=adverse, target=target)
 
 
 def directions_in_words(
-    model: Model, ways: Mapping[str, str], inferred: Collection[str]
+    model: Model, ways: Mapping[str, str], inferred: Collection[str], say: Phrases = IN_ENGLISH
 ) -> list[dict[str, Any]]:
     """Only of the features that the trees test, since no other has a say."""
     names = [model.schema.features[index].name for index in model.tested]
@@ -48,8 +57,8 @@ def directions_in_words(
             "feature": name,
             "way": ways[name],
             "inferred": name in inferred,
-            "text": way_in_words(name, ways[name], model.adverse, model.target)
-            + ("; inferred" if name in inferred else ""),
+            "text": way_in_words(name, ways[name], model.adverse, model.target, say)
+            + (say("; inferred") if name in inferred else ""),
         }
         for name in names
         if name in ways

@@ -201,6 +201,7 @@ def export_options(default: str) -> Decorator:
         click.option("--format", help=f"{formats}  [default: by the output's ending, or {default}]"),
         click.option("--tree", type=int, help="Which tree of a forest or a scorecard.  [default: 0]"),
         click.option("--max-depth", type=int, help="Show no node deeper than this."),
+        click.option("--lang", help="For svg and dot: the picture's language, en or zh.  [default: en]"),
         click.option("--dialect", help="For sql: sqlite or postgresql.  [default: sqlite]"),
         click.option("--table", help="For sql: the table to score.  [default: input]"),
         click.option("--blend", help="no_answer: leave a row that C4.5 would blend unanswered."),

@@ -1,7 +1,7 @@
 """A model card: all that a reviewer needs to know of one version, as JSON or as a printable page."""
 
 from bisect import bisect_left
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -9,15 +9,18 @@ from typing import Any
 import numpy as np
 import orjson
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 
 from whytree.core.explain.repertoire import possible_reasons
 from whytree.core.explain.rules import clauses_of, rules
-from whytree.core.explain.wording import ENGLISH
+from whytree.core.explain.wording import Wording, wording_for
+from whytree.core.languages.documents import IN_ENGLISH, Phrases, phrases_for
 from whytree.core.tree.direction_words import directions_in_words
 from whytree.core.tree.lines import lines_of, score_range
 from whytree.core.tree.model import Model
 from whytree.core.tree.score_bands import score_ranges
 from whytree.service.access.caller import Caller
+from whytree.service.base.messages import reword
 from whytree.service.context import Service
 from whytree.service.registry.catalog import show_version
 from whytree.service.registry.evaluations import evaluations_of
@@ -61,16 +64,20 @@ def model_card(
 
 def _completed(model: Model, card: dict[str, Any], format: str, lang: str, max_rules: int) -> bytes:
     reasons = possible_reasons(model, lang)
+    say = phrases_for(lang) if format == "html" else IN_ENGLISH
+    wording = wording_for(say.lang)
     importances = model.importances()
     card = dict(card)
     inferred = card.pop("monotone_inferred")
     card |= {
-        "directions": directions_in_words(model, card["settings"]["monotone"], inferred),
+        "directions": directions_in_words(model, card["settings"]["monotone"], inferred, say),
         "inputs": [_input(model, name, importances[name]) for name in model.inputs],
-        "rules": list(islice(rules(model), max_rules)) if model.is_one_tree or model.points else [],
-        "rules_note": _rules_note(model, max_rules),
+        "rules": list(islice(rules(model, 0, wording), max_rules))
+        if model.is_one_tree or model.points
+        else [],
+        "rules_note": _rules_note(model, max_rules, say),
         "reasons": reasons,
-        "reasons_note": _reasons_note(model, reasons),
+        "reasons_note": _reasons_note(model, reasons, say),
     }
     if model.points:
         card["scorecard"] = scale_of(model)
@@ -85,13 +92,21 @@ def _completed(model: Model, card: dict[str, Any], format: str, lang: str, max_r
     if judgement := _judgement(model):
         card["judgement"] = judgement
     if format == "html":
-        return (
-            _environment()
-            .get_template("card.html.jinja")
-            .render(card, points=_table_of_points(model))
-            .encode()
-        )
+        points = _table_of_points(model, wording, say)
+        page = _environment().get_template("card.html.jinja")
+        words = {"_": partial(_phrase, say), "word": say.form, "said": partial(_said, lang)}
+        return page.render(card, points=points, lang=lang, **words).encode()
     return orjson.dumps(card, option=orjson.OPT_UTC_Z)
+
+
+def _phrase(say: Phrases, english: str, /, **values: object) -> Markup:
+    """What fills the gaps is escaped."""
+    return Markup(say.form(english)).format(**values)
+
+
+def _said(lang: str, message: str) -> str:
+    """An English card keeps the API's words, since it is not read in the console alone."""
+    return reword(message, lang) if lang == "zh" else message
 
 
 def _highest_adverse_score(model: Model) -> int:
@@ -105,14 +120,14 @@ def _highest_adverse_score(model: Model) -> int:
     return lowest + bisect_left(range(lowest, highest + 1), True, key=is_favourable) - 1
 
 
-def _table_of_points(model: Model) -> list[dict[str, Any]]:
+def _table_of_points(model: Model, wording: Wording, say: Phrases) -> list[dict[str, Any]]:
     """For each tree of a scorecard, what it tests, and the conditions of its lines in words."""
     return [
         {
             "features": [model.schema.features[index].name for index in tree.tested],
             "conditions": [
-                ENGLISH.conjunction.join(clauses) or "Every row"
-                for _, clauses in clauses_of(model, tree, range(tree.n_nodes), ENGLISH)
+                wording.conjunction.join(clauses) or say("Every row")
+                for _, clauses in clauses_of(model, tree, range(tree.n_nodes), wording)
             ],
         }
         for tree in (model.trees if model.points else ())
@@ -139,31 +154,31 @@ def _input(model: Model, name: str, importance: float) -> dict[str, Any]:
     }
 
 
-def _rules_note(model: Model, max_rules: int) -> str | None:
+def _rules_note(model: Model, max_rules: int, say: Phrases) -> str | None:
     if model.points:
         total = len(lines_of(model))
-        note = f"These are the first {max_rules:,} of {total:,} lines. Raise max_rules for more."
-        return note if total > max_rules else None
+        note = "These are the first {shown:,} of {total:,} lines. Raise max_rules for more."
+        return say(note, shown=max_rules, total=total) if total > max_rules else None
     if len(model.trees) > 1:
-        return (
-            f"No one rule decides: {len(model.trees):,} trees are averaged. The rules route lists each one's."
-        )
+        note = "No one rule decides: {trees:,} trees are averaged. The rules route lists each one's."
+        return say(note, trees=len(model.trees))
     if (total := model.trees[0].n_leaves) > max_rules:
-        return f"These are the first {max_rules:,} of {total:,} rules. Raise max_rules for more."
+        note = "These are the first {shown:,} of {total:,} rules. Raise max_rules for more."
+        return say(note, shown=max_rules, total=total)
     return None
 
 
-def _reasons_note(model: Model, reasons: list[dict[str, Any]]) -> str | None:
+def _reasons_note(model: Model, reasons: list[dict[str, Any]], say: Phrases) -> str | None:
     if model.adverse is None:
-        return "No class is declared adverse, so this version gives no reasons."
+        return say("No class is declared adverse, so this version gives no reasons.")
     if model.points:
-        return None if reasons else "No line costs points for a reason that can be named."
+        return None if reasons else say("No line costs points for a reason that can be named.")
     if any(each["rules"] is None for each in reasons):
-        return (
+        return say(
             "An answer that blends several rules can name any feature that is listed without rules. "
             "Unless a reason was declared for it, its words depend on the rules that were blended."
         )
-    return None if reasons else "No rule gives the adverse outcome for a reason that can be named."
+    return None if reasons else say("No rule gives the adverse outcome for a reason that can be named.")
 
 
 def _shown(value: object) -> str:

@@ -28,6 +28,7 @@ class ExportOptions(RequestSchema):
     format = fields.String(load_default="json", validate=validate.OneOf(list(FORMATS)))
     tree = fields.Integer(metadata=about("Which tree of a forest, from 0. For `text`, `svg` and `dot`."))
     max_depth = fields.Integer(metadata=about("Show no node deeper than this. For `text`, `svg` and `dot`."))
+    lang = fields.String(metadata=about("The language of a picture, by default `en`. For `svg` and `dot`."))
     dialect = fields.String(metadata=about("`sqlite`, the default, or `postgresql`. For `sql`."))
     table = fields.String(metadata=about("The table to score, by default `input`. For `sql`."))
     blend = fields.String(

@@ -33,7 +33,7 @@ class RevisionSchema(TrainingRequestSchema):
 class CardOptions(RequestSchema):
     format = fields.String(load_default="json", validate=validate.OneOf(list(CARD_TYPES)))
     lang = fields.String(
-        load_default="en", validate=validate.OneOf(list(LANGUAGES)), metadata=about("Of the reasons.")
+        load_default="en", validate=validate.OneOf(list(LANGUAGES)), metadata=about("Of reasons and pages.")
     )
     max_rules = fields.Integer(load_default=1000, validate=validate.Range(0, 100_000))
 

@@ -12,7 +12,7 @@ from whytree.service.console.scorecard import cut_off_of, waterfall
 from whytree.service.context import Service
 from whytree.service.decisions.followups import describe
 from whytree.service.decisions.record import find_decision
-from whytree.service.decisions.replay import replay
+from whytree.service.decisions.replay import is_faithful, replay
 from whytree.service.notices.content import standing_outcome
 from whytree.service.registry.loading import explainer_of
 
@@ -43,6 +43,17 @@ def read_decision(service: Service, caller: Caller, decision_id: str, lang: str)
         "steps": [_step(model, step, lang) for step in explanation.get("path") or ()],
         "sent": [_sent(model, name, value, lang) for name, value in decision.features.items()],
     }
+
+
+def explanation_in(service: Service, decision_id: str, lang: str) -> dict[str, Any] | None:
+    """The explanation that the decision's own page shows, in one read and one answer."""
+    with service.db.read() as connection:
+        decision = find_decision(connection, decision_id)
+    again = explainer_of(service, decision.version_id).answer(decision.features, lang=lang)
+    explanation: dict[str, Any] | None = (again if is_faithful(decision.answer, again) else decision.answer)[
+        "explanation"
+    ]
+    return explanation
 
 
 def _cut_off(model: Model) -> dict[str, Any] | None:

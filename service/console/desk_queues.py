@@ -1,11 +1,17 @@
 """The cases that wait: for a person's ruling, or for their letter."""
 
+from contextlib import suppress
+from typing import Any
+
 from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
 from whytree.service.access.guard import current_caller
+from whytree.service.base.errors import Problem
+from whytree.service.console.decision_reading import explanation_in
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages
+from whytree.service.console.language import current_language
 from whytree.service.decisions.queues import counts, list_queue
 from whytree.service.decisions.schemas import QueueOptions
 from whytree.service.decisions.search import Search
@@ -34,6 +40,14 @@ def _queue_page(queue: str) -> ResponseReturnValue:
         options = QueueOptions(only=("model", "cursor")).load(form.filled("model", "cursor"))
         wanted = Search(current_caller(), options["model"], queue=queue)
         found = list_queue(db, wanted, queue, limit=_PER_PAGE, cursor=options["cursor"])
+        _word_for_the_reader(found["items"])
         waiting = counts(db, wanted)[queue]
     page = render_template("desk/queue.html", form=form, queue=queue, found=found, waiting=waiting)
     return page, form.status
+
+
+def _word_for_the_reader(decisions: list[dict[str, Any]]) -> None:
+    service, lang = current_service(), current_language()
+    for each in decisions:
+        with suppress(Problem):  # It was erased since it was listed, and is shown as it was then.
+            each["explanation"] = explanation_in(service, str(each["decision_id"]), lang)

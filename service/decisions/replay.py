@@ -27,6 +27,13 @@ def replay(service: Service, caller: Caller, decision_id: str) -> dict[str, Any]
     }
 
 
+def is_faithful(recorded: dict[str, Any], again: dict[str, Any]) -> bool:
+    """Whether `again`, which is explained, decides as `recorded` did, which need not be."""
+    return _substance(recorded) == _substance(
+        again if recorded["explanation"] else again | {"explanation": None}
+    )
+
+
 def _substance(answer: dict[str, Any]) -> dict[str, Any]:
     explanation = answer["explanation"] or {}
     substance = {

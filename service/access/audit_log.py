@@ -15,7 +15,7 @@ ACTIONS = (
     "key.create", "key.revoke", "key.install",
     "dataset.upload", "dataset.delete",
     "scoring.submit", "scoring.cancel", "scoring.delete", "training.submit", "training.cancel",
-    "version.create", "version.archive", "version.unarchive", "version.delete",
+    "version.create", "version.archive", "version.unarchive", "version.delete", "model.delete",
     "alias.promote", "alias.rollback", "alias.delete",
     "gate.set", "gate.delete", "challenger.set", "challenger.delete",
     "protection.set", "notes.set", "retention.set", "monitor.set", "monitor.delete",
@@ -46,6 +46,7 @@ def list_changes(
     model: str | None = None,
     action: str | None = None,
     who: str | None = None,
+    key: str | None = None,
     since: datetime | None = None,
     until: datetime | None = None,
     newest_first: bool = False,
@@ -56,6 +57,9 @@ def list_changes(
     for column, wanted in ((audit_log.c.model, model), (audit_log.c.action, action), (api_keys.c.name, who)):
         if wanted is not None:
             query = query.where(column == normal(wanted))
+    if key is not None:
+        made_to = sa.case((audit_log.c.action.startswith("key."), audit_log.c.details["name"].as_string()))
+        query = query.where(sa.or_(api_keys.c.name == normal(key), made_to == normal(key)))
     if since is not None:
         query = query.where(audit_log.c.created_at >= in_utc(since))
     if until is not None:

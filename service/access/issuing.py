@@ -7,15 +7,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from whytree.core.problems import InputError, unknown
+from whytree.core.problems import Caveat, InputError, nearest, unknown
 from whytree.service.access.audit_log import in_utc, log_change
 from whytree.service.access.caller import Caller
 from whytree.service.access.claims import Claim
 from whytree.service.access.keys import ADMIN, hash_of, new_secret
 from whytree.service.access.tables import api_keys
 from whytree.service.base.errors import Problem, conflict, not_found
-from whytree.service.base.names import check_name
+from whytree.service.base.names import check_name, normal
 from whytree.service.base.roles import ROLES
+from whytree.service.registry.tables import models as model_table
 from whytree.service.storage.db import Database, Row, now, upsert
 from whytree.service.storage.paging import page
 
@@ -62,7 +63,25 @@ def create_key(
         "rows_per_minute": rows_per_minute,
     }
     claim = Claim(maker, idempotency_key, ["key"], [name, roles, models, expires_at, rows_per_minute])
-    return {**claim.once(db, lambda: _insert(db, maker, values, claim), _refuse_repeat), "key": secret}
+    key = claim.once(db, lambda: _insert(db, maker, values, claim), _refuse_repeat)
+    warnings = [_absent(*each).to_json() for each in absent_models(db, by, key["models"] or ()).items()]
+    return {**key, "key": secret} | ({"warnings": warnings} if warnings else {})
+
+
+def absent_models(db: Database, by: Caller | None, names: Sequence[str]) -> dict[str, str | None]:
+    """Each name that no model has, with the nearest that one has. A key may be made before its model."""
+    _manager(by)
+    if not names:
+        return {}
+    with db.read() as connection:
+        known = set(connection.scalars(sa.select(model_table.c.name)))
+    return {name: nearest(name, known) for name in names if normal(name) not in known}
+
+
+def _absent(name: str, near: str | None) -> Caveat:
+    cure = f"If you meant {near!r}" if near else "If that is a slip"
+    message = f"There is no model {name!r} yet. {cure}, revoke this key and make another."
+    return Caveat("no_such_model", None, message)
 
 
 def _refuse_repeat(key_id: int) -> dict[str, Any]:

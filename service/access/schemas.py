@@ -3,7 +3,7 @@ from marshmallow import Schema, fields, validate
 from whytree.service.access.audit_log import ACTIONS
 from whytree.service.base.roles import ROLES
 from whytree.service.storage.db import MAX_INTEGER
-from whytree.service.web.schemas import Moment, PageOptions, RequestSchema, about, one_line
+from whytree.service.web.schemas import Moment, PageOptions, RequestSchema, WarningSchema, about, one_line
 
 
 class KeyRequestSchema(RequestSchema):
@@ -30,12 +30,14 @@ class KeySchema(Schema):
 
 class NewKeySchema(KeySchema):
     key = fields.String(metadata=about("The secret. It is shown this once."))
+    warnings = fields.List(fields.Nested(WarningSchema), metadata=about("Only if it names an absent model."))
 
 
 class AuditLogOptions(PageOptions):
     model = fields.String(validate=one_line)
     action = fields.String(validate=validate.OneOf(ACTIONS))
     who = fields.String(validate=one_line, metadata=about("A key's name."))
+    key = fields.String(validate=one_line, metadata=about("As `who`, and also its making and its revoking."))
     since = Moment(metadata={"type": "string", **about("A date or time, included.")})
     until = Moment(metadata={"type": "string", **about("A date or time, not included.")})
 

@@ -12,6 +12,7 @@ from whytree.service.cli.models import models
 from whytree.service.cli.offline import export, predict, train
 from whytree.service.cli.scorings import scorings
 from whytree.service.cli.serving import serve, worker
+from whytree.service.cli.trainings import trainings
 from whytree.service.cli.upkeep import backup, db, restore
 from whytree.service.processes.garbage_collection import collect_less_often
 
@@ -34,6 +35,7 @@ class _Commands(click.Group):
         export,
         datasets,
         models,
+        trainings,
         scorings,
         letters,
         keys,

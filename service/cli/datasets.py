@@ -1,6 +1,7 @@
 """`whytree datasets`: the tables that the service keeps."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,18 @@ import click
 
 from whytree.service.cli.groups import with_interval
 from whytree.service.cli.options import FILE, cuts_option, read_options
-from whytree.service.cli.terminal import counted, json_option, moment, report, table, warn, with_client
+from whytree.service.cli.terminal import (
+    ask_first,
+    counted,
+    json_option,
+    moment,
+    outline,
+    report,
+    table,
+    warn,
+    with_client,
+    yes_option,
+)
 
 if TYPE_CHECKING:
     from whytree.service.client import Client
@@ -18,7 +30,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def datasets() -> None:
-    """Upload and list tables on the service."""
+    """Upload, show and delete tables on the service."""
 
 
 @datasets.command()
@@ -57,6 +69,48 @@ def bins(client: "Client", dataset: str, target: str, adverse: str, as_json: boo
     found = client.bins(dataset_id(client, dataset), target, adverse, **given)
     warn(found["warnings"])
     report(found, as_json, _bins)
+
+
+@datasets.command()
+@click.argument("dataset")
+@click.option("--profile", is_flag=True, help="Show how each column's values are spread.")
+@click.option("--rows", type=click.IntRange(1), help="Show so many of its first rows.")
+@json_option
+@with_client
+def show(client: "Client", dataset: str, profile: bool, rows: int | None, as_json: bool) -> None:
+    """Show a dataset's columns, its profile or its first rows."""
+    if profile and rows:
+        raise click.UsageError("Give either --profile or --rows.")
+    found = client.dataset(dataset_id(client, dataset, "DATASET"))
+    if profile:
+        report(client.profile(found["id"]), as_json, outline)
+    elif rows:
+        first = list(islice(client.rows(found["id"], limit=min(rows, 1000)), rows))
+        names = [each["name"] for each in found["columns"]]
+        report(first, as_json, lambda _: table(names, ([row[name] for name in names] for row in first)))
+    else:
+        warn(found["warnings"])
+        report(found, as_json, lambda _: dataset_lines(found, "Read"))
+
+
+@datasets.command()
+@click.argument("dataset")
+@click.option("--force", is_flag=True, help="Even if a version was trained on it.")
+@yes_option
+@json_option
+@with_client
+def delete(client: "Client", dataset: str, force: bool, yes: bool, as_json: bool) -> None:
+    """Delete a dataset. The versions that were trained on it go on answering."""
+    from whytree.service.client import ServiceError
+
+    found = client.dataset(dataset_id(client, dataset, "DATASET"))
+    ask_first(yes, f"Delete {found['name']}, with its {counted(found['rows'], 'row')}, for good?")
+    try:
+        client.delete_dataset(found["id"], force=force)
+    except ServiceError as error:
+        error.detail = error.detail.replace("force=true", "--force")
+        raise
+    report(None, as_json, lambda _: [f"Deleted {found['name']}"])
 
 
 def dataset_id(client: "Client", given: str, option: str = "--dataset") -> str:

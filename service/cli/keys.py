@@ -1,4 +1,4 @@
-"""`whytree keys`. It works straight on the database, so it needs neither a server nor a key."""
+"""`whytree keys`. Making, listing and revoking work straight on the database, with no server or key."""
 
 import json
 from collections.abc import Iterator
@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from whytree.service.cli.terminal import moment, plain, report, table
+from whytree.service.cli.terminal import moment, plain, report, table, warn, with_client
 
 if TYPE_CHECKING:
+    from whytree.service.client import Client
+    from whytree.service.client.access import AuditEntry
     from whytree.service.storage.db import Database
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, as the API gives it.")
@@ -47,6 +49,7 @@ def create(models: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     with _database() as db:
         key = create_key(db, None, models=models or None, **settings)
     click.echo(plain(f"Made key {key['id']}, {key['name']}. Its secret is not shown again."), err=True)
+    warn(key.get("warnings", ()))
     report(_as_sent(key), as_json, lambda made: [made["key"]])
 
 
@@ -72,6 +75,35 @@ def revoke(key_id: str, as_json: bool) -> None:
     with _database() as db:
         key = revoke_key(db, None, key_id)
     report(_as_sent(key), as_json, lambda gone: [f"Revoked key {gone['id']}, {gone['name']}."])
+
+
+@keys.command()
+@_json_option
+@with_client
+def me(client: "Client", as_json: bool) -> None:
+    """Ask the service which key you are using."""
+    report(client.own_key(), as_json, lambda key: _keys([key]))
+
+
+@keys.command()
+@click.option("--name", "key", help="Only what this key did, and its own making and revoking.")
+@click.option("--model", help="Only changes to this model.")
+@click.option("--action", help="Only this action, such as alias.promote.")
+@click.option("--since", help="From this date or time on.")
+@click.option("--until", help="Before this date or time.")
+@_json_option
+@with_client
+def audit(client: "Client", as_json: bool, **asked: str | None) -> None:
+    """List the running service's audit log, oldest first."""
+    report(list(client.audit_log(limit=1000, **asked)), as_json, _changes)
+
+
+def _changes(found: "list[AuditEntry]") -> list[str]:
+    def row(each: "AuditEntry") -> tuple[object, ...]:
+        details = json.dumps(each["details"], ensure_ascii=False)
+        return moment(each["created_at"]), each["who"], each["action"], each["model"], details
+
+    return table(("when", "key", "action", "model", "details"), map(row, found))
 
 
 @contextmanager

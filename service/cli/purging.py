@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from whytree.service.cli.terminal import json_option, report, with_client
+from whytree.service.cli.terminal import json_option, outline, report, with_client
 
 if TYPE_CHECKING:
     from whytree.service.client import Client
@@ -15,10 +15,16 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("model")
 @click.option("--cancel", is_flag=True, help="Stop the purge that is under way.")
+@click.option("--status", is_flag=True, help="Only show the latest purge that a worker carried on.")
 @json_option
 @with_client
-def purge(client: "Client", model: str, cancel: bool, as_json: bool) -> None:
+def purge(client: "Client", model: str, cancel: bool, status: bool, as_json: bool) -> None:
     """Remove MODEL's decisions that are past its retention, and wait until that is done."""
+    if status and cancel:
+        raise click.UsageError("Give either --status or --cancel.")
+    if status:
+        report(client.latest_purge(model), as_json, outline)
+        return
     report(client.cancel_purge(model) if cancel else _watch(client, model), as_json, _purged)
 
 

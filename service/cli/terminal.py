@@ -3,7 +3,7 @@
 import functools
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,6 +16,7 @@ _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\
 _SCORES = ("accuracy", "auc", "log_loss", "ks", "approval_rate", "bad_rate", "rmse", "mae", "r2")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the service's answer as JSON.")
+yes_option = click.option("--yes", is_flag=True, help="Do not ask first.")
 
 
 def with_client(command: Callable[..., None]) -> Callable[..., None]:
@@ -53,6 +54,24 @@ def report(answer: Any, as_json: bool, lines: Callable[[Any], Iterable[str]]) ->
 def warn(warnings: Iterable["Caveat"]) -> None:
     for warning in warnings:
         click.echo(f"Warning: {plain(warning['message'])}", err=True)
+
+
+def ask_first(yes: bool, question: str) -> None:
+    if not yes:
+        click.confirm(plain(question), abort=True, err=True)
+
+
+def outline(answer: Any) -> Iterator[str]:
+    """A nested answer in full, one value to a line. What is null or empty is left out."""
+    is_named = isinstance(answer, Mapping)
+    for name, value in answer.items() if is_named else enumerate(answer):
+        label = f"{name}:" if is_named else "-"
+        if not isinstance(value, Mapping | list):
+            if value is not None or not is_named:
+                yield f"{label} {value if isinstance(value, str) else json.dumps(value)}"
+        elif value:
+            yield label
+            yield from (f"  {line}" for line in outline(value))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:

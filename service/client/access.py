@@ -1,6 +1,8 @@
 """The answers about keys and the audit log, typed."""
 
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
+
+from whytree.service.client.results import Caveat
 
 
 class Key(TypedDict):
@@ -17,6 +19,7 @@ class Key(TypedDict):
 
 class NewKey(Key):
     key: str
+    warnings: NotRequired[list[Caveat]]
 
 
 class Protection(TypedDict):

@@ -15,6 +15,7 @@ from whytree.service.client import access, frames, releases, results
 from whytree.service.client.alerts import AlertCalls
 from whytree.service.client.connection import Connection, path_of
 from whytree.service.client.errors import ServiceError
+from whytree.service.client.keeping import KeepingCalls
 from whytree.service.client.letters import LetterCalls
 from whytree.service.client.outcomes import OutcomeCalls
 from whytree.service.client.results import Ref
@@ -35,7 +36,7 @@ class _Unset(Enum):
     ANY_VERSION = "any version"
 
 
-class Client(ScoringCalls, ValidatorCalls, AlertCalls, LetterCalls, OutcomeCalls):
+class Client(ScoringCalls, ValidatorCalls, AlertCalls, LetterCalls, OutcomeCalls, KeepingCalls):
     """`url` and `key` default to WHYTREE_URL and WHYTREE_KEY, then to this machine's service and admin key.
 
     `**options` and `**settings` are a route's own, by the names that the HTTP API gives them.

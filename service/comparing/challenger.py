@@ -45,6 +45,13 @@ def remove_challenger(db: Database, caller: Caller, model: str) -> None:
         log_change(connection, caller.key_id, "challenger.delete", model, version=version.number)
 
 
+def challenger_number(db: Database, caller: Caller, model: str) -> int | None:
+    caller.require(("read", "train", "promote"), model)
+    with db.read() as connection:
+        of_model = challengers.c.model_id == find_model(connection, model).id
+        return connection.scalar(sa.select(versions.c.number).join(challengers).where(of_model))
+
+
 def challenger_report(
     service: Service, caller: Caller, model: str, recent: int = RECENT, **sizes: int
 ) -> dict[str, Any]:

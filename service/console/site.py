@@ -12,19 +12,23 @@ from whytree.service.console import (
     decisions,
     desk_deciding,
     desk_keeping,
+    desk_outcome,
     desk_queues,
     drift,
     filters,
     home,
+    importing,
     keys,
     language,
     letter_batches,
     letterhead,
+    model_settings,
     notices,
     outcomes,
     releasing,
     revise,
     scorings,
+    served,
     sign_in,
     train,
     tree,
@@ -53,7 +57,8 @@ _MODELLING = (
     version_routes,
 )
 _OPERATING = (releasing, comparing, drift, alerts, decisions, notices, letter_batches, letterhead, keys)
-_DESK = (desk_deciding, desk_queues, desk_keeping, outcomes)
+_DESK = (desk_deciding, desk_queues, desk_keeping, desk_outcome, outcomes)
+_SETTINGS = (model_settings, importing, served)
 
 
 def add_console(app: Flask) -> None:
@@ -64,7 +69,7 @@ def add_console(app: Flask) -> None:
         static_url_path="/console/static",
         template_folder="templates",
     )
-    for module in (*_MODELLING, *_OPERATING, *_DESK):
+    for module in (*_MODELLING, *_OPERATING, *_DESK, *_SETTINGS):
         console.register_blueprint(module.pages)
     console.add_url_rule("/console/letters", "letters_batch", letter_batches.batch, methods=["POST"])
     console.before_request(admit)

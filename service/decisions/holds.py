@@ -118,6 +118,13 @@ def list_holds(
         return page(connection, query, holds.c.serial, partial(_as_seen, caller), limit=limit, cursor=cursor)
 
 
+def is_model_held(db: Database, caller: Caller, model: str) -> bool:
+    caller.require(("read", "review"), model)
+    with db.read() as connection:
+        on_it = holds.c.model_id == find_model(connection, model).id
+        return bool(connection.scalar(sa.select(sa.exists().where(on_it))))
+
+
 def holds_over(
     connection: sa.Connection, caller: Caller, wanted: sa.ColumnElement[bool]
 ) -> list[dict[str, Any]]:

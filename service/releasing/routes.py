@@ -3,6 +3,7 @@ from typing import Any
 from whytree.service.access.guard import RETRY_KEY, current_caller, sent_key
 from whytree.service.registry import aliases
 from whytree.service.releasing import gates, history, schemas
+from whytree.service.releasing.deleting import delete_model
 from whytree.service.releasing.promotion import promote
 from whytree.service.releasing.protection import set_protection
 from whytree.service.web.blueprint import Blueprint
@@ -85,3 +86,10 @@ def delete_gate(model: str, alias: str) -> None:
 def protect(body: dict[str, Any], model: str) -> object:
     """Say whether a version must be promoted by another key than the one that made it."""
     return set_protection(current_service().db, current_caller(), model, **body)
+
+
+@routes.serves("DELETE", "/models/<model>", needs=["admin"])
+@routes.response(204)
+def remove_model(model: str) -> None:
+    """Delete a model, with its settings and jobs. 409 while it has a version, or a job is under way."""
+    delete_model(current_service(), current_caller(), model)

@@ -270,7 +270,9 @@ class Clock:
         self.time = self.monotonic = lambda: moment[0]
 
 
-def test_every_change_is_logged_with_no_secret_and_no_applicants_data(server, loan_csv, monkeypatch):
+def test_every_change_is_logged_with_no_secret_and_no_applicants_data(
+    server, loan_csv, document, monkeypatch
+):
     admin, model, person = Holder(server, "admin"), new_name(), new_name()
 
     def do(method, path, body=None, **request):
@@ -294,6 +296,7 @@ def test_every_change_is_logged_with_no_secret_and_no_applicants_data(server, lo
     of = f"/models/{model}"
     monkeypatch.setattr("whytree.service.decisions.purge_jobs.SECONDS_IN_A_REQUEST", 0)
     admin.headers["Prefer"] = "respond-async"
+    passing = f"/models/{imported(server.api, document)['model']}"
     for step in (
         ("PUT", f"{of}/aliases/production", {"version": 2, "note": person}),
         ("POST", f"{of}/aliases/production/rollback"),
@@ -323,6 +326,9 @@ def test_every_change_is_logged_with_no_secret_and_no_applicants_data(server, lo
         ("PUT", f"{of}/retention", {"days": None}),
         ("DELETE", f"/datasets/{dataset}?force=true"),
         ("DELETE", f"/keys/{key['id']}"),
+        ("DELETE", f"{passing}/aliases/production"),
+        ("DELETE", f"{passing}/versions/1"),
+        ("DELETE", passing),
     ):
         do(*step)
     entries = server.all_items("/audit", limit=7, who=admin.key["name"])

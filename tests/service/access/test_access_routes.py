@@ -35,6 +35,7 @@ EXPECTED = {
     "DELETE /scorings/*": "predict",
     "GET /models": "read train promote",
     "GET /models/*": "read train promote",
+    "DELETE /models/*": "",
     "GET /models/*/versions": "read train promote",
     "POST /models/*/versions": "train",
     "GET /models/*/versions/*": "read train promote",

@@ -9,6 +9,7 @@ from tests.service.servers import new_name, ok
 def test_a_key_is_shown_once_and_revoked_only_when_confirmed(server, visitor):
     name = new_name() + MARKUP
     typed = {"name": name, "roles": ["read", "review"], "models": "b, c\r\n\r\n a", "rows_per_minute": "60"}
+    typed["ahead"] = ["a", "b, c"]
     made = visitor.submit("/console/keys/new", typed | {"expires_at": "2999-01-02"}).text
     secret = re.search(r'id="secret"[^>]* value="(.+?)"', made)[1]
     key = ok(server.api.get("/keys/me", headers={"Authorization": f"Bearer {secret}"}))

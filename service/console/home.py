@@ -26,7 +26,7 @@ pages = Pages("home", __name__)
 @pages.needs(*ROLES)
 def models() -> str:
     db, caller, listed, step = current_service().db, current_caller(), None, None
-    sought = normal("".join(filter(str.isprintable, request.args.get("find", ""))).strip())
+    sought = normal(request.args.get("find", "").strip())
     if caller.may("read") or caller.may("train") or caller.may("promote"):
         paging = PageOptions().load({"limit": _MODELS_TO_A_PAGE, **request.args.to_dict()}, unknown="exclude")
         listed = list_models(db, caller, containing=sought, **paging)

@@ -40,16 +40,14 @@ class TrainingForm(Form):
         return super().errors_of(field)
 
     def undrawn(self) -> dict[str, str]:
-        """For hidden controls, after all the others. The target has no settings as a column."""
-        target = self.values.get("target", "")
-        left_out = self._drawn | set(train_fields.column_fields(target) if target else ())
+        """For hidden controls, after all the others."""
         drawn_lists = ("has_rows", *ROW_PREFIXES) if "policy" in self._drawn else ()
         inherited = parse_json(self.values["shown"], {})
         return {
             name: text
             for name, text in self.values.items()
             if train_fields.is_setting(name) and (text or name in inherited)
-            if name not in left_out and not name.startswith(drawn_lists)
+            if name not in self._drawn and not name.startswith(drawn_lists)
         }
 
 

@@ -130,13 +130,16 @@ def training_body(
 
     What has no control, such as a label in the other language, comes from a training that is `repeated`.
     """
-    algorithm = fields.get("algorithm") or "auto"
+    algorithm, target = fields.get("algorithm") or "auto", fields.get("target", "")
+    # What was typed for a column before it became the target has no control now. Only its type still counts.
+    resting, inherited = set(column_fields(target)) - {f"categorical.{target}"}, inherited_fields(recipe)
+    fields = {**fields, **{name: inherited.get(name, "") for name in resting}}
     body: dict[str, Any] = {name: fields[name] for name in _PLAIN if fields.get(name)}
     body |= _parameters(fields, parameters_of(algorithm, task)) | _validation(fields)
     if body["search"] and fields.get("search_metric"):
         body["search_metric"] = fields["search_metric"]
     body["keep"] = [name for name in columns if fields.get(f"use.{name}") == "keep"]
-    before = _inheritable(inherited_fields(recipe), recipe, columns)
+    before = _inheritable(inherited, recipe, columns)
     body |= {
         name: value
         for name, value in _inheritable(fields, repeated or recipe, columns).items()
@@ -145,7 +148,7 @@ def training_body(
     if "monotone" in body:
         named, inference = body.pop("monotone")
         if algorithm in MONOTONE_ALGORITHMS:
-            others = [name for name in _with_formulas(fields, columns) if name != fields.get("target")]
+            others = [name for name in _with_formulas(fields, columns) if name != target]
             body["params"]["monotone"] = _monotone(named, inference, others)
     if task == "regression":
         body |= {"adverse": None, "threshold": None, "policy": None, "bands": None}

@@ -114,7 +114,7 @@ def test_a_new_version_shows_what_it_inherits_and_changes_only_what_was_changed(
 
 def test_a_regression_has_no_adverse_class_and_can_be_cancelled(server, visitor, dataset):
     fields = {"dataset": dataset, "target": "income", "algorithm": "forest", "adverse": "no"}
-    assert 'name="adverse"' not in visitor.submit("/console/train", fields).text
+    assert 'id="field-adverse"' not in visitor.submit("/console/train", fields).text
     search = {"model": new_name(), "params.n_estimators": "5", "params.max_depth": "3, 4, 5, 6"}
     with server.holds.on("trainings"):
         started = visitor.submit("/console/train", fields | search)

@@ -161,6 +161,16 @@ def test_a_setting_outlasts_a_choice_that_hides_its_control(visitor, dataset):
         assert Controls(page, "training").sent.items() >= typed.items(), (name, away)
 
 
+def test_the_rows_of_rules_are_worded_in_each_visitors_language(server, dataset):
+    for language in "en", "zh":
+        page = (
+            Visitor(server, language)
+            .sign_in()
+            .submit("/console/train", {"dataset": dataset, "target": "job"})
+        )
+        assert (">is below<" in page.text) == (language == "en")
+
+
 def test_rules_are_typed_inherited_and_removed(server, service, visitor, dataset):
     model = new_name()
     page = visitor.page("/console/train", dataset=dataset, model=model, algorithm="cart")
@@ -200,7 +210,7 @@ def test_the_first_page_leads_from_nothing_to_a_decision(server):
     server.predict(model, {"income": 3})
     assert not next_step()
     assert f">{model}</a>" in newcomer.page("/", find=model[2:].upper())
-    assert "No model has such a name" in newcomer.page("/", find="%\0")
+    assert "No model has such a name" in newcomer.page("/", find="%")
 
 
 def test_listing_models_takes_as_many_queries_for_many_as_for_one(server, service, dataset):

@@ -54,12 +54,14 @@ def lacking():
 def is_built_from(entry, source):
     """Of two skeletons: the entry is the source with gaps filled, or one is a long stretch of the other."""
     shorter, longer = sorted((entry, source), key=len)
-    if len(shorter.replace("{}", "")) < _TELLING:
-        return False
-    literals = source.split("{}")
-    if shorter in longer or not all(each in entry for each in literals):
-        return shorter in longer
-    return bool(re.fullmatch(".*".join(map(re.escape, literals)), entry))
+    if shorter in longer:
+        return len(shorter) >= _TELLING and len(shorter) * 3 >= len(entry)
+    literals = source.replace("{} {}", "{}").split("{}")
+    return (
+        sum(map(len, literals)) >= _TELLING
+        and all(each in entry for each in literals)
+        and bool(re.fullmatch(".*".join(map(re.escape, literals)), entry))
+    )
 
 
 def _called(node):

@@ -24,6 +24,7 @@ _MOST_SENTENCES = 40
 _WORD_GAPS = {
     *("what", "kind", "kinds", "type", "column_type", "task", "only_task", "noun", "part", "which"),
     *("answerer", "effect", "extreme", "ways", "state", "lacking", "unit", "verb", "action", "role"),
+    *("fate", "better", "standing"),
 }
 _SENTENCE_END = re.compile(r"[.?](?= [^a-z])")
 

@@ -1,7 +1,6 @@
 """The catalogue of warnings and refusals agrees with the source, and the console speaks through it."""
 
 import re
-import tomllib
 
 import pytest
 from flask import Flask
@@ -21,22 +20,28 @@ def asking_in(language):
 
 
 def test_every_entry_is_still_in_the_source():
-    phrases = tomllib.loads((ROOT / "core/languages/en.toml").read_text()).values()
     source = {skeleton(each.text.replace("!r}", "}")) for each in templates()}
-    source |= {skeleton(each.replace("!r}", "}")) for each in phrases if isinstance(each, str)}
+    phrases = re.findall(r'(?m)^\w+ = "(.+)"$', (ROOT / "core/languages/en.toml").read_text())
+    source |= {skeleton(each.replace("!r}", "}")) for each in phrases}
+    source |= set(fields.UUID.default_error_messages.values())
+    texts = [each for each in source if " " in each]
 
     def is_there(entry):
-        counted = re.fullmatch(r"(?:1|\{\}) (\w+?)s?", entry)
-        return (counted[1] if counted else entry) in source or any(is_built_from(entry, s) for s in source)
+        if counted := re.fullmatch(r"(?:1|\{\}) (\w+?)s?", entry):
+            return entry in source or counted[1] in source
+        whole = {entry, entry.removeprefix("{} is ").removesuffix(".")}
+        return bool(whole & source) or any(is_built_from(entry, each) for each in texts)
 
     own = [each.template for each in entries() if not (each.code or "").startswith("field_")]
-    assert [each for each in own if not is_there(skeleton(each))] == []
+    stale = [each for each in own if not is_there(skeleton(each))]
+    assert not stale, "\n".join(stale)
 
 
 def test_every_warning_has_an_entry():
     known = [skeleton(each.template) for each in entries()]
     warnings = [each.text for each in lacking() if each.kind == "warning" and each.is_sentence]
-    assert [each for each in warnings if not any(is_built_from(e, skeleton(each)) for e in known)] == []
+    unworded = [each for each in warnings if not any(is_built_from(e, skeleton(each)) for e in known)]
+    assert not unworded, "\n".join(unworded)
 
 
 def test_every_entry_is_recognised_and_its_wordings_use_only_its_gaps():

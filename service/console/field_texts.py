@@ -9,7 +9,7 @@ from typing import Any
 from whytree.core.languages import CATALOGUES
 from whytree.core.problems import InputError
 from whytree.service.console.language import _, current_language
-from whytree.service.console.typed_numbers import plain_number
+from whytree.service.console.typed_numbers import plain_list, plain_number
 
 _MOST_CLASSES_SHOWN = 20
 _FORMULA_LINE = re.compile(r"(?:`(.+?)` *|([^=]+))=(?!=)(.*)")
@@ -108,7 +108,9 @@ def cuts_in(text: str) -> dict[str, list[Any]]:
     cuts: dict[str, list[Any]] = {}
     for line in filter(str.strip, text.splitlines()):
         name, values = line.rsplit("=", 1) if "=" in line else (line, "")
-        cuts.setdefault(name.strip(), []).extend(parse_json(str(each), each) for each in listed(values))
+        cuts.setdefault(name.strip(), []).extend(
+            parse_json(str(each), each) for each in listed(plain_list(values))
+        )
     return cuts
 
 

@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, urlencode
 from flask import render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from whytree.core.problems import InputError
 from whytree.service.access.guard import current_caller
 from whytree.service.base.errors import Problem
 from whytree.service.base.names import PRODUCTION, check_alias, normal
@@ -59,7 +60,8 @@ def promote(model: str, ref: str) -> ResponseReturnValue:
             if not (objections or form.errors):
                 return go_to(url_for(".timeline", model=model))
     offer = promotion_offer(model, ref) | {"form": form, "objections": objections, "refused_alias": alias}
-    offer["is_new_alias"] = bool(alias) and _is_new(alias, offer["model"])
+    with suppress(InputError):
+        offer["is_new_alias"] = _is_new(check_alias(alias), offer["model"])
     return _show("promote", 409 if objections else form.status, offer=offer, model=offer["model"])
 
 

@@ -23,3 +23,11 @@ def plain_number(text: str, *, is_share: bool = False) -> str:
 def plain_numbers(typed: dict[str, str], *names: str, is_share: bool = False) -> dict[str, str]:
     """The same for the named controls, of those that were filled in."""
     return typed | {name: plain_number(typed[name], is_share=is_share) for name in names if name in typed}
+
+
+def plain_list(text: str) -> str:
+    """Numbers with commas between them, as in `25,000, 40,500`. A bare `100,200` stays two numbers."""
+    items = re.split(r", +|，", text.strip())
+    if len(items) == 1 and not re.search(",0[0-9]", text):
+        return text
+    return ", ".join(map(plain_number, items))

@@ -11,7 +11,7 @@ from whytree.service.base.names import PRODUCTION
 from whytree.service.console.field_texts import as_listed, cuts_in, listed, parse_json
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
-from whytree.service.console.typed_numbers import plain_number, plain_numbers
+from whytree.service.console.typed_numbers import plain_list, plain_number, plain_numbers
 from whytree.service.datasets.bin_schemas import BinsRequestSchema
 from whytree.service.datasets.bins import dataset_bins
 from whytree.service.datasets.catalog import dataset_names, describe_dataset, show_dataset
@@ -128,7 +128,7 @@ def _gate_body(form: Form) -> dict[str, Any]:
     for each in conditions:
         each |= plain_numbers(each, "at_least", "at_most", is_share=True)
         if "cuts" in each:
-            each["cuts"] = [parse_json(str(cut), cut) for cut in listed(each["cuts"])]
+            each["cuts"] = [parse_json(str(cut), cut) for cut in listed(plain_list(each["cuts"]))]
     return {
         **plain_numbers(form.filled("dataset", "max_flip_share"), "max_flip_share", is_share=True),
         "conditions": conditions or None,

@@ -67,6 +67,7 @@ def rule_table(model: Model, lang: str, options: dict[str, Any]) -> dict[str, An
         "last_page": last_page,
         "conjunction": wording.conjunction,
         "has_classes": bool(model.classes),
+        "limits": [model.threshold or 0.0, *(each.start for each in model.judgement.bands)],
         "adverse": model.adverse,
         "has_policy": bool(model.judgement.policy),
     }

@@ -12,6 +12,7 @@ from tests.service.servers import ok
 from whytree.core.export import FORMATS
 from whytree.core.export.drawing import palette
 from whytree.service.console import tree
+from whytree.service.console.field_texts import cuts_in
 from whytree.service.console.filters import exact_percent
 from whytree.service.console.typed_numbers import plain_number
 
@@ -195,6 +196,11 @@ def test_every_download_that_is_offered_works(server, visitor, table, revised):
 )
 def test_a_number_is_read_as_printed_and_never_guessed(typed, plain):
     assert plain_number(typed) == plain
+
+
+def test_grouped_numbers_in_a_list_are_told_from_its_commas():
+    typed = "income = 25,000, 40,500\ndebt = 9,000\nage = 100,200"
+    assert cuts_in(typed) == {"income": [25000, 40500], "debt": [9000], "age": [100, 200]}
 
 
 def test_a_printed_share_reads_back_exactly():

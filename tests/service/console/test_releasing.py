@@ -52,7 +52,7 @@ def test_a_gate_is_overruled_only_deliberately_and_the_timeline_tells_it(server,
     assert refused.status_code == 409
     assert all(each in refused.text for each in ("4 of 20", 'name="force"', ">kept</textarea>"))
     assert 'class="field-error">Say why' in promote(force="production").text
-    assert 'id="field-alias-about" class="field-error"' in promote(alias="7").text
+    assert re.search('id="field-alias-about"[^>]* class="field-error"', promote(alias="7").text)
     assert production(server, model) == 1
 
     timeline = promote(force="production", note=MARKUP).text

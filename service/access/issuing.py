@@ -79,9 +79,11 @@ def absent_models(db: Database, by: Caller | None, names: Sequence[str]) -> dict
 
 
 def _absent(name: str, near: str | None) -> Caveat:
-    cure = f"If you meant {near!r}" if near else "If that is a slip"
-    message = f"There is no model {name!r} yet. {cure}, revoke this key and make another."
-    return Caveat("no_such_model", None, message)
+    if near:
+        message = f"There is no model {name!r} yet. If you meant {near!r}, revoke this key and make another."
+    else:
+        message = f"There is no model {name!r} yet. If that is a slip, revoke this key and make another."
+    return Caveat("absent_model", None, message)
 
 
 def _refuse_repeat(key_id: int) -> dict[str, Any]:

@@ -30,7 +30,8 @@ SHOWN_THROUGH = {
     "GET /models/*/versions/*/rules": "explainer_of",
     "GET /models/*/aliases/*": "alias_standings",
     "GET /models/*/aliases/*/history": "list_events",
-    "GET /scorings/*": "list_scorings",
+    "GET /scorings": "newest_scorings",
+    "GET /scorings/*": "newest_scorings",
     "POST /models/*/predict/batch": "decide_file",
 }
 # Reads whose answer a command gets through another route.
@@ -153,7 +154,8 @@ def test_a_template_leads_to_every_form():
         ending = re.sub(r"(/<[^>]+>)+$", "", rule.rule).rpartition("/")[2]
         return re.search(rf"{by_name}|/{re.escape(ending)}\b", written)
 
-    assert [rule.rule for rule in PAGES if "POST" in rule.methods and not is_led_to(rule)] == []
+    forms = [rule for rule in PAGES if "POST" in rule.methods]
+    assert [rule.rule for rule in forms if not is_led_to(rule)] == ["/console/sign-in"]  # The guard does.
 
 
 def test_every_route_has_a_command():

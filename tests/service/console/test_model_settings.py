@@ -196,7 +196,7 @@ def test_a_key_for_a_mistyped_model_is_not_made_without_a_word(server, visitor, 
     assert (asked.status_code, f"Did you mean {loan}?" in asked.text) == (422, True)
     assert visitor.submit("/console/keys/new", typed | {"ahead": f"{loan}x"}).status_code == 201
     [warning] = new_key(server, "read", models=[loan, f"{loan}x"])["warnings"]
-    assert (warning["code"], f"{loan!r}" in warning["message"]) == ("no_such_model", True)
+    assert (warning["code"], f"{loan!r}" in warning["message"]) == ("absent_model", True)
 
 
 def test_the_log_of_a_key_has_its_making_and_its_revoking(server, visitor):
@@ -204,3 +204,22 @@ def test_the_log_of_a_key_has_its_making_and_its_revoking(server, visitor):
     server.api.delete(f"/keys/{key['id']}")
     page = visitor.page("/console/keys/audit", who=key["name"])
     assert re.findall(r'class="badge">([\w.]+)<', page) == ["key.revoke", "key.create"]
+
+
+def test_a_browser_imports_a_version_and_is_asked_before_it_goes(tab, server, model, tmp_path):
+    page, file = tab.page, tmp_path / "model.json"
+    file.write_bytes(server.api.get(f"/models/{model}/versions/1/export").content)
+    page.set_viewport_size({"width": 375, "height": 800})
+    page.goto(f"/console/import?model={model}")
+    page.set_input_files("[name=file]", file)
+    page.get_by_role("button", name="Import a version").click()
+    page.get_by_role("link", name="Settings").click()
+    delete = page.get_by_role("group", name="Version 3").get_by_role("button", name="Delete")
+    delete.wait_for()
+    tab.check()
+    asked = []
+    page.once("dialog", lambda question: (asked.append(question.message), question.accept()))
+    delete.click()
+    delete.wait_for(state="detached")
+    assert "Version 3 will be deleted" in asked[0]
+    problem(server.api.get(f"/models/{model}/versions/3"), 404)

@@ -195,7 +195,9 @@ def _in_words(model: Model, old: Tree, new: Tree, node: int, kind: str, asked: o
     if kind == "move":
         return f"Moved the threshold of node {node} from {before} to {after}."
     if kind == "split":
-        return f"Split node {node} on {after}" + (f", in place of {before}." if before else ".")
+        if before:
+            return f"Split node {node} on {after}, in place of {before}."
+        return f"Split node {node} on {after}."
     leaves = [int(each.is_leaf[node : each.end[node]].sum()) for each in (old, new)]
     how = f" with {json.dumps(asked, ensure_ascii=False)}" if asked else ""
     return f"Grew node {node} again{how}. Its leaves went from {leaves[0]} to {leaves[1]}."

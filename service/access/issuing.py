@@ -140,7 +140,7 @@ def revoke_key(db: Database, by: Caller | None, key_id: str) -> dict[str, Any]:
 
 
 def _name_taken(why: str) -> Problem:
-    detail = f"{why} Choose another."
+    detail = why + " Choose another."
     return Problem(409, detail, [("name", detail)])
 
 

@@ -43,6 +43,6 @@ def scope_of(
             model_id = connection.scalar(sa.select(versions.c.model_id).where(versions.c.id == named.id))
             ids = list(connection.scalars(sa.select(versions.c.id).where(versions.c.model_id == model_id)))
         classes = {each: classes_of(connection, each)[0] for each in ids}
-    words = f"of {named.model!r}" if version is None else f"of version {named.number} of {named.model!r}"
-    words += " in that period" if since or until else ""
+    which = f"{named.model!r} in that period" if since or until else repr(named.model)
+    words = f"of {which}" if version is None else f"of version {named.number} of {which}"
     return Scope(named, classes, since and in_utc(since), until and in_utc(until), words)

@@ -112,6 +112,17 @@ def test_pictures_and_cards_are_english_unless_a_language_is_asked_for(server, v
     assert english_in(chinese) == []
 
 
+def test_the_log_of_edits_is_chinese(server, reader, version):
+    edit = {"node": 1, "prune": True}
+    if "scorecard" in version:
+        lines = ok(server.api.get(f"/models/{version['model']}/versions/1/rules"))["items"]
+        best = max(lines, key=lambda line: line["points"])
+        edit = {"node": best["id"], "points": best["points"] + 1}
+    ok(server.api.post(f"/models/{version['model']}/versions/1/edit", json={"edits": [edit]}), 201)
+    model = f"/console/models/{version['model']}"
+    assert english_in(reader.page(model) + reader.page(f"{model}/versions/2/card")) == []
+
+
 def test_the_objections_of_a_gate_are_chinese(server, reader, table, version):
     gate = {"metric": "accuracy", "at_least": 1, "forbid_flags": ["no_label"]}
     ok(server.api.put(f"/models/{version['model']}/aliases/staging/gate", json=gate))

@@ -109,13 +109,16 @@ def _first_piece(text: str, candidates: list[Entry]) -> _Piece:
     starts = [text[:end] for end in ends[:_MOST_SENTENCES]] + [text]
     for entry in candidates:
         if text.startswith(entry.literals[0]):
-            for start in starts:
+            # A gap at the very end takes all that follows, which is then read in its turn.
+            for start in starts if entry.literals[-1] else [text]:
                 values = entry.values_in(start, quoted)
-                # A leading gap must not swallow an earlier message that is known by itself.
                 if values is not None and not _swallows(entry, values, starts[0]):
                     return _Piece(start, entry, values)
     return _Piece(starts[0], None, {})
 
 
 def _swallows(entry: Entry, values: dict[str, str], first_sentence: str) -> bool:
+    """Whether a gap took in more than it can have held: an earlier message, or sentences for a noun."""
+    if _SENTENCE_END.search(values.get("kind", "")):
+        return True
     return not entry.literals[0] and len(values[entry.gaps[0]]) > len(first_sentence)

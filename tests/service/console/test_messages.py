@@ -7,7 +7,8 @@ from flask import Flask
 from marshmallow import Schema, ValidationError, fields, validate
 
 from tests.support.messages import ROOT, is_built_from, lacking, skeleton, templates
-from whytree.core.problems import unknown
+from whytree.core.problems import InputError, unknown
+from whytree.core.table.reading import read_table
 from whytree.service.base.errors import Problem
 from whytree.service.base.messages import entries, identify, reword
 from whytree.service.base.messages.matching import GAP
@@ -112,3 +113,37 @@ def test_marshmallows_messages_have_codes_and_chinese():
     assert problem.to_json()["code"] == "field_required"
     with asking_in("zh"):
         assert "days: 须在 1 到 9 之间。" in refusal(problem)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1,2\n3,4\n5,6\n",
+        "a,b\n1,2\n3\n4,5\n",
+        "a,b\n1,2\n3,1,4,5\n4,5\n",
+        "a,a,\n1,NA,x\n2,3,X\n3,4,y\n,,\n4,4,y\n",
+        "d,n\n01/02/2020,$1\n03/04/2020,$2\n",
+        "n,m\n" + "1,$2\n" * 30 + "oops,$3\n",
+        "a;b\n1,234;2\n2,345;3\n",
+        "",
+    ],
+)
+def test_what_is_said_of_an_awkward_file_keeps_no_english(content, tmp_path):
+    (path := tmp_path / "t.csv").write_text(content)
+    try:
+        messages = [each.message for each in read_table(path).warnings]
+    except InputError as error:
+        messages = [error.message]
+    assert messages
+    with asking_in("zh"):
+        for text in map(said, messages):
+            assert not re.search(r"[A-Za-z]{2} [a-z]{2}|`", text), text
+
+
+def test_a_page_shows_a_refusal_in_its_language(visitor):
+    upload = visitor.post(
+        "/console/data",
+        files={"file": ("t.csv", "a,b\n")},
+        headers={"Accept-Language": "zh", "X-CSRF-Token": visitor.csrf_token()},
+    )
+    assert f"请把“{CHINESE['Header row']}”设为 0" in upload.text

@@ -10,6 +10,8 @@ from whytree.core.export.unanswered import NO_ANSWER, check_blending
 from whytree.core.problems import InputError
 from whytree.core.tree.model import Model
 
+_Check = Callable[[Model], object]
+
 
 @dataclass(frozen=True)
 class Offer:
@@ -23,7 +25,7 @@ class Offer:
 def offers_of(model: Model) -> list[Offer]:
     """One for each format, and for SQL one for each dialect."""
     blend = {"blend": NO_ANSWER} if check_blending(model, "", NO_ANSWER) else {}
-    checked = {
+    checked: dict[str, list[tuple[dict[str, str], _Check]]] = {
         "sql": [({"dialect": name}, partial(sql.check, dialect=each)) for name, each in DIALECTS.items()],
         "pmml": [({}, pmml.check)],
         "onnx": [({}, onnx.check)],
@@ -37,7 +39,7 @@ def offers_of(model: Model) -> list[Offer]:
     return found
 
 
-def _refusal(check: Callable[[Model], object], model: Model) -> InputError | None:
+def _refusal(check: _Check, model: Model) -> InputError | None:
     try:
         check(model)
     except InputError as error:

@@ -59,7 +59,8 @@ def promote(model: str, ref: str) -> ResponseReturnValue:
             objections = _try_to_promote(form, model, ref, alias)
             if not (objections or form.errors):
                 return go_to(url_for(".timeline", model=model))
-    offer = promotion_offer(model, ref) | {"form": form, "objections": objections, "refused_alias": alias}
+    offer = promotion_offer(model, ref)
+    offer |= {"form": form, "objections": objections, "refused_alias": alias}
     with suppress(InputError):
         offer["is_new_alias"] = _is_new(check_alias(alias), offer["model"])
     return _show("promote", 409 if objections else form.status, offer=offer, model=offer["model"])

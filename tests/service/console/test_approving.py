@@ -83,7 +83,8 @@ def test_all_that_a_revision_changed_is_shown(server, visitor, revised, page):
     ):
         assert words in text(shown)
     assert "<b>" not in shown
-    assert "版本 2 相对版本 1 的变更" in Visitor(server, "zh").sign_in().page(home(revised) + page)
+    chinese = Visitor(server, "zh").sign_in().page(home(revised) + page)
+    assert "版本 2 相对版本 1 的变更" in chinese and "debt is above 5.5 <span" not in chinese
 
 
 def test_another_target_and_a_constraint_are_shown(server, visitor, table):

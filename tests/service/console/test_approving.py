@@ -254,3 +254,9 @@ def test_the_timeline_asks_no_more_of_the_database_for_more_versions(server, vis
         return len(reads)
 
     assert 0 < reads_after(0.1) == reads_after(0.2, 0.3, 0.4)
+
+
+def test_a_policy_rule_is_worded_in_each_readers_language(server, visitor, revised):
+    panel = f"{home(revised)}/versions/2/judgement"
+    assert "is above" in visitor.page(panel)
+    assert "is above" not in Visitor(server, "zh").sign_in().page(panel)

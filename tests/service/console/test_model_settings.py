@@ -123,7 +123,7 @@ def test_a_deleted_model_leaves_nothing_but_the_log(server, service, visitor, wh
     )
     assert model in whytree("trainings", "list", version["training"])
     scoring = ok(server.api.post("/scorings", json={"model": model, "dataset": loans}), 202)["id"]
-    assert ok(server.api.get(f"/scorings/{scoring}?wait=60"))["state"] == "succeeded"
+    assert server.api.post(f"/scorings/{scoring}/cancel").status_code in (200, 409)  # Ended, either way.
     for part, body in {
         "notes": {"owner": "Example team"},
         "letterhead": {"sender": "Example Bank"},

@@ -486,7 +486,8 @@ def test_requests_are_counted_by_their_routes(server, loan):
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
 def test_the_pages_examples_run(server, loan, capsys):
-    page = (Path(__file__).resolve().parents[3] / "docs" / "protocols.md").read_text()
+    page = (Path(__file__).resolve().parents[3] / "docs" / "api.md").read_text()
+    page = page.partition("\n## Standard protocols\n")[2]
     page = page.replace("/loan/", f"/{loan}/").replace('"loan"', f'"{loan}"')
     variables = environment(server.home) | {"URL": server.url, "KEY": KEY, "no_proxy": "*"}
     for script in re.findall(r"```sh\n(.*?)```", page, re.DOTALL):

@@ -49,25 +49,16 @@ def fit(
     held = constrain(data.sample(rows, params.get("class_weight")), algorithm, params, known)
     placing = held.placing
 
-    def placed(some: HeldOut) -> HeldOut:
-        return replace(some, columns=placing.columns(some.columns))
-
     if algorithm == "auto" and params["prune"] == "cost_complexity":
         fitted = fit_auto(held.sample, held.params, placing.places.keys(), n_jobs, progress)
     elif algorithm == "scorecard":
         fitted = fit_scorecard(held.sample, held.params, n_jobs, progress)
     else:
-        for_pruning = prune_rows and placed(prune_rows)
+        for_pruning = prune_rows and replace(prune_rows, columns=placing.columns(prune_rows.columns))
         fitted = _fit_plainly(held.sample, algorithm, held.params, n_jobs, progress, for_pruning, deep_trees)
-    if (rivals := fitted.rivals) is not None:
-        within, boosted = rivals.tree_within, rivals.boosted
-        rivals = replace(
-            rivals,
-            tree_within=lambda leaves: placing.spell_out(within(leaves)),
-            boosted=None if boosted is None else lambda some: boosted(placed(some)),
-        )
-    trees = tuple(map(placing.spell_out, fitted.trees))
-    return replace(fitted, trees=trees, params=params, rivals=rivals, directions=held.directions)
+    return replace(
+        fitted.translated(placing.spell_out, placing.columns), params=params, directions=held.directions
+    )
 
 
 def _fit_plainly(

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from whytree.core.learn.auto.narrowing import narrowed
 from whytree.core.learn.fitting import fit
 from whytree.core.learn.held_out_scores import score_held_out
 from whytree.core.learn.params import READABLE_LEAVES, Params, check_params
 from whytree.core.learn.training_data import Fitted, HeldOut, TrainingData
 from whytree.core.problems import Caveat
 from whytree.core.table.table import Array
+from whytree.core.threads import thread_count, thread_map
 from whytree.core.tree.model import Model
 from whytree.core.tree.scoring import predict_rows
 from whytree.core.tree.tree import Tree
@@ -75,7 +77,7 @@ def readability_cost(
         report["scorecard"] = pooled(_of_scorecards(data, params, trials, n_jobs))
     yardstick = own if boosted is None else boosted
     # With very many classes a boosted model has few rows of each, and may do worse than a plain tree.
-    if boosted is None or len(model.classes) > READABLE_LEAVES:
+    if boosted is None or len(model.classes) > READABLE_LEAVES or not rivals[0].saw_all_rows:
         larger = _larger_trees(data, params, trials, n_jobs)
         if scores := [(of_trees(trees) or 0.0, -leaves) for leaves, trees in larger.items()]:
             best, fewest = max(scores)
@@ -98,14 +100,21 @@ def _of_scorecards(
     }
     settings = check_params("scorecard", data.task, shared)
 
+    together = min(
+        len(trials), thread_count(n_jobs, len(trials) * len(data.target) * len(data.features.columns))
+    )
+    each_has = n_jobs if together == 1 else 1
+
     def answers(trial: Trial) -> Array:
         rows = trial.learnt
         if len(rows) > MOST_SCORECARD_ROWS:
             rows = np.sort(np.random.RandomState(0).choice(rows, MOST_SCORECARD_ROWS, replace=False))
-        card = fit(data, rows, "scorecard", settings, n_jobs)
-        return card.answers(trial.held.columns, trial.held.rows, n_jobs)
+        own, columns = data, trial.held.columns
+        if trial.fitted.rivals and (kept := trial.fitted.rivals.columns):
+            own, columns = narrowed(data, kept, each_has), [columns[each] for each in kept]
+        return fit(own, rows, "scorecard", settings, each_has).answers(columns, trial.held.rows, each_has)
 
-    return [answers(each) for each in trials]
+    return thread_map(answers, trials, together)
 
 
 def _larger_trees(

@@ -1,5 +1,6 @@
 """A whole training: from a table and a request to a model with its scores."""
 
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -27,18 +28,20 @@ from whytree.core.learn.readability import Trial, cost_warnings, readability_cos
 from whytree.core.learn.request import ONE_ANSWER, Holdout, OtherTable, TrainingRequest, check_request
 from whytree.core.learn.search import fit_best
 from whytree.core.learn.statement_warnings import flag_warnings, shares_on_rows
-from whytree.core.learn.training_data import Fitted, HeldOut
+from whytree.core.learn.training_data import Fitted, HeldOut, TrainingData
 from whytree.core.measure.fairness import grouping_of
 from whytree.core.measure.group_errors import group_report
 from whytree.core.measure.metrics import score
 from whytree.core.problems import Caveat, InputError, listing
 from whytree.core.table.table import Array, Column, Table
+from whytree.core.threads import thread_count, thread_map
 from whytree.core.tree.lines import score_range
 from whytree.core.tree.model import Model, Task
 from whytree.core.tree.scoring import align, predict_table
 from whytree.core.tree.table_decisions import decided, fired_on
 
 _SAME_FOR_ALL = "This model gives everyone the same answer, so it decides nothing."
+_SMALL_CELLS, _AUTO_PASSES = 500_000, 100
 
 
 @dataclass(frozen=True)
@@ -72,32 +75,35 @@ def train(
     if prune_table is None and plan.params.get("prune_dataset"):
         raise InputError("The request names a table for pruning, and none was given.", "params.prune_dataset")
     prune_rows = None if prune_table is None else held_out_rows(data, prune_table, request.weight)
-    finished = 0
+    parts, telling = [kept, *(learnt for learnt, _ in trials)], threading.Lock()
+    done, together = [0.0] * len(parts), _fits_at_once(data, request.algorithm, len(parts), n_jobs)
+    each_has = n_jobs if together == 1 else 1
 
-    def tell(done: float) -> None:
-        if progress:
-            progress((finished + done) / (len(trials) + 1))
+    def fit_part(part: int) -> Fitted:
+        def tell(share: float) -> None:
+            with telling:
+                done[part] = share
+                if progress:
+                    progress(sum(done) / len(done))
 
-    def fit_on(some_rows: Array) -> Fitted:
-        nonlocal finished
-        task = data, some_rows, request.algorithm
+        task = data, parts[part], request.algorithm
         # Each fold searches anew, so that no row scores the parameters that it chose.
         if plan.grid:
             fitted = fit_best(
                 *task,
                 plan.grid,
                 list(request.search or ()),
-                n_jobs,
+                each_has,
                 tell,
                 prune_rows=prune_rows,
                 metric=request.search_metric,
             )
         else:
-            fitted = fit(*task, plan.params, n_jobs, tell, prune_rows=prune_rows)
-        finished += 1
+            fitted = fit(*task, plan.params, each_has, tell, prune_rows=prune_rows)
+        done[part] = 1.0
         return fitted
 
-    fitted = fit_on(kept)
+    fitted, *of_folds = thread_map(fit_part, range(len(parts)), together)
     model = replace(data.model_to_keep(fitted), baselines=baselines_of(data.features, kept))
     judged = with_target(table, request.target) if plan.named.features else None
     fired = None if judged is None else fired_on(model, judged)
@@ -105,7 +111,7 @@ def train(
     scored: list[tuple[Fitted, HeldOut]] = []
     method: dict[str, Any] = {}
     if trials:
-        scored = [(fit_on(learnt), replace(own, rows=held)) for learnt, held in trials]
+        scored = [(each, replace(own, rows=held)) for each, (_, held) in zip(of_folds, trials, strict=True)]
         method = {"method": "folds", "folds": len(trials)}
     elif isinstance(plan.validation, Holdout) and len(own.rows):
         scored, method = [(fitted, own)], {"method": "holdout"}
@@ -164,6 +170,14 @@ def train(
         request.audit_cuts,
     )
     return Trained(model, request.algorithm, plan.task, fitted.params, metrics, warnings, report)
+
+
+def _fits_at_once(data: TrainingData, algorithm: str, n_fits: int, n_jobs: int | None) -> int:
+    """On a small table, `auto`'s steps are too short to share among threads, so whole fits are shared."""
+    cells = len(data.target) * len(data.features.columns)
+    if algorithm != "auto" or cells > _SMALL_CELLS:
+        return 1
+    return min(n_fits, thread_count(n_jobs, cells * _AUTO_PASSES))
 
 
 def score_table(

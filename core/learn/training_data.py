@@ -169,6 +169,8 @@ class Rivals:
     tree_within: Callable[[int], Tree]  # a limit of leaves
     boosted: Callable[[HeldOut], Array] | None
     why_no_boosted: str | None
+    saw_all_rows: bool = True  # of the boosted model
+    columns: list[int] | None = None  # of a wide table, those that were kept
 
 
 @dataclass(frozen=True)
@@ -185,3 +187,16 @@ class Fitted:
 
     def answers(self, columns: Sequence[Column], rows: Array, n_jobs: int | None) -> Array:
         return predict_rows(self.trees, columns, rows, n_jobs, points=self.points)
+
+    def translated(
+        self, tree_for: Callable[[Tree], Tree], columns_for: Callable[[Sequence[Column]], Sequence[Column]]
+    ) -> "Fitted":
+        """For another table, whose columns `columns_for` turns into those that this was fitted on."""
+        if (rivals := self.rivals) is not None:
+            within, boosted = rivals.tree_within, rivals.boosted
+            rivals = replace(
+                rivals,
+                tree_within=lambda leaves: tree_for(within(leaves)),
+                boosted=boosted and (lambda some: boosted(replace(some, columns=columns_for(some.columns)))),
+            )
+        return replace(self, trees=tuple(map(tree_for, self.trees)), rivals=rivals)

@@ -8,6 +8,7 @@ from whytree.core.arithmetic import dot
 from whytree.core.learn.auto.bins import MISSING_BIN, Bins
 from whytree.core.learn.auto.lessons import Lessons
 from whytree.core.learn.auto.search import Fork
+from whytree.core.learn.recounting import recounted
 from whytree.core.learn.training_data import Sample
 from whytree.core.table.table import Array
 from whytree.core.tree.tree import LEAF, NO_PARENT, PRESENCE, Tree, route_arrays
@@ -40,6 +41,17 @@ def build(root: Fork, lessons: Lessons, bins: Bins, sample: Sample) -> tuple[Tre
         name: np.array([node[name] for node in nodes], types.get(name, np.float64)) for name in nodes[0]
     }
     return Tree(**arrays, **route_arrays(routes), value=np.array(values)), np.array(answers), np.array(gains)
+
+
+def on_all_rows(
+    tree: Tree, answers: Array, gains: Array, sample: Sample, least_rows: int
+) -> tuple[Tree, Array, Array]:
+    """What `build` gave for some of the rows, with the counts of all. A split that leaves too few goes."""
+    counted = recounted(tree, sample)
+    known = (counted.samples - tree.samples)[:, None]
+    answers = (known * counted.value + _TEACHER_ROWS * answers) / (known + _TEACHER_ROWS)
+    is_thin = np.bincount(tree.parent[1:], counted.samples[1:] < least_rows, tree.n_nodes) > 0
+    return counted, answers, np.where(is_thin, -np.inf, gains)
 
 
 def _observed(sample: Sample, rows: Array) -> tuple[Array, dict[str, float]]:

@@ -11,8 +11,8 @@ from whytree.core.learn.training_data import Sample
 from whytree.core.table.table import Array
 from whytree.core.threads import thread_count, thread_map
 
-_INVENTED_PER_ROW = 30
-_MOST_ROWS = 60_000
+_INVENTED_PER_ROW = 12
+_MOST_ROWS, _FEWEST_INVENTED = 25_000, 8000
 _MOST_CELLS = 2_000_000
 # The real rows' share of the weight is a half when there are this many.
 _EVEN_ROWS = 10_000
@@ -39,7 +39,10 @@ def lessons_from(teacher: Teacher, sample: Sample, bins: Bins, seed: int, n_jobs
     real, random = bins.codes[sample.rows], np.random.RandomState(seed)
     (n_real, n_columns), n_classes = real.shape, len(sample.data.classes)
     affordable = min(_MOST_ROWS, _MOST_CELLS // (n_columns * max(1, n_classes - 1)))
-    n_invented = max(len(teacher.members), min(_INVENTED_PER_ROW * n_real, affordable - n_real))
+    n_invented = max(
+        len(teacher.members),
+        min(_INVENTED_PER_ROW * n_real, max(affordable - n_real, min(affordable, _FEWEST_INVENTED))),
+    )
     first, second = np.arange(n_invented) % n_real, random.randint(n_real, size=n_invented)
     invented = np.where(
         random.randint(2, size=(n_invented, n_columns), dtype=bool), real[first], real[second]

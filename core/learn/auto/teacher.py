@@ -1,127 +1,75 @@
 """The boosted model that `auto` learns from, and is measured against."""
 
-from functools import cache
-from itertools import islice
-from typing import Any
+import math
 
 import numpy as np
 
-from whytree.core.arithmetic import dot
-from whytree.core.learn.auto.bins import MISSING_BIN, Bins
+from whytree.core.learn.auto.bins import Bins
+from whytree.core.learn.auto.boosting import Booster, ask, boost
 from whytree.core.learn.folds import folds
 from whytree.core.learn.training_data import Sample
 from whytree.core.table.table import Array
 from whytree.core.threads import thread_count, thread_map
 
-_SETTINGS = {
-    "max_iter": 100,
-    "learning_rate": 0.1,
-    "max_leaf_nodes": 15,
-    "min_samples_leaf": 10,
-    "max_features": 0.3,
-    "l2_regularization": 3.0,
-    "early_stopping": False,
-}
-# Constraints leave less to learn, and the search under them takes longer.
-_UNDER_CONSTRAINTS = {"max_iter": 60, "learning_rate": 0.15}
-_LOG2_E = 1.4426950408889634
+# The rounds, and the share of each step that is taken. Constraints leave less to learn.
+_PACE, _PACE_UNDER_CONSTRAINTS = (100, 0.1), (60, 0.15)
 _FOLDS = 5
 # Fewer members are enough where each holds out this many rows.
 _HELD_ROWS = 3000
 _MOST_MEMBERS = 4
+_UNASKED = np.empty((0, 0)), np.empty(0)
 
 
 class Teacher:
-    """A few of scikit-learn's boosted models, each trained without one fold. The held-out rows choose how
-    many rounds count, and give `error`: their weighted sum of squared errors."""
+    """A few boosted models, each trained without one fold. The held-out rows choose how many rounds count,
+    and give `error`: their weighted sum of squared errors."""
 
     def __init__(self, sample: Sample, bins: Bins, seed: int, n_jobs: int | None) -> None:
         data, n_rows = sample.data, len(sample.rows)
-        self._n_classes, self._is_category = len(data.classes), bins.is_category
-        # scikit-learn constrains the second of two classes, and none of more.
-        turn = -1 if data.classes and data.adverse == data.classes[0] else 1
-        self._signs = (turn * data.signs).tolist() if data.signs.any() and self._n_classes < 3 else None
-        self._settings = _SETTINGS | (_UNDER_CONSTRAINTS if data.guards_blanks else {})
+        self._n_classes = n_classes = len(data.classes)
+        # The one output of two classes is the second. More classes are left free.
+        turn = 0 if n_classes > 2 else -1 if n_classes and data.adverse == data.classes[0] else 1
+        signs = turn * data.signs.astype(np.int64) if len(data.signs) else np.zeros(len(bins.marks), np.int64)
+        rounds, rate = _PACE_UNDER_CONSTRAINTS if data.guards_blanks else _PACE
         count = min(_MOST_MEMBERS, -(-_HELD_ROWS * _FOLDS // n_rows))
         self.folds = folds(data, sample.rows, _FOLDS, seed)[:count]
-        truth = np.eye(self._n_classes)[data.outcome] if data.classes else data.outcome[:, None]
-        # Boosting works in float32, and its settings assume weights near 1.
-        weight = sample.weight / sample.weight[sample.rows].mean()
-        outcomes = data.outcome[sample.rows]
+        # Boosting's settings assume weights near 1, and a target that spreads about as far.
+        usual, outcomes = sample.weight[sample.rows].mean(), data.outcome[sample.rows]
         self._centre, self._scale = float(outcomes.mean()), float(outcomes.std() or 1)
-        target = data.outcome if data.classes else (data.outcome - self._centre) / self._scale
 
-        def train(fold: tuple[Array, Array]) -> tuple[Any, list[float]]:
-            kept, held = fold
-            with _one_thread():
-                member = self._new_member(seed)
-                weights = None if (weight[kept] == 1).all() else weight[kept]
-                numbers = _numbers(bins.codes[kept])
-                # scikit-learn cannot bin a column that has no value. A constant says as little.
-                numbers[:, np.isnan(numbers).all(axis=0)] = 0
-                member.fit(numbers, target[kept], sample_weight=weights)
-                stages = (self._answers(member, each) for each in _stages(member, bins.codes[held]))
-                return member, [
-                    dot(sample.weight[held], ((each - truth[held]) ** 2).sum(axis=1)) for each in stages
-                ]
+        def train(place: int) -> tuple[Booster, Array]:
+            kept, held = self.folds[place]
+            truth, weight = self._truth(data.outcome[kept]), sample.weight[kept] / usual
+            member = Booster.empty(self._start(truth, weight), len(signs), rounds, bool(n_classes))
+            by_column = np.ascontiguousarray(bins.codes[kept].T)
+            boost(member, by_column, truth, weight, bins.is_category, signs, rate, seed + place)
+            unseen = self._truth(data.outcome[held]), sample.weight[held]
+            return member, ask(member, bins.codes[held], rounds, *unseen)[1]
 
-        self.members, errors = zip(
-            *thread_map(train, self.folds, thread_count(n_jobs, n_rows * len(bins.marks))), strict=True
-        )
-        by_round = np.sum(errors, axis=0)
-        self._last_round = int(np.argmin(by_round))
-        self.error = float(by_round[self._last_round])
+        threads = thread_count(n_jobs, n_rows * len(signs) * rounds)
+        self.members, errors = zip(*thread_map(train, range(count), threads), strict=True)
+        by_round = np.sum(errors, axis=0) * {0: self._scale**2, 2: 2}.get(n_classes, 1)
+        self._rounds = int(np.argmin(by_round)) + 1
+        self.error = float(by_round.min())
 
     def answer(self, codes: Array) -> Array:
         """Per row of bins, the class probabilities or the one number."""
         return np.asarray(np.mean([self.answer_of(member, codes) for member in self.members], axis=0))
 
-    def answer_of(self, member: Any, codes: Array) -> Array:
-        with _one_thread():
-            return self._answers(member, next(islice(_stages(member, codes), self._last_round, None)))
-
-    def _new_member(self, seed: int) -> Any:
-        # Imported late, because it takes longer than a small training does.
-        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-
-        kind = HistGradientBoostingClassifier if self._n_classes else HistGradientBoostingRegressor
-        return kind(
-            **self._settings,
-            categorical_features=self._is_category,
-            monotonic_cst=self._signs,
-            random_state=seed,
-        )
-
-    def _answers(self, member: Any, raw: Array) -> Array:
-        from scipy.special import exp2  # Unlike NumPy's exponential, it rounds alike on every processor.
-
+    def answer_of(self, member: Booster, codes: Array) -> Array:
+        answers, _ = ask(member, np.ascontiguousarray(codes), self._rounds, *_UNASKED)
         if not self._n_classes:
-            return np.asarray(raw[:, None] * self._scale + self._centre)
-        raw = raw.reshape(len(raw), -1)
-        if raw.shape[1] == 1:
-            raw = np.hstack((np.zeros_like(raw), raw))[:, : len(member.classes_)]
-        odds = exp2((raw - raw.max(axis=1, keepdims=True)) * _LOG2_E)
-        answers = np.zeros((len(raw), self._n_classes))
-        answers[:, member.classes_] = odds / odds.sum(axis=1, keepdims=True)
-        return answers
+            return np.asarray(answers * self._scale + self._centre)
+        return np.hstack((1 - answers, answers)) if self._n_classes == 2 else answers
 
+    def _truth(self, outcomes: Array) -> Array:
+        if not self._n_classes:
+            return np.asarray((outcomes[:, None] - self._centre) / self._scale)
+        return (outcomes[:, None] == np.arange(self._n_classes == 2, self._n_classes)).astype(np.float64)
 
-def _stages(member: Any, codes: Array) -> Any:
-    return getattr(member, "staged_decision_function", member.staged_predict)(_numbers(codes))
-
-
-def _numbers(codes: Array) -> Array:
-    return np.where(codes == MISSING_BIN, np.nan, codes)
-
-
-def _one_thread() -> Any:
-    """OpenMP would sum in an order that depends on the cores, and so would the tree."""
-    return _openmp().limit(limits=1)
-
-
-@cache
-def _openmp() -> Any:
-    import sklearn.ensemble  # noqa: F401  Only a library that is loaded can be found.
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="openmp")
+    def _start(self, truth: Array, weight: Array) -> Array:
+        sums, whole = (truth * weight[:, None]).sum(axis=0).tolist(), float(weight.sum())
+        if not self._n_classes:
+            return np.array(sums) / whole
+        rest = max(0.0, whole - sums[0]) if self._n_classes == 2 else whole
+        return np.array([math.log((each + 0.5) / (rest + 0.5)) for each in sums])

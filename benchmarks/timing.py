@@ -3,8 +3,7 @@
 import time
 from collections.abc import Callable
 
-# Noise is a small part of a run this long, so one timing is enough.
-_LONG_SECONDS = 3.0
+_REPEATS = 3
 
 
 def best_time(work: Callable[[], object], repeats: int) -> float:
@@ -18,6 +17,5 @@ def best_time(work: Callable[[], object], repeats: int) -> float:
 
 
 def steady_time(work: Callable[[], object]) -> float:
-    """One timing of long work, and otherwise the best of three, or of seven when they are short."""
-    first = best_time(work, 1)
-    return first if first > _LONG_SECONDS else min(first, best_time(work, 6 if first < 0.3 else 2))
+    """As often for a slow peer as for us: more tries would favour the quicker side."""
+    return best_time(work, _REPEATS)

@@ -27,3 +27,12 @@ def test_no_text_is_translated_twice():
     # Babel would keep one of the two, and say nothing. The header is an entry too.
     entries = re.findall(r"^msgid ", (FOLDER / "zh.po").read_text(encoding="utf-8"), re.MULTILINE)
     assert len(entries) == len(language.CHINESE) + 1
+
+
+def test_no_template_keeps_the_language_of_its_first_reader():
+    """Jinja runs the top of an imported template once, unless it is imported with the context."""
+    templates = FOLDER / "templates"
+    for page in templates.rglob("*.html"):
+        for name in re.findall(r'{% import "([^"]+)" as \w+ %}', page.read_text()):
+            top = re.sub(r"{%-? macro.*?endmacro -?%}", "", (templates / name).read_text(), flags=re.DOTALL)
+            assert not re.search(r"\b_\(", top), (page.name, name)

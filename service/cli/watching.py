@@ -121,7 +121,25 @@ def _comparison(found: "releases.Comparison") -> Iterator[str]:
         yield f"In {each['part']}, {each['name']}:"
         yield f"  was  {each['from_text'] or '-'}"
         yield f"  now  {each['to_text'] or '-'}"
+    yield from _other_settings(found)
     yield from (f"Note: {each['message']}" for each in found["limits"])
+
+
+def _other_settings(found: "releases.Comparison") -> Iterator[str]:
+    """Those that `declarations` and `judgement` have not put in words already."""
+    told = {("features", each["feature"], each["key"]) for each in found.get("declarations", ())}
+    told |= {(each["part"], each["name"], None) for each in found.get("judgement", ())}
+    lines = []
+    for each in found.get("settings", ()):
+        if (place := (each["part"], each["name"], each["key"])) not in told:
+            was, now = (
+                "not set" if each[side] is None else json.dumps(each[side], ensure_ascii=False)
+                for side in ("from", "to")
+            )
+            lines.append(f"  {'.'.join(filter(None, place))}: {was} → {now}")
+    if lines:
+        yield "Settings:"
+        yield from lines
 
 
 def _challenger(found: "releases.Challenger") -> Iterator[str]:
@@ -143,6 +161,10 @@ def _metrics(metrics: "releases.ComparedMetrics") -> Iterator[str]:
 
 
 def _flips(flips: "releases.Flips", noun: str) -> Iterator[str]:
+    if not flips["total"]:
+        refused = f"{counted(flips['refused'], noun)} could not be answered by both versions"
+        yield f"Flips: unknown, because {refused if flips['refused'] else f'there are no {noun}s to compare'}"
+        return
     share = "" if flips["share"] is None else f" ({flips['share']:.1%})"
     yield f"Flips: {flips['count']:,} of {counted(flips['total'], noun)}{share}"
     for way in flips["directions"] or ():

@@ -158,6 +158,7 @@ Comparison = TypedDict(
         "metrics": ComparedMetrics,
         "declarations": list[dict[str, Any]],
         "judgement": list[dict[str, Any]],
+        "settings": list[dict[str, Any]],
         "inputs": InputChanges,
         "statements": StatementChanges,
         "flips": Flips | None,

@@ -11,6 +11,7 @@ from whytree.service.console.decision_reading import read_decision
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
 from whytree.service.console.language import current_language
+from whytree.service.console.typed_numbers import plain_numbers
 from whytree.service.decisions.export import export_csv
 from whytree.service.decisions.followups import add_review, show_decision
 from whytree.service.decisions.holds import list_holds, place_hold
@@ -78,15 +79,15 @@ def show(decision_id: str) -> ResponseReturnValue:
 @pages.post("/console/decisions/<decision_id>/reviews")
 @pages.needs("review")
 def review(decision_id: str) -> ResponseReturnValue:
-    form = Form()
+    db, caller, form = current_service().db, current_caller(), Form()
     with form.catching():
         typed: dict[str, Any] = form.filled("reviewer", "outcome", "note", "reasons", "expected_reviews")
         if "reasons" in typed:
             typed["reasons"] = [line for line in typed["reasons"].splitlines() if line.strip()]
+        if not show_decision(db, caller, decision_id)["probabilities"]:  # A class may be named "1,000".
+            typed = plain_numbers(typed, "outcome")
         body = ReviewRequestSchema().load(typed)
-        add_review(
-            current_service().db, current_caller(), decision_id, **body, idempotency_key=form.retry_key()
-        )
+        add_review(db, caller, decision_id, **body, idempotency_key=form.retry_key())
         return go_to(url_for(".show", decision_id=decision_id))
     return _decision_page(decision_id, form=form)
 

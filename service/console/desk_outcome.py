@@ -6,6 +6,7 @@ from flask.typing import ResponseReturnValue
 from whytree.service.access.guard import current_caller
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
+from whytree.service.console.typed_numbers import plain_numbers
 from whytree.service.decisions.followups import add_outcome, show_decision
 from whytree.service.decisions.removal import list_removals
 from whytree.service.decisions.schemas import OutcomeRequestSchema
@@ -22,7 +23,10 @@ def attach(decision_id: str) -> ResponseReturnValue:
     decision = show_decision(db, caller, decision_id)
     if request.method == "POST":
         with form.catching():
-            body = OutcomeRequestSchema().load(form.filled("outcome", "observed_at", "note"))
+            typed = form.filled("outcome", "observed_at", "note")
+            if not decision["probabilities"]:  # A class may be named "1,000".
+                typed = plain_numbers(typed, "outcome")
+            body = OutcomeRequestSchema().load(typed)
             add_outcome(db, caller, decision_id, **body, idempotency_key=form.retry_key())
             return go_to(url_for("console.decisions.show", decision_id=decision_id))
     return render_template("desk/outcome.html", decision=decision, form=form), form.status

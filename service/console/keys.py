@@ -16,6 +16,7 @@ from whytree.service.base.roles import ROLES
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
 from whytree.service.console.language import _
+from whytree.service.console.typed_numbers import plain_number
 from whytree.service.web.current import current_service
 from whytree.service.web.schemas import PageOptions
 
@@ -92,5 +93,5 @@ def _asked(form: Form) -> dict[str, Any]:
     if "models" in asked:
         asked["models"] = [line.strip() for line in asked["models"].splitlines() if line.strip()]
     with suppress(KeyError, ValueError):
-        asked["rows_per_minute"] = int(asked["rows_per_minute"])
+        asked["rows_per_minute"] = int(plain_number(asked["rows_per_minute"]))
     return asked | {"roles": form.values.getlist("roles")}

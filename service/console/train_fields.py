@@ -26,6 +26,7 @@ from whytree.service.console.field_texts import (
 from whytree.service.console.filters import exact
 from whytree.service.console.language import _
 from whytree.service.console.train_rows import ROW_PREFIXES, judgement_in, row_fields, rows_in, rows_of
+from whytree.service.console.typed_numbers import plain_list, plain_number
 from whytree.service.registry.recipe import Recipe
 
 Fields = Mapping[str, str]
@@ -166,7 +167,7 @@ def _inheritable(fields: Fields, recipe: Recipe, columns: Collection[str]) -> di
     return {
         **judgement_in(fields, recipe),
         "adverse": fields.get("adverse") or None,
-        "threshold": fields.get("threshold", "").strip() or None,
+        "threshold": plain_number(fields.get("threshold", ""), is_share=True) or None,
         "outcome_words": outcomes_in(fields),
         "derived": formulas_in(fields.get("derived", "")),
         "ignore": [name for name in columns if fields.get(f"use.{name}") == "ignore"],
@@ -256,6 +257,7 @@ def _parameters(fields: Fields, names: Collection[str]) -> dict[str, Any]:
     params, search = {}, {}
     for name in names:
         if text := fields.get(f"params.{name}", "").strip():
+            text = text if '"' in text else plain_list(text)  # In quotes are the user's own names.
             parts = [part.strip() for part in text.replace("，", ",").split(",")]
             values = parse_json(f"[{text}]", None) or [parse_json(part, part) for part in parts]
             if len(values) > 1:
@@ -272,6 +274,5 @@ def _validation(fields: Fields) -> dict[str, Any]:
     if way == "date":
         return {"validation": {name: fields.get(f"validation.{name}", "") for name in ("column", "from")}}
     text = fields.get(f"validation.{way}", "")
-    return {
-        "validation": None if way == "none" else {way: text if way == "dataset" else parse_json(text, text)}
-    }
+    value = text if way == "dataset" else parse_json(plain_number(text, is_share=way == "holdout"), text)
+    return {"validation": None if way == "none" else {way: value}}

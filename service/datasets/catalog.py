@@ -12,7 +12,7 @@ from whytree.service.access.reach import datasets_seen, require_dataset, require
 from whytree.service.base.errors import Problem, conflict
 from whytree.service.context import Args, Service, T
 from whytree.service.datasets.tables import datasets, deleted_datasets
-from whytree.service.registry.tables import models, versions
+from whytree.service.registry.tables import evaluations, models, versions
 from whytree.service.scoring.tables import scorings
 from whytree.service.storage.dataset_files import DatasetFiles
 from whytree.service.storage.db import Database, Row
@@ -112,6 +112,14 @@ def _use_files(service: Service, use: Callable[..., T], args: tuple[Any, ...]) -
     return use(service.files, *args)
 
 
+def forget_unused_names(connection: sa.Connection) -> None:
+    """A deleted dataset's name goes with the last version that was trained or evaluated on it."""
+    unused = (
+        ~sa.exists().where(table.c.dataset_id == deleted_datasets.c.id) for table in (versions, evaluations)
+    )
+    connection.execute(deleted_datasets.delete().where(*unused))
+
+
 def _delete_row(db: Database, caller: Caller, dataset_id: str, force: bool) -> None:
     reading_it = (
         sa.select(trainings.c.id)
@@ -135,6 +143,6 @@ def _delete_row(db: Database, caller: Caller, dataset_id: str, force: bool) -> N
             )
         connection.execute(datasets.delete().where(datasets.c.id == dataset_id))
         connection.execute(deleted_datasets.insert().values(id=dataset_id, name=name))
-        log_change(
-            connection, caller.key_id, "dataset.delete", None, dataset=dataset_id, name=name, forced=force
-        )
+        forget_unused_names(connection)
+        # Without the name, which may be a person's: nothing is ever taken out of the log.
+        log_change(connection, caller.key_id, "dataset.delete", None, dataset=dataset_id, forced=force)

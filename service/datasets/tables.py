@@ -18,7 +18,7 @@ datasets = sa.Table(
     sa.Column("corrections", sa.JSON),  # The reading options that were given. Null if they are not known.
 )
 
-# So that what came from a dataset can still say which it was.
+# So that what came from a dataset can still say which it was, and for no longer than that.
 deleted_datasets = sa.Table(
     "deleted_datasets",
     metadata,

@@ -8,6 +8,7 @@ from whytree.core.problems import listing
 from whytree.service.access.audit_log import log_change
 from whytree.service.access.caller import Caller
 from whytree.service.base.errors import conflict
+from whytree.service.datasets.catalog import forget_unused_names
 from whytree.service.decisions.tables import decisions
 from whytree.service.registry.catalog import show_version
 from whytree.service.registry.lookup import VersionRef, aliases_of, find_model, resolve
@@ -49,6 +50,7 @@ def delete_version(db: Database, caller: Caller, model: str, ref: str) -> None:
                 "replayed. Archive it instead, or delete it once they are purged."
             )
         connection.execute(versions.delete().where(versions.c.id == version.id))
+        forget_unused_names(connection)
         log_change(connection, caller.key_id, "version.delete", model, version=version.number)
         for table, user, part_id in (
             (rule_sets, versions.c.rule_set_id, rule_set_id),

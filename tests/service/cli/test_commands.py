@@ -100,6 +100,8 @@ def test_a_regression_is_compared_challenged_and_gated(whytree, worked):
     whytree(*train, "--param=max_depth=1")
     whytree(*train)
     assert "version 2 is the challenger" in whytree("models", "challenger", name, 2).stdout
+    unused = whytree("models", "compare", name).stdout
+    assert "Settings:\n  params.max_depth: 1 → " in unused and "0 of 0" not in unused
     whytree("models", "predict", name, worked / "loan.csv")
     assert "of 36 recent decisions" in whytree("models", "compare", name).stdout
     assert "mean absolute" in whytree("models", "challenger", name).stdout

@@ -113,12 +113,17 @@ def test_types_survive_paging_and_the_open_page_holds_the_file(server, tab):
     assert read["read_as"]["types"] == {"p1": "category", "p29": "category"}
 
 
-def test_a_deleted_dataset_is_still_named(server):
+def test_a_deleted_dataset_is_named_only_while_a_version_needs_it(server):
     gone = server.upload(TABLE.encode(), name="spring intake")
     model = server.train(gone, algorithm="cart", validation=None)["model"]
     assert server.api.delete(f"/datasets/{gone}", params={"force": True}).is_success
     assert ok(server.api.get(f"/models/{model}/versions/1/card"))["data"]["name"] == "spring intake"
-    assert "spring intake" in json.dumps(server.all_items("/audit", action="dataset.delete"))
+    assert "spring intake" not in json.dumps(server.all_items("/audit"))
+    assert server.api.delete(f"/models/{model}/aliases/production").is_success
+    assert server.api.delete(f"/models/{model}/versions/1").is_success
+    unused = server.upload(TABLE.encode(), name="spring intake")
+    assert server.api.delete(f"/datasets/{unused}").is_success
+    assert not server.sql("SELECT id FROM deleted_datasets WHERE name = ?", "spring intake")
 
 
 @pytest.mark.parametrize("validation", [None, {"folds": 3}, {"column": "day", "from": "2024-07-01"}])

@@ -58,6 +58,9 @@ def train_first_version(user):
     user.choose_and_wait("Target", "decision")
     user.choose_and_wait("Algorithm", "CART")
     user.field("Adverse class").select_option(label="reject (12 rows)")
+    user.page.get_by_text("Columns, labels and locks").click()
+    # A letter advises only on what was opened to advice.
+    user.field("monthly_income: Advice to change it").select_option(label="Only upwards")
     user.submit("Start training")
     user.follow("Open version 1")
     user.page.get_by_role("treeitem").first.click()

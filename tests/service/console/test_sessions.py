@@ -9,6 +9,7 @@ from whytree.service.settings import Settings
 pytestmark = pytest.mark.database
 
 OPEN = {"static", "sign_in.form", "sign_in.by_link", "sign_in.leave", "sign_in.choose_language"}
+FOR_ANY_KEY = {"/", "/console/keys/me"}  # As any key may ask the API what it may do.
 
 
 def guarded_routes(tmp_path):
@@ -23,7 +24,9 @@ def test_every_page_needs_a_session_and_a_role_and_every_form_its_token(server, 
     token = {"X-CSRF-Token": program.csrf_token()}
     for method, path in guarded_routes(tmp_path):
         assert stranger.request(method, path).url.path == "/console/sign-in", path
-        assert path == "/" or program.request(method, path, headers=token).status_code == 403, path
+        assert program.request(method, path, headers=token).status_code == (
+            200 if path in FOR_ANY_KEY else 403
+        ), path
         if method != "GET":
             assert "another session" in visitor.request(method, path, headers=token).text, path
         assert (

@@ -33,8 +33,8 @@ def test_a_keys_rate(server, visitor):
 
 def test_an_outcome_is_a_number_only_where_a_number_is_predicted(server, visitor):
     table = server.upload(("x,amount,size\n" + '1,10,"1,000"\n2,20,many\n' * 10).encode())
-    for target, kept in ("amount", 1000), ("size", "1,000"):
-        model = server.train(table, target, ignore=list({"amount", "size"} - {target}))["model"]
+    for target, task, kept in ("amount", "regression", 1000), ("size", "classification", "1,000"):
+        model = server.train(table, target, task=task, ignore=list({"amount", "size"} - {target}))["model"]
         decision = ok(server.predict(model, {"x": 2}))["decision_id"]
         for part in ("reviews", "outcome"):
             sent = visitor.submit(f"/console/decisions/{decision}/{part}", {"outcome": "1,000"})

@@ -103,8 +103,15 @@ def test_answers_fit_the_schemas_that_document_them(server, loans):
             assert documented["schema"].validate(answer) == {}, rule
 
 
+def own_api_page():
+    """The standard protocols' part has a test beside theirs."""
+    return (DOCS / "api.md").read_text().partition("\n## Standard protocols\n")[0]
+
+
 def test_the_api_page_lists_exactly_the_routes_that_exist():
-    listed = re.findall(r"^\| `(GET|POST|PUT|DELETE) (/\S+)`", (DOCS / "api.md").read_text(), re.MULTILINE)
+    routes = own_api_page().partition("\n## Routes\n")[2]
+    rows = re.findall(r"^\| `(/\S+)` \| ([A-Z, ]+) \|", routes, re.MULTILINE)
+    listed = [(method, path) for path, methods in rows for method in methods.split(", ")]
     assert {(method, re.sub(r"\{\w+\}", "*", path)) for method, path in listed} == {
         (method, path_of(rule, "*")) for method, rule in RULES
     }
@@ -112,7 +119,7 @@ def test_the_api_page_lists_exactly_the_routes_that_exist():
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
 def test_the_api_pages_example_runs_in_a_clone(server):
-    [script] = re.findall(r"```sh\n(.*?)```", (DOCS / "api.md").read_text(), re.DOTALL)
+    [script] = re.findall(r"```sh\n(.*?)```", own_api_page(), re.DOTALL)
     variables = environment(server.home) | {"URL": server.url, "KEY": KEY, "no_proxy": "*"}
     printed = subprocess.check_output(
         ["sh", "-ec", script], cwd=DOCS.parent, env=variables, text=True, timeout=120

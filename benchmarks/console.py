@@ -1,5 +1,10 @@
-"""How long a version's page takes to draw its tree in Chromium: MNIST's whole tree against a small one."""
+"""How long the console takes on a large service, against a small one.
 
+`pages`: the service's answer for each main page with 500 models, 300 versions of one of them and a million
+decisions, against the demo's data. `tree`: Chromium drawing MNIST's whole tree, against a small one.
+"""
+
+import argparse
 import shutil
 import statistics
 import sys
@@ -10,6 +15,7 @@ from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
+from benchmarks.console_pages import time_pages
 from benchmarks.end_to_end import KEY, running_service
 from benchmarks.reading import write_mnist
 
@@ -28,7 +34,7 @@ def seconds_to_draw(page: Page, model: str) -> float:
     return time.perf_counter() - start
 
 
-def main() -> None:
+def time_tree() -> None:
     if not (chromium := shutil.which("chromium")):
         sys.exit("This benchmark needs chromium. Install it, and run it again.")
     with tempfile.TemporaryDirectory() as name, running_service(Path(name)) as client:
@@ -54,6 +60,15 @@ def main() -> None:
     for model, median, first in zip(tables, (small, large), rounds[0], strict=True):
         print(f"| {model} | {leaves[model]:,} | {median * 1000:,.0f} ms | {first * 1000:,.0f} ms |")
     print(f"\nMNIST takes {large / small:.2f} times as long. The target is at most {_TARGET}.")
+
+
+def main() -> None:
+    parts = {"pages": lambda: time_pages(_TARGET), "tree": time_tree}
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.console", description=__doc__)
+    parser.add_argument("--only", choices=parts)
+    only = parser.parse_args().only
+    for name in [only] if only else parts:
+        parts[name]()
 
 
 if __name__ == "__main__":

@@ -51,6 +51,23 @@ FROM copies CROSS JOIN (SELECT * FROM decisions ORDER BY serial LIMIT 1000) AS r
 """
 
 
+def repeat_decisions(service: Service, total: int) -> None:
+    """Copies the first thousand decisions until there are `total`."""
+    with service.db.write() as connection:
+        if total > _FEW:
+            marks = {"notified": NOTIFIED, "decided": DECIDED | REVIEWED}
+            if not service.db.is_sqlite:
+                connection.exec_driver_sql("SET LOCAL session_replication_role = replica")  # No key checks.
+            fill = _FILL.format(id=_ID[connection.dialect.name], **marks)
+            for index in decisions.indexes:  # Building an index is faster than growing it.
+                index.drop(connection)
+            connection.execute(sa.text(fill), {"copies": total // _FEW - 1})
+            for index in decisions.indexes:
+                index.create(connection)
+        if not service.db.is_sqlite:
+            connection.exec_driver_sql("ANALYZE")
+
+
 def record_of(total: int, home: Path, url: str) -> FlaskClient:
     settings = Settings(home=home, admin_key=KEY, database_url=url, access_log=False)
     prepare_to_serve(settings)
@@ -70,19 +87,7 @@ def record_of(total: int, home: Path, url: str) -> FlaskClient:
     runner.stop()
     rows = [{"features": {"debt": at % 100}, "reference": f"Case-{at}"} for at in range(_FEW)]
     post(client, "/models/loans/predict/batch", json={"rows": rows})
-    with service.db.write() as connection:
-        if total > _FEW:
-            marks = {"notified": NOTIFIED, "decided": DECIDED | REVIEWED}
-            if not service.db.is_sqlite:
-                connection.exec_driver_sql("SET LOCAL session_replication_role = replica")  # No key checks.
-            fill = _FILL.format(id=_ID[connection.dialect.name], **marks)
-            for index in decisions.indexes:  # Building an index is faster than growing it.
-                index.drop(connection)
-            connection.execute(sa.text(fill), {"copies": total // _FEW - 1})
-            for index in decisions.indexes:
-                index.create(connection)
-        if not service.db.is_sqlite:
-            connection.exec_driver_sql("ANALYZE")
+    repeat_decisions(service, total)
     return client
 
 

@@ -56,7 +56,8 @@ def flag_warnings(model: Model, shares: Shares | None) -> list[Caveat]:
             names = list(dict.fromkeys(each["feature"] for each in flagged))
             share = max(each["share"] or 0 for each in flagged)
             reach = f" The commonest is in {share:.1%} of refusals." if share else ""
-            count = f"{'' if found.complete else 'at least '}{len(flagged):,} of {len(found.items):,}"
-            message = f"Statements that {meaning}: {count}, about {listing(names)}.{reach} {cure}"
+            count = f"{len(flagged):,}" if found.complete else f"at least {len(flagged):,}"
+            total = f"{len(found.items):,}"
+            message = f"Statements that {meaning}: {count} of {total}, about {listing(names)}.{reach} {cure}"
             warnings.append(Caveat(code, None, message))
     return warnings

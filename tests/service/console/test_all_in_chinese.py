@@ -10,7 +10,7 @@ from tests.service.console.visitors import Visitor
 from tests.service.servers import ok
 
 _NOT_PROSE = re.compile(r"<(script|style|code|pre|textarea)\b.*?</\1>|<[^>]*>", re.DOTALL)
-_ENGLISH = re.compile(r"[^\n]*?\b[A-Za-z]{2,},? [a-z]{2,}\b[^\n]*")
+_ENGLISH = re.compile(r"[^\n]*?\b(?:[A-Za-z]{2,},? [a-z]{2,}|\d+ of \d+)\b[^\n]*")
 _DOT_SETTINGS = re.compile(r"^(digraph .*|  (graph|node|edge) \[.*)$", re.MULTILINE)
 JUDGEMENT = {
     "policy": [

@@ -43,6 +43,7 @@ def s3():
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="run the service on PostgreSQL and S3")
+    parser.addoption("--every-page", action="store_true", help="crawl the whole console, which takes minutes")
 
 
 def pytest_configure():

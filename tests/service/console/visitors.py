@@ -8,6 +8,21 @@ from axe_playwright_python.sync_playwright import Axe
 from tests.service.servers import KEY, new_name, ok
 
 MARKUP = "<b>x\"'&<script>"
+# Gives the page a list of the controls that Tab has yet to reach, and of those that hid their focus.
+_WATCH_FOCUS = """() => {
+  const controls = document.querySelectorAll("a[href], button, input, select, textarea, summary");
+  const spared = ":disabled, [aria-hidden=true]";  // A hidden slider only repeats the field beside it.
+  const usable = each => each.checkVisibility({visibilityProperty: true}) && !each.matches(spared);
+  window.unreached = new Set([...controls].filter(each => usable(each) && each.type !== "radio"));
+  window.unmarked = [];
+  const outlined = each => each && getComputedStyle(each).outlineStyle !== "none";
+  addEventListener("keyup", () => {
+    const at = document.activeElement;
+    const shown = [at, at.closest("label"), at.parentElement, at.nextElementSibling];
+    if (unreached.delete(at) && !shown.some(outlined)) unmarked.push(at);
+  });
+  return unreached.size;
+}"""
 
 
 def new_key(server, *roles, **more):
@@ -68,5 +83,29 @@ class Tab:
             .response["violations"]
         )
         grave = [each for each in found if each["impact"] in ("serious", "critical")]
-        assert not [(each["id"], [node["html"] for node in each["nodes"][:3]]) for each in grave]
-        assert self.page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
+        assert not grave, [(each["id"], [node["html"] for node in each["nodes"][:3]]) for each in grave]
+        assert self.page.evaluate("() => document.documentElement.scrollWidth <= innerWidth"), "too wide"
+
+    def unfold(self):
+        """Opens what is folded, and waits for the parts that load only once they are in view."""
+        self.page.evaluate("""async () => {
+          const frame = () => new Promise(done => requestAnimationFrame(() => setTimeout(done)));
+          document.querySelectorAll("details").forEach(each => each.open = true);
+          for (const part of document.querySelectorAll("[hx-trigger*=intersect], [hx-trigger*=revealed]")) {
+            part.scrollIntoView();
+            await frame();
+          }
+          do await frame(); while (document.querySelector(".htmx-request"));
+        }""")
+
+    def check_keyboard(self):
+        """Tab reaches every control, and each shows that it has the focus."""
+        controls = self.page.evaluate(_WATCH_FOCUS)
+        # A date takes several presses, and so do regions that scroll.
+        for _ in range(controls // 5 + 5):
+            for _ in range(10):
+                self.page.keyboard.press("Tab")
+            if not self.page.evaluate("() => unreached.size"):
+                break
+        missed = self.page.evaluate("() => [...unreached, ...unmarked].map(each => each.outerHTML)")
+        assert not missed, missed[:3]

@@ -73,7 +73,8 @@ def test_the_main_pages_of_a_model_with_warnings_have_no_english_sentence(reader
     paths = [
         *(home(version) + each for each in parts),
         *(model + each for each in ("", "/gate", "/monitor")),
-        *(f"/console/desk/{each}" for each in ("referred", "unnotified")),
+        # Other tests' models share the queues, and their data is English.
+        *(f"/console/desk/{each}?model={version['model']}" for each in ("referred", "unnotified")),
         "/console/decisions",
     ]
     found = {path: english_in(reader.page(path)) for path in paths}

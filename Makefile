@@ -1,26 +1,54 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
+RUNNABLE := .venv/runnable
 INSTALLED := .venv/installed
 COMPILED := .venv/compiled
 LINKED := build/typing
+ENGINE := numba numpy pyarrow chardet
+INSTALL := $(BIN)/pip install --disable-pip-version-check --progress-bar off --no-compile --constraint requirements.lock
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+
+OLD_PYTHON := whytree needs Python 3.11 or later, which $(PYTHON) is not. Install one and name it: make demo PYTHON=python3.11
+NO_VENV := $(PYTHON) could not make .venv. On Debian or Ubuntu, run: sudo apt install python3-venv
+READ_ONLY := This folder is read-only, and whytree installs into it. Copy or clone it to a folder that you can write to.
 
 # Modules are compiled on first use. The tests start hundreds of processes, and each would do it again.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo install kernels test test-all test-slow test-postgres bench lint format lock
 
-demo: $(INSTALLED)
+demo: $(RUNNABLE)
+	@test -w . -o -n "$$WHYTREE_HOME" || { echo "$(READ_ONLY)" >&2; exit 1; }
 	WHYTREE_HOME="$${WHYTREE_HOME:-.demo}" exec $(BIN)/whytree serve --demo --port $(PORT)
 
 install: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml requirements.lock
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("whytree needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --disable-pip-version-check --progress-bar off --no-compile --constraint requirements.lock --editable '.[dev]'
-	touch $@
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { echo "$(OLD_PYTHON)" >&2; exit 1; }
+	@test -w . || { echo "$(READ_ONLY)" >&2; exit 1; }
+	$(PYTHON) -m venv .venv || { echo "$(NO_VENV)" >&2; exit 1; }
+
+# Only what the service needs. The engine's libraries come first, so that the first tree's kernels compile
+# while the rest installs. If that fails, the service compiles them itself.
+$(RUNNABLE): pyproject.toml requirements.lock | $(BIN)/pip $(LINKED)/whytree
+	@echo "Step 1 of 3: installing the engine's libraries into .venv"
+	@$(INSTALL) --quiet $(ENGINE)
+	@echo "Step 2 of 3: installing the service's libraries, while the engine compiles"
+	@PYTHONPATH=$(LINKED) $(BIN)/python -m whytree.service.demo.examples loan >.venv/compiling.log 2>&1 &
+	@$(INSTALL) --quiet --editable .
+	@echo "Step 3 of 3: starting the service"
+	@touch $@
+
+# With the tools for tests and linting.
+$(INSTALLED): pyproject.toml requirements.lock | $(BIN)/pip
+	$(INSTALL) --editable '.[dev]'
+	touch $@ $(RUNNABLE)
+
+# The folders install under other names. These links give them those names without an install.
+$(LINKED)/whytree: | $(BIN)/pip
+	@mkdir -p $@
+	@ln -sf ../../../core ../../../service ../../../migrations $@/
 
 # Otherwise every test process would compile the engine for itself.
 kernels: $(COMPILED)
@@ -49,6 +77,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.classic_trees
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.scorecards
+	$(BIN)/python -m benchmarks.default_training
 	$(BIN)/python -m benchmarks.explanations
 	$(BIN)/python -m benchmarks.decisions
 	$(BIN)/python -m benchmarks.letters
@@ -62,12 +91,9 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.chart
 	$(BIN)/python -m benchmarks.soak
 
-# The folders install under other names, and mypy and import-linter have to see those.
-lint: $(INSTALLED)
+lint: $(INSTALLED) | $(LINKED)/whytree
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	mkdir -p $(LINKED)/whytree
-	ln -sf ../../../core ../../../service ../../../migrations $(LINKED)/whytree/
 	$(BIN)/mypy
 	PYTHONPATH=$(LINKED) $(BIN)/lint-imports --no-logo
 

@@ -10,11 +10,13 @@ import zipfile
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import onnx
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tests.support.demo_server import REFUSAL, demo, user_environment
+from whytree.service.client import Client
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = ("core", "service", "migrations")
@@ -56,23 +58,68 @@ def lend_compiled_kernels(installed):
             shutil.copystat(source, folder / source.name)
 
 
-@pytest.mark.slow
-def test_the_wheel_runs_the_demo_twice_outside_the_checkout(wheel, tmp_path):
-    venv.create(tmp_path / "env", symlinks=True)
-    python = tmp_path / "env/bin/python"
-    install = [sys.executable, "-m", "uv", "pip", "install", "--offline", "--no-deps", "--no-cache"]
-    subprocess.run([*install, "--python", python, wheel], check=True)
-    # The dependencies are borrowed. A folder added this way brings no editable install with it.
-    [packages] = tmp_path.glob("env/lib/*/site-packages")
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    """The dependencies are borrowed. A folder added this way brings no editable install with it."""
+    environment = tmp_path_factory.mktemp("environment")
+    venv.create(environment, symlinks=True)
+    [packages] = environment.glob("lib/*/site-packages")
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
-    where = [python, "-c", "import whytree.core; print(whytree.core.__file__)"]
-    assert str(packages) in subprocess.check_output(where, cwd=tmp_path, env=user_environment(), text=True)
+    return environment
 
+
+def install(environment, requirement):
+    """In place of whatever was installed there before. Returns the command."""
+    [packages] = environment.glob("lib/*/site-packages")
+    shutil.rmtree(packages / "whytree", ignore_errors=True)
+    python, outside = environment / "bin/python", {"cwd": environment, "env": user_environment()}
+    options = ["--no-index", "--no-deps", "--no-build-isolation", "--no-compile", "--ignore-installed"]
+    subprocess.run([python, "-m", "pip", "install", "--quiet", *options, requirement], check=True, **outside)
+    where = [python, "-c", "import whytree.core; print(whytree.core.__file__)"]
+    assert str(packages) in subprocess.check_output(where, text=True, **outside)
     lend_compiled_kernels(packages / "whytree")
-    for trainings in (2, 0):
-        with demo(tmp_path / "env/bin/whytree", tmp_path) as (_, printed):
-            assert REFUSAL in printed
+    return environment / "bin/whytree"
+
+
+@pytest.mark.slow
+def test_the_wheel_runs_the_demo_twice_outside_the_checkout(wheel, environment, tmp_path):
+    whytree = install(environment, wheel)
+    for trainings in (3, 0):
+        with demo(whytree, tmp_path) as (_, printed):
             assert printed.count("\nTraining ") == trainings
+            shown = [
+                REFUSAL,
+                "The tree follows one rule, and says: refuse",
+                "The scorecard adds up points, and says: refuse",
+                "The answer is: refer",
+                "Example Bank",
+                "debt ratio",
+            ]
+            assert re.search(".*".join(map(re.escape, shown)), printed, re.DOTALL), printed
+            points = [int(each) for each in re.findall(r"^ +([+-]?\d+)  \S", printed, re.MULTILINE)]
+            assert len(points) > 3 and sum(points[:-1]) == points[-1]
+
+
+@pytest.mark.slow
+def test_an_install_from_a_git_url_runs_the_demo_and_exports(source, environment, tmp_path):
+    repository = tmp_path / "repository"
+    shutil.copytree(source, repository, ignore=shutil.ignore_patterns("dist"))
+    shutil.copy(ROOT / ".gitignore", repository)
+    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    for command in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "--message", "Everything"]):
+        subprocess.run([*git, *command], cwd=repository, check=True)
+    whytree = install(environment, f"git+{repository.as_uri()}")
+    shutil.rmtree(repository)
+
+    with demo(whytree, tmp_path) as (url, printed):
+        assert REFUSAL in printed
+        with Client(url, (tmp_path / ".demo/admin.key").read_text().strip(), use_proxy=False) as client:
+            onnx.checker.check_model(client.export("loan", format="onnx"))
+
+
+def test_a_plain_install_can_still_export_onnx():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert "onnx" in {Requirement(each).name for each in project["dependencies"]}
 
 
 def imported_packages():

@@ -15,7 +15,7 @@ from whytree.core.problems import InputError
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535), help="0 picks one.")
 @click.option("--workers", type=click.IntRange(1), help="Web processes.  [default: one a core, up to 4]")
 @click.option("--no-worker", is_flag=True, help="Leave trainings to a separate `whytree worker`.")
-@click.option("--demo", is_flag=True, help="Train the loan example and show one refusal.")
+@click.option("--demo", is_flag=True, help="Train examples; show a refusal, a referral and a letter.")
 def serve(host: str, port: int, workers: int | None, no_worker: bool, demo: bool) -> None:
     """Run the service: the HTTP API and a training worker."""
     from whytree.service.server.startup import prepare_to_serve
@@ -30,14 +30,19 @@ def serve(host: str, port: int, workers: int | None, no_worker: bool, demo: bool
     configure_logging()
     with _plain_errors():
         settings = Settings.from_environment()
-        listener = listen(host, port)
+        listener = listen(
+            host, port, " With make, that is `make demo PORT=0`, which picks a free one." if demo else ""
+        )
         key = prepare_to_serve(settings)
         if key.is_new:
             click.echo(f"Admin key: {key.secret}")
         if key.file is not None:
             click.echo(f"The admin key is kept in {key.file}")
         web_workers = workers or min(os.cpu_count() or 1, 4)
-        supervisor = Supervisor(listener, web_workers=web_workers, with_worker=not no_worker)
+        # The demo's first tree needs few of the kernels, and should not wait for the rest.
+        supervisor = Supervisor(
+            listener, web_workers=web_workers, with_worker=not no_worker, compile_ahead=not demo
+        )
         try:
             if supervisor.wait_until_ready():
                 click.echo(
@@ -71,7 +76,7 @@ def worker() -> None:
 def _run_demo(database_url: str, url: str, key: str) -> None:
     from whytree.service.client import ServiceError
     from whytree.service.console.sign_in import sign_in_link
-    from whytree.service.demo import run
+    from whytree.service.demo.tour import run
 
     try:
         run(url, key, url + sign_in_link(database_url, key))

@@ -1,5 +1,6 @@
 """What has to happen once before a process serves or trains."""
 
+import tempfile
 import time
 from contextlib import suppress
 
@@ -20,9 +21,13 @@ _ABANDONED_AFTER_SECONDS = 24 * 3600
 def prepare_storage(settings: Settings) -> None:
     """Makes the home folder and migrates the database."""
     try:
+        _check_writable(settings)
         _clear_abandoned_uploads(settings)
     except OSError as error:
-        raise InputError(f"Cannot use the home folder: {error}. Set WHYTREE_HOME to another.") from error
+        raise InputError(
+            f"Cannot use the home folder {settings.home}: {error.strerror}. Set WHYTREE_HOME to a folder "
+            "that you can write to."
+        ) from error
     DatasetFiles(settings).check_settings()
     receiver_of(settings)  # Refuses an address or a secret that cannot work.
     try:
@@ -40,6 +45,12 @@ def prepare_to_serve(settings: Settings) -> AdminKey:
         return install_admin_key(db, settings)
     finally:
         db.engine.dispose()
+
+
+def _check_writable(settings: Settings) -> None:
+    """A home that was made earlier may be read-only now, and SQLite would not say what is wrong."""
+    for name in ("uploads",) if settings.database_url else ("", "uploads"):
+        tempfile.TemporaryFile(dir=settings.folder(name)).close()
 
 
 def _clear_abandoned_uploads(settings: Settings) -> None:

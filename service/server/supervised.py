@@ -7,7 +7,7 @@ import signal
 import sys
 
 from whytree.service.processes.garbage_collection import collect_less_often
-from whytree.service.server.supervisor import stop_with_supervisor
+from whytree.service.server.supervisor import COMPILE_ON_USE, stop_with_supervisor
 from whytree.service.settings import Settings
 from whytree.service.telemetry.counter_files import open_folder
 from whytree.service.telemetry.logs import configure_logging
@@ -22,7 +22,7 @@ def main(role: str, *arguments: str) -> None:
     if role == "worker":
         from whytree.service.server.worker import run_worker
 
-        run_worker(settings)
+        run_worker(settings, compile_ahead=COMPILE_ON_USE not in arguments)
     else:
         open_folder()
         from whytree.service.server.gunicorn_app import WebServer

@@ -18,6 +18,7 @@ from whytree.service.processes.draining import begin_draining
 log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 10
+COMPILE_ON_USE = "compile-on-use"
 _POLL_SECONDS = 0.1
 _RESTART_PAUSE_SECONDS = 1
 # glibc would give each thread a heap of its own, which would stay as large as its largest request. And it
@@ -42,12 +43,15 @@ class StopRequest:
 
 
 class Supervisor:
-    def __init__(self, listener: socket.socket, *, web_workers: int, with_worker: bool) -> None:
+    def __init__(
+        self, listener: socket.socket, *, web_workers: int, with_worker: bool, compile_ahead: bool = True
+    ) -> None:
+        self._worker_role = ("worker",) if compile_ahead else ("worker", COMPILE_ON_USE)
         self._stop = StopRequest()
         self._address = listener.getsockname()[:2]
         descriptor = listener.fileno()
         self._web = _launch("web", str(descriptor), str(web_workers), pass_fds=(descriptor,))
-        self._worker = _launch("worker") if with_worker else None
+        self._worker = _launch(*self._worker_role) if with_worker else None
         listener.close()
 
     @property
@@ -100,7 +104,7 @@ class Supervisor:
             log.warning("The worker ended with status %s. Starting another.", self._worker.returncode)
             if self._stop.wait(_RESTART_PAUSE_SECONDS):
                 return False
-            self._worker = _launch("worker")
+            self._worker = _launch(*self._worker_role)
         return True
 
     def _local_address(self) -> tuple[str, int]:
@@ -108,13 +112,13 @@ class Supervisor:
         return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, cure: str = "") -> socket.socket:
     """Bound here and not by gunicorn, so that a port in use is refused at once and in plain words."""
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise InputError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --host or --port."
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --host or --port.{cure}"
         ) from error
 
 

@@ -45,12 +45,14 @@ _SCORING_POLL_SECONDS = 0.5
 _POLL_SECONDS = 0.25  # Each look at the queue costs an idle worker about 4 ms.
 
 
-def run_worker(settings: Settings) -> NoReturn:
+def run_worker(settings: Settings, *, compile_ahead: bool = True) -> NoReturn:
+    """With `compile_ahead`, the first job waits until the default algorithm's kernels are ready."""
     stop, receiver = StopRequest(), receiver_of(settings)
     service = Service(
         replace(settings, database_pool_size=max(settings.database_pool_size, _LEAST_POOL_SIZE))
     )
-    runner, db, identity = Runner(service), service.db, _claim_identity(settings)
+    runner = Runner(service, compile_ahead=compile_ahead)
+    db, identity = service.db, _claim_identity(settings)
     running: list[str] = []
     heartbeat = Heartbeat(db, identity, running)
     _register_job(queue.WORKFLOW, "attempt", runner.run, running)

@@ -34,11 +34,18 @@ _OF_SELECTION = ("only_approved", "mostly_approved", "selected_cases")
 _PROGRESS_BEFORE_SAVING = 0.95
 
 
-def warm_up() -> None:
-    from whytree.core.learn import training
-    from whytree.core.table import parquet  # noqa: F401 (So that no job is charged for loading it.)
+def load_engine() -> None:
+    """So that no job is charged for loading it, nor for compiling."""
+    from whytree.core.learn import training  # noqa: F401
+    from whytree.core.table import parquet  # noqa: F401
 
     around_compiling(own_meter().pause, own_meter().resume)
+
+
+def warm_up() -> None:
+    from whytree.core.learn import training
+
+    load_engine()
     training.warm_up()
 
 

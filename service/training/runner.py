@@ -23,9 +23,9 @@ class _Cancelled(Exception):
 
 
 class Runner:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, *, compile_ahead: bool = True) -> None:
         self._settings, self._db = service.settings, service.db
-        self._child = service.new_child(fitting.warm_up)
+        self._child = service.new_child(fitting.warm_up if compile_ahead else fitting.load_engine)
         self._child.start()
         self._busy = threading.Lock()
         self._stopping = threading.Event()

@@ -33,7 +33,7 @@ _PAGES = [
     *(f"/console/desk/{each}" for each in ("referred", "unnotified", "new", "new/loan", "holds", "erasure")),
     *(_MODEL + each for each in ("", "/settings", "/gate", "/monitor", "/outcomes", "/letterhead")),
     *(_VERSION + each for each in ("", "/rules", "/scores", "/try", "/revise", "/promote", "/card")),
-    *(_VERSION + each for each in ("/groups", "/drift")),
+    f"{_VERSION}/drift",
     *(f"/console/{each}" for each in ("data", "data/{dataset}", "train?dataset={dataset}&model=loan")),
 ]
 

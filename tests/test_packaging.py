@@ -93,7 +93,8 @@ def test_the_wheel_runs_the_demo_twice_outside_the_checkout(wheel, environment, 
                 "The scorecard adds up points, and says: refuse",
                 "The answer is: refer",
                 "Example Bank",
-                "debt ratio",
+                "Your debt ratio (0.55) is too high",
+                "If your debt ratio were",
             ]
             assert re.search(".*".join(map(re.escape, shown)), printed, re.DOTALL), printed
             points = [int(each) for each in re.findall(r"^ +([+-]?\d+)  \S", printed, re.MULTILINE)]

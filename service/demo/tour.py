@@ -19,7 +19,7 @@ from whytree.service.demo.progress import step
 _APPLICANT = {"owns_house": "no", "monthly_income": 4200}
 _STRETCHED = {
     "monthly_income": 3200,
-    "amount": 18000,
+    "amount": 9000,
     "debt_ratio": 0.55,
     "late_payments": 2,
     "employment": "permanent",

@@ -46,6 +46,10 @@ def pytest_addoption(parser):
     parser.addoption("--every-page", action="store_true", help="crawl the whole console, which takes minutes")
 
 
+def pytest_ignore_collect(collection_path, config):
+    return (collection_path.name == "test_every_page.py" and not config.getoption("--every-page")) or None
+
+
 def pytest_configure():
     collect_less_often()
 

@@ -1,6 +1,7 @@
 """A recorded decision, laid out for a person to read."""
 
 import json
+import uuid
 from typing import Any
 
 from whytree.core.explain.sentences import in_language
@@ -11,8 +12,9 @@ from whytree.service.access.caller import Caller
 from whytree.service.console.scorecard import cut_off_of, waterfall
 from whytree.service.context import Service
 from whytree.service.decisions.followups import describe
-from whytree.service.decisions.record import find_decision
+from whytree.service.decisions.record import DECISIONS, decisions_of, find_decision
 from whytree.service.decisions.replay import is_faithful, replay
+from whytree.service.decisions.tables import decisions
 from whytree.service.notices.content import standing_outcome
 from whytree.service.registry.loading import explainer_of
 
@@ -45,15 +47,16 @@ def read_decision(service: Service, caller: Caller, decision_id: str, lang: str)
     }
 
 
-def explanation_in(service: Service, decision_id: str, lang: str) -> dict[str, Any] | None:
-    """The explanation that the decision's own page shows, in one read and one answer."""
+def explanations_in(service: Service, ids: list[uuid.UUID], lang: str) -> dict[uuid.UUID, Any]:
+    """The explanations that the decisions' own pages show, in one read. An erased decision has none."""
     with service.db.read() as connection:
-        decision = find_decision(connection, decision_id)
-    again = explainer_of(service, decision.version_id).answer(decision.features, lang=lang)
-    explanation: dict[str, Any] | None = (again if is_faithful(decision.answer, again) else decision.answer)[
-        "explanation"
-    ]
-    return explanation
+        found = decisions_of(connection, connection.execute(DECISIONS.where(decisions.c.id.in_(ids))).all())
+    explainers = {each: explainer_of(service, each) for each in {each.version_id for each in found}}
+    explanations = {}
+    for each in found:
+        again = explainers[each.version_id].answer(each.features, lang=lang)
+        explanations[each.id] = (again if is_faithful(each.answer, again) else each.answer)["explanation"]
+    return explanations
 
 
 def _cut_off(model: Model) -> dict[str, Any] | None:

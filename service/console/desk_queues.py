@@ -1,14 +1,13 @@
 """The cases that wait: for a person's ruling, or for their letter."""
 
-from contextlib import suppress
+import uuid
 from typing import Any
 
 from flask import render_template, request
 from flask.typing import ResponseReturnValue
 
 from whytree.service.access.guard import current_caller
-from whytree.service.base.errors import Problem
-from whytree.service.console.decision_reading import explanation_in
+from whytree.service.console.decision_reading import explanations_in
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages
 from whytree.service.console.language import current_language
@@ -17,7 +16,7 @@ from whytree.service.decisions.schemas import QueueOptions
 from whytree.service.decisions.search import Search
 from whytree.service.web.current import current_service
 
-_PER_PAGE = 50
+_PER_PAGE = 25
 
 pages = Pages("desk_queues", __name__)
 
@@ -47,7 +46,7 @@ def _queue_page(queue: str) -> ResponseReturnValue:
 
 
 def _word_for_the_reader(decisions: list[dict[str, Any]]) -> None:
-    service, lang = current_service(), current_language()
-    for each in decisions:
-        with suppress(Problem):  # It was erased since it was listed, and is shown as it was then.
-            each["explanation"] = explanation_in(service, str(each["decision_id"]), lang)
+    ids = [uuid.UUID(str(each["decision_id"])) for each in decisions]
+    explanations = explanations_in(current_service(), ids, current_language())
+    for id, each in zip(ids, decisions, strict=True):
+        each["explanation"] = explanations.get(id, each["explanation"])

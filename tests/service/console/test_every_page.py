@@ -76,7 +76,6 @@ def addresses(busy):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif("not config.option.every_page", reason="it takes minutes: ask with --every-page")
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_every_page_suits_a_phone_and_a_keyboard(browser, busy, addresses, language):
     faults = {}

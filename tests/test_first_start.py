@@ -65,11 +65,18 @@ def test_the_first_tree_compiles_with_only_what_is_installed_first(tmp_path):
     first = {*re.search(r"^ENGINE := (.*)", (ROOT / "Makefile").read_text(), re.MULTILINE)[1].split()}
     there = first | {"llvmlite", "whytree"}
     absent = [name for name, providers in packages_distributions().items() if there.isdisjoint(providers)]
-    program = (
-        f"import sys; absent = {absent} - sys.modules.keys() - sys.stdlib_module_names;"
-        "sys.modules.update(dict.fromkeys(absent));"
-        "from whytree.service.demo.examples import main; main('loan')"
-    )
+    program = f"""
+import sys
+
+class Absent:
+    def find_spec(name, path, target=None):
+        if name in {absent} and name not in sys.stdlib_module_names:
+            raise ModuleNotFoundError(name, name=name)
+
+sys.meta_path.insert(0, Absent)
+from whytree.service.demo.examples import main
+main("loan")
+"""
     done = run(sys.executable, "-c", program, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
 

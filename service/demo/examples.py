@@ -32,7 +32,10 @@ _CREDIT = {
     "adverse": applicants.ADVERSE,
     "outcome_words": {applicants.ADVERSE: "declined", "repaid": "approved"},
     "features": {
-        "amount": {"label": "loan amount"},
+        # A letter advises changing only what is unlocked in so many words.
+        "amount": {"label": "loan amount", "locked": False},
+        "debt_ratio": {"locked": False},
+        "monthly_income": {"locked": False},
         "late_payments": {"label": "number of late payments", "locked": True},
         "years_in_job": {"label": "number of years in your job", "locked": True},
         "employment": {"locked": True},

@@ -134,7 +134,7 @@ def boost(
             for code in range(N_BINS):
                 bits = 0
                 for leaf in range(n_leaves):
-                    bits |= np.int64(growth.boxes[leaf, place] >> np.uint64(code) & np.uint64(1)) << leaf
+                    bits |= int(np.int64(growth.boxes[leaf, place] >> np.uint64(code)) & 1) << leaf
                 booster.reachable[columns[place], code, tree] = bits
 
 
@@ -155,10 +155,11 @@ def _grow(
     levels[0, 0], levels[0, 1], levels[0, 2] = 0.0, -np.inf, np.inf
     for place in range(len(columns)):
         growth.boxes[0, place] = ~np.uint64(0)
-    _tally(growth, np.int64(0), by_column, columns, rows[0], slopes[0])
-    _find_cut(growth, np.int64(0), columns, is_category, signs, state)
+    root = int(np.int64(0))  # Numba would compile each step once more for a literal.
+    _tally(growth, root, by_column, columns, rows[0], slopes[0])
+    _find_cut(growth, root, columns, is_category, signs, state)
     for new in range(1, LEAVES):
-        old = np.int64(0)
+        old = root
         for leaf in range(new):
             old = leaf if growth.gains[leaf] > growth.gains[old] else old
         if not growth.gains[old] > 0:
@@ -346,7 +347,7 @@ def _ask(
         for done in range(len(errors)):
             for output in range(len(totals)):
                 tree = done * len(totals) + output
-                totals[output] += booster.values[tree, _slot(np.int64(bits[tree]))]
+                totals[output] += booster.values[tree, _slot(int(np.int64(bits[tree])))]
             if len(truth):
                 _answer(totals, booster.is_logistic, answers[row])
                 for output in range(len(totals)):

@@ -1,4 +1,4 @@
-"""`auto`'s teacher against scikit-learn's boosting and a slow reading of its own tables; and wide and long tables."""
+"""`auto`'s teacher against scikit-learn's boosting, and `auto` on wide and long tables."""
 
 import numpy as np
 import pytest

@@ -38,10 +38,18 @@ def test_an_old_pickle_gets_the_fields_that_were_added_since(monkeypatch):
 
 def corrected(notice):
     """Release 0.1.0 named the class, advised on features that nobody had opened, spoke of "your answer",
-    and printed every digit of a predicted number."""
+    and printed every digit of a predicted number. Three of its stock sentences were untrue or British."""
     if "| en |" in notice:  # A language file keeps its own words.
         notice = re.sub(r" \(recorded as “\w+”\)", "", notice)
         notice = re.sub(r"Your answer for “([\w ]+)”", r"The figure for your \1", notice)
+        words = CATALOGUES["en"]["notice"]
+        for name, was in (
+            ("automatic", "This decision was made automatically, from the information in your application."),
+            ("adverse", "We are sorry that the decision is not in your favour."),
+            ("contact", "To do so, contact the organisation that sent you this notice."),
+        ):
+            notice = notice.replace(was, words[name])
+        notice = re.sub(r"(?m)(\| favourable \| False \w+ \w+\n)", rf"\1{words['welcome']} ", notice)
     note = CATALOGUES["en"]["letter"]["no_advice"] if "| en |" in notice else ""
     notice = re.sub(r"(?m)(?:^Change: .*\n)+(.*) \| .* \| ", rf"\1 | {note} | ", notice)
     marks = str.maketrans(",.", ".," if "| de |" in notice else ",.")

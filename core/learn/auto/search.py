@@ -30,7 +30,7 @@ _VARIED_COLUMNS = 4
 _VARIED_UNDER_CONSTRAINTS, _PRICE_UNDER_CONSTRAINTS = 7, 0.7
 _AIMS = np.array([0.15, 0.3, 0.5, 0.7, 0.85])
 # Nodes are grown well past the point where they pay, and the best subtree is chosen afterwards.
-_OVERGROWN = 0.6
+_OVERGROWN = 0.45
 _FEWEST_REAL = 3
 # Under constraints, one more feature in everybody's rule has to gain as much as this many leaves do.
 _LEAVES_PER_FEATURE = 3.0

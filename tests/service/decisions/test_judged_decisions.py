@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -175,5 +176,7 @@ def test_the_console_shows_actions_and_offers_no_letter_for_a_referred_case(serv
     page = visitor.page("/console/decisions", reference=reference, action="refer")
     assert referred in page and refused not in page
     page = visitor.page(f"/console/models/{busy}/compare")
-    assert "Refer to a person → Accept" in page and "late &gt;= 6 → refuse" in page
+    assert "Refer to a person → Accept" in page
+    [rule] = re.findall(r"Policy rule · arrears.*?</tr>", page, re.DOTALL)
+    assert re.search(r"late \S.* 6 .*Refuse", rule, re.DOTALL)
     assert "arrears" in visitor.page(f"/console/models/{busy}/versions/1/drift")

@@ -1,5 +1,7 @@
 """Who can reach an applicant's name and address, and that an erasure leaves them nowhere."""
 
+import subprocess
+
 from tests.service.console.visitors import Visitor, new_key
 from tests.service.servers import REFUSED, new_name, ok
 
@@ -31,9 +33,10 @@ def test_fields_stay_from_other_models_keys_and_go_with_an_erasure(server, loans
     assert ok(server.api.post("/notices", json=batch, headers=headers))["refused"] == 2
 
     def files_that_name_them():
-        return [
-            path for path in server.home.rglob("*") if path.is_file() and name.encode() in path.read_bytes()
-        ]
+        # By another process: closing a file here would drop SQLite's locks on it.
+        found = subprocess.run(["grep", "-rlF", name, server.home], capture_output=True, text=True)
+        assert found.returncode < 2, found.stderr
+        return found.stdout.splitlines()
 
     assert files_that_name_them()
     erased = server.api.post("/erasures", json={"reference": reference})

@@ -53,6 +53,8 @@ class Stock:
         ok(api.put(f"{root}/aliases/production", json={"version": 2}))
         ok(api.put(f"{root}/aliases/production/gate", json={"max_flip_share": 1}))
         ok(api.put(f"{root}/challenger", json={"version": 1}))
+        ok(api.put(f"{root}/monitor", json={}))
+        scoring = api.post("/scorings", params={"wait": 10}, json={"model": model, "dataset": dataset})
         decision = ok(server.predict(model, REFUSED, version=1))["decision_id"]
         self.names = {
             "model": model,
@@ -61,7 +63,7 @@ class Stock:
             "node": "0",
             "dataset_id": dataset,
             "training_id": version["training"],
-            "scoring_id": ok(api.post("/scorings", json={"model": model, "dataset": dataset}), 202)["id"],
+            "scoring_id": ok(scoring, 202)["id"],
             "decision_id": decision,
             "notice_id": ok(api.post(f"/decisions/{decision}/notices"), 201)["id"],
             "key_id": str(ok(api.post("/keys", json={"name": model, "roles": ["read"]}), 201)["id"]),
@@ -69,7 +71,12 @@ class Stock:
         }
         question = {"features": REFUSED}
         # What a request needs besides its path, by the end of its label.
-        self.queries = {"/compare": {"from": "1", "to": "2"}, "/export": {"format": "json"}}
+        self.queries = {
+            "/compare": {"from": "1", "to": "2"},
+            "/export": {"format": "json"},
+            "/profit": {"gain": 1, "loss": 5},
+        }
+        letter = {"fields": {"name": "Example Applicant", "address": "1 Example Street"}}
         self.bodies = {
             "POST /api/v1/datasets": table,
             "/trainings": {
@@ -104,6 +111,15 @@ class Stock:
             "/keys": {"name": new_name(), "roles": ["read"]},
             "/protection": {"protected": False},
             "/evaluate": {"dataset": dataset},
+            "/monitor": {"window_days": 3},
+            "/scorings": {"model": model, "dataset": dataset},
+            "/bins": {"target": "decision", "adverse": "reject", "cuts": {"age": [25, 62]}},
+            "/notes": {"owner": "Example team"},
+            "/letterhead": {"sender": "Example Lender"},
+            "/notice": letter,
+            "{decision_id}/notices": letter,
+            "POST /api/v1/notices": {"letters": [letter | {"decision_id": decision}, {}]},
+            "/notices/print": {"notices": [self.names["notice_id"]]},
         }
 
     def sound_case(self, operation):

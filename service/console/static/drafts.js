@@ -55,10 +55,15 @@
   function keep(form, only) {
     const drafts = kept.pages?.[page];
     if (!drafts) return;
+    const key = keyOf(form), byName = controlsByName(form), earlier = drafts[key] ?? {};
     // Rows come and go, so such a form is kept whole, and rows.js makes its rows again from the names.
-    if (form.querySelector("[data-rows]")) [drafts[keyOf(form)], only] = [{}, null];
-    const draft = (drafts[keyOf(form)] ??= {});
-    for (const [name, controls] of controlsByName(form)) if (!only || name === only) draft[name] = valuesOf(controls);
+    const hasRows = Boolean(form.querySelector("[data-rows]"));
+    const draft = (drafts[key] = hasRows ? {} : earlier);
+    for (const [name, controls] of byName) if (hasRows || !only || name === only) draft[name] = valuesOf(controls);
+    // A value that waits for its control is still part of the whole.
+    for (const [name, values] of Object.entries(earlier)) {
+      if (name !== only && waiting.has(`${key} ${name}`) && !canTake(byName.get(name), values)) draft[name] = values;
+    }
     write();
   }
 

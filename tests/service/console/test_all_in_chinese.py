@@ -7,6 +7,7 @@ import re
 import pytest
 
 from tests.service.console.visitors import Visitor
+from tests.service.inline import InlineServer
 from tests.service.servers import ok
 
 _NOT_PROSE = re.compile(r"<(script|style|code|pre|textarea)\b.*?</\1>|<[^>]*>", re.DOTALL)
@@ -27,6 +28,14 @@ JUDGEMENT = {
 
 def english_in(page):
     return [each.strip() for each in _ENGLISH.findall(html.unescape(_NOT_PROSE.sub("\n", page)))]
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """Of this module's own, since pages list all tables and decisions, and other tests' are English."""
+    with InlineServer(tmp_path_factory.mktemp("chinese") / "home") as running:
+        yield running
+        assert "Traceback" not in running.output, running.output
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +82,6 @@ def test_the_main_pages_of_a_model_with_warnings_have_no_english_sentence(reader
     paths = [
         *(home(version) + each for each in parts),
         *(model + each for each in ("", "/gate", "/monitor")),
-        # Other tests' models share the queues, and their data is English.
         *(f"/console/desk/{each}?model={version['model']}" for each in ("referred", "unnotified")),
         "/console/decisions",
     ]

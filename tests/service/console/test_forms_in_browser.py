@@ -120,6 +120,7 @@ def test_a_failed_request_says_so_and_can_be_retried(tab, server, loans):
 
     def open_scores():
         page.goto(version)
+        page.get_by_role("heading", name="Importances, scores and charts").click()
         page.locator("#scores").scroll_into_view_if_needed()
 
     fails_and_is_retried(page, "**/scores*", open_scores)

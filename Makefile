@@ -81,6 +81,10 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.explanations
 	$(BIN)/python -m benchmarks.decisions
 	$(BIN)/python -m benchmarks.letters
+	$(BIN)/python -m benchmarks.desk
+	$(BIN)/python -m benchmarks.scoring
+	$(BIN)/python -m benchmarks.outcomes
+	$(BIN)/python -m benchmarks.drift
 	$(BIN)/python -m benchmarks.judgement
 	$(BIN)/python -m benchmarks.scorecard_answers
 	$(BIN)/python -m benchmarks.editing

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import ssl
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 from standardwebhooks import Webhook
@@ -32,7 +33,8 @@ class Receiver:
             "webhook-signature": self._signer.sign(message_id, moment, body),
         }
         try:
-            status = asyncio.run(self._status_of(headers, body))
+            with ThreadPoolExecutor(1) as apart:  # The caller's thread may have a loop running already.
+                status = apart.submit(asyncio.run, self._status_of(headers, body)).result()
         except TimeoutError:
             return f"no answer within {self.timeout_seconds} s"
         except (httpx.HTTPError, OSError) as error:

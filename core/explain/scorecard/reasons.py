@@ -13,7 +13,8 @@ from whytree.core.explain.sentences import Sentences
 from whytree.core.tree.model import Model
 from whytree.core.tree.regions import Region
 
-_DECIMALS = 6  # An average is not whole, and its last digits must neither make a reason nor rank one.
+# An average is not whole, and its last digits must neither make a reason nor rank one.
+RANKED_DECIMALS = 6
 
 
 class CardReasons:
@@ -30,7 +31,7 @@ class CardReasons:
     def of_row(self, pieces: Sequence[int], cells: Sequence[Cell], sentences: Sentences) -> list[Reason]:
         """Heaviest first. Of two that are equal, the earlier column comes first."""
         below = [(share, index) for index, share in self._card.shares(cells).items() if share < 0]
-        below = sorted([(round(share, _DECIMALS), index) for share, index in below])[:MOST_REASONS]
+        below = sorted([(round(share, RANKED_DECIMALS), index) for share, index in below])[:MOST_REASONS]
         reasons = []
         for share, index in below:
             if share < 0:
@@ -45,7 +46,7 @@ class CardReasons:
         for piece in range(len(regions)):
             trial[index] = piece
             cells = [grid.cell(trial) for grid in card.grids_of[index]]
-            shares.append(round(card.shares(cells)[index], _DECIMALS))
+            shares.append(round(card.shares(cells)[index], RANKED_DECIMALS))
         if shares[own] >= 0:
             return None
         region = regions[BLANK]

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
 from whytree.core.explain.merging import Merged, merged_paths
+from whytree.core.explain.scorecard.reasons import RANKED_DECIMALS
 from whytree.core.export.pmml.fields import NUMBER, TEXT
 from whytree.core.export.pmml.models import ModelWriter
 from whytree.core.export.pmml.nodes import STRATEGIES, day_number, one_of
@@ -13,7 +14,6 @@ from whytree.core.tree.lines import lines_of
 from whytree.core.tree.points import MOST_DOUBLINGS
 
 _MOST_REASONS = 4
-_DECIMALS = 6  # to which the service ranks reasons
 
 
 class ScorecardWriter(ModelWriter):
@@ -90,11 +90,11 @@ class ScorecardWriter(ModelWriter):
         for number, tree in enumerate(trees):
             [index] = tree.tested
             trees_of.setdefault(index, []).append(number)
-        step = 10**-_DECIMALS / (len(trees_of) + 1)
+        step = 10**-RANKED_DECIMALS / (len(trees_of) + 1)
         for place, index in enumerate(sorted(trees_of), 1):
             first, *others = trees_of[index]
             rest = sum(baselines[each] for each in others)
-            baselines[first] = round(baselines[first] + rest, _DECIMALS) - place * step - rest
+            baselines[first] = round(baselines[first] + rest, RANKED_DECIMALS) - place * step - rest
         return baselines
 
     def _joined(self, operator: str, parts: int) -> AbstractContextManager[None]:

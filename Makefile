@@ -16,7 +16,7 @@ READ_ONLY := This folder is read-only, and whytree installs into it. Copy or clo
 # Modules are compiled on first use. The tests start hundreds of processes, and each would do it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install kernels test test-all test-slow test-postgres bench lint format lock
+.PHONY: demo install kernels test test-all test-slow test-postgres test-bounds bench lint format lock
 
 demo: $(RUNNABLE)
 	@test -w . -o -n "$$WHYTREE_HOME" || { echo "$(READ_ONLY)" >&2; exit 1; }
@@ -69,6 +69,10 @@ test-slow: $(COMPILED)
 
 test-postgres: $(COMPILED)
 	$(PYTEST) -m database --postgres tests/service
+
+# A kernel checks no index, so one that reads past an array may crash only now and then. Here it always fails.
+test-bounds: $(INSTALLED)
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/bounds $(PYTEST) -m 'not slow' tests/core
 
 bench: $(INSTALLED)
 	$(BIN)/pip install --disable-pip-version-check --quiet --constraint requirements.lock --editable '.[bench]'

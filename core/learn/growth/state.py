@@ -109,7 +109,7 @@ class Workspace(NamedTuple):
     buckets: Array
     deck: Array  # columns to draw from
     column_scores: Array
-    label_of_class: Array
+    label_of_class: Array  # NONE for a class that the node lacks
     total: Array  # totals of the whole node
     near: Array  # totals of one side
     trial: Array

@@ -26,7 +26,7 @@ def new_workspace(ranks: Ranks, outcomes: Outcomes, n_rows: int) -> Workspace:
         buckets=new_buckets(),
         deck=np.empty(len(ranks.place), np.int64),
         column_scores=np.empty((len(ranks.place), 2)),
-        label_of_class=np.empty(width, np.uint16),
+        label_of_class=np.empty(width, np.int32),
         total=np.empty(width),
         near=np.empty(width),
         trial=np.empty(width),

@@ -97,3 +97,16 @@ def test_no_split_is_left_between_leaves_that_answer_alike(seed):
     for children in filter(None, map(tree.children, range(tree.n_nodes))):
         if tree.is_leaf[children].all():
             assert len(set(tree.value[children, 0])) == 2
+
+
+def test_a_node_without_the_adverse_class_is_split_either_way():
+    """No direction is at stake there, and the node's totals have no place for that class."""
+    debt = list(range(90))
+    y = ["good"] * 20 + ["unsure"] * 20 + ["good"] * 20 + ["bad"] * 30
+    for way, values in (("increasing", debt), ("decreasing", [-each for each in debt])):
+        request = TrainingRequest(
+            "y", "cart", params={"monotone": {"debt": way}}, adverse="bad", validation=None
+        )
+        [tree] = train(table_of(debt=values, y=y), request).model.trees
+        assert tree.n_leaves == 4
+        assert not tree.impurity[tree.is_leaf].any()

@@ -1,7 +1,7 @@
 """Answers one row, with the path that led to the answer."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from itertools import filterfalse, islice
@@ -18,7 +18,7 @@ from whytree.core.explain.layers import Layers
 from whytree.core.explain.memory import MOST_RULED_TEMPLATES, most_kept
 from whytree.core.explain.nodes import answer_of, support
 from whytree.core.explain.scorecard.answers import CardAnswers, Scored
-from whytree.core.explain.scorecard.cells import Card
+from whytree.core.explain.scorecard.cells import Card, Cell
 from whytree.core.explain.scorecard.changes import CardChanges
 from whytree.core.explain.scorecard.reasons import CardReasons
 from whytree.core.explain.sentences import Sentences
@@ -60,7 +60,7 @@ class Explainer:
     def __init__(self, model: Model, markers: Sequence[str] = ()) -> None:
         self.model, self.markers = model, markers
         self._binder = Binder(model, markers)
-        self._column_binder = ColumnBinder(model, self._binder)
+        self.column_binder = ColumnBinder(model, self._binder)
         self._routers = [Router(tree) for tree in model.trees]
         steps, leaves = most_kept(model)
         # None refers to `self`, so an explainer that is dropped is freed at once.
@@ -71,9 +71,9 @@ class Explainer:
         is_judged = model.classes and (model.judgement.has_actions or model.terms)
         self._judge = Judge(model, self.voice) if is_judged else None
         self._policy = self._judge.policy if self._judge and model.judgement.policy else None
-        self._card = card = Card(model) if model.points else None
+        self.card = card = Card(model) if model.points else None
         if card:
-            self._card_answers, self._card_reasons = CardAnswers(model, card), CardReasons(model, card)
+            self.card_answers, self._card_reasons = CardAnswers(model, card), CardReasons(model, card)
         self._card_changes = CardChanges(model, card) if card and model.classes and not is_judged else None
         self._search = JudgedChanges(model, self._routers, self._judge.policy, card) if self._judge else None
         self._ruled_templates: dict[tuple[int, Fired, str, str], Template] = {}
@@ -86,8 +86,8 @@ class Explainer:
         A model with policy or bands adds `band` and `action`, and a scorecard adds `score`.
         """
         row, leaf = self._place(features, explain, lang)
-        if self._card:
-            return self._from_card(self._card, row, explain, lang, encoded=False)
+        if self.card:
+            return self.from_card(self.card, row, explain, lang, encoded=False)
         return (
             self._from_blend(row, explain, lang)
             if leaf is None
@@ -99,8 +99,8 @@ class Explainer:
     ) -> tuple[str | float, list[Caveat], bytes]:
         """The prediction, the warnings, and the very bytes that `answer` would be as JSON, but sooner."""
         row, leaf = self._place(features, explain, lang)
-        if self._card:
-            answer = self._from_card(self._card, row, explain, lang, encoded=True)
+        if self.card:
+            answer = self.from_card(self.card, row, explain, lang, encoded=True)
         elif leaf is None:
             answer = self._from_blend(row, explain, lang)
         elif row.warnings or leaf.formula or explain == "full" or _lacks_any(row.values, leaf.tested):
@@ -122,36 +122,44 @@ class Explainer:
         None of them has a warning. Any row that needs a closer look is left out, for `encoded` to answer.
         """
         if explain not in (
-            ("none", "standard") if self.model.is_one_tree else ("none",) if self._card else ()
+            ("none", "standard") if self.model.is_one_tree else ("none",) if self.card else ()
         ):
             return
-        numbers, values = self._column_binder.bind(rows)
+        numbers, values = self.column_binder.bind(rows)
         if not len(numbers):
             return
         number_of = numbers.tolist()
-        ruled = self._policy.fired_among(values) if self._policy else {}
-        if self._card:
+        if self.card:
             by_total: dict[int, list[int]] = {}
-            for each, total in enumerate(self._card.totals(values).tolist()):
+            for each, total in enumerate(self.card.totals(values).tolist()):
                 by_total.setdefault(total, []).append(each)
-            for total, fired, group in _by_rules(by_total.items(), ruled):
-                scored = self._card_answers.scored(total)
+            for total, fired, group in by_rules(by_total.items(), self.fired_among(values)):
+                scored = self.card_answers.scored(total)
                 verdict = self._judge.verdict(scored.value, fired) if self._judge else None
                 answer = self._card_head(scored, [], verdict)
                 yield [number_of[each] for each in group], answer["prediction"], orjson.dumps(answer)
             return
-        for leaf_id, fired, group in _by_rules(self._routers[0].leaves(values), ruled):
-            if leaf_id == BLEND or (leaf := self._leaf(leaf_id, lang)).formula:
-                continue
-            template = self._kept(leaf, fired, explain, lang) or self._template(
-                leaf, self._binder.bind(rows[number_of[group[0]]]), explain, lang
-            )
+        for template, group in self.templates_among(
+            values, lambda place: self._binder.bind(rows[number_of[place]]), explain, lang
+        ):
             if explain == "none":
                 alike = group if len(numbers) == len(rows) else [number_of[each] for each in group]
                 yield alike, template.prediction, template.filled(BoundRow([], {}, []))
                 continue
             for each, line in zip(group, values[:, group].T.tolist(), strict=True):
                 yield [number_of[each]], template.prediction, template.filled(BoundRow(line, {}, []))
+
+    def templates_among(
+        self, values: Array, row_at: Callable[[int], BoundRow], explain: str, lang: str
+    ) -> Iterator[tuple[Template, list[int]]]:
+        """One tree's templates for clean rows, each with the places of the rows that it fits."""
+        for leaf_id, fired, group in by_rules(self._routers[0].leaves(values), self.fired_among(values)):
+            if leaf_id != BLEND and not (leaf := self._leaf(leaf_id, lang)).formula:
+                kept = self._kept(leaf, fired, explain, lang)
+                yield kept or self._template(leaf, row_at(group[0]), explain, lang), group
+
+    def fired_among(self, values: Array) -> Mapping[int, Fired]:
+        return self._policy.fired_among(values) if self._policy else {}
 
     def _place(
         self, features: Mapping[str, object], explain: str, lang: str
@@ -252,9 +260,13 @@ class Explainer:
             explanation["contributions"] = self._layers.contributions(row, blend.value)
         return answer
 
-    def _from_card(self, card: Card, row: BoundRow, explain: str, lang: str, encoded: bool) -> dict[str, Any]:
-        answers, layers, full = self._card_answers, self._layers, explain == "full"
-        cells = card.cells_of(pieces := card.pieces_of(row.values))
+    def from_card(
+        self, card: Card, row: BoundRow, explain: str, lang: str, encoded: bool, cells: Sequence[Cell] = ()
+    ) -> dict[str, Any]:
+        """A scorecard's answer. `cells` are the row's, if they have been found."""
+        answers, layers, full = self.card_answers, self._layers, explain == "full"
+        pieces = card.pieces_of(row.values)
+        cells = cells or card.cells_of(pieces)
         scored, unknowns = answers.scored(total := card.total(cells)), answers.unknowns(pieces, cells)
         verdict = self._verdict(scored.value, row)
         answer = self._card_head(scored, self._warnings(row, unknowns, verdict, lang), verdict)
@@ -323,7 +335,7 @@ def _judged_changes(
     return layers.told(*search.find(row, verdict), row, lang, search.passes_over_referrals(verdict))
 
 
-def _by_rules(
+def by_rules(
     groups: Iterable[tuple[int, list[int]]], ruled: Mapping[int, Fired]
 ) -> Iterator[tuple[int, Fired, list[int]]]:
     """Parts each leaf's rows by the rules that fire for them."""

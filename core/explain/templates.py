@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import orjson
 
 from whytree.core.explain.reasons import Reason
 from whytree.core.explain.steps import Step
+from whytree.core.table.table import Array
 from whytree.core.tree.binding import BoundRow
 
 # JSON escapes every control character, so no user's text can pass for a gap.
@@ -50,3 +52,21 @@ class Template:
         if self._changes:
             gaps.append(dumps(self._changes(row))[1:-1])
         return self._encoded % tuple(gaps)
+
+    def filled_from(self, values: Array, rows_of: Callable[[Array], list[BoundRow]]) -> list[bytes]:
+        """`filled` for many rows, given a line of values for each feature."""
+        actuals = {index: _each(values[index], to_json) for index, to_json in dict(self._actuals).items()}
+        gaps = [actuals[index] for index, _ in self._actuals]
+        gaps += [_each(values[index], text_for, None) for index, text_for in self._reasons]
+        if self._changes:
+            gaps.append([orjson.dumps(self._changes(row))[1:-1] for row in rows_of(values)])
+        if not gaps:
+            return [self._encoded % ()] * values.shape[1]
+        return list(map(self._encoded.__mod__, zip(*gaps, strict=True)))
+
+
+def _each(values: Array, spell: Callable[..., object], *more: object) -> list[bytes]:
+    """A value that several rows have is spelled once."""
+    levels, places = np.unique(values, return_inverse=True)
+    spelled = [orjson.dumps(spell(each, *more)) for each in levels.tolist()]
+    return list(map(spelled.__getitem__, places.tolist()))

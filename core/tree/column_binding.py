@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from whytree.core.table.table import Table
 from whytree.core.tree.binding import Binder
 from whytree.core.tree.deriving import of_columns
 from whytree.core.tree.model import Model
@@ -44,6 +45,30 @@ class ColumnBinder:
                     continue
                 values[index] = _codes(column, self._codes[index]) if codes else _numbers(column, low, high)
                 sent.append(index)
+        return self._clean(numbers, values, sent)
+
+    def bind_table(self, table: Table) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """As `bind`, and a clean row may have blanks where the model does not look."""
+        values, sent = np.full((len(self._codes), table.n_rows), math.nan), []
+        is_plain = np.full(table.n_rows, self._needed <= {*table.names})
+        for column in table.columns:
+            if column.name not in self._shortcuts:
+                continue
+            index, codes, low, high = self._shortcuts[column.name]
+            if column.type == "category":
+                values[index] = _codes([*column.categories, None], self._codes[index])[column.values]
+            elif column.type == "number" and not codes:
+                numbers = column.values.astype(np.float64) + 0.0  # As JSON has it, zero has no sign.
+                values[index] = np.where((low <= numbers) & (numbers <= high), numbers, math.nan)
+            if index in self._tested:
+                sent.append(index)
+            else:
+                is_plain &= column.is_missing() | ~np.isnan(values[index])
+        return self._clean(np.flatnonzero(is_plain), values[:, is_plain], sent)
+
+    def _clean(
+        self, numbers: NDArray[np.intp], values: NDArray[np.float64], sent: list[int]
+    ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         for index, term in self._model.terms.items():
             if index in self._tested:
                 values[index] = of_columns(term, self._model.schema, values, len(numbers))

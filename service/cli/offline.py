@@ -119,25 +119,28 @@ def predict(model_file: Path, file: Path, explain: bool, lang: str, **options: A
     """
     from whytree.core.explain.wording import wording_for
     from whytree.core.tree import document
-    from whytree.service.cli.scoring import large_format, stream_scores, write_scores
+    from whytree.service.cli.scoring import large_format, stream_scores, unpacked, write_scores
     from whytree.service.predictions.file_rows import Wanted, read_rows
 
     wording_for(lang)  # An unknown language is refused once, not in every row.
     model = document.loads(model_file.read_bytes())
     wanted, reading = Wanted.by(model), take_read_options(options)
-    if format := large_format(file, reading):
-        from whytree.service.scoring.large_files import LargeFile
+    with unpacked(file, reading, _NO_LIMITS) as plain:
+        if format := large_format(plain, reading):
+            from whytree.service.scoring.large_files import LargeFile
 
-        large = LargeFile(file, wanted, reading, _NO_LIMITS)
-        with click.open_file("-", "wb") as output:
-            refused, first = stream_scores(model, large.pieces(format), output, explain=explain, lang=lang)
-        _tell(file, large.warnings)
-    else:
-        rows = read_rows(file, wanted, reading, _NO_LIMITS)
-        _tell(file, rows.warnings)
-        with click.open_file("-", "w", encoding="utf-8") as output:
-            errors = write_scores(model, rows, output, explain=explain, lang=lang)
-        refused, first = len(errors), errors[0] if errors else None
+            large = LargeFile(plain, wanted, reading, _NO_LIMITS)
+            with click.open_file("-", "wb") as output:
+                refused, first = stream_scores(
+                    model, large.pieces(format), output, explain=explain, lang=lang
+                )
+            _tell(file, large.warnings)
+        else:
+            rows = read_rows(plain, wanted, reading, _NO_LIMITS)
+            _tell(file, rows.warnings)
+            with click.open_file("-", "w", encoding="utf-8") as output:
+                errors = write_scores(model, rows, output, explain=explain, lang=lang)
+            refused, first = len(errors), errors[0] if errors else None
     if first:
         raise click.ClickException(f"{refused:,} of the rows got no answer. Data row {first[0]}: {first[1]}")
 

@@ -1,13 +1,14 @@
 """A file's rows, each answered just as a request would be."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from whytree.core.explain.explainer import Explainer
 from whytree.core.problems import InputError
-from whytree.core.table.options import ReadOptions
+from whytree.core.table.options import ReadLimits, ReadOptions
 from whytree.core.tree.model import Model
 from whytree.service.predictions.file_rows import FileRows
 from whytree.service.predictions.scored_csv import ScoreWriter
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from whytree.service.scoring.large_files import Piece
 
 LARGE_BYTES = 4 << 20
+_BYTES_PER_CELL = 8
 _EXPLAINED_AT_ONCE = 10_000
 _PACKED = (b"PK", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
@@ -37,6 +39,19 @@ def write_scores(
     return errors
 
 
+@contextmanager
+def unpacked(file: Path, options: ReadOptions, limits: ReadLimits) -> Iterator[Path]:
+    """The table itself, in a temporary file if it came in a gzip or a zip."""
+    from whytree.core.table.reading.detection import zip_format_of
+    from whytree.core.table.reading.unpacking import plain_file
+
+    if not file.is_file() or options.sheet is not None or zip_format_of(file) == "idx":
+        yield file
+        return
+    with plain_file(file, options, limits) as plain:
+        yield plain
+
+
 def large_format(file: Path, options: ReadOptions) -> str | None:
     """The format of a file that is to be read in pieces. A small one is scored before Numba would load."""
     from whytree.core.table.reading.detection import format_of
@@ -44,11 +59,24 @@ def large_format(file: Path, options: ReadOptions) -> str | None:
     if not file.is_file() or options.sheet is not None:
         return None
     with file.open("rb") as opened:
-        if opened.read(6).startswith(_PACKED):
-            return None
-    size = file.stat().st_size
-    format = (options.format or format_of(file)) if size > LARGE_BYTES // 8 else None
-    return format if format == "parquet" or (format == "csv" and size > LARGE_BYTES) else None
+        start, size = opened.read(6), file.stat().st_size
+    if start.startswith(b"PAR1") and options.format in (None, "parquet"):
+        return "parquet" if _parquet_cells(file) > LARGE_BYTES // _BYTES_PER_CELL else None
+    if size <= LARGE_BYTES or start.startswith(_PACKED):
+        return None
+    return "csv" if (options.format or format_of(file)) == "csv" else None
+
+
+def _parquet_cells(file: Path) -> int:
+    """Its size says little, since a million rows that repeat take a few kilobytes."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        facts = pq.read_metadata(file)
+    except (pa.ArrowException, OSError):
+        return 0  # The usual reader says what is wrong.
+    return int(facts.num_rows * facts.num_columns)
 
 
 def stream_scores(

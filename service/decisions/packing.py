@@ -45,12 +45,12 @@ class Packer:
 
     def pack(self, features: dict[str, Any], answer: bytes) -> bytes:
         """The answer is kept as it was sent: a later release may word it differently."""
-        plain = _plain(features, answer)
+        plain = _plain(features_json(features), answer)
         with self._lock:
             return self._compressor.compress(plain)
 
-    def pack_many(self, rows: Sequence[tuple[dict[str, Any], bytes]]) -> list[bytes]:
-        """As `pack`, for pairs of features and answer. Other threads run all the while it compresses."""
+    def pack_many(self, rows: Sequence[tuple[bytes, bytes]]) -> list[bytes]:
+        """As `pack`, for features that are JSON already."""
         if not rows:
             return []
         plain: Any = [_plain(*each) for each in rows]
@@ -73,9 +73,9 @@ class Packer:
         return answer
 
 
-def _plain(features: dict[str, Any], answer: bytes) -> bytes:
+def _plain(features: bytes, answer: bytes) -> bytes:
     # Compact JSON has no line break, so this one marks the answer's end.
-    return b'{"answer":%b,\n"features":%b}' % (answer, features_json(features))
+    return b'{"answer":%b,\n"features":%b}' % (answer, features)
 
 
 def features_json(features: dict[str, Any]) -> bytes:
@@ -146,7 +146,7 @@ def _samples(version: VersionRef, explainer: Explainer) -> Iterator[bytes]:
             for lang in LANGUAGES:
                 answer = explainer.answer(row, lang=lang)
                 head = {"decision_id": "", "model": version.model, "version": version.number}
-                yield _plain(row, orjson.dumps(head | answer))
+                yield _plain(features_json(row), orjson.dumps(head | answer))
         except InputError:
             continue
 

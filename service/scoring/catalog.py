@@ -29,7 +29,7 @@ from whytree.service.storage.job_queue import JobQueue
 from whytree.service.storage.paging import page
 
 # Each is a second or a few of work: long beside a turn in the queue, and short enough to share out.
-BARE_PART_ROWS, PART_ROWS = 500_000, 50_000
+BARE_PART_ROWS, PART_ROWS = 500_000, 25_000
 _READERS: tuple[Role, ...] = ("read", "train")
 _SHOWN = ("id", "state", "model", "version", "dataset", "explain", "lang", "record", "reference_column")
 

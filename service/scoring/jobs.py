@@ -43,6 +43,13 @@ def state_of(db: Database, job_id: str) -> str | None:
         return connection.scalar(sa.select(scorings.c.state).where(scorings.c.id == job_id))
 
 
+def is_bare(db: Database, job_id: str) -> bool:
+    """Whether its rows are neither explained nor recorded."""
+    found = sa.exists().where(scorings.c.id == job_id, scorings.c.explain == "none", ~scorings.c.record)
+    with db.read() as connection:
+        return bool(connection.scalar(sa.select(found)))
+
+
 def begin_part(db: Database, job_id: str, start: int) -> tuple[Row, int]:
     """The scoring, and the row at which the part stops."""
     with db.write() as connection:

@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Generator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 
 import pyarrow as pa
@@ -20,7 +19,8 @@ from whytree.service.scoring.recording import PartRecorder
 from whytree.service.scoring.scorer import ROWS_AT_ONCE, Columns, Scorer
 from whytree.service.storage.db import Row
 
-_MOST_CELLS, _MOST_BARE_ROWS, _MOST_EXPLAINED_ROWS = 2_000_000, 50_000, 10_000
+_MOST_CELLS, _MOST_BARE_ROWS = 2_000_000, 50_000
+_ROWS_PER_COMMIT = 1000
 _BAD_REFERENCE = InputError("A reference must be text of 1 to 255 characters, with no control character.")
 
 
@@ -56,7 +56,7 @@ def _blocks(
 ) -> Generator[tuple[range, pa.Table], None, None]:
     filesystem, path = service.files.locate(job.dataset)
     with filesystem.open(path) as file, pq.ParquetFile(file) as parquet:
-        most = _MOST_BARE_ROWS if job.explain == "none" and not job.record else _MOST_EXPLAINED_ROWS
+        most = _MOST_BARE_ROWS if job.explain == "none" and not job.record else ROWS_AT_ONCE
         size, first = max(1, min(most, _MOST_CELLS // parquet.metadata.num_columns)), 0
         for group in range(parquet.num_row_groups):
             last = first + parquet.metadata.row_group(group).num_rows
@@ -69,23 +69,16 @@ def _blocks(
 
 
 def _recorded(recorder: PartRecorder, scorer: Scorer, job: Row, rows: range, own: pa.Table) -> Columns:
-    """While some rows are explained, those before are compressed, written and parsed, which need no GIL."""
-    table, pieces = from_arrow(own), list[Future[Columns]]()
-    with ThreadPoolExecutor(1) as writing:
-        for at in range(0, len(rows), ROWS_AT_ONCE):
-            some = slice(at, at + ROWS_AT_ONCE)
-            taken = table.take(some)
-            features, references = scorer.features_of(taken), _references(taken, job.reference_column)
-            refusals: dict[int, Refusal] = {
-                place: _BAD_REFERENCE
-                for place, each in enumerate(references)
-                if each and not is_one_line(each)
-            }
-            drafted = rows[some], features, references, scorer.outcomes(features, refusals)
-            if pieces:
-                pieces[-1].result()
-            pieces.append(writing.submit(lambda each: scorer.columns_of(recorder.record(*each)), drafted))
-    found = [each.result() for each in pieces]
+    table = from_arrow(own)
+    features, references = scorer.features_json(table), _references(table, job.reference_column)
+    refusals: dict[int, Refusal] = {
+        place: _BAD_REFERENCE for place, each in enumerate(references) if each and not is_one_line(each)
+    }
+    outcomes, found = scorer.outcomes(table, refusals), []
+    for at in range(0, len(rows), _ROWS_PER_COMMIT):
+        some = slice(at, at + _ROWS_PER_COMMIT)
+        results = recorder.record(rows[some], features[some], references[some], outcomes[some])
+        found.append(scorer.columns_of(results))
     return {name: pa.concat_arrays([each[name] for each in found]) for name in found[0]}
 
 

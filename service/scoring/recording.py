@@ -5,7 +5,6 @@ answers from the record, and so does not bring back a decision that was erased m
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -39,7 +38,7 @@ class PartRecorder:
     def record(
         self,
         rows: range,
-        features: Sequence[dict[str, Any]],
+        features: Sequence[bytes],
         references: Sequence[str | None],
         outcomes: list[Outcome | Refusal],
     ) -> list[bytes]:

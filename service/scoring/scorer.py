@@ -2,6 +2,8 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.json as arrow_json
 
 from whytree.core.explain.explainer import Explainer
+from whytree.core.explain.table_answers import TableAnswers
 from whytree.core.problems import InputError
 from whytree.core.table.table import Array, Column, Table
 from whytree.core.tree.judgement import ACTIONS
@@ -20,8 +23,8 @@ from whytree.service.predictions.scored_csv import added_names, apart
 from whytree.service.scoring.screening import screened
 
 Columns = dict[str, pa.Array]
-# Explained answers are long, so few are in the making at once.
-ROWS_AT_ONCE = 1000
+# Explained answers are long, so no more than these are in the making at once.
+ROWS_AT_ONCE = 5000
 
 
 class Scorer:
@@ -30,7 +33,7 @@ class Scorer:
         self._explain, self._lang = explain, lang
         self._known = {*(each.name for each in self.model.sendable), *self.model.schema.other_columns}
         self._added = added_names(self.model, explain=explain != "none", recorded=recorded)
-        self._schema = self._answer_schema()
+        self._schema, self._by_columns = self._answer_schema(), TableAnswers(explainer, explain, lang)
 
     def beside(self, own: pa.Table, answers: Columns) -> pa.Table:
         names = [apart(name, own.column_names) for name in self._added]
@@ -54,21 +57,35 @@ class Scorer:
         singly, mask = self._one_by_one(table, np.flatnonzero(doubtful), refusals), pa.array(doubtful)
         return {name: pc.replace_with_mask(each, mask, singly[name]) for name, each in together.items()}
 
-    def features_of(self, table: Table) -> list[dict[str, Any]]:
+    def features_json(self, table: Table) -> list[bytes]:
+        """Each row's features, as the record keeps them."""
+        members = [_members(column) for column in table.columns if column.name in self._known]
+        if not members:
+            return [b"{}"] * table.n_rows
+        inner = pc.binary_join_element_wise(*members, _bytes(b","))
+        return list(pc.binary_join_element_wise(_bytes(b"{"), inner, _bytes(b"}"), _bytes(b"")).to_pylist())
+
+    def _features_of(self, table: Table) -> list[dict[str, Any]]:
         sent = [column for column in table.columns if column.name in self._known]
         if not sent:
             return [{} for _ in range(table.n_rows)]
         names = [column.name for column in sent]
         return [dict(zip(names, row, strict=False)) for row in zip(*map(_cells, sent), strict=True)]
 
-    def outcomes(
-        self, features: list[dict[str, Any]], refusals: dict[int, Refusal]
-    ) -> list[Outcome | Refusal]:
-        return outcomes_of(self.explainer, Checked(features, {}, refusals), self._explain, self._lang, False)
+    def outcomes(self, table: Table, refusals: dict[int, Refusal]) -> list[Outcome | Refusal]:
+        known: dict[int, Outcome | Refusal] = {}
+        for rows, prediction, answers in self._by_columns.of(table):
+            known.update(zip(rows, map(Outcome, repeat(prediction), answers), strict=True))
+        known |= refusals
+        if rest := [row for row in range(table.n_rows) if row not in known]:
+            checked = Checked(self._features_of(table.take(np.array(rest))), {}, {})
+            found = outcomes_of(self.explainer, checked, self._explain, self._lang, False)
+            known.update(zip(rest, found, strict=True))
+        return list(map(known.__getitem__, range(table.n_rows)))
 
     def columns_of(self, results: Sequence[bytes]) -> Columns:
         """From each row's answer as JSON, or its `error_json`."""
-        lines = b"\n".join(results)
+        lines = b"\n".join(map(_abridged, results))
         read = arrow_json.read_json(
             io.BytesIO(lines),
             arrow_json.ReadOptions(use_threads=False, block_size=len(lines) + 1),
@@ -92,7 +109,7 @@ class Scorer:
         for start in range(0, len(rows), ROWS_AT_ONCE):
             some = rows[start : start + ROWS_AT_ONCE]
             refused = {place: refusals[row] for place, row in enumerate(some.tolist()) if row in refusals}
-            outcomes = self.outcomes(self.features_of(table.take(some)), refused)
+            outcomes = self.outcomes(table.take(some), refused)
             results = [each.json if isinstance(each, Outcome) else error_json(each) for each in outcomes]
             pieces.append(self.columns_of(results))
         return {name: pa.concat_arrays([each[name] for each in pieces]) for name in self._added}
@@ -147,6 +164,31 @@ class Scorer:
 
 def error_json(refusal: Refusal) -> bytes:
     return orjson.dumps({"error": str(refusal)})
+
+
+def _abridged(answer: bytes) -> bytes:
+    """Without the path, the points and the changes, which are most of it and go in no column.
+
+    A quote within a text is escaped, and no value that a user names is a list, so these marks are our own.
+    """
+    if (path := answer.find(b',"path":[')) < 0:
+        return answer
+    if (reasons := answer.rfind(b',"reasons":[', path)) < 0:
+        return answer[:path] + b"}}"
+    if (changes := answer.find(b',"changes":[', reasons)) < 0:
+        return answer[:path] + answer[reasons:]
+    return b"%b%b}}" % (answer[:path], answer[reasons:changes])
+
+
+def _members(column: Column) -> pa.Array:
+    """`"name":value` for each row."""
+    levels, places = np.unique(column.values, return_inverse=True)
+    name, cells = orjson.dumps(column.name) + b":", _cells(replace(column, values=levels))
+    return pa.array([name + each for each in map(orjson.dumps, cells)], pa.large_binary()).take(places)
+
+
+def _bytes(content: bytes) -> pa.Scalar:
+    return pa.scalar(content, pa.large_binary())
 
 
 def _cells(column: Column) -> list[Any]:

@@ -23,7 +23,7 @@ from whytree.service.events.delivery import keep_delivering
 from whytree.service.events.receiver import receiver_of
 from whytree.service.registry.sweeping import keep_sweeping
 from whytree.service.scoring import jobs as scoring_jobs
-from whytree.service.scoring.runner import ScoringRunner
+from whytree.service.scoring.runner import PARTS_AT_ONCE, ScoringRunner
 from whytree.service.server.supervisor import StopRequest
 from whytree.service.settings import Settings
 from whytree.service.storage import job_queue
@@ -109,9 +109,11 @@ def _join_queue(db: Database, identity: str, schedule: Schedule) -> bool:
     try:
         DBOS.launch()
         DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
-        # One part waits while another is scored, so that no look at the queue comes between them.
+        # One part waits while others are scored, so that no look at the queue comes between them.
         DBOS.register_queue(
-            scoring_jobs.QUEUE, worker_concurrency=2, polling_interval_sec=_SCORING_POLL_SECONDS
+            scoring_jobs.QUEUE,
+            worker_concurrency=PARTS_AT_ONCE + 1,
+            polling_interval_sec=_SCORING_POLL_SECONDS,
         )
         DBOS.register_queue(purge_jobs.QUEUE, worker_concurrency=1, polling_interval_sec=_PURGE_POLL_SECONDS)
         schedule.start()

@@ -66,7 +66,7 @@ class CardAnswers:
         encoded: bool,
     ) -> tuple[dict[str, Any], str]:
         """With the sentence that has the sum. If it is to be `encoded`, the lines are JSON already."""
-        plain, wording = self._plain.get(lang) or self._word_all(lang), wording_for(lang)
+        plain, wording = self.plain(lang), wording_for(lang)
         worded = [plain[cell.line.id] for cell in cells]
         for index in unknowns:
             for at in self._trees_of[index]:
@@ -95,6 +95,10 @@ class CardAnswers:
         shares = self._card.shares(cells).items()
         values = {model.schema.features[index].name: share * unit + 0.0 for index, share in shares}
         return {"class": None, "base": average * unit, "output": scored.score, "values": values}
+
+    def plain(self, lang: str) -> dict[int, _Worded]:
+        """The lines by id, for a row that lacks nothing."""
+        return self._plain.get(lang) or self._word_all(lang)
 
     def _word_all(self, lang: str) -> dict[int, _Worded]:
         worded = {

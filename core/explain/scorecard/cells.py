@@ -143,11 +143,21 @@ class Card:
 
     def totals(self, values: Array) -> Array:
         """For rows that lack nothing tested, given a line of values for each feature."""
+        return self.totals_at(self.places(values), values.shape[1])
+
+    def places(self, values: Array) -> list[Array]:
+        """For each grid, the place of each such row's cell."""
         pieces = {index: each.of_column(values[index]) for index, each in self.pieces.items()}
-        totals = np.full(values.shape[1], self.points.base, np.int64)
-        for grid in self.grids:
-            places = sum(np.array(offsets)[pieces[index]] for index, offsets in grid.offsets.items())
-            totals += np.array([cell.points for cell in grid.cells])[places]
+        first = np.zeros(values.shape[1], np.intp)
+        return [
+            sum((np.array(offsets)[pieces[index]] for index, offsets in grid.offsets.items()), first)
+            for grid in self.grids
+        ]
+
+    def totals_at(self, places: Sequence[Array], count: int) -> Array:
+        totals = np.full(count, self.points.base, np.int64)
+        for grid, own in zip(self.grids, places, strict=True):
+            totals += np.array([cell.points for cell in grid.cells])[own]
         return totals
 
     def shares(self, cells: Sequence[Cell]) -> dict[int, float]:

@@ -7,15 +7,22 @@ import zipfile
 
 import httpx
 import numpy as np
+import orjson
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 from tests.service.servers import new_name, ok, problem
+from whytree.core.explain.explainer import Explainer
+from whytree.core.explain.table_answers import TableAnswers
+from whytree.core.problems import InputError
+from whytree.core.table.reading import read_table
+from whytree.core.tree import document
 from whytree.service.cli import main
 from whytree.service.cli import scoring as offline
 from whytree.service.client import Client
 from whytree.service.scoring import catalog, jobs, large_files, parts
+from whytree.service.scoring.scorer import Scorer
 from whytree.service.server.backup import back_up
 
 ROWS = 300
@@ -24,10 +31,21 @@ JUDGED = {
     "features": {"income": {"min": 0}},
     "bands": [{"name": "A", "from": 0, "action": "accept"}, {"name": "B", "from": 0.4, "action": "refuse"}],
 }
+RULED = {
+    "adverse": "bad",
+    "derived": {"load": "debt / income"},
+    "policy": [
+        {"name": "Heavy", "when": [{"feature": "load", "op": ">", "value": 0.001}], "action": "refuse"},
+        {"name": "Odd", "when": [{"feature": "home", "op": "in", "value": ['=say "no"']}], "action": "refer"},
+    ],
+}
 KINDS = {
     "tree": {"target": "fate", "algorithm": "cart", "params": {"max_depth": 4}, **JUDGED},
     "blending": {"target": "fate", "algorithm": "c45"},
     "scorecard": {"target": "fate", "algorithm": "scorecard", **JUDGED},
+    "plain scorecard": {"target": "fate", "algorithm": "scorecard", "adverse": "bad"},
+    "ruled tree": {"target": "fate", "algorithm": "cart", "params": {"max_depth": 4}, **RULED},
+    "ruled scorecard": {"target": "fate", "algorithm": "scorecard", **RULED},
     "regression": {"target": "debt", "algorithm": "cart", "params": {"max_depth": 3}},
 }
 
@@ -67,7 +85,8 @@ def models(server):
 def small_parts(monkeypatch):
     monkeypatch.setattr(catalog, "BARE_PART_ROWS", 200)
     monkeypatch.setattr(catalog, "PART_ROWS", 200)
-    monkeypatch.setattr(parts, "ROWS_AT_ONCE", 50)
+    monkeypatch.setattr(parts, "ROWS_AT_ONCE", 150)
+    monkeypatch.setattr(parts, "_ROWS_PER_COMMIT", 50)
 
 
 def start(server, model, dataset, **asked):
@@ -85,7 +104,7 @@ def rows_of(content):
 
 
 @pytest.mark.parametrize("explain", ["none", "standard"])
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["tree", "blending", "ruled scorecard", "regression"])
 def test_a_scoring_answers_as_a_batch_does(server, service, models, dataset, portfolio, kind, explain):
     scored = finish(server, service, job := start(server, models[kind], dataset, explain=explain))
     path = f"/models/{models[kind]}/predict/batch?format=csv&record=false&explain={explain}"
@@ -97,7 +116,7 @@ def test_a_scoring_answers_as_a_batch_does(server, service, models, dataset, por
 
 
 @pytest.mark.parametrize("flags", [[], ["--explain"]])
-@pytest.mark.parametrize("spelling", ["csv", "european", "parquet"])
+@pytest.mark.parametrize("spelling", ["csv", "european", "parquet", "gzip"])
 def test_a_file_in_pieces_is_scored_as_it_is_whole(
     server, models, portfolio, tmp_path, monkeypatch, spelling, flags
 ):
@@ -106,6 +125,8 @@ def test_a_file_in_pieces_is_scored_as_it_is_whole(
     frame = pd.read_csv(io.BytesIO(portfolio)).assign(note='two\nlines, "quoted"')
     if spelling == "parquet":
         frame.to_parquet(file)
+    elif spelling == "gzip":
+        frame.to_csv(file, index=False, compression="gzip")
     else:
         frame.to_csv(file, index=False, **({"sep": ";", "decimal": ","} if spelling == "european" else {}))
     flags = [*flags, "--delimiter", ";"] if spelling == "european" else flags
@@ -113,10 +134,35 @@ def test_a_file_in_pieces_is_scored_as_it_is_whole(
     monkeypatch.setattr(offline, "LARGE_BYTES", 100)
     monkeypatch.setattr(large_files, "PIECE_BYTES", 5000)
     monkeypatch.setattr(large_files, "_PIECE_CELLS", 700)
+    monkeypatch.delattr(offline, "ScoreWriter")  # Only a file that is read whole needs it.
     pieces = CliRunner().invoke(main, ["predict", str(model), str(file), *flags], catch_exceptions=False)
     assert len(rows_of(whole.stdout_bytes)) == ROWS
     assert pieces.stdout_bytes == whole.stdout_bytes
     assert pieces.stderr.splitlines()[-1] == whole.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize(("explain", "lang"), [("none", "en"), ("standard", "en"), ("standard", "zh")])
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_scoring_records_the_bytes_that_a_request_would(
+    server, models, portfolio, tmp_path, kind, explain, lang
+):
+    model = document.loads(server.api.get(f"/models/{models[kind]}/versions/1/export?format=json").content)
+    (file := tmp_path / "rows.csv").write_bytes(portfolio)
+    table, alone = read_table(file).table, Explainer(model)
+    scorer = Scorer(Explainer(model), explain, lang)
+    for row, (sent, outcome) in enumerate(
+        zip(scorer.features_json(table), scorer.outcomes(table, {}), strict=True)
+    ):
+        features = {name: table[name].cells(row, row + 1)[0] for name in table.names if name != "ref"}
+        assert sent == orjson.dumps(features)
+        try:
+            prediction, _, answer = alone.encoded(features, explain, lang)
+        except InputError as error:
+            assert str(outcome) == str(error)
+        else:
+            assert (outcome.prediction, outcome.json) == (prediction, answer)
+    together = sum(len(rows) for rows, _, _ in TableAnswers(alone, explain, lang).of(table))
+    assert together > ROWS * 0.8
 
 
 def test_a_restart_repeats_no_decision_and_revives_no_erased_one(

@@ -154,7 +154,8 @@ def grouping_of(
 def group_rates(counts: Mapping[str, Mapping[str, float]], adverse: str | None) -> dict[str, Any]:
     """Each group's rates, from its count of each class. A ratio compares a rate with the highest such rate.
 
-    Small groups set no standard, unless all are small. Groups without rows are left out.
+    Small groups set no standard, unless all are small. Nor do MISSING and OTHER, which are nobody in
+    particular, though they can fall short of it. Groups without rows are left out.
     """
     classes = list(dict.fromkeys(name for by_class in counts.values() for name in by_class))
     groups: list[dict[str, Any]] = []
@@ -171,7 +172,8 @@ def group_rates(counts: Mapping[str, Mapping[str, float]], adverse: str | None) 
                     "approval_rate": None if refused is None else (rows - refused) / rows,
                 }
             )
-    standard = [group for group in groups if not group["small"]] or groups
+    named = [group for group in groups if group["group"] not in (MISSING, OTHER)]
+    standard = [group for group in named if not group["small"]] or named
     highest = {each: max((group["rates"][each] for group in standard), default=0) for each in classes}
     best = (
         max(standard, key=lambda group: group["approval_rate"]) if standard and adverse is not None else None
@@ -179,7 +181,8 @@ def group_rates(counts: Mapping[str, Mapping[str, float]], adverse: str | None) 
     for group in groups:
         group["ratios"] = {each: _ratio(group["rates"][each], highest[each]) for each in classes}
         group["approval_ratio"] = _ratio(group["approval_rate"], best["approval_rate"]) if best else None
-    ratios = [group["approval_ratio"] for group in standard if group["approval_ratio"] is not None]
+    counted = [group for group in groups if not group["small"]] or groups
+    ratios = [ratio for group in counted if (ratio := group["approval_ratio"]) is not None and ratio <= 1]
     return {
         "groups": groups,
         "reference": best["group"] if best else None,

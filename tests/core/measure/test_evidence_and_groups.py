@@ -12,7 +12,7 @@ from whytree.core.learn.evaluation import evaluate
 from whytree.core.learn.request import TrainingRequest
 from whytree.core.learn.training import train
 from whytree.core.measure.evidence import evidence
-from whytree.core.measure.fairness import Grouping
+from whytree.core.measure.fairness import MISSING, OTHER, Grouping, group_rates
 from whytree.core.measure.proportions import ratio_interval, share_interval
 from whytree.core.problems import InputError
 from whytree.core.table.table import Column, Table
@@ -112,3 +112,16 @@ def test_groups_errors_are_as_counted_row_by_row_in_training_and_on_later_rows()
             for name, hits in expected.items():
                 assert group[name] == sum(hits) / len(hits)
                 assert group["intervals"][name] == pytest.approx(wilson(sum(hits), len(hits)))
+
+
+@pytest.mark.parametrize("nobody", [MISSING, OTHER])
+def test_those_in_no_group_set_no_standard_but_can_fall_short(nobody):
+    def rates(**approved):
+        counts = {name: {"yes": count, "no": 100 - count} for name, count in approved.items()}
+        found = group_rates({nobody: counts.pop("rest"), **counts}, "no")
+        return found["reference"], found["lowest_approval_ratio"]
+
+    assert rates(a=80, b=60, rest=100) == ("a", pytest.approx(0.75))
+    assert rates(a=80, b=60, rest=40) == ("a", pytest.approx(0.5))
+    assert rates(a=40, rest=100) == ("a", None)
+    assert rates(rest=100) == (None, None)

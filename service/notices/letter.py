@@ -13,6 +13,7 @@ from whytree.core.problems import InputError
 from whytree.service.decisions.record import Decision
 from whytree.service.notices.content import notice_content
 from whytree.service.notices.letterheads import Letterhead, in_language
+from whytree.service.notices.limits import passes_a_limit
 from whytree.service.notices.rendering import fields_of_template, render
 from whytree.service.notices.requirements import ADDRESSEE, STATUTORY, is_used, missing_parts, us_fields
 from whytree.service.settings import Settings
@@ -84,11 +85,7 @@ def compose(
         "decided_on": day,
         "date": day if letterhead else in_utc,
         "changes": kept,
-        "moves_a_reason": any(
-            isinstance(change["set"].get(reason.get("feature")), int | float)
-            for change in kept
-            for reason in content["reasons"]
-        ),
+        "moves_a_reason": passes_a_limit(content["reasons"], kept, decision.features, lang),
         "letterhead": head,
         "paragraphs": [
             text

@@ -4,7 +4,7 @@ import math
 from array import array
 from collections.abc import Iterable, Mapping
 from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,8 @@ DRIFT_PSI = 0.1
 _FALSE_ALARMS = 0.001
 _LEAST_GROUP_SHARE = 0.05
 _NO_FIGURES = {"psi": None, "noise": None}
+# A feature's bins, training's counts (the last is of missing values), and each side's.
+_Binned = tuple[list[dict[str, Any]], list[int], list[list[int]]]
 
 
 def stability(training: Array, observed: Array, n_figures: int = 1) -> dict[str, Any]:
@@ -59,6 +61,18 @@ def measure_drift(
     return Sample(model, requests, answers, totals).drift()
 
 
+class _Values(NamedTuple):
+    """One feature in some requests. `unseen` counts the new categories, which are not among `known`."""
+
+    known: Array
+    sent: int
+    unseen: int
+
+    @property
+    def missing(self) -> int:
+        return self.sent - len(self.known) - self.unseen
+
+
 class Sample:
     """Requests that are bound and routed once, so that any part of them is quick to measure."""
 
@@ -87,6 +101,7 @@ class Sample:
             else:
                 visits += [(at, *each) for each in router.route(row.values).leaves.items()]
         self._columns = np.frombuffer(b"".join(bound)).reshape(len(bound), len(features)).T.copy()
+        self._everyone = np.ones(len(bound), bool)
         self._visits = np.reshape(visits, (len(visits), 3)).T
         self._unseen = np.zeros(self._columns.shape, bool)
         for cell in unseen:
@@ -102,26 +117,31 @@ class Sample:
         ruled = (index_of[each.feature] for rule in model.judgement.policy for each in rule.when)
         self._tested = set(model.behind([*model.tested, *ruled]))
 
-    def drift(self, chosen: Array | None = None, n_reports: int = 1) -> dict[str, Any]:
-        """Of the requests that the mask `chosen` marks. `n_reports` share one chance of a false alarm."""
+    def drift(
+        self, chosen: Array | None = None, n_reports: int = 1, against: "Sample | None" = None
+    ) -> dict[str, Any]:
+        """Of the requests that the mask `chosen` marks. `n_reports` share one chance of a false alarm.
+
+        The requests of `against` take the place of the training rows, in the same bins.
+        """
         model = self._model
-        chosen = np.ones(self._columns.shape[1], bool) if chosen is None else chosen
-        columns = self._columns[:, chosen]
-        sent, unseen = (each[:, chosen].sum(axis=1).tolist() for each in (self._sent, self._unseen))
-        n_figures = n_reports * (1 + sum(count >= LEAST_ROWS for count in sent))
+        chosen = self._everyone if chosen is None else chosen
+        now = self._by_feature(chosen)
+        before = against._by_feature(against._everyone) if against else [None] * len(now)
+        n_figures = n_reports * (1 + sum(each.sent >= LEAST_ROWS for each in now))
         reports: list[dict[str, Any]] = [
-            {"feature": each.name, "tested": at in self._tested, "sent": sent[at]}
-            | _of_feature(each, model.baselines.get(each.name), columns[at], sent[at], unseen[at], n_figures)
+            {"feature": each.name, "tested": at in self._tested, "sent": now[at].sent}
+            | _of_feature(each, model.baselines.get(each.name), now[at], before[at], n_figures)
             for at, each in enumerate(model.schema.features)
         ]
         moved = sorted((each for each in reports if each["status"] == "drift"), key=lambda each: -each["psi"])
         leaves = scores = None
         if chosen.sum() >= LEAST_ROWS and not model.points:
-            (row, leaf), share = self._visits[:2].astype(np.intp), self._visits[2]
-            reached = np.bincount(leaf, share * chosen[row], model.trees[0].n_nodes)
-            leaves = _of_leaves(model.trees[0], reached, n_figures)
+            usual = against._reached(against._everyone) if against else model.trees[0].samples
+            leaves = _of_leaves(model.trees[0], usual, self._reached(chosen), n_figures)
         elif chosen.sum() >= LEAST_ROWS and model.points and self._answers is not None:
-            scores = _of_scores(model.points, self._answers[chosen], self._totals, n_figures)
+            earlier = against._answers if against else None
+            scores = _of_scores(model.points, self._answers[chosen], earlier, self._totals, n_figures)
         return {
             "drifted": [each["feature"] for each in moved],
             "features": reports,
@@ -129,63 +149,78 @@ class Sample:
             "scores": scores,
         }
 
+    def _by_feature(self, chosen: Array) -> list[_Values]:
+        sent, unseen = (each[:, chosen].sum(axis=1).tolist() for each in (self._sent, self._unseen))
+        known = (values[~np.isnan(values)] for values in self._columns[:, chosen])
+        return list(map(_Values, known, sent, unseen))
+
+    def _reached(self, chosen: Array) -> Array:
+        (row, leaf), share = self._visits[:2].astype(np.intp), self._visits[2]
+        return np.bincount(leaf, share * chosen[row], self._model.trees[0].n_nodes)
+
 
 def _of_feature(
-    feature: Feature, baseline: Baseline | None, values: Array, sent: int, unseen: int, n_figures: int
+    feature: Feature, baseline: Baseline | None, now: _Values, before: _Values | None, n_figures: int
 ) -> dict[str, Any]:
-    if baseline is None or sent < LEAST_ROWS:
-        status = "no_baseline" if baseline is None else "too_few" if sent else "not_sent"
+    if before and before.sent < LEAST_ROWS <= now.sent:
+        baseline = None
+    if baseline is None or now.sent < LEAST_ROWS:
+        status = "no_baseline" if baseline is None else "too_few" if now.sent else "not_sent"
         return {"status": status, **_NO_FIGURES, "missing": None, "unseen": None, "bins": []}
-    known, training = values[~np.isnan(values)], np.array(baseline.counts, np.float64)
-    missing = sent - len(known) - unseen
-    bins: list[dict[str, Any]]
+    sides, unseen = [now, before] if before else [now], now.unseen
     if feature.type == "category":
-        listed = np.bincount(known.astype(np.intp), minlength=len(feature.categories))[list(baseline.codes)]
-        # New categories go with the rare ones: a column that has many rare ones will always bring some.
-        counts = [*listed, sent - missing - listed.sum()]
-        bins = [{"kind": "category", "category": feature.categories[code]} for code in baseline.codes]
-        bins.append({"kind": "other"})
+        bins, training, counts = _categories(feature, baseline, sides)
     else:
-        bins, training, counts = _ranges(feature, baseline, known)
-        unseen = int(np.count_nonzero((known < feature.low) | (known > feature.high)))
-    observed = np.array([*counts, missing])
-    bins = _with_shares([*bins, {"kind": "missing"}], training, observed)
+        bins, training, counts = _ranges(feature, baseline, sides)
+        unseen = int(np.count_nonzero((now.known < feature.low) | (now.known > feature.high)))
+    observed = np.array([*counts[0], now.missing])
+    usual = np.array([*counts[1], before.missing] if before else training, np.float64)
+    bins = _with_shares([*bins, {"kind": "missing"}], usual, observed)
     return {
-        **stability(training, observed, n_figures),
+        **stability(usual, observed, n_figures),
         "missing": {"training": bins[-1]["training"], "observed": bins[-1]["observed"]},
-        "unseen": unseen / sent,
+        "unseen": unseen / now.sent,
         "bins": bins,
     }
 
 
-def _ranges(
-    feature: Feature, baseline: Baseline, known: Array
-) -> tuple[list[dict[str, Any]], Array, list[int]]:
-    """A number's bins, with training's counts (the last is of missing values) and the observed ones.
+def _categories(feature: Feature, baseline: Baseline, sides: list[_Values]) -> _Binned:
+    """New categories go with the rare ones: a column that has many rare ones will always bring some."""
+    counts, codes = [], list(baseline.codes)
+    for side in sides:
+        listed = np.bincount(side.known.astype(np.intp), minlength=len(feature.categories))[codes].tolist()
+        counts.append([*listed, side.sent - side.missing - sum(listed)])
+    bins = [{"kind": "category", "category": feature.categories[code]} for code in codes]
+    return [*bins, {"kind": "other"}], list(baseline.counts), counts
 
-    Values beyond either end of training's range get a bin, or they would hide in the outermost one.
-    """
+
+def _ranges(feature: Feature, baseline: Baseline, sides: list[_Values]) -> _Binned:
+    """Values beyond either end of training's range get a bin, or they would hide in the outermost one."""
     low, high = feature.low or 0.0, feature.high or 0.0
     edges, training = list(baseline.edges), list(baseline.counts)
-    if high not in edges and (known > high).any():
+    values = [side.known for side in sides]
+    if high not in edges and any((known > high).any() for known in values):
         edges.append(high)
         training.insert(-1, 0)
-    counts = np.bincount(np.searchsorted(edges, known[known >= low]), minlength=len(edges) + 1).tolist()
+    counts = [
+        np.bincount(np.searchsorted(edges, known[known >= low]), minlength=len(edges) + 1).tolist()
+        for known in values
+    ]
     shown = [feature.to_json(edge) for edge in edges]
     ranges = zip([None, *shown], [*shown, None], strict=True)
     bins: list[dict[str, Any]] = [
         {"kind": "range", "above": above, "up_to": up_to} for above, up_to in ranges
     ]
-    if lower := int(np.count_nonzero(known < low)):
+    if any(lower := [int(np.count_nonzero(known < low)) for known in values]):
         bins.insert(0, {"kind": "range", "above": None, "up_to": None, "below": feature.to_json(low)})
-        training, counts = [0, *training], [lower, *counts]
-    return bins, np.array(training, np.float64), counts
+        training, counts = [0, *training], [[first, *rest] for first, rest in zip(lower, counts, strict=True)]
+    return bins, training, counts
 
 
-def _of_leaves(tree: Tree, reached: Array, n_figures: int) -> dict[str, Any]:
+def _of_leaves(tree: Tree, usual: Array, reached: Array, n_figures: int) -> dict[str, Any]:
     """Neighbouring leaves are pooled: a small one was cut to fit its own rows, which new ones will not."""
     leaves = np.flatnonzero(tree.is_leaf)
-    samples = tree.samples[leaves]
+    samples = usual[leaves]
     if not samples.sum() > 0:
         return {"status": "no_baseline", **_NO_FIGURES, "bins": []}
     least, starts, held, left = _LEAST_GROUP_SHARE * samples.sum(), [0], 0.0, samples.sum()
@@ -202,10 +237,13 @@ def _of_leaves(tree: Tree, reached: Array, n_figures: int) -> dict[str, Any]:
     return {**stability(training, observed, n_figures), "bins": _with_shares(groups, training, observed)}
 
 
-def _of_scores(points: Points, answers: Array, totals: object, n_figures: int) -> dict[str, Any]:
+def _of_scores(
+    points: Points, answers: Array, earlier: Array | None, totals: object, n_figures: int
+) -> dict[str, Any]:
     if (found := read_bins(totals)) is None:
         return {"status": "no_baseline", **_NO_FIGURES, "bins": []}
     edges, training = found
+    training = training if earlier is None else counts_up_to(points, earlier, edges)
     observed, ranges = counts_up_to(points, answers, edges), zip([None, *edges], [*edges, None], strict=True)
     bins = [{"kind": "range", "above": above, "up_to": up_to} for above, up_to in ranges]
     return {**stability(training, observed, n_figures), "bins": _with_shares(bins, training, observed)}

@@ -9,7 +9,7 @@ from whytree.service.alerts.monitors import Plan
 from whytree.service.alerts.record import Trouble
 from whytree.service.context import Service
 from whytree.service.monitoring.drift import drift_report
-from whytree.service.monitoring.performance import shown
+from whytree.service.monitoring.performance import other_failures, shown
 from whytree.service.registry.lookup import VersionRef
 
 
@@ -43,10 +43,13 @@ def _drift(report: dict[str, Any], days: int) -> Finding:
         return Finding("stable" if answers else "too_few")
     moved = [listing(report["drifted"])] if report["drifted"] else []
     moved += ["the spread of its answers"] if answers_moved else []
-    message = f"{_subject(report, days)} differ from its training rows in {', and in '.join(moved)}."
+    message = (
+        f"{_subject(report, days)} differ from {report['baseline']['text']} in {', and in '.join(moved)}."
+    )
     details = {
         "since": report["since"].isoformat(),
         "decisions": report["decisions"],
+        "baseline": report["baseline"]["kind"],
         "features": report["drifted"],
     }
     return Finding("drift", Trouble(message, details | {"answers_moved": answers_moved}))
@@ -56,19 +59,17 @@ def _performance(report: dict[str, Any], days: int) -> Finding:
     performance = report["performance"]
     if performance["status"] != "degraded":
         return Finding(performance["status"])
-    message = f"{_subject(report, days)} turned out worse than it predicted, by more than chance explains."
     spans = (performance["overall"], *performance["recent"])
     span, measure = next(each for each in spans if each["failed"]), performance["measure"]
+    how = "otherwise" if "mean" in span["failed"] else "worse"  # A mean can be off either way.
+    message = f"{_subject(report, days)} turned out {how} than expected, by more than chance explains."
     lately = f" since {span['since']}" if "since" in span else ""
     message += (
         f" Among {span['count']:,} with a true outcome{lately}, "
         f"the {measure.replace('_', ' ')} is {shown(measure, span['observed'])}, "
-        f"and {shown(measure, span['predicted'])} was predicted."
-    )
-    for name in ("auc", "rmse"):
-        if name in span["failed"]:
-            message += f" Their {name.upper()} is worse than expected."
-    figures = {name: span[name] for name in ("count", "observed", "predicted", "failed")}
+        f"and {shown(measure, span['expected'])} was expected."
+    ) + other_failures(span)
+    figures = {name: span[name] for name in ("count", "observed", "expected", "predicted", "most", "failed")}
     details = {"since": report["since"].isoformat(), "measure": measure, **figures}
     return Finding("degraded", Trouble(message, details))
 

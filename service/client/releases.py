@@ -212,6 +212,7 @@ class Drift(TypedDict):
     version: int
     status: Literal["drift", "stable", "too_few"]
     message: str
+    baseline: dict[str, Any] | None
     decisions: int
     drifted: list[str]
     features: list[FeatureDrift]

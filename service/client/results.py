@@ -11,6 +11,7 @@ class Caveat(TypedDict):
     code: str
     feature: str | None
     message: str
+    values: NotRequired[dict[str, str]]
 
 
 class Column(TypedDict):
@@ -229,6 +230,7 @@ class Erasure(TypedDict):
     scrubbed: bool
     message: NotRequired[str]
     similar_references: NotRequired[list[str]]
+    copies: NotRequired[list[dict[str, Any]]]
 
 
 class Purge(TypedDict):

@@ -130,7 +130,7 @@ def _delete_row(db: Database, caller: Caller, dataset_id: str, force: bool) -> N
         sa.select(models.c.name, versions.c.number).join(versions).where(versions.c.dataset_id == dataset_id)
     )
     with db.write() as connection:
-        name = find_dataset(connection, dataset_id, lock=True).name
+        found = find_dataset(connection, dataset_id, lock=True)
         if job_id := connection.scalar(reading_it.limit(1)):
             raise conflict(f"The training {job_id} uses this dataset. Wait for it to end, or cancel it.")
         scoring_it = sa.and_(scorings.c.dataset == dataset_id, scorings.c.state.in_(UNFINISHED))
@@ -142,7 +142,8 @@ def _delete_row(db: Database, caller: Caller, dataset_id: str, force: bool) -> N
                 "Add force=true to delete the rows anyway; the version goes on serving."
             )
         connection.execute(datasets.delete().where(datasets.c.id == dataset_id))
-        connection.execute(deleted_datasets.insert().values(id=dataset_id, name=name))
+        kept = {"id": dataset_id, "name": found.name, "drawn_from": found.drawn_from}
+        connection.execute(deleted_datasets.insert().values(kept))
         forget_unused_names(connection)
         # Without the name, which may be a person's: nothing is ever taken out of the log.
         log_change(connection, caller.key_id, "dataset.delete", None, dataset=dataset_id, forced=force)

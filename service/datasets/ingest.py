@@ -24,6 +24,7 @@ class Ingested:
     read_as: dict[str, Any]
     warnings: list[Caveat]
     corrections: dict[str, Any] | None = None
+    drawn_from: dict[str, Any] | None = None
 
 
 def ingest(

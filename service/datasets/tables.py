@@ -16,6 +16,8 @@ datasets = sa.Table(
     sa.Column("summaries", sa.JSON, nullable=False),
     sa.Column("profile", sa.JSON, nullable=False),
     sa.Column("corrections", sa.JSON),  # The reading options that were given. Null if they are not known.
+    # If it was made from the record: the `model`, its `versions` by id, and the period, `since` to `until`.
+    sa.Column("drawn_from", sa.JSON(none_as_null=True)),
 )
 
 # So that what came from a dataset can still say which it was, and for no longer than that.
@@ -24,4 +26,5 @@ deleted_datasets = sa.Table(
     metadata,
     sa.Column("id", sa.String(36), primary_key=True),
     sa.Column("name", sa.Text, nullable=False),
+    sa.Column("drawn_from", sa.JSON(none_as_null=True)),
 )

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from whytree.service.access.caller import Caller
 from whytree.service.access.reach import decisions_seen
+from whytree.service.decisions.copies import copies_of
 from whytree.service.decisions.holds import holds_over
 from whytree.service.decisions.references import is_like
 from whytree.service.decisions.tables import decisions, outcomes, reviews
@@ -41,5 +42,6 @@ def preview_erasure(db: Database, caller: Caller, reference: str) -> dict[str, A
             },
             "latest": [dict(row) for row in connection.execute(latest).mappings()],
             "similar": sorted(connection.scalars(alike.distinct().limit(_MOST_LISTED))),
+            "copies": copies_of(connection, caller, wanted),
             "holds": holds_over(connection, caller, wanted),
         }

@@ -12,12 +12,11 @@ from whytree.service.access.caller import Caller
 from whytree.service.access.reach import decisions_seen
 from whytree.service.base.errors import conflict
 from whytree.service.context import Service
-from whytree.service.datasets.tables import datasets
+from whytree.service.decisions.copies import copies_in_words, copies_of
 from whytree.service.decisions.holds import IS_HELD
 from whytree.service.decisions.references import is_like
 from whytree.service.decisions.tables import decisions, holds, keyed_requests, removals
 from whytree.service.registry.tables import models
-from whytree.service.scoring.tables import scorings
 from whytree.service.storage.db import Database, Row, lock_table, now, upsert
 from whytree.service.storage.paging import page
 
@@ -38,26 +37,14 @@ def erase(service: Service, caller: Caller, reference: str) -> dict[str, Any]:
         is_long = connection.scalar(
             sa.select(decisions.c.serial).where(wanted).offset(DECISIONS_PER_COMMIT).limit(1)
         )
-        copies = _copies(connection, wanted)
+        copies = copies_of(connection, caller, wanted)
     with service.budget.place() if is_long else nullcontext():
         done = _erase(service.db, wanted, new_trace("erasure", caller.key_id, None))
     alike = sa.select(decisions.c.reference).where(is_like(reference), decisions_seen(caller))
     with service.db.read() as connection:
         similar = sorted(connection.scalars(alike.distinct().limit(_MOST_SIMILAR)))
-    message = " ".join(filter(None, [_message(done["decisions"], similar), *copies]))
-    return done | {"message": message, "similar_references": similar} if message else done
-
-
-def _copies(connection: sa.Connection, wanted: sa.ColumnElement[bool]) -> list[str]:
-    """A sentence for each file that holds a row from which one of these decisions was scored."""
-    keys = sa.select(keyed_requests.c.key_digest).join_from(decisions, keyed_requests).where(wanted)
-    said = []
-    for job in connection.execute(scorings.select().where(scorings.c.key_digest.in_(keys))).all():
-        if job.state not in ("failed", "cancelled"):
-            said.append(f"The result of the scoring {job.id} still holds this row. Delete that scoring too.")
-        if connection.scalar(sa.select(datasets.c.id).where(datasets.c.id == job.dataset)):
-            said.append(f"The dataset {job.dataset}, from which it was scored, still holds it.")
-    return list(dict.fromkeys(said))
+    message = " ".join(filter(None, [_message(done["decisions"], similar), *copies_in_words(copies)]))
+    return done | {"message": message, "similar_references": similar, "copies": copies} if message else done
 
 
 def _message(erased: int, similar: list[str]) -> str:

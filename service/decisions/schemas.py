@@ -245,7 +245,16 @@ class RemovalSchema(Schema):
     )
 
 
+class StoredCopySchema(Schema):
+    kind = fields.String(metadata=about("`dataset`, or `scoring` for a scoring's result."))
+    id = fields.String()
+    certain = fields.Boolean(metadata=about("False if it only may hold the person's row."))
+
+
 class ErasureSchema(RemovalSchema):
+    copies = fields.List(
+        fields.Nested(StoredCopySchema), metadata=about("Stored files, which were not changed.")
+    )
     message = fields.String(metadata=about("If nothing matched, or similar references or copies remain."))
     similar_references = fields.List(
         fields.String(), metadata=about("Up to 10 that differ only by case or spaces. They were not erased.")

@@ -14,8 +14,9 @@ from whytree.service.context import Service
 from whytree.service.decisions.packing import packer_of
 from whytree.service.decisions.sampling import Window
 from whytree.service.monitoring.accuracy import Observed, accuracy_over_time, fitting_period, start_of
+from whytree.service.monitoring.baseline import TRAINING, Baseline, baseline_of
 from whytree.service.monitoring.performance import NEWEST, Case, cases_of, performance_of
-from whytree.service.monitoring.shares import judgement_shares
+from whytree.service.monitoring.shares import held_against, judgement_shares
 from whytree.service.registry.documents import load_model
 from whytree.service.registry.facts import recipe_and_facts
 from whytree.service.registry.lookup import VersionRef, resolve_now
@@ -75,7 +76,8 @@ def _report(
     service: Service, version: VersionRef, since: datetime, until: datetime, period: str | None
 ) -> dict[str, Any]:
     model, window = load_model(service.db, version.id), Window(service.db, version.id, since, until)
-    metrics = recipe_and_facts(service.db, version)[1]["metrics"] or {}
+    facts = recipe_and_facts(service.db, version)[1]
+    metrics = facts["metrics"] or {}
     most = min(_MOST_DECISIONS, max(_LEAST_SAMPLE, _MOST_CELLS // max(1, len(model.schema.features))))
     rows = list(islice(window.decisions(), most))
     cases, newest, is_sampled = list[Case](), list[Case](), False
@@ -99,7 +101,7 @@ def _report(
             f"Too few decisions to measure drift: {len(rows)}, and it takes {LEAST_ROWS}. "
             "Widen the window, or ask again later."
         )
-        nothing = dict.fromkeys(("leaves", "outcomes", "scores", "judgement", "series"))
+        nothing = dict.fromkeys(("leaves", "outcomes", "scores", "judgement", "series", "baseline"))
         return {
             "status": "too_few",
             "message": message + decay,
@@ -109,17 +111,29 @@ def _report(
             **nothing,
         }
     sent = [packer.unpack(row.packed)[0] for row in rows]
-    sample, judgement = _sample(model, sent, metrics.get("training") or {})
-    drift = sample.drift()
-    series = _series(sample, [row.created_at.astimezone(UTC).date() for row in rows], period)
+    baseline, at_training = (
+        baseline_of(service.db, version.id, model, facts, most),
+        metrics.get("training") or {},
+    )
+    (sample, judgement), against = _sample(model, sent, at_training), None
+    if baseline.requests:
+        against, usual = _sample(model, baseline.requests, at_training)
+        judgement = judgement and usual and held_against(judgement, usual)
+    drift = sample.drift(against=against)
+    series = _series(sample, against, [row.created_at.astimezone(UTC).date() for row in rows], period)
     outcomes = accuracy_over_time([Observed(*each[:3]) for each in cases], period) | {"sampled": is_sampled}
-    status, message = _verdict(drift)
+    status, message = _verdict(drift, baseline)
     measured = [each for each in series["periods"] if each["status"] != "too_few"]
     if status == "stable" and measured and measured[-1]["status"] == "drift":
         message += f" But the {series['period']} of {measured[-1]['start']}, taken alone, has drifted."
     if report["sampled"]:
         message += f" This is from a random sample of {len(rows)} decisions, drawn across the window."
-    parts = {"judgement": judgement, "series": series, "outcomes": outcomes}
+    if against:
+        message += (
+            f" The version learnt from selected cases, so it is held against {baseline.text}, "
+            "and not against its training rows."
+        )
+    parts = {"baseline": baseline.to_json(), "judgement": judgement, "series": series, "outcomes": outcomes}
     return {"status": status, "message": message + decay, **report, **drift, **parts}
 
 
@@ -136,7 +150,7 @@ def _sample(
     return sample, judgement_shares(answers, at_training)
 
 
-def _series(sample: Sample, days: list[date], period: str | None) -> dict[str, Any]:
+def _series(sample: Sample, against: Sample | None, days: list[date], period: str | None) -> dict[str, Any]:
     period = period or fitting_period(days)
     start_on = {day: start_of(period, day).toordinal() for day in set(days)}
     starts, place, counts = np.unique(
@@ -146,7 +160,7 @@ def _series(sample: Sample, days: list[date], period: str | None) -> dict[str, A
     for at, (start, count) in enumerate(zip(starts.tolist(), counts.tolist(), strict=True)):
         found: dict[str, Any] = {"status": "too_few", "drifted": [], "psi": None, "features": {}}
         if count >= LEAST_ROWS:
-            drift = sample.drift(place == at, len(starts))
+            drift = sample.drift(place == at, len(starts), against)
             found = {
                 "status": _verdict(drift)[0],
                 "drifted": drift["drifted"],
@@ -157,12 +171,13 @@ def _series(sample: Sample, days: list[date], period: str | None) -> dict[str, A
     return {"period": period, "periods": periods}
 
 
-def _verdict(drift: dict[str, Any]) -> tuple[str, str]:
+def _verdict(drift: dict[str, Any], baseline: Baseline = TRAINING) -> tuple[str, str]:
     measured = sum(each["psi"] is not None for each in drift["features"])
     message = f"Drift in {len(drift['drifted'])} of the {measured} features that could be measured."
     answers_moved = (drift["scores"] or drift["leaves"])["status"] == "drift"
+    earlier = "the training rows" if baseline is TRAINING else "the earlier decisions"
     if answers_moved and drift["scores"]:
-        message += " The scores are spread otherwise than those of the training rows."
+        message += f" The scores are spread otherwise than those of {earlier}."
     elif answers_moved:
-        message += " The decisions fall across the rules otherwise than the training rows did."
+        message += f" The decisions fall across the rules otherwise than {earlier} did."
     return "drift" if drift["drifted"] or answers_moved else "stable", message

@@ -141,15 +141,21 @@ def _verdict(measure: str, overall: dict[str, Any], recent: list[dict[str, Any]]
         f"Among {told['count']:,} decisions{since} with a true outcome, "
         f"the {_MEASURES[measure]} is {observed}. The version predicted {predicted} for them"
     )
-    message += "." if expected == predicted else f", or {expected} once its known error is allowed for."
+    message += (
+        "." if expected == predicted else f", so {expected} was expected, allowing for its known error."
+    )
     if not failing:
         return {"status": "stable", "message": f"{message} Nothing is worse than chance explains."}
     if {"rate", "mean"} & set(told["failed"]):
-        message += " Chance does not explain the gap."
-    for key in ("auc", "rmse"):
-        if key in told["failed"]:
-            now, due = told[key]["observed"], told[key]["expected"]
-            message += (
-                f" Their {key.upper()} is {now:,.4g}, worse beyond chance than the {due:,.4g} expected."
-            )
-    return {"status": "degraded", "message": message}
+        message += f" Chance does not explain the gap between {observed} and {expected}."
+    return {"status": "degraded", "message": message + other_failures(told)}
+
+
+def other_failures(figures: Mapping[str, Any]) -> str:
+    """A sentence for each failed test but that of the rate or the mean."""
+    return "".join(
+        f" Their {key.upper()} is {figures[key]['observed']:,.4g}, "
+        f"worse beyond chance than the {figures[key]['expected']:,.4g} expected."
+        for key in ("auc", "rmse")
+        if key in figures["failed"]
+    )

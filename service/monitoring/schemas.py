@@ -88,6 +88,12 @@ class WindowSchema(Schema):
     text = fields.String()
 
 
+class DriftBaselineSchema(Schema):
+    kind = fields.String(metadata=about("`training`, `record` or `first_decisions`."))
+    text = fields.String()
+    examined = fields.Integer(allow_none=True, metadata=about("How many decisions. Null for `training`."))
+
+
 class DriftPeriodSchema(Schema):
     start = fields.Date()
     examined = fields.Integer()
@@ -147,6 +153,9 @@ class DriftSchema(Schema):
     since = fields.DateTime(allow_none=True)
     until = fields.DateTime()
     window = fields.Nested(WindowSchema)
+    baseline = fields.Nested(
+        DriftBaselineSchema, allow_none=True, metadata=about("What each `training` share is a share of.")
+    )
     status = fields.String(metadata=about("`drift`, `stable` or `too_few`."))
     message = fields.String()
     decisions = fields.Integer()

@@ -29,3 +29,13 @@ def judgement_shares(answers: "Answers", at_training: Mapping[str, Any]) -> dict
             for name, is_in in rows.items()
         ]
     return shares
+
+
+def held_against(shares: Mapping[str, Any], earlier: Mapping[str, Any]) -> dict[str, Any]:
+    """With the shares among earlier requests in place of training's."""
+    return {
+        part: [
+            now | {"training": before["observed"]} for now, before in zip(items, earlier[part], strict=True)
+        ]
+        for part, items in shares.items()
+    }

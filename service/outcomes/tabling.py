@@ -8,6 +8,8 @@ import math
 from array import array
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -92,6 +94,7 @@ def store_record(service: Service, scope: Scope, dataset_id: str) -> tuple[str, 
     fillings = [_Filling(each) for each in _features(model, summaries or [])]
     target = _Filling(Feature(model.target, "category" if model.classes else "number", model.classes))
     days, digest = array("d"), hashlib.sha256()
+    span: list[datetime] = []
     decided, known = Counter[tuple[int, int]](), Counter[tuple[int, int]]()
     for row, features in _decisions(service.db, scope, scope_versions):
         decided[row.version_id, row.standing] += 1
@@ -102,6 +105,7 @@ def store_record(service: Service, scope: Scope, dataset_id: str) -> tuple[str, 
             each.add(features.get(each.feature.name))
         target.add(row.true_outcome)
         days.append(days_of(row.created_at))
+        span = [min([row.created_at, *span]), max([row.created_at, *span])]
         digest.update(orjson.dumps([features, row.true_outcome, days[-1]]))
         if len(days) * (len(fillings) + 2) > service.settings.max_cells:
             raise over_limit("The dataset", service.settings.max_cells, "cells", "max_cells")
@@ -129,7 +133,10 @@ def store_record(service: Service, scope: Scope, dataset_id: str) -> tuple[str, 
     if len(scope_versions) < len(scope.classes):
         message = f"The decisions of versions that do not predict {model.target!r} alike were left out."
         warnings.append(Caveat("other_target", model.target, message))
-    return digest.hexdigest(), store_table(service, dataset_id, Table(columns), {}, warnings)
+    source = {"model": scope.version.model, "versions": sorted({version for version, _ in known})}
+    source |= {"since": span[0].isoformat(), "until": (span[1] + timedelta(microseconds=1)).isoformat()}
+    stored = store_table(service, dataset_id, Table(columns), {}, warnings)
+    return digest.hexdigest(), replace(stored, drawn_from=source)
 
 
 def _alike(connection: sa.Connection, scope: Scope, model: Model) -> list[int]:

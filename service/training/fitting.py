@@ -30,7 +30,7 @@ from whytree.service.storage.db import now
 from whytree.service.training import jobs
 
 # What a dataset from the record lacks, its versions lack too.
-_OF_SELECTION = ("only_approved", "mostly_approved", "selected_cases")
+OF_SELECTION = ("only_approved", "mostly_approved", "selected_cases")
 _PROGRESS_BEFORE_SAVING = 0.95
 
 
@@ -76,7 +76,7 @@ def fit_and_save(service: Service, training_id: str) -> None:
         warning.to_json() for warning in (*inheritance_warnings(recipe, table.names), *trained.warnings)
     ]
     warnings += [each.to_json() for each in inherited_codes]
-    warnings += [each for each in dataset.warnings if each["code"] in _OF_SELECTION]
+    warnings += [each for each in dataset.warnings if each["code"] in OF_SELECTION]
     if validation_table is not None:
         learnt = [table] if prune_table is None else [table, prune_table]
         warnings += [each.to_json() for each in overlap_warnings(trained.model, learnt, validation_table)]

@@ -78,7 +78,9 @@ def test_a_decay_in_month_seven_raises_one_alert_which_a_retrained_version_clear
     [alert] = server.all_items("/alerts")
     assert (alert["kind"], alert["version"], alert["state"]) == ("performance", 1, "firing")
     assert alert["fired_at"].startswith(f"{year}-09-28")
-    assert alert["details"]["observed"] > alert["details"]["predicted"]
+    compared = alert["details"]
+    assert compared["observed"] > compared["most"] > compared["expected"]
+    assert f"is {compared['observed']:.1%}, and {compared['expected']:.1%} was expected" in alert["message"]
 
     record = ok(api.post(f"{of}/datasets", json={"since": day(DECAY_MONTH, 1).isoformat()}), 201)
     assert "mostly_approved" in [warning["code"] for warning in record["warnings"]]
@@ -88,10 +90,8 @@ def test_a_decay_in_month_seven_raises_one_alert_which_a_retrained_version_clear
     assert compared["metrics"]["to"]["auc"] > compared["metrics"]["from"]["auc"] + 0.1
     ok(api.put(f"{of}/aliases/production", json={"version": 2, "expected_version": 1}))
 
-    # Version 2 learned mostly from approved cases, so the whole of the traffic is unlike its training rows.
-    ok(api.put(f"{of}/monitor", json={"checks": ["performance"]}))
-    assert [play(month) for month in (11, 12)] == [(2, None, "too_few")] * 2
-    assert ok(api.get(f"{of}/versions/2/drift"))["status"] == "drift"
+    # Version 2 learned mostly from approved cases, and the same applicants as ever are no drift.
+    assert [play(month) for month in (11, 12)] == [(2, "stable", "too_few")] * 2
     assert [each["cleared_because"] for each in server.all_items("/alerts")] == ["replaced"]
     farmer = ok(server.predict("credit", {"debt": 10, "sector": "farming"}))
     assert (farmer["version"], farmer["prediction"]) == (2, "default")

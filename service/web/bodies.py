@@ -13,6 +13,7 @@ from werkzeug.wsgi import wrap_file
 from whytree.service.base.errors import Problem, over_limit
 from whytree.service.base.line import current_line
 from whytree.service.web.current import current_service
+from whytree.service.web.warning_values import with_warning_values
 
 _CHUNK_BYTES = 1 << 20
 # Parsing so much JSON keeps the GIL for a few milliseconds, so a longer body is for a child.
@@ -103,4 +104,5 @@ def parse_json(body: bytes) -> Any:
 
 def json_response(value: Any, status: int = 200, media_type: str = "application/json") -> Response:
     options = orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE
-    return Response(orjson.dumps(value, option=options), status, content_type=media_type)
+    body = orjson.dumps(with_warning_values(value), option=options)
+    return Response(body, status, content_type=media_type)

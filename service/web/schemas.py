@@ -65,6 +65,9 @@ class WarningSchema(Schema):
     code = fields.String()
     feature = fields.String(allow_none=True)
     message = fields.String()
+    values = fields.Dict(
+        keys=fields.String(), values=fields.String(), metadata=about("Absent within a prediction.")
+    )
 
 
 class FieldErrorSchema(Schema):

@@ -106,6 +106,7 @@ def test_an_upload_warns_of_a_code_and_names_both_cures(server):
     content = "months,y\n" + "-999,ok\n" * 10 + "".join(f"{n},bad\n" for n in range(12))
     [warning] = ok(server.api.post("/datasets", content=content), 201)["warnings"]
     assert (warning["code"], warning["feature"]) == ("special_code", "months")
+    assert {"'months'", "-999"} <= set(warning["values"].values())
     assert "`missing=-999`" in warning["message"] and "`features.months.special`" in warning["message"]
     cured = ok(server.api.post("/datasets?missing=-999", content=content), 201)
     assert [each["code"] for each in cured["warnings"]] == ["missing_markers"]

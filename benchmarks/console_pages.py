@@ -28,7 +28,7 @@ _VERSION = f"{_MODEL}/versions/1"
 _PAGES = [
     "/",
     *(f"/console/{each}" for each in ("scorings", "alerts", "keys", "keys/new", "keys/audit")),
-    *(f"/console/decisions{each}" for each in ("", "?model=loan", "?find=nobody", "/{decision}")),
+    *(f"/console/decisions{each}" for each in ("", "?model=loan", "?reference=nobody", "/{decision}")),
     "/console/decisions/{decision}/notice",
     *(f"/console/desk/{each}" for each in ("referred", "unnotified", "new", "new/loan", "holds", "erasure")),
     *(_MODEL + each for each in ("", "/settings", "/gate", "/monitor", "/outcomes", "/letterhead")),
@@ -68,6 +68,8 @@ def _enlarge(settings: Settings) -> None:
     rows = [{"features": case, "reference": f"Case-{at}"} for at, case in enumerate(cases)]
     post(client_of(settings), "/models/loan/predict/batch", json={"rows": rows})
     repeat_decisions(service, _DECISIONS)
+    # Drift samples the serial numbers between the oldest and the newest decisions, so the newest comes last.
+    post(client_of(settings), "/models/loan/predict", json=rows[0])
     with service.db.write() as connection:
 
         def row_of(table: sa.Table, which: sa.ColumnElement[bool]) -> dict[str, Any]:

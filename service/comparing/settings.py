@@ -19,12 +19,20 @@ _UNORDERED = ("classes", "ignore", "audit", "categorical", "keep")
 def setting_changes(old: Version, new: Version) -> list[dict[str, Any]]:
     """Each has a `part`, the `name` and `key` within it if any, and `from` and `to`, None where unset."""
     before, after = dict(_entries(old, new)), dict(_entries(new, old))
+    if _is_reordered(*(orders := [[rule["name"] for rule in each["policy"]] for each in (old, new)])):
+        before["policy", None, "order"], after["policy", None, "order"] = orders
     places = [place for place in after | before if before.get(place) != after.get(place)]
     return [
         dict(zip(("part", "name", "key"), place, strict=True))
         | {"from": before.get(place), "to": after.get(place)}
         for place in sorted(places, key=lambda place: _PARTS.index(place[0]))
     ]
+
+
+def _is_reordered(old: list[str], new: list[str]) -> bool:
+    """The first rule that refuses gives the first reason. Adding a rule at the end displaces none."""
+    kept = [name for name in old if name in new]
+    return new[: len(kept)] != kept
 
 
 def _entries(version: Version, other: Version) -> Iterator[_Entry]:

@@ -19,7 +19,7 @@ from whytree.service.decisions.queues import counts
 from whytree.service.decisions.schemas import HoldRequestSchema, QueueOptions, ReviewRequestSchema
 from whytree.service.decisions.search import Search, has_decision, latest_decisions
 from whytree.service.notices.issuing import list_notices
-from whytree.service.registry.catalog import list_models
+from whytree.service.registry.catalog import model_names
 from whytree.service.web.current import current_service
 
 _FILTERS = (
@@ -47,7 +47,7 @@ def search() -> ResponseReturnValue:
         wanted = Search(caller, **options)
         found = latest_decisions(db, wanted, limit=_PER_PAGE, cursor=cursor)
         tally = counts(db, replace(wanted, outcome=None))
-    models = list_models(db, caller, limit=_MOST_LISTED, cursor=None)["items"] if caller.may("read") else []
+    models = model_names(db, caller, _MOST_LISTED) if caller.may("read") else []
     return render_template(
         "decisions/search.html",
         form=form,

@@ -103,13 +103,13 @@ def as_lines(formulas: Mapping[str, str]) -> str:
     )
 
 
-def cuts_in(text: str) -> dict[str, list[Any]]:
+def cuts_in(text: str, control: str = "audit_cuts") -> dict[str, list[Any]]:
     """From a line for each column, as in `age = 25, 62`. A line without values is left for the checks."""
     cuts: dict[str, list[Any]] = {}
     for line in filter(str.strip, text.splitlines()):
         name, values = line.rsplit("=", 1) if "=" in line else (line, "")
         cuts.setdefault(name.strip(), []).extend(
-            parse_json(str(each), each) for each in listed(plain_list(values))
+            parse_json(str(each), each) for each in listed(plain_list(values, control))
         )
     return cuts
 

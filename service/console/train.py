@@ -19,7 +19,7 @@ from whytree.service.console.revise_fields import control_of, mistakes_in
 from whytree.service.console.train_draft import Draft, TrainingForm, draft_of, previous_settings
 from whytree.service.console.train_fields import parameters_of, training_body
 from whytree.service.datasets.catalog import describe_dataset, list_datasets
-from whytree.service.registry.catalog import list_models
+from whytree.service.registry.catalog import model_names
 from whytree.service.registry.recipe import inheritance_warnings
 from whytree.service.registry.recipe_schemas import TrainingRequestSchema
 from whytree.service.storage.db import Row
@@ -29,6 +29,7 @@ from whytree.service.training.tables import UNFINISHED
 from whytree.service.web.current import current_service
 
 _MOST_CHOICES = 100
+_MOST_SUGGESTED = 1000
 _RECENT = 10
 
 pages = Pages("train", __name__)
@@ -56,7 +57,7 @@ def set_up() -> ResponseReturnValue:
         draft=draft,
         datasets=datasets,
         outcomes=outcome_controls(draft.classes, draft.fields),
-        models=list_models(service.db, current_caller(), limit=_MOST_CHOICES, cursor=None)["items"],
+        models=model_names(service.db, caller, _MOST_SUGGESTED),
         algorithms=[
             name
             for name in ALGORITHMS

@@ -34,7 +34,7 @@ Fields = Mapping[str, str]
 _PLAIN = ("model", "dataset", "target", "algorithm", "task", "weight")
 _INHERITED_ALONE = ("adverse", "threshold", "inference", "derived", "audit_cuts")
 _REASON_KEYS = tuple(f"reasons.{side}.{part}" for side in SIDES for part in ("text", "code"))
-_WORDING_KEYS = ("reason", "code", "required", "categories")
+_WORDING_KEYS = ("reason", "code", "required", "categories", "meanings")
 _ENDS = ("min", "max")
 _INHERITED_BY_COLUMN = ("use.", "categorical.", "monotone.", "features.", "outcome_words.")
 
@@ -201,8 +201,8 @@ def _shown(declared: Mapping[str, Any]) -> dict[str, str]:
     change = "locked" if locked else direction or ("" if locked is None else "free")
     words = {key: text_of(declared.get(key)) for key in ("label", "unit", "reason", "code")}
     words["required"] = "yes" if declared.get("required") else ""
-    categories = (declared.get("categories") or {}).items()
-    words["categories"] = "\n".join(f"{name} = {text_of(each)}" for name, each in categories if text_of(each))
+    for key, phrases in ("categories", declared.get("categories") or {}), ("meanings", _meanings(declared)):
+        words[key] = "\n".join(f"{name} = {text_of(each)}" for name, each in phrases.items() if text_of(each))
     for key in _REASON_KEYS:
         _, side, part = key.split(".")
         words[key] = text_of((declared.get("reasons") or {}).get(side, {}).get(part))
@@ -221,15 +221,14 @@ def _declared(fields: Fields, name: str, inherited: Mapping[str, Any]) -> dict[s
         if key == "change":
             declared["locked"] = {"locked": True, "free": False}.get(text)
             declared["direction"] = None if text in ("", "locked", "free") else text
-        elif key == "special":
-            meanings = known if isinstance(known := inherited.get(key), Mapping) else {}
-            declared[key] = {code: meanings.get(code) for code in map(str, listed(text))} or None
+        elif key in ("special", "meanings"):
+            declared["special"] = _special_codes(fields, f"features.{name}", _meanings(inherited))
         elif key in _ENDS:
             declared[key] = number_in(text) if text.strip() else None
         elif key == "required":
             declared[key] = bool(text) or None
         elif key == "categories":
-            declared[key] = _category_words(text, inherited.get(key) or {}, f"features.{name}.{key}")
+            declared[key] = _words_by_value(text, inherited.get(key) or {}, f"features.{name}.{key}")
         elif key == "order":
             declared[key] = listed(text) or None
         elif key in _REASON_KEYS:
@@ -240,7 +239,24 @@ def _declared(fields: Fields, name: str, inherited: Mapping[str, Any]) -> dict[s
     return {key: value for key, value in declared.items() if value is not None}
 
 
-def _category_words(text: str, before: Mapping[str, Any], control: str) -> dict[str, Any] | None:
+def _meanings(declared: Mapping[str, Any]) -> Mapping[str, Any]:
+    return special if isinstance(special := declared.get("special"), Mapping) else {}
+
+
+def _special_codes(fields: Fields, feature: str, before: Mapping[str, Any]) -> dict[str, Any] | None:
+    """An inherited meaning goes with its code."""
+    of_codes, of_meanings = f"{feature}.special", f"{feature}.meanings"
+    codes = [str(each) for each in listed(plain_list(fields.get(of_codes, ""), of_codes))]
+    meanings = _words_by_value(fields.get(of_meanings, ""), before, of_meanings) or {}
+    if stray := [code for code in meanings if code not in codes and code not in before]:
+        message = _(
+            "%(code)s is not among the codes for a blank. Add it there, or remove its line.", code=stray[0]
+        )
+        raise InputError(message, of_meanings)
+    return {code: meanings.get(code) for code in codes} or None
+
+
+def _words_by_value(text: str, before: Mapping[str, Any], control: str) -> dict[str, Any] | None:
     typed = {}
     for number, line in enumerate(text.split("\n"), 1):
         name, sign, words = line.partition(" = " if " = " in line else "=")
@@ -257,7 +273,7 @@ def _parameters(fields: Fields, names: Collection[str]) -> dict[str, Any]:
     params, search = {}, {}
     for name in names:
         if text := fields.get(f"params.{name}", "").strip():
-            text = text if '"' in text else plain_list(text)  # In quotes are the user's own names.
+            text = plain_list(text, f"params.{name}")
             parts = [part.strip() for part in text.replace("，", ",").split(",")]
             values = parse_json(f"[{text}]", None) or [parse_json(part, part) for part in parts]
             if len(values) > 1:

@@ -4,6 +4,9 @@ import re
 import unicodedata
 from decimal import Decimal
 
+from whytree.core.problems import InputError
+from whytree.service.console.language import _
+
 _GROUPED = r"[1-9][0-9]{0,2}(?:,[0-9]{3})+"
 _PRINTED = re.compile(rf"(?:≈ ?)?([+-]?(?:(?:{_GROUPED}|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+)) ?(%?)")
 
@@ -25,9 +28,19 @@ def plain_numbers(typed: dict[str, str], *names: str, is_share: bool = False) ->
     return typed | {name: plain_number(typed[name], is_share=is_share) for name in names if name in typed}
 
 
-def plain_list(text: str) -> str:
-    """Numbers with commas between them, as in `25,000, 40,500`. A bare `100,200` stays two numbers."""
+def plain_list(text: str, control: str) -> str:
+    """Numbers with commas between them, as in `25,000, 40,500`. A bare `1,500` could be one or two."""
+    if '"' in text or text.lstrip().startswith("["):  # JSON, or the user's own names.
+        return text
     items = re.split(r", +|，", text.strip())
     if len(items) == 1 and not re.search(",0[0-9]", text):
+        if found := re.search(rf"(?<![\w.]){_GROUPED}(?![0-9])", text):
+            readings = {"one": found[0].replace(",", ""), "several": found[0].replace(",", ", ")}
+            message = _(
+                "%(typed)s can be read in two ways. Write %(one)s for one number, or %(several)s for a list.",
+                typed=found[0],
+                **readings,
+            )
+            raise InputError(message, control)
         return text
     return ", ".join(map(plain_number, items))

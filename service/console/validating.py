@@ -36,7 +36,7 @@ def bins(dataset_id: str) -> ResponseReturnValue:
     dataset = describe_dataset(show_dataset(service.db, current_caller(), dataset_id))
     if request.method == "POST":
         with form.catching():
-            body: dict[str, Any] = {"cuts": cuts_in(form.values.get("cuts", ""))}
+            body: dict[str, Any] = {"cuts": cuts_in(form.values.get("cuts", ""), "cuts")}
             body |= {name: parse_json(plain_number(text), text) for name, text in form.filled("bins").items()}
             asked = BinsRequestSchema().load(body | form.filled("target", "adverse"))
             found = dataset_bins(service, current_caller(), dataset_id, **asked)
@@ -91,6 +91,7 @@ def gate(model: str) -> ResponseReturnValue:
                 asked = gates.Gate(**GateRequestSchema().load(_gate_body(form)))
                 gates.set_gate(db, caller, model, kept["alias"], asked)
             return go_to(url_for("console.releasing.timeline", model=model))
+        _mark_rows(form)
     datasets = dataset_names(db, caller) if caller.may("read") or caller.may("train") else {}
     if kept["dataset"]:
         datasets.setdefault(kept["dataset"], kept["dataset"])
@@ -123,14 +124,23 @@ def _typed_rows(form: Form) -> dict[int, dict[str, Any]]:
     return found
 
 
+def _mark_rows(form: Form) -> None:
+    """The service counts the conditions, and the page has blank rows among them."""
+    for at, row in enumerate(_typed_rows(form)):
+        for part in _PARTS:
+            for field in [each for each in form.errors if f"{each}.".startswith(f"conditions.{at}.{part}.")]:
+                form.errors.setdefault(f"row.{row}.{part}", []).extend(form.errors.pop(field))
+
+
 def _gate_body(form: Form) -> dict[str, Any]:
-    conditions = list(_typed_rows(form).values())
-    for each in conditions:
+    rows = _typed_rows(form)
+    for row, each in rows.items():
         each |= plain_numbers(each, "at_least", "at_most", is_share=True)
         if "cuts" in each:
-            each["cuts"] = [parse_json(str(cut), cut) for cut in listed(plain_list(each["cuts"]))]
+            cuts = listed(plain_list(each["cuts"], f"row.{row}.cuts"))
+            each["cuts"] = [parse_json(str(cut), cut) for cut in cuts]
     return {
         **plain_numbers(form.filled("dataset", "max_flip_share"), "max_flip_share", is_share=True),
-        "conditions": conditions or None,
+        "conditions": list(rows.values()) or None,
         "forbid_flags": form.values.getlist("forbid_flags") or None,
     }

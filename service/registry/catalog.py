@@ -36,6 +36,14 @@ def list_models(db: Database, caller: Caller, *, containing: str = "", **paging:
         return {**found, "items": _models(connection, found["items"])}
 
 
+def model_names(db: Database, caller: Caller, limit: int) -> list[str]:
+    """For a control that suggests them."""
+    caller.require(CATALOG_ROLES)
+    query = sa.select(models.c.name).where(caller.seen(models.c.name)).order_by(models.c.name).limit(limit)
+    with db.read() as connection:
+        return list(connection.scalars(query))
+
+
 def models_in_production(db: Database, caller: Caller) -> list[str]:
     """The names of those that the caller can have a case decided by."""
     caller.require("predict")

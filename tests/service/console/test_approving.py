@@ -87,6 +87,15 @@ def test_all_that_a_revision_changed_is_shown(server, visitor, revised, page):
     assert "版本 2 相对版本 1 的变更" in chinese and "debt is above 5.5 <span" not in chinese
 
 
+def test_a_new_order_of_the_policy_rules_is_a_change(server, visitor, table):
+    a, b, c = ({**REVISION["policy"][0], "name": name} for name in "abc")
+    version = server.train(table, adverse="bad", policy=[a, b], **QUICK)
+    for policy, order in ([b, a], "a, b b, a"), ([c, a, b], "a, b c, a, b"), ([b, c], None):
+        number = revise(server, version, policy=policy)["version"]
+        shown = text(visitor.page(f"{home(version)}/versions/{number}/promote"))
+        assert f"Order of the policy rules {order}" in shown if order else "Order of" not in shown
+
+
 def test_another_target_and_a_constraint_are_shown(server, visitor, table):
     old = server.train(table, **QUICK)
     settings = QUICK | {"params": {"max_depth": 3, "monotone": {"income": "increasing"}}}
@@ -200,8 +209,8 @@ def test_a_number_is_read_as_printed_and_never_guessed(typed, plain):
 
 
 def test_grouped_numbers_in_a_list_are_told_from_its_commas():
-    typed = "income = 25,000, 40,500\ndebt = 9,000\nage = 100,200"
-    assert cuts_in(typed) == {"income": [25000, 40500], "debt": [9000], "age": [100, 200]}
+    typed = "income = 25,000, 40,500\ndebt = 9,000\nage = 25,62\nterm = 100, 200"
+    assert cuts_in(typed) == {"income": [25000, 40500], "debt": [9000], "age": [25, 62], "term": [100, 200]}
 
 
 def test_a_printed_share_reads_back_exactly():

@@ -110,7 +110,10 @@ def test_an_officer_decides_writes_rules_overturns_and_erases(browser, real_serv
         press("Erase this reference…", "link")
         expect(page.get_by_role("button", name="Erase for good")).to_have_count(0)
         page.go_back()
+        asked = []
+        page.once("dialog", lambda dialog: (asked.append(dialog.message), dialog.accept()))
         press("Release")
+        assert "can then be erased or purged" in asked[0]
         press("Erase this reference…", "link")
         press("Erase for good")
         expect(page.get_by_text("Decisions erased: 1")).to_be_visible()

@@ -136,6 +136,7 @@ def test_train_again_asks_for_the_same_training(server, service, visitor, datase
         **{"search": {"max_depth": [2, None]}, "search_metric": "ks", "derived": {"share": "income / age"}},
         "features": {
             "age": {"label": both, "reason": "Age", "code": "A", "required": True, "min": 18},
+            "income": {"special": {"-9": both, "-8": None}},
             "job": {"categories": {"FT": "full-time", "PT": both}},
         },
         "policy": [{**rule, "reason": both}],

@@ -1,3 +1,6 @@
+import pytest
+
+from whytree.core.problems import InputError
 from whytree.service.console.train_fields import inherited_fields, training_body
 from whytree.service.registry.recipe import inherit
 
@@ -9,8 +12,18 @@ def test_special_codes_are_typed_with_commas_and_keep_their_words(server):
         shown = inherited_fields(recipe)
         assert shown["features.months.special"] == "-9, -8"
         assert "features" not in training_body(shown, recipe, ["months"], "classification")
-        body = training_body({"features.months.special": "-9， -7,"}, recipe, ["months"], "classification")
-    assert body["features"] == {"months": {"special": {"-9": "no record", "-7": None}}}
+        assert shown["features.months.meanings"] == "-9 = no record\n-8 = too new"
+
+        def sent(**typed):
+            fields = shown | {f"features.months.{key}": text for key, text in typed.items()}
+            return training_body(fields, recipe, ["months"], "classification")["features"]["months"][
+                "special"
+            ]
+
+        assert sent(special="-9， -7,") == {"-9": "no record", "-7": None}
+        assert sent(special="-9, 9,999", meanings="9999 = unasked\r\n") == {"-9": None, "9999": "unasked"}
+        with pytest.raises(InputError, match="-7 is not among the codes"):
+            sent(meanings="-7 = unasked")
 
 
 def test_orders_reasons_and_inference_go_between_form_and_body(server):

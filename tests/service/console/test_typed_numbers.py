@@ -1,5 +1,7 @@
 """Forms take numbers as the pages print them."""
 
+import re
+
 import pytest
 
 from tests.service.servers import new_name, ok
@@ -23,6 +25,27 @@ NOTHING_INHERITED = {"ignore": [], "audit": [], "categorical": [], "monotone": {
 def test_the_training_form(typed, part, sent):
     body = training_body({"algorithm": "cart", **typed}, NOTHING_INHERITED, [], "classification")
     assert body[part] == sent
+
+
+def test_a_list_that_may_be_one_number_is_refused_at_its_field(visitor, loans, loan):
+    training = {"dataset": loans, "model": new_name(), "target": "decision", "algorithm": "cart"}
+    for path, others, control, typed in (
+        ("train", training, "params.min_samples_leaf", "1,500"),
+        ("train", training, "features.monthly_income.special", "-1,500"),
+        ("train", training, "audit_cuts", "monthly_income = 1,500"),
+        (f"data/{loans}/bins", {}, "cuts", "monthly_income = 1,500.5"),
+        (f"models/{loan}/gate", {}, "row.1.cuts", "1,500"),
+    ):
+        page = visitor.submit(f"/console/{path}", others | {control: typed}).text
+        assert re.search(f'name="{control}"[^>]* aria-invalid', page), control
+        assert "Write 1500 for one number, or 1, 500 for a list" in page
+
+
+def test_a_mistake_in_a_gate_is_marked_in_its_own_row(visitor, loan):
+    for typed in {"at_least": "high"}, {"at_most": "0.5"}:
+        fields = {f"row.2.{name}": text for name, text in (typed | {"metric": "auc"}).items()}
+        page = visitor.submit(f"/console/models/{loan}/gate", fields).text
+        assert re.findall(r'name="([\w.]+)"[^>]* aria-invalid', page) == ["row.2.at_least"]
 
 
 def test_a_keys_rate(server, visitor):

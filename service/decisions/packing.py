@@ -16,6 +16,7 @@ import sqlalchemy as sa
 import zstandard
 from cachetools import LRUCache, cached
 
+from whytree.core.explain.abridging import abridged
 from whytree.core.explain.explainer import Explainer
 from whytree.core.explain.wording import LANGUAGES
 from whytree.core.problems import InputError
@@ -66,10 +67,10 @@ class Packer:
         return orjson.loads(features[:-1]), answer
 
     def answer(self, packed: bytes) -> dict[str, Any]:
-        """Parsed, for a reader that has no use for the features."""
+        """Parsed and `abridged`, for a reader of many that has no use for the features."""
         with self._lock:
             plain = self._decompressor.decompress(packed)
-        answer: dict[str, Any] = orjson.loads(plain[len(b'{"answer":') : plain.index(b"\n") - 1])
+        answer: dict[str, Any] = orjson.loads(abridged(plain[len(b'{"answer":') : plain.index(b"\n") - 1]))
         return answer
 
 

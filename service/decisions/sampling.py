@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from whytree.service.access.audit_log import in_utc
 from whytree.service.decisions.record import first_id_at
 from whytree.service.decisions.search import TRUE_OUTCOME
 from whytree.service.decisions.tables import decisions, outcomes
-from whytree.service.storage.db import Database, Row, Select
+from whytree.service.storage.db import BigSerial, Database, Row, Select
 
 _MOST_LISTED = 200_000
 _ROWS_PER_READ = 500
@@ -20,6 +21,8 @@ _ROWS_PER_READ = 500
 _HITS_TO_ESTIMATE = 2000
 # Knuth's multiplier scatters serial numbers evenly over the lots.
 _LOTS, _SCATTER = 2**31, 1327217885
+_SCANNED_PER_LOOKUP = 20  # Entries of an index that are passed in the time that one is looked up.
+_WANTED = sa.bindparam("wanted", expanding=True, type_=BigSerial)
 _PACKED = sa.select(*decisions.c["created_at", "predicted_class", "packed"])
 _WITH_OUTCOME = _PACKED.add_columns(TRUE_OUTCOME.label("true_outcome"))
 
@@ -79,9 +82,18 @@ class Window:
         known = sa.select(serial).where(serial.between(self._first, self._last))
         lot = sa.cast(serial, sa.BigInteger) % _LOTS * _SCATTER % _LOTS
         with self._db.read() as connection:
-            # Some may be other versions', so the share of the lots that is read grows until it gives enough.
             candidates = connection.scalar(sa.select(sa.func.count()).select_from(known.subquery())) or 0
-            share = most / max(most, candidates)
+        span = self._last - self._first + 1
+        if self.is_estimated and candidates**2 > _SCANNED_PER_LOOKUP * most * span:
+            # So many have outcomes that trying the drawn numbers is sooner done than going through them all.
+            rows = list[Row]()
+            for some in self._read(_WITH_OUTCOME, sa.select(serial).where(serial.in_(_WANTED))):
+                rows += some
+                if len(rows) >= most:
+                    return sorted(rows, key=attrgetter("created_at")), True
+        # Some may be other versions', so the share of the lots that is read grows until it gives enough.
+        share = most / max(most, candidates)
+        with self._db.read() as connection:
             while True:
                 drawn = known if share >= 1 else known.where(lot < int(share * _LOTS))
                 query = _WITH_OUTCOME.where(decisions.c.serial.in_(drawn), *self._belongs)
@@ -113,8 +125,8 @@ class Window:
                 break
         return hits / tried
 
-    def _read(self, query: Select) -> Iterator[list[Row]]:
-        query = query.where(decisions.c.serial.in_(sa.bindparam("wanted", expanding=True)), *self._belongs)
+    def _read(self, query: Select, among: Select | sa.BindParameter[Any] = _WANTED) -> Iterator[list[Row]]:
+        query = query.where(decisions.c.serial.in_(among), *self._belongs)
         for start in range(0, len(self._drawn), _ROWS_PER_READ):
             wanted = self._drawn[start : start + _ROWS_PER_READ].tolist()
             with self._db.read() as connection:

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json as arrow_json
 
+from whytree.core.explain.abridging import abridged
 from whytree.core.explain.explainer import Explainer
 from whytree.core.explain.table_answers import TableAnswers
 from whytree.core.problems import InputError
@@ -85,7 +86,7 @@ class Scorer:
 
     def columns_of(self, results: Sequence[bytes]) -> Columns:
         """From each row's answer as JSON, or its `error_json`."""
-        lines = b"\n".join(map(_abridged, results))
+        lines = b"\n".join(map(abridged, results))
         read = arrow_json.read_json(
             io.BytesIO(lines),
             arrow_json.ReadOptions(use_threads=False, block_size=len(lines) + 1),
@@ -164,20 +165,6 @@ class Scorer:
 
 def error_json(refusal: Refusal) -> bytes:
     return orjson.dumps({"error": str(refusal)})
-
-
-def _abridged(answer: bytes) -> bytes:
-    """Without the path, the points and the changes, which are most of it and go in no column.
-
-    A quote within a text is escaped, and no value that a user names is a list, so these marks are our own.
-    """
-    if (path := answer.find(b',"path":[')) < 0:
-        return answer
-    if (reasons := answer.rfind(b',"reasons":[', path)) < 0:
-        return answer[:path] + b"}}"
-    if (changes := answer.find(b',"changes":[', reasons)) < 0:
-        return answer[:path] + answer[reasons:]
-    return b"%b%b}}" % (answer[:path], answer[reasons:changes])
 
 
 def _members(column: Column) -> pa.Array:

@@ -4,6 +4,7 @@ import csv
 import random
 from collections import Counter
 from datetime import UTC, date, datetime
+from unittest.mock import patch
 
 import pytest
 from click.testing import CliRunner
@@ -179,6 +180,10 @@ def test_outcomes_that_belie_the_predictions_are_told_everywhere(server, credit)
     window = Window(db, version, None, now(), most_listed=20)
     (every, is_part), (some, is_sampled) = window.with_outcomes(100), window.with_outcomes(20)
     newest = window.newest_with_outcomes(10)
+    with patch("whytree.service.decisions.sampling._SCANNED_PER_LOOKUP", 0):
+        drawn, is_drawn = Window(db, version, None, now(), most_listed=150).with_outcomes(20)
+    assert is_drawn and 20 <= len(drawn) < 60 and Counter(drawn) <= Counter(every)
+    assert [each.created_at for each in drawn] == sorted(each.created_at for each in drawn)
     db.engine.dispose()
     assert (len(every), is_part, is_sampled) == (60, False, True) and 16 <= len(some) <= 30
     assert Counter(newest) == Counter(every[-10:])

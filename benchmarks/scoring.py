@@ -49,18 +49,21 @@ def measured(command: list[object], folder: Path) -> tuple[float, float]:
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def recorded_rates(server: Server, model: str, file: Path) -> tuple[float, float]:
-    """Rows a second, explained and recorded: by a scoring, and by JSON batches."""
-    rows = [{"features": row} for row in pd.read_csv(file).to_dict("records")]
-    asked = {"model": model, "dataset": upload(server, file), "explain": True, "record": True}
+def recorded_rates(server: Server, model: str, dataset: str, file: Path) -> tuple[float, float]:
+    """Rows a second, explained and recorded: by a scoring, and by JSON batches, one after another.
+
+    The scoring's time includes its wait in the queue and the start of its processes.
+    """
+    rows = [{"features": row} for row in pd.read_csv(file, nrows=BATCH_ROWS).to_dict("records")]
+    asked = {"model": model, "dataset": dataset, "explain": True, "record": True}
     start = time.perf_counter()
     job = call(server, "POST", "/scorings?wait=60", asked)
     while not job["finished_at"]:
         job = call(server, "GET", f"/scorings/{job['id']}?wait=60")
     if job["state"] != "succeeded":
         raise SystemExit(f"The scoring failed: {job['error']}")
-    ours, body = len(rows) / (time.perf_counter() - start), json.dumps({"rows": rows[:BATCH_ROWS]}).encode()
-    path, rounds = f"/api/v1/models/{model}/predict/batch", 20
+    ours, body = job["rows"] / (time.perf_counter() - start), json.dumps({"rows": rows}).encode()
+    path, rounds = f"/api/v1/models/{model}/predict/batch", 30
     server.send("POST", path, body)
     start = time.perf_counter()
     for _ in range(rounds):
@@ -70,7 +73,8 @@ def recorded_rates(server: Server, model: str, file: Path) -> tuple[float, float
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000, help="A tenth as many are recorded.")
+    parser.add_argument("--rows", type=int, default=1_000_000, help="scored from file to file")
+    parser.add_argument("--recorded", type=int, default=500_000, help="rows that are explained and recorded")
     parser.add_argument("--ten-million", action="store_true")
     asked = parser.parse_args()
     frame = pd.read_csv(TABLE)
@@ -84,26 +88,27 @@ def main() -> None:
         peer, memory = measured([sys.executable, "-c", PEER, folder / "peer", file], folder)
         print(f"pandas and scikit-learn, {asked.rows:,} rows: {peer:.1f} s, {memory:.0f} MB", flush=True)
         past = {"dataset": upload(server, TABLE), "target": LABEL, "adverse": "bad"}
+        few = repeated(frame, 50_000, folder / "few.csv")
+        dataset = upload(server, repeated(frame, asked.recorded, folder / "recorded.csv"))
+        many = repeated(frame, 10_000_000, folder / "many.csv") if asked.ten_million else None
         for kind, params in (("cart", {"max_leaf_nodes": LEAVES}), ("scorecard", {})):
             train(server, model=kind, algorithm=kind, params=params, **past)
             model = folder / "model.json"
             model.write_bytes(server.send("GET", f"/api/v1/models/{kind}/versions/1/export"))
+            measured([COMMAND, "predict", model, few], folder)  # The kernels are compiled once for good.
             seconds, memory = measured([COMMAND, "predict", model, file], folder)
             print(
                 f"{kind}: {seconds:.1f} s, {memory:.0f} MB; {peer / seconds:.2f} of their rate (target 1)",
                 flush=True,
             )
-            ours, batches = recorded_rates(
-                server, kind, repeated(frame, asked.rows // 10, folder / "few.csv")
-            )
+            ours, batches = recorded_rates(server, kind, dataset, file)
             print(
                 f"{kind}, recorded: {ours:,.0f} rows/s; {ours / batches:.2f} of batches' rate (target 2)",
                 flush=True,
             )
-            if asked.ten_million:
-                many = repeated(frame, 10_000_000, folder / "many.csv")
+            if many:
                 seconds, memory = measured([COMMAND, "predict", model, many], folder)
-                print(f"{kind}, ten million rows: {seconds:.1f} s, {memory:.0f} MB")
+                print(f"{kind}, ten million rows: {seconds:.1f} s, {memory:.0f} MB", flush=True)
 
 
 if __name__ == "__main__":

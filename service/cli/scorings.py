@@ -1,13 +1,15 @@
 """`whytree scorings`."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from whytree.service.cli.datasets import dataset_id
 from whytree.service.cli.options import NEW_FILE, writable
-from whytree.service.cli.terminal import json_option, report, table, with_client
+from whytree.service.cli.terminal import json_option, plain, report, table, with_client
 
 if TYPE_CHECKING:
     from whytree.service.client import Client
@@ -35,8 +37,16 @@ def scorings() -> None:
 def start(
     client: "Client", model: str, dataset: str, output: Path | None, as_json: bool, **asked: Any
 ) -> None:
-    """Score the dataset with the id DATASET with MODEL."""
-    job = client.start_scoring(model, dataset, **asked)
+    """Score DATASET, which is an uploaded dataset's id or name, with MODEL."""
+    if asked["reference_column"] and not asked["record"]:
+        raise click.UsageError("Only a recorded decision has a reference. Add --record.")
+    try:
+        found = dataset_id(client, dataset, "DATASET")
+    except click.BadParameter as error:
+        if os.path.isfile(dataset):  # noqa: PTH113 (a Path raises for a long name)
+            error.message += " To score this file, first upload it with `whytree datasets upload`."
+        raise
+    job = client.start_scoring(model, found, **asked)
     if output is not None:
         click.echo(f"Started the scoring {job['id']}.", err=True)
         job = _save(client, job["id"], output)
@@ -101,3 +111,4 @@ def _lines(jobs: list["Scoring"]) -> Iterator[str]:
             for job in jobs
         ],
     )
+    yield from (plain(f"{job['id']} failed: {job['error']}") for job in jobs if job["error"])

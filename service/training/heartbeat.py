@@ -75,7 +75,7 @@ class Heartbeat:
             signs[self._identity] = own[0]
         for identity in stillness.overdue(signs):
             for job in DBOS.recover_workflows([identity]):
-                log.warning("The training %s lost its worker, and is queued again", job.workflow_id)
+                log.warning("The job %s lost its worker, and is queued again", job.workflow_id)
             self._forget(identity)
 
     def _forget(self, identity: str) -> None:

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from tests.service.servers import new_name, ok, problem
+from tests.service.servers import KEY, new_name, ok, problem
 from whytree.core.explain.explainer import Explainer
 from whytree.core.explain.table_answers import TableAnswers
 from whytree.core.problems import InputError
@@ -220,6 +220,22 @@ def test_a_result_is_saved_backed_up_and_deleted(server, service, models, datase
     assert job not in [each["id"] for each in client.scorings()]
     assert not service.files.holds(jobs.file_name(job, 0))
     client.close()
+
+
+def test_the_commands_take_a_dataset_by_name_and_tell_why_a_scoring_failed(
+    server, service, models, portfolio, tmp_path
+):
+    def whytree(*arguments):
+        env = {"WHYTREE_URL": server.url, "WHYTREE_KEY": KEY}
+        return CliRunner().invoke(main, ["scorings", *map(str, arguments)], env=env, catch_exceptions=False)
+
+    server.upload(portfolio + b"100,0.5,own,good,one-more\n", name=(name := new_name()))
+    job = orjson.loads(whytree("start", models["tree"], name, "--json").stdout)["id"]
+    jobs.fail(service.db, job, "The disk is full.")
+    assert f"{job} failed: The disk is full." in whytree("list").output
+    assert "The disk is full." in whytree("result", job, "-o", tmp_path / "scores.csv").output
+    assert "whytree datasets upload" in whytree("start", models["tree"], __file__).output
+    assert "--record" in whytree("start", models["tree"], name, "--reference-column", "ref").output
 
 
 def test_what_cannot_be_scored_is_refused_at_once(server, models, dataset, loans):

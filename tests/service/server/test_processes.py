@@ -1,5 +1,6 @@
 """Real gunicorn and a real worker, stopped and killed."""
 
+import csv
 import os
 import signal
 import subprocess
@@ -13,6 +14,9 @@ import httpx
 import pytest
 
 from tests.service.servers import REFUSED, WHYTREE, Server, environment, eventually, ok
+from whytree.service.scoring.catalog import PART_ROWS
+from whytree.service.scoring.jobs import file_name
+from whytree.service.storage.dataset_files import DatasetFiles
 
 pytestmark = [
     pytest.mark.slow,
@@ -29,6 +33,20 @@ def training_child(server):
                 return pid
 
 
+def scoring_held_halfway(server, model):
+    """Its first part has recorded every row, and waits to store its file in a pipe that nobody reads."""
+    rows = "".join(f"no,{row % 9000},case-{row}\n" for row in range(PART_ROWS + 10))
+    dataset = server.upload(f"owns_house,monthly_income,ref\n{rows}".encode())
+    asked = {"model": model, "dataset": dataset, "record": True, "reference_column": "ref"}
+    with server.holds.on("uploads"):
+        job = ok(server.api.post("/scorings", json=asked), 202)["id"]
+        pipe = Path(DatasetFiles(server.settings).locate(f"{file_name(job, 0)}-draft")[1])
+        if pipe.parent.is_dir():  # In a bucket, the kill comes wherever the scoring has got to.
+            os.mkfifo(pipe)
+    eventually(lambda: ok(server.api.get(f"/scorings/{job}"))["rows_done"] >= PART_ROWS)
+    return job, pipe
+
+
 @pytest.mark.database
 def test_after_kill_9_of_everything_the_job_makes_one_version_and_no_answer_is_lost(tmp_path, loan_csv):
     answers = []
@@ -42,6 +60,7 @@ def test_after_kill_9_of_everything_the_job_makes_one_version_and_no_answer_is_l
     with ThreadPoolExecutor(2) as pool, Server(tmp_path / "home") as server:
         loans = server.upload(loan_csv)
         loan = server.train(loans)["model"]
+        scoring, pipe = scoring_held_halfway(server, loan)
         callers = [pool.submit(ask_until_the_server_dies) for _ in range(2)]
         eventually(lambda: len(answers) > 10)
         with server.holds.on("trainings"):
@@ -50,8 +69,14 @@ def test_after_kill_9_of_everything_the_job_makes_one_version_and_no_answer_is_l
             server.kill()
     assert [caller.result() for caller in callers] == [None, None]
     assert server.sql("SELECT state FROM trainings WHERE id = ?", running["id"]) == [("running",)]
+    pipe.unlink(missing_ok=True)
 
     with Server(tmp_path / "home") as server:
+        eventually(lambda: ok(server.api.get(f"/scorings/{scoring}?wait=10"))["finished_at"])
+        scored = list(csv.DictReader(server.api.get(f"/scorings/{scoring}/result").text.splitlines()))
+        references = [each for (each,) in server.sql("SELECT reference FROM decisions") if each]
+        assert sorted(references) == sorted(row["ref"] for row in scored) and len(scored) == PART_ROWS + 10
+        assert ok(server.api.get(f"/decisions/{scored[7]['decision_id']}"))["reference"] == "case-7"
         for job in (running, queued):
             assert server.finish(job)["state"] == "succeeded"
             assert [each["version"] for each in server.all_items(f"/models/{job['model']}/versions")] == [1]

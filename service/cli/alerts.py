@@ -44,7 +44,7 @@ def monitor(
         client.remove_monitor(model)
         report(None, as_json, lambda _: [f"{model} has no monitor now."])
         return
-    shown = client.set_monitor(model, **plan) if plan or is_set else client.monitor(model)
+    shown = client.set_monitor(model, **plan) if plan or is_set else _present(client, model)
     report(client.check_monitor(model) if now else shown, as_json, _monitor_lines)
 
 
@@ -60,6 +60,18 @@ def alerts(client: "Client", model: str | None, state: str | None, limit: int, a
     """List the alerts of MODEL, or of every model, newest first."""
     options = {name: value for name, value in (("model", model), ("state", state)) if value is not None}
     report(list(islice(client.alerts(**options), limit)), as_json, _alert_lines)
+
+
+def _present(client: "Client", model: str) -> "Monitor":
+    from whytree.service.client import ServiceError
+
+    try:
+        return client.monitor(model)
+    except ServiceError as error:
+        if error.status != 404:
+            raise
+    client.model(model)  # After this, only the monitor can be missing.
+    raise click.ClickException(f"{model!r} has no monitor. Add --set to give it one.")
 
 
 def _monitor_lines(shown: "Monitor") -> Iterator[str]:

@@ -69,10 +69,14 @@ def erase(client: "Client", reference: str, as_json: bool) -> None:
     """Erase the decisions with exactly this REFERENCE, in every model. It fails if there is none."""
     done = client.erase(reference)
     report(done, as_json, lambda each: [f"{each['decisions']:,} erased."] if each["decisions"] else [])
+    said = [plain(done["message"])] if done.get("message") else []
+    for each in done.get("copies", ()):
+        force = " --force" if each["kind"] == "dataset" else ""
+        said.append(f"  whytree {each['kind']}s delete {each['id']}{force}")
     if not done["decisions"]:
-        raise click.ClickException(plain(done.get("message") or "No decision has exactly this reference."))
-    if message := done.get("message"):
-        click.echo(plain(message), err=True)
+        raise click.ClickException("\n".join(said) or "No decision has exactly this reference.")
+    if said:
+        click.echo("\n".join(said), err=True)
 
 
 def _counted(found: "results.DecisionCounts") -> list[str]:

@@ -234,7 +234,11 @@ def _drift(found: "releases.Drift") -> Iterator[str]:
         indices = figure(each["psi"], ".3f"), figure(each["noise"], ".3f")
         return each["feature"], each["status"], *indices, missing, figure(each["unseen"], ".1%")
 
-    yield f"{found['model']}, version {found['version']}: {found['message']}"
+    message, performance = found["message"], found.get("performance")
+    if performance:  # It has a section of its own.
+        message = message.replace(f" {performance['message']}", "")
+    before = "in training" if (found.get("baseline") or {}).get("kind") in (None, "training") else "before"
+    yield f"{found['model']}, version {found['version']}: {message}"
     if found["features"]:
         yield from table(
             ("feature", "status", "psi", "noise", "missing", "unseen"), map(row, found["features"])
@@ -243,14 +247,14 @@ def _drift(found: "releases.Drift") -> Iterator[str]:
         yield f"Across the rules: {leaves['status']} (psi {leaves['psi']:.3f})"
     if (totals := found.get("scores")) and totals["psi"] is not None:
         yield f"Across the scores: {totals['status']} (psi {totals['psi']:.3f})"
-        yield from table(("score", "in training", "now"), map(_score_bin, totals["bins"]))
+        yield from table(("score", before, "now"), map(_score_bin, totals["bins"]))
     if judged := found.get("judgement"):
         shares = [
             (part, each["name"], figure(each["training"], ".1%"), figure(each["observed"], ".1%"))
             for part, items in judged.items()
             for each in items
         ]
-        yield from table(("part", "name", "in training", "now"), shares)
+        yield from table(("part", "name", before, "now"), shares)
     if (series := found.get("series")) and len(series["periods"]) > 1:
         steps = [
             (
@@ -263,7 +267,7 @@ def _drift(found: "releases.Drift") -> Iterator[str]:
             for each in series["periods"]
         ]
         yield from table((series["period"], "examined", "status", "psi", "drifted"), steps)
-    if performance := found.get("performance"):
+    if performance:
         yield from _performance(performance)
     if (outcomes := found["outcomes"]) and outcomes["count"]:
         yield "True outcomes:"

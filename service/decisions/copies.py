@@ -10,7 +10,7 @@ from whytree.service.access.caller import Caller
 from whytree.service.datasets.tables import datasets
 from whytree.service.decisions.tables import decisions, keyed_requests, outcomes, removals
 from whytree.service.registry.tables import models
-from whytree.service.scoring.tables import scorings
+from whytree.service.scoring.tables import scoring_parts, scorings
 
 _MOST_NAMED = 10
 
@@ -78,7 +78,8 @@ def _of_scorings(
     own = set(connection.scalars(keys.distinct()))
     purges = sa.select(models.c.name, removals.c.created_at).join_from(removals, models)
     last_purge = {row.name: row.created_at for row in connection.execute(purges.order_by(removals.c.serial))}
-    jobs = sa.select(scorings, datasets.c.id.label("stored"), datasets.c.drawn_from)
+    refused = sa.exists().where(scoring_parts.c.scoring_id == scorings.c.id, scoring_parts.c.refused > 0)
+    jobs = sa.select(scorings, refused.label("refused"), datasets.c.id.label("stored"), datasets.c.drawn_from)
     jobs = jobs.outerjoin(datasets, datasets.c.id == scorings.c.dataset).where(caller.seen(scorings.c.model))
     for job in connection.execute(jobs.order_by(scorings.c.serial)):
         source = from_record.get(job.dataset)
@@ -88,7 +89,7 @@ def _of_scorings(
         else:
             # Only where every row is on record under its reference does the record show who is absent.
             was_purged = last_purge.get(job.model, job.created_at) > job.created_at
-            is_possible = not job.reference_column or job.state != "succeeded" or was_purged
+            is_possible = not job.reference_column or job.state != "succeeded" or job.refused or was_purged
         if certain or is_possible:
             if job.state not in ("failed", "cancelled"):
                 yield Copy("scoring", job.id, certain)

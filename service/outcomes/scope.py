@@ -5,6 +5,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from whytree.core.problems import InputError
 from whytree.service.access.audit_log import in_utc
 from whytree.service.base.names import LATEST
 from whytree.service.decisions.standing import classes_of
@@ -36,6 +37,8 @@ def scope_of(
     since: datetime | None = None,
     until: datetime | None = None,
 ) -> Scope:
+    if since and until and since >= until:
+        raise InputError("The window is empty. Give a `since` that is before `until`.", "since")
     with db.read() as connection:
         named = resolve(connection, model, LATEST if version is None else str(version))
         ids = [named.id]

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from tests.service.inline import InlineServer
 from tests.service.servers import KEY, ok
+from whytree.service.cli import main
 from whytree.service.client import Client
 from whytree.service.context import Service
 from whytree.service.decisions.removal import new_trace, remove
@@ -103,6 +105,9 @@ def test_an_erasure_names_every_stored_file_that_holds_the_person_or_may(lender)
     unrecorded = {("scoring", of_table): False, ("dataset", table): False}
     assert erase(approved[1]) == {("dataset", record): True, ("scoring", of_record): True} | unrecorded
     assert erase("nobody") == unrecorded
+    environment = {"WHYTREE_URL": server.url, "WHYTREE_KEY": KEY}
+    told = CliRunner().invoke(main, ["models", "erase", approved[2], "--yes"], env=environment).output
+    assert f"whytree datasets delete {record} --force" in told and f"scorings delete {of_table}\n" in told
     service = Service(server.settings)
     with service.db.write() as connection:
         model_id = connection.exec_driver_sql("SELECT id FROM models WHERE name = 'claims'").scalar()

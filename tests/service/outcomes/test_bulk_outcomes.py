@@ -162,6 +162,9 @@ def test_the_command_line_closes_the_loop(server, model, dated, tmp_path):
     sent = whytree("models", "outcomes", model, file)
     assert sent.exit_code == 1 and "1 attached" in sent.output and "row 2: No decision" in sent.output
     assert "only approved" in whytree("models", "dataset", model).output
+    backwards = ("--since", "2021-01-01", "--until", "2020-01-01")
+    assert "window is empty" in whytree("models", "dataset", model, *backwards).output
+    assert "Add --set" in whytree("models", "monitor", model, "--now").output
     (table := tmp_path / "all.csv").write_text(DATED)
     (other := tmp_path / "other.csv").write_text(DATED.replace("2020", "2024"))
     kinds = {"folds=3": "3 folds", "holdout=0.2": "holdout", f"file={other}": "dataset"}

@@ -42,9 +42,11 @@ def start(
         raise click.UsageError("Only a recorded decision has a reference. Add --record.")
     try:
         found = dataset_id(client, dataset, "DATASET")
-    except click.BadParameter as error:
+    except click.BadParameter:
         if os.path.isfile(dataset):  # noqa: PTH113 (a Path raises for a long name)
-            error.message += " To score this file, first upload it with `whytree datasets upload`."
+            raise click.UsageError(
+                "DATASET is a file. First upload it with `whytree datasets upload`."
+            ) from None
         raise
     job = client.start_scoring(model, found, **asked)
     if output is not None:

@@ -31,6 +31,7 @@ from whytree.service.web.error_shapes import error_shape_at
 from whytree.service.web.observing import Observer, note_route
 from whytree.service.web.openapi import Api
 from whytree.service.web.refusals import answer_error
+from whytree.service.web.url_rules import LazyRule
 
 API_PREFIX = "/api/v1"
 
@@ -39,6 +40,7 @@ def create_app(settings: Settings) -> Flask:
     """The database must have been prepared already: see whytree.service.server.startup."""
     # Flask cannot work out an instance path for a namespace package in an editable install.
     app = Flask("whytree.service", static_folder=None, instance_path=str(settings.home.absolute()))
+    app.url_rule_class = LazyRule
     app.url_map.strict_slashes = False
     app.extensions["whytree"] = service = Service(settings)
 

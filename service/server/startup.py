@@ -9,7 +9,6 @@ from sqlalchemy.exc import DBAPIError
 
 from whytree.core.problems import InputError
 from whytree.service.access.keys import AdminKey, install_admin_key
-from whytree.service.events.receiver import receiver_of
 from whytree.service.settings import Settings
 from whytree.service.storage.dataset_files import DatasetFiles
 from whytree.service.storage.db import Database
@@ -29,7 +28,10 @@ def prepare_storage(settings: Settings) -> None:
             "that you can write to."
         ) from error
     DatasetFiles(settings).check_settings()
-    receiver_of(settings)  # Refuses an address or a secret that cannot work.
+    if settings.webhook_url:  # Only then is the HTTP client worth its import.
+        from whytree.service.events.receiver import receiver_of
+
+        receiver_of(settings)  # Refuses an address or a secret that cannot work.
     try:
         upgrade(settings.database)
     except DBAPIError as error:

@@ -1,5 +1,6 @@
 """The OpenAPI document. A route declares its answers, and the refusals are declared here for all."""
 
+import threading
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
@@ -48,12 +49,22 @@ class Api(flask_smorest.Api):
             API_SPEC_OPTIONS={"security": [{"key": []}]},
         )
         super().__init__(app)
+        self._undescribed: list[flask_smorest.Blueprint] = []
+        self._describing = threading.Lock()
         self.spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})
         swagger = {"app_name": "whytree", "layout": "BaseLayout", "validatorUrl": None}
         app.register_blueprint(get_swaggerui_blueprint("/docs", "/openapi.json", config=swagger))
 
     def register_blueprint(self, routes: flask_smorest.Blueprint, **options: Any) -> None:
-        super().register_blueprint(routes, **options)
+        """The routes answer from now on. They are described only when the document is first asked for."""
+        self._app.register_blueprint(routes, **options)
+        self._undescribed.append(routes)
+
+    def _describe_routes(self) -> None:
+        while self._undescribed:
+            routes = self._undescribed.pop(0)
+            routes.register_views_in_doc(self, self._app, self.spec, name=routes.name, parameters=None)
+            self.spec.tag({"name": routes.name, "description": routes.description})
         for address, path in self.spec.to_dict()["paths"].items():
             shape = error_shape_at(address)
             for operation in (part for name, part in path.items() if name != "parameters"):
@@ -75,7 +86,9 @@ class Api(flask_smorest.Api):
     @cached_property
     def _document(self) -> bytes:
         """One copy for all, since anybody may ask for it and then not read it."""
-        return super()._openapi_json().get_data()
+        with self._describing:
+            self._describe_routes()
+            return super()._openapi_json().get_data()
 
     def _register_responses(self) -> None:
         for status in _REFUSALS:

@@ -1,5 +1,3 @@
-from functools import cache
-
 import numpy as np
 import pytest
 
@@ -7,6 +5,7 @@ from tests.service import servers
 from tests.service.inline import InlineServer
 from tests.service.servers import Server
 from whytree.service.context import Service
+from whytree.service.storage.migrate import upgrade
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -14,9 +13,16 @@ def _backends(request):
     """With --postgres, each home folder gets a database and a place in S3 of its own."""
     if request.config.getoption("postgres"):
         postgres, s3 = request.getfixturevalue("postgres"), request.getfixturevalue("s3")
-        servers.backends_of = cache(
-            lambda home: {"database_url": postgres.new_database(), **s3.new_storage()}
-        )
+        upgrade(migrated := postgres.new_database())
+        made = {}
+
+        def backends_of(home, *, ready=False):
+            if home not in made:
+                url = postgres.new_database(like=migrated) if ready else postgres.new_database()
+                made[home] = {"database_url": url, **s3.new_storage()}
+            return made[home]
+
+        servers.backends_of = backends_of
 
 
 @pytest.fixture(scope="session")

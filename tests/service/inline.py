@@ -15,6 +15,7 @@ import httpx
 import sqlalchemy as sa
 from werkzeug.serving import WSGIRequestHandler, make_server
 
+from tests.service import servers
 from tests.service.servers import Calls, Holds, environment
 from whytree.service import context
 from whytree.service.app import create_app
@@ -98,6 +99,7 @@ class InlineServer(Calls):
 
     def __init__(self, home, *, worker=True, **settings):
         self.home, self.holds = home, Holds(home)
+        servers.backends_of(home, ready=True)
         self.settings = Settings.from_environment(environment(home, **settings))
         if home.exists() or self.settings.database_url:
             prepare_to_serve(self.settings)

@@ -32,8 +32,9 @@ def eventually(check, seconds=180):
     return result
 
 
-def backends_of(home):
-    """The settings that say where this home's data is. conftest.py replaces this for --postgres."""
+def backends_of(home, *, ready=False):
+    """The settings that say where this home's data is. conftest.py replaces this for --postgres, where
+    `ready` gives a new home the copy of a migrated database in place of an empty one."""
     return {}
 
 

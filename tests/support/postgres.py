@@ -90,10 +90,10 @@ class Postgres:
     def url(self, database="postgres"):
         return f"postgresql://whytree@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
-        """The URL of an empty database."""
+    def new_database(self, like="template1"):
+        """The URL of an empty database, or of a copy of the one at the URL `like`."""
         name = f"d{uuid.uuid4().hex[:12]}"
-        self.sql(f"CREATE DATABASE {name}")
+        self.sql(f"CREATE DATABASE {name} TEMPLATE {like.rpartition('/')[2]}")
         return self.url(name)
 
     def sql(self, statement):

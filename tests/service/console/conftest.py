@@ -8,10 +8,11 @@ from tests.service.console.visitors import Tab, Visitor
 
 @pytest.fixture(scope="session")
 def browser():
-    if not (program := shutil.which("chromium")):
+    """The headless shell is Chromium's engine without the windows and toolbars, which nobody sees here."""
+    if not (program := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
         pytest.skip("chromium is not installed")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic", "--disable-gpu"])
 
 
 @pytest.fixture

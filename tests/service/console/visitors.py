@@ -3,11 +3,19 @@
 import re
 
 import httpx
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 
 from tests.service.servers import KEY, new_name, ok
 
 MARKUP = "<b>x\"'&<script>"
+# axe is sent once to a tab, and only its verdict comes back: Playwright is slow to carry large values.
+_OFFER_AXE = f"if (window === top) window.loadAxe = function () {{{AXE_SCRIPT}\n}};"
+_GRAVE_FAULTS = """async () => {
+  if (!window.axe) loadAxe();
+  const {violations} = await axe.run({resultTypes: ["violations"], preload: false});
+  const grave = violations.filter(each => ["serious", "critical"].includes(each.impact));
+  return grave.map(each => [each.id, each.nodes.slice(0, 3).map(node => node.html)]);
+}"""
 # Gives the page a list of the controls that Tab has yet to reach, and of those that hid their focus.
 _WATCH_FOCUS = """() => {
   const controls = document.querySelectorAll("a[href], button, input, select, textarea, summary");
@@ -56,6 +64,7 @@ class Tab:
     def __init__(self, browser, server, language="en", width=1280):
         size = {"width": width, "height": 900}
         self.page = browser.new_context(base_url=server.url, locale=language, viewport=size).new_page()
+        self.page.context.add_init_script(_OFFER_AXE)
         self.page.set_default_timeout(120_000)
         self.errors = []
         self.page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
@@ -77,13 +86,7 @@ class Tab:
 
     def check(self):
         """The page has no serious fault of accessibility, and does not scroll sideways."""
-        found = (
-            Axe()
-            .run(self.page, options={"resultTypes": ["violations"], "preload": False})
-            .response["violations"]
-        )
-        grave = [each for each in found if each["impact"] in ("serious", "critical")]
-        assert not grave, [(each["id"], [node["html"] for node in each["nodes"][:3]]) for each in grave]
+        assert self.page.evaluate(_GRAVE_FAULTS) == []
         assert self.page.evaluate("() => document.documentElement.scrollWidth <= innerWidth"), "too wide"
 
     def unfold(self):

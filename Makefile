@@ -8,6 +8,7 @@ LINKED := build/typing
 ENGINE := numba numpy pyarrow chardet
 INSTALL := $(BIN)/pip install --disable-pip-version-check --progress-bar off --no-compile --constraint requirements.lock
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+WHOLE_REPORTS := $(if $(filter output-sync,$(.FEATURES)),--output-sync)
 
 OLD_PYTHON := whytree needs Python 3.11 or later, which $(PYTHON) is not. Install one and name it: make demo PYTHON=python3.11
 NO_VENV := $(PYTHON) could not make .venv. On Debian or Ubuntu, run: sudo apt install python3-venv
@@ -61,8 +62,9 @@ test: $(COMPILED)
 	$(PYTEST) -m 'not slow'
 
 # Every test once, and those that depend on the database a second time, on PostgreSQL and S3.
+# The slow tests often wait for a server, so the others run beside them. Each part reports when it ends.
 test-all: $(COMPILED)
-	$(MAKE) --no-print-directory --keep-going test test-slow test-postgres
+	$(MAKE) --no-print-directory --keep-going --jobs 2 $(WHOLE_REPORTS) test-slow test test-postgres
 
 test-slow: $(COMPILED)
 	$(PYTEST) -m slow

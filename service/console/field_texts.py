@@ -8,6 +8,7 @@ from typing import Any
 
 from whytree.core.languages import CATALOGUES
 from whytree.core.problems import InputError
+from whytree.core.tree.directions import AS_DIRECTION
 from whytree.service.console.language import _, current_language
 from whytree.service.console.typed_numbers import plain_list, plain_number
 
@@ -55,6 +56,17 @@ def reworded(phrase: object, text: str) -> object:
         return text.strip() or None
     by_language = {**phrase, current_language(): text.strip()}
     return {lang: words for lang, words in by_language.items() if words} or None
+
+
+def advice_of(declared: Mapping[str, Any]) -> str:
+    """A feature's `locked` and `direction`, as the one choice that a form has for both."""
+    locked, direction = declared.get("locked"), AS_DIRECTION.get(declared.get("direction", ""))
+    return "locked" if locked else direction or ("" if locked is None else "free")
+
+
+def advice_in(choice: str) -> dict[str, Any]:
+    direction = None if choice in ("", "locked", "free") else choice
+    return {"locked": {"locked": True, "free": False}.get(choice), "direction": direction}
 
 
 def outcome_fields(words: Mapping[str, Any] | None) -> dict[str, str]:

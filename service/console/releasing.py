@@ -77,6 +77,12 @@ def roll_back(model: str) -> ResponseReturnValue:
                 aliases.roll_back(db, current_caller(), model, alias, **body)
                 return go_to(url_for(".timeline", model=model))
     standing = alias_standings(db, current_caller(), model).get(alias)
+    change = None
+    if standing and standing["back_to"]:
+        old, new = (
+            show_version(db, current_caller(), model, str(standing[each])) for each in ("version", "back_to")
+        )
+        change = setting_changes(old, new), old, new
     return _show(
         "rollback",
         form.status,
@@ -84,6 +90,7 @@ def roll_back(model: str) -> ResponseReturnValue:
         form=form,
         alias=alias,
         standing=standing,
+        change=change,
         seen=urlencode({alias: standing["version"]}) if standing else "",
     )
 

@@ -1,4 +1,4 @@
-"""Revising a version: its formulas, valid ranges, policy rules, bands and cut-off."""
+"""Revising a version: its formulas, valid ranges, policy rules, bands, cut-off and wording."""
 
 import secrets
 from typing import Any

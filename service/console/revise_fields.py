@@ -10,6 +10,8 @@ from whytree.core.problems import InputError
 from whytree.core.tree.conditions import Condition
 from whytree.core.tree.model import Model
 from whytree.service.console.field_texts import (
+    advice_in,
+    advice_of,
     as_listed,
     listed,
     number_in,
@@ -26,7 +28,9 @@ from whytree.service.console.typed_numbers import plain_number
 Row = dict[str, Any]
 Features = Mapping[str, Mapping[str, Any]]
 
+_PHRASES = ("label", "unit", "reason", "code")
 _CONTROLS = {
+    "wording": ("feature", *_PHRASES, "change"),
     "derived": ("name", "formula", "label"),
     "ranges": ("feature", "min", "max"),
     "policy": ("name", "action", "reason", "code", "was"),
@@ -34,7 +38,7 @@ _CONTROLS = {
     "bands": ("name", "from", "action"),
 }
 _IN_POINTS = ("name", "from_score", "action")  # A scorecard's band.
-_LISTS = ("derived", "ranges", "policy", "bands")
+_LISTS = ("derived", "ranges", "policy", "bands", "wording")
 _NEVER_BLANK = ("action", "op", "was")
 _ENDS = ("min", "max")
 
@@ -52,6 +56,11 @@ def draft_of_version(model: Model, features: Features) -> Row:
         "derived": [
             {"name": name, "formula": formula, "label": text_of((features.get(name) or {}).get("label"))}
             for name, formula in judgement.derived.items()
+        ],
+        "wording": [
+            {"feature": name, **shown}
+            for name, declared in features.items()
+            if name not in judgement.derived and any((shown := _wording(declared or {})).values())
         ],
         "ranges": [
             {"feature": name, "min": _text(each.min), "max": _text(each.max)}
@@ -104,9 +113,9 @@ def mistakes_in(draft: Row) -> Iterator[tuple[str, str]]:
     for control, text in fields_of(draft):
         if control.rpartition(".")[2] in needed and not text.strip():
             yield control, _("Fill this in, or remove the row.")
-    for kind, key in ("derived", "name"), ("ranges", "feature"):
+    for kind, key in ("derived", "name"), ("ranges", "feature"), ("wording", "feature"):
         seen = set()
-        for at, row in enumerate(draft[kind]):
+        for at, row in enumerate(draft.get(kind, ())):
             if row[key] and row[key] in seen:
                 yield f"{kind}.{at}.{key}", _("%(name)s is here twice. Keep one.", name=row[key])
             seen.add(row[key])
@@ -143,6 +152,11 @@ def control_of(field: str | None, draft: Row) -> str | None:
         for ending, key in ("", "feature"), (".min", "min"), (".max", "max"):
             if field == f"features.{row['feature']}{ending}":
                 return f"ranges.{at}.{key}"
+    for at, row in enumerate(draft.get("wording", ())):
+        endings = {"": "feature", ".locked": "change", ".direction": "change"}
+        for ending, key in (endings | {f".{key}": key for key in _PHRASES}).items():
+            if field == f"features.{row['feature']}{ending}":
+                return f"wording.{at}.{key}"
     controls = dict(fields_of(draft))
     likely = (f"{field}.{key}" for key in ("from", "from_score", "value"))
     return next((each for each in likely if each in controls), field)
@@ -181,18 +195,18 @@ def _settings(draft: Row, model: Model, features: Features) -> dict[str, Any]:
         "policy": [
             {
                 "name": row["name"],
-                "when": [_condition(each) for each in row["when"]],
+                "when": [condition_in(each) for each in row["when"]],
                 "action": row["action"],
                 "reason": reworded(reasons.get(row["was"]), row["reason"]),
                 "code": row["code"].strip() or None,
             }
             for row in draft["policy"]
         ],
-        "bands": [_band(row, len(draft["bands"]) == 1) for row in draft["bands"]],
+        "bands": [band_in(row, is_alone=len(draft["bands"]) == 1) for row in draft["bands"]],
     }
 
 
-def _band(row: Row, is_alone: bool) -> dict[str, Any]:
+def band_in(row: Row, *, is_alone: bool) -> dict[str, Any]:
     band = {"name": row["name"], "action": row["action"]}
     if "from_score" not in row:
         return band | {"from": number_in(row["from"], is_share=True)}
@@ -201,7 +215,7 @@ def _band(row: Row, is_alone: bool) -> dict[str, Any]:
     return band | {"from": 0} if is_alone else band
 
 
-def _condition(row: Row) -> dict[str, Any]:
+def condition_in(row: Row) -> dict[str, Any]:
     value = listed(row["value"]) if row["op"] in ("in", "not in") else plain_number(row["value"]) or None
     return {**row, "value": value, "or_missing": bool(row["or_missing"])}
 
@@ -217,8 +231,25 @@ def _features(draft: Row, model: Model, features: Features) -> dict[str, Any]:
     for row in draft["derived"]:
         own = declared.setdefault(row["name"], {})
         own["label"] = reworded(own.get("label"), row["label"])
+    _reword(declared, draft)
     kept = {
         name: {key: value for key, value in each.items() if value not in (None, "")}
         for name, each in declared.items()
     }
     return {name: each for name, each in kept.items() if each}
+
+
+def _wording(declared: Mapping[str, Any]) -> Row:
+    return {key: text_of(declared.get(key)) for key in _PHRASES} | {"change": advice_of(declared)}
+
+
+def _reword(declared: dict[str, Row], draft: Row) -> None:
+    """A removed row clears its words. The page opens with no row for a formula, so there a blank is no change."""
+    typed = {row["feature"]: row for row in draft["wording"]}
+    formulas = {row["name"] for row in draft["derived"]}
+    for name in declared | typed:
+        own = declared.setdefault(name, {})
+        for key, shown in _wording(own).items():
+            text = typed.get(name, {}).get(key, "")
+            if text != shown and (text or name not in formulas):
+                own |= advice_in(text) if key == "change" else {key: reworded(own.get(key), text)}

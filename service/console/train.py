@@ -15,6 +15,7 @@ from whytree.service.console.field_texts import outcome_controls
 from whytree.service.console.forms import Form
 from whytree.service.console.guard import Pages, go_to
 from whytree.service.console.language import _
+from whytree.service.console.parameter_hints import parameter_hints
 from whytree.service.console.revise_fields import control_of, mistakes_in
 from whytree.service.console.train_draft import Draft, TrainingForm, draft_of, previous_settings
 from whytree.service.console.train_fields import parameters_of, training_body
@@ -51,6 +52,7 @@ def set_up() -> ResponseReturnValue:
     if draft.dataset and all(each["id"] != draft.dataset.id for each in datasets):
         datasets.append(describe_dataset(draft.dataset))
     algorithm = draft.fields.get("algorithm") or "auto"
+    parameters = parameters_of(algorithm, draft.task)
     page = render_template(
         "train/form.html",
         form=form,
@@ -63,7 +65,8 @@ def set_up() -> ResponseReturnValue:
             for name in ALGORITHMS
             if name == algorithm or draft.task is None or ONLY_TASK.get(name, draft.task) == draft.task
         ],
-        parameters=parameters_of(algorithm, draft.task),
+        parameters=parameters,
+        hints=parameter_hints(parameters),
         search_metrics=SEARCH_METRICS[draft.task] if draft.task else (),
         can_be_monotone=algorithm in MONOTONE_ALGORITHMS,
         cautions=inheritance_warnings({**draft.recipe, "algorithm": algorithm}, draft.columns),

@@ -7,9 +7,10 @@ from typing import Any
 from whytree.core.learn.params import ALGORITHMS, MONOTONE_ALGORITHMS, ONLY_TASK, Param
 from whytree.core.problems import InputError
 from whytree.core.tree.declarations import SIDES
-from whytree.core.tree.directions import AS_DIRECTION
 from whytree.core.tree.model import Task
 from whytree.service.console.field_texts import (
+    advice_in,
+    advice_of,
     as_lines,
     as_listed,
     cut_lines,
@@ -196,9 +197,6 @@ def _with_reason(reasons: Mapping[str, Any], side: str, part: str, text: str) ->
 
 
 def _shown(declared: Mapping[str, Any]) -> dict[str, str]:
-    locked = declared.get("locked")
-    direction = AS_DIRECTION.get(declared.get("direction", ""))
-    change = "locked" if locked else direction or ("" if locked is None else "free")
     words = {key: text_of(declared.get(key)) for key in ("label", "unit", "reason", "code")}
     words["required"] = "yes" if declared.get("required") else ""
     for key, phrases in ("categories", declared.get("categories") or {}), ("meanings", _meanings(declared)):
@@ -208,7 +206,7 @@ def _shown(declared: Mapping[str, Any]) -> dict[str, str]:
         words[key] = text_of((declared.get("reasons") or {}).get(side, {}).get(part))
     lists = {key: as_listed(declared.get(key) or ()) for key in ("special", "order")}
     ends = {key: "" if declared.get(key) is None else exact(declared[key]) for key in _ENDS}
-    return {**words, **lists, **ends, "change": change}
+    return {**words, **lists, **ends, "change": advice_of(declared)}
 
 
 def _declared(fields: Fields, name: str, inherited: Mapping[str, Any]) -> dict[str, Any]:
@@ -219,8 +217,7 @@ def _declared(fields: Fields, name: str, inherited: Mapping[str, Any]) -> dict[s
         if text == shown:
             continue
         if key == "change":
-            declared["locked"] = {"locked": True, "free": False}.get(text)
-            declared["direction"] = None if text in ("", "locked", "free") else text
+            declared |= advice_in(text)
         elif key in ("special", "meanings"):
             declared["special"] = _special_codes(fields, f"features.{name}", _meanings(inherited))
         elif key in _ENDS:

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from whytree.service.console.field_texts import as_listed, listed, number_in, reworded, text_of
+from whytree.service.console.field_texts import as_listed, reworded, text_of
 from whytree.service.console.filters import exact
-from whytree.service.console.revise_fields import Row, draft_of_fields, fields_of
+from whytree.service.console.revise_fields import Row, band_in, condition_in, draft_of_fields, fields_of
 from whytree.service.registry.recipe import Recipe
 
 LISTS = ("policy", "bands")
@@ -46,14 +46,14 @@ def judgement_in(fields: Mapping[str, str], source: Recipe) -> dict[str, Any]:
     policy = [
         {
             "name": row["name"],
-            "when": [_condition(each) for each in row["when"]],
+            "when": [condition_in(each) for each in row["when"]],
             "action": row["action"],
             "reason": reworded(reasons.get(row["was"]), row["reason"]),
             "code": row["code"].strip() or None,
         }
         for row in rows["policy"]
     ]
-    bands = [_band(row, is_alone=len(rows["bands"]) == 1) for row in rows["bands"]]
+    bands = [band_in(row, is_alone=len(rows["bands"]) == 1) for row in rows["bands"]]
     return {"policy": policy or None, "bands": bands or None}
 
 
@@ -69,13 +69,3 @@ def _condition_row(condition: Mapping[str, Any]) -> Row:
         "value": as_listed(value) if isinstance(value, list) else _text(value),
         "or_missing": "yes" if condition.get("or_missing") and condition["op"] != "missing" else "",
     }
-
-
-def _condition(row: Row) -> dict[str, Any]:
-    value = listed(row["value"]) if row["op"] in ("in", "not in") else row["value"].strip() or None
-    return {**row, "value": value, "or_missing": bool(row["or_missing"])}
-
-
-def _band(row: Row, *, is_alone: bool) -> dict[str, Any]:
-    starts = {key: number_in(row[key]) for key in ("from", "from_score") if row.get(key, "").strip()}
-    return {"name": row["name"], "action": row["action"], **(starts or ({"from": 0} if is_alone else {}))}

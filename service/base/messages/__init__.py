@@ -79,6 +79,11 @@ def reword(message: str, language: str, naming: Callable[[str], str] = str, _dep
     return "".join(each if each.endswith(("。", "？")) else f"{each} " for each in said).removesuffix(" ")
 
 
+def reword_phrase(phrase: str, language: str) -> str:
+    """The same for what is only a part of a message."""
+    return reword(phrase, language, _depth=1)
+
+
 def _outside_quotes(text: str, naming: Callable[[str], str]) -> str:
     if "`" not in text:
         return text

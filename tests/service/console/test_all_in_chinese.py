@@ -9,6 +9,7 @@ import pytest
 from tests.service.console.visitors import Visitor
 from tests.service.inline import InlineServer
 from tests.service.servers import ok
+from whytree.core.learn.params import ALGORITHMS, ONLY_TASK
 
 _NOT_PROSE = re.compile(r"<(script|style|code|pre|textarea)\b.*?</\1>|<[^>]*>", re.DOTALL)
 _ENGLISH = re.compile(r"[^\n]*?\b(?:[A-Za-z]{2,},? [a-z]{2,}|\d+ of \d+)\b[^\n]*")
@@ -87,6 +88,21 @@ def test_the_main_pages_of_a_model_with_warnings_have_no_english_sentence(reader
     ]
     found = {path: english_in(reader.page(path)) for path in paths}
     assert {path: sentences for path, sentences in found.items() if sentences} == {}
+
+
+def test_the_training_form_of_every_algorithm_is_chinese(reader, table):
+    for algorithm in ALGORITHMS:
+        target = "负债" if ONLY_TASK.get(algorithm) == "regression" else "结果"
+        fields = {
+            "csrf_token": reader.csrf_token(),
+            "dataset": table,
+            "target": target,
+            "algorithm": algorithm,
+        }
+        page = reader.post("/console/train", data=fields, headers={"HX-Request": "true"}).text
+        assert 'name="params.max_depth"' in page
+        # The choices of a parameter are typed as they stand.
+        assert [each for each in english_in(page) if not each.endswith("之一")] == [], algorithm
 
 
 def test_a_queue_says_why_in_the_language_of_its_reader(server, reader, version):

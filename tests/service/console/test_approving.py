@@ -172,6 +172,7 @@ def test_a_new_alias_is_made_only_on_purpose_and_no_rollback_leads_to_the_archiv
     assert ok(server.api.get(api))["aliases"] == {"production": 1}
     promote("trial", new_alias="trial")
     assert "Roll back to version 1" in promote("production").text
+    assert "Cut-off 20% Not set" in text(visitor.page(f"{home(old)}/rollback"))
     assert ok(server.api.get(api))["aliases"] == {"production": 2, "trial": 2}
     assert server.api.post(f"{api}/versions/1/archive").is_success
     for page in "", "/rollback":

@@ -20,7 +20,7 @@ _BANDS = [
 
 @pytest.fixture(scope="module")
 def busy(tmp_path_factory):
-    """A service with a tree, a scorecard, decisions, outcomes, a notice, an alert and a scoring."""
+    """A service with a tree, a scorecard, decisions, outcomes, a notice, a challenger, an alert and a scoring."""
     with Server(tmp_path_factory.mktemp("busy") / "home", "--workers", "1") as server:
         table = server.upload(applicants.made_up_applicants(600), name="applicants")
         settings = {"target": "outcome", "adverse": "default", "validation": {"folds": 2}}
@@ -48,6 +48,11 @@ def busy(tmp_path_factory):
         scoring = ok(server.api.post("/scorings", json={"model": "tree", "dataset": table}), 202)
         eventually(lambda: ok(server.api.get(f"/scorings/{scoring['id']}"))["state"] == "succeeded")
         new_key(server, "review")
+        ok(server.api.put("/models/tree/aliases/production", json={"version": 2}))
+        ok(server.api.put("/models/tree/challenger", json={"version": 1}))
+        newest = ok(server.predict("tree", rows[5]["features"] | {"debt_ratio": 0.6}))["decision_id"]
+        ok(server.api.post(f"/decisions/{newest}/notices"), 201)
+        ok(server.api.post("/holds", json={"decision_id": newest}), 201)
         yield server
 
 
@@ -72,6 +77,8 @@ def addresses(busy):
             pages.append(address)
             waiting += [each.replace("&amp;", "&") for each in _LINK.findall(response.text)]
     assert len(pages) > 35
+    for part in "/notices/", "/rollback", "/challenger":
+        assert any(part in each for each in pages), part
     return pages
 
 

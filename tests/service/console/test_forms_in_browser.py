@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.service.console.visitors import Tab
-from tests.service.servers import KEY, new_name, ok
+from tests.service.servers import KEY, eventually, new_name, ok
 
 NEW_KEY = "/console/keys/new"
 SEND = "main button.primary"
@@ -139,6 +139,34 @@ def test_a_failed_request_says_so_and_can_be_retried(tab, server, loans):
     fails_and_is_retried(page, "**/promote", promote, lambda route: route.fulfill(status=502, body="Gateway"))
     page.wait_for_url(f"**/console/models/{model}")
     assert ok(server.api.get(f"/models/{model}"))["aliases"] == {"production": 1}
+
+
+def test_a_form_is_held_back_while_offline_and_acts_once_on_a_slow_network(tab, server):
+    """The page has a host name of its own, since a service on this computer is in reach even when offline."""
+    page, name, held = tab.page, new_name(), []
+    page.goto(server.url.replace("127.0.0.1", "console.localhost") + NEW_KEY)
+    sign_in(page)
+    page.fill("[name=name]", name)
+    page.check("[name=roles][value=read]")
+    page.context.set_offline(True)
+    page.click(SEND)
+    expect(page.locator("#request-failed")).to_contain_text("Check your connection")
+    expect(page.locator("[name=name]")).to_have_value(name)
+    page.context.set_offline(False)
+    page.route(f"**{NEW_KEY}", lambda route: held.append(route))
+    with page.expect_request(f"**{NEW_KEY}"):
+        is_busy = page.evaluate(
+            """(send) => new Promise((done) => {
+              document.querySelector("#request-failed button").click();
+              const button = document.querySelector(send);
+              setTimeout(() => done(button.click() ?? button.form.hasAttribute("aria-busy")), 50);
+            })""",
+            SEND,
+        )
+    (sending,) = eventually(lambda: page.context.cookies() and held)
+    sending.continue_()
+    expect(page.locator("#secret")).to_be_visible(timeout=30_000)
+    assert is_busy and [key["name"] for key in server.all_items("/keys")].count(name) == 1
 
 
 def test_the_training_form_outlives_a_cut_network_another_algorithm_and_back(tab, loans):

@@ -190,14 +190,14 @@ def test_rules_are_typed_inherited_and_removed(server, service, visitor, dataset
     typed = {f"policy.77.{key}": text for key, text in rule.items()} | {"adverse": "no", "validation": "none"}
     refused = start(visitor, redrawn(visitor, page, target="decision"), **typed)
     assert 'name="policy.0.when.0.value" aria-invalid' in refused.text
-    server.finish({"id": id_in(start(visitor, refused.text, **{"policy.0.when.0.value": "21"}))})
+    server.finish({"id": id_in(start(visitor, refused.text, **{"policy.0.when.0.value": "2,100"}))})
     page = visitor.page("/console/train", dataset=dataset, model=model)
     without = {key: text for key, text in Controls(page, "training").sent.items() if "policy." not in key}
     with server.holds.on("trainings"):
         kept = cancelled(server, service, start(visitor, page))
         assert "policy" not in cancelled(server, service, visitor.post("/console/train", data=without))
     assert "policy" in kept["inherited"]
-    assert kept["policy"][0]["when"][0]["value"] == 21
+    assert kept["policy"][0]["when"][0]["value"] == 2100
 
 
 def test_the_first_page_leads_from_nothing_to_a_decision(server):

@@ -121,6 +121,7 @@ def test_a_revision_is_saved_once_however_often_it_is_sent(server, visitor, plai
         ({"ranges.0.feature": "debt", "ranges.0.max": "much"}, "ranges.0.max"),
         ({"ranges.0.feature": "dept", "ranges.0.max": "5"}, "ranges.0.feature"),
         ({"threshold": "0.9"}, "threshold"),
+        ({"wording.0.feature": "dept", "wording.0.label": "Debt"}, "wording.0.feature"),
     ],
 )
 def test_a_mistake_is_marked_at_its_field_and_nothing_typed_is_lost(visitor, plain, typed, marked):
@@ -137,6 +138,16 @@ def test_what_the_form_does_not_show_survives_a_revision(server, visitor, judged
     assert new["policy"][0]["reason"] == {"en": "Too young", "zh": "年龄太小"}
     assert (new["policy"][1], new["bands"]) == (judged["policy"][1], judged["bands"])
     assert (new["features"]["debt"].get("min"), new["features"]["debt"]["unit"]) == (None, "€")
+
+
+def test_a_feature_is_labelled_and_locked_without_training_again(server, visitor, judged):
+    typed = {"wording.9.feature": "income", "wording.9.label": "pay", "wording.9.change": "locked"}
+    new = saved(server, revise(visitor, judged, typed | {"wording.0.unit": ""}))
+    assert new["features"] == judged["features"] | {
+        "debt": {"min": 0},
+        "income": {"label": "pay", "locked": True},
+    }
+    assert "nothing to save" in revise(visitor, new, {}).text
 
 
 def test_only_a_key_that_may_train_is_offered_a_revision(server, plain):

@@ -188,6 +188,8 @@ def test_in_a_browser_a_draft_has_its_styles_and_a_batch_prints_a_page_for_each(
         page.get_by_role("button", name="Update the preview").click()
         expect(page.frame_locator("#letter").locator("body")).to_contain_text("Alex Example")
         expect(page.frame_locator("#letter").locator(".whytree-mark")).to_have_css("text-align", "center")
+        page.set_viewport_size({"width": 375, "height": 900})
+        assert page.frame_locator("#letter").locator(".opening").bounding_box()["height"] < 300
         page.goto(f"/console/desk/unnotified?model={lender}")
         for each in decisions:
             page.locator(f'[name=decision][value="{each}"]').check()

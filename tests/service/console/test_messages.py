@@ -68,6 +68,12 @@ def test_a_users_name_stays_as_it_is(name):
         assert said(message) == f"没有列 {name!r}。请从 'zzz' 中选择。"
 
 
+def test_no_message_of_the_console_asks_for_a_flag_or_a_method_of_the_api():
+    assert [
+        each.code for each in entries() if re.search("=true|POST|PUT|DELETE", each.english + each.chinese)
+    ] == []
+
+
 def test_an_unquoted_name_is_not_taken_for_our_word():
     message = "This split goes against a direction: in this version higher score makes 'bad' less likely, and the rows at node 3 say the opposite. Choose another split, or train again with 'score' \"free\" in `params.monotone`."  # noqa: E501
     assert "score 越高" in reword(message, "zh")

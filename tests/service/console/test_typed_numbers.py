@@ -19,6 +19,11 @@ NOTHING_INHERITED = {"ignore": [], "audit": [], "categorical": [], "monotone": {
         ({"validation": "folds", "validation.folds": "5%"}, "validation", {"folds": "5%"}),
         ({"params.min_samples_leaf": "1,000"}, "params", {"min_samples_leaf": 1000}),
         ({"params.min_samples_leaf": "500, 1,500"}, "search", {"min_samples_leaf": [500, 1500]}),
+        (
+            {"bands.0.name": "A", "bands.0.from": "48%", "bands.0.action": "refuse"},
+            "bands",
+            [{"name": "A", "from": 0.48, "action": "refuse"}],
+        ),
         ({"params.max_depth": "2,3"}, "search", {"max_depth": [2, 3]}),
     ],
 )

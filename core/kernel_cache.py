@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import is_jitted
 
 _OWN_IMPORT = re.compile(r"^from (whytree[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -29,8 +30,11 @@ class KernelCache(FunctionCache):
         return super()._index_key(sig, codegen), tuple(map(_imported_by, self._sources))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        with self._turn(fcntl.LOCK_SH):
-            return super().load_overload(sig, target_context)
+        """Numba would first load its whole compiler, and SciPy's algebra, which takes a second. Machine code
+        needs only the allocator."""
+        rtsys.initialize(target_context)
+        with self._turn(fcntl.LOCK_SH), self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with self._turn(fcntl.LOCK_EX):

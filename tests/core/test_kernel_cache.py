@@ -1,12 +1,14 @@
 import fcntl
 import importlib.util
 import os
+import subprocess
 import sys
 
 import pytest
 from numba.core.caching import IndexDataCacheFile
 
 from whytree.core import kernel_cache
+from whytree.core.learn.training import warm_up
 from whytree.core.tree import model
 
 SOURCE = """
@@ -59,3 +61,12 @@ def test_nobody_else_may_read_or_write_the_cache_during_a_save(fresh_kernel, mon
     monkeypatch.setattr(IndexDataCacheFile, "save", save)
     fresh_kernel()(0.0)
     assert saved
+
+
+def test_compiled_kernels_load_without_the_compilers_libraries():
+    script = (
+        "import sys; from whytree.core.learn.training import warm_up; warm_up();"
+        "print('numba.np.arraymath' in sys.modules)"
+    )
+    warm_up()
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

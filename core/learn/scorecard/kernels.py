@@ -126,7 +126,7 @@ def refit(
             _smooth(layout, column, stiffness, work, places[0])
         else:
             lines[column], own_price = 0, price
-            room = most - lines.sum()
+            room = most - _sum(lines)
             while True:
                 _in_ranges(layout, column, own_price, work, places)
                 lines[column] = _lines(new[:count], layout, column)
@@ -136,7 +136,16 @@ def refit(
         for each in range(count):
             _add_row(overlap[first + each], effects[first + each] - new[each], unmet)
             effects[first + each] = new[each]
-    return int(lines.sum())
+    return _sum(lines)
+
+
+@step
+def _sum(counts: Array) -> int:
+    """Numba's own would have each process that loads this import SciPy's algebra."""
+    total = 0
+    for each in counts:
+        total += each
+    return total
 
 
 @step

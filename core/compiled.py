@@ -82,3 +82,29 @@ def prefetch(_context: Any, array: Any, index: Any) -> Any:
         builder.call(hint, [address, *map(cgutils.int32_t, (0, 3, 1))])
 
     return numba.void(array, index), generate
+
+
+@cast(Any, intrinsic)
+def add_four(_context: Any, cells: Any, amounts: Any) -> Any:
+    """Adds a tuple of four floats to the first four of `cells`, which must lie side by side."""
+    if cells != numba.float64[::1] or amounts != numba.types.UniTuple(numba.float64, 4):
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        four = ir.VectorType(ir.DoubleType(), 4)
+        place = builder.bitcast(
+            context.make_array(cells)(context, builder, arguments[0]).data, four.as_pointer()
+        )
+        added = ir.Constant(four, ir.Undefined)
+        for each in range(4):
+            added = builder.insert_element(
+                added, builder.extract_value(arguments[1], each), ir.IntType(32)(each)
+            )
+        builder.store(builder.fadd(builder.load(place, align=8, typ=four), added), place, align=8)
+
+    return numba.void(cells, amounts), generate
+
+
+@cast(Any, intrinsic)
+def count_ones(_context: Any, bits: Any) -> Any:
+    return bits(bits), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whytree.core.compiled import inline, package_kernel, step
+from whytree.core.compiled import add_four, inline, package_kernel, step
 from whytree.core.learn.auto.bins import MISSING_BIN, N_BINS
 from whytree.core.table.table import Array
 
@@ -94,7 +94,7 @@ def boost(
     (n_columns, n_rows), n_outputs = by_column.shape, truth.shape[1]
     width = min(n_columns, max(_FEWEST_COLUMNS, math.ceil(n_columns * _TREE_SHARE)))
     growth = _Growth(
-        np.empty((LEAVES, width, N_BINS, 3)),
+        np.empty((LEAVES, width, N_BINS, 4)),
         np.empty((LEAVES, 2), np.int64),
         np.empty((LEAVES, 3)),
         np.empty(LEAVES),
@@ -189,7 +189,7 @@ def _grow(
             _tally(growth, new, by_column, columns, rows[0], slopes[0])
             for place in range(len(columns)):
                 for code in range(N_BINS):
-                    for each in range(3):
+                    for each in range(4):
                         growth.histograms[old, place, code, each] -= growth.histograms[new, place, code, each]
             _find_cut(growth, old, columns, is_category, signs, state)
             _find_cut(growth, new, columns, is_category, signs, state)
@@ -201,12 +201,10 @@ def _tally(growth: _Growth, leaf: int, by_column: Array, columns: Array, rows: A
     for place in range(len(columns)):
         bins, codes = growth.histograms[leaf, place], by_column[columns[place]]
         for code in range(N_BINS):
-            bins[code, _PULL] = bins[code, _FIRM] = bins[code, _ROWS] = 0.0
+            for each in range(4):
+                bins[code, each] = 0.0
         for at in range(np.uint64(growth.spans[leaf, 0]), np.uint64(growth.spans[leaf, 1])):
-            code = codes[rows[at]]
-            bins[code, _PULL] += slopes[at, _PULL]
-            bins[code, _FIRM] += slopes[at, _FIRM]
-            bins[code, _ROWS] += 1.0
+            add_four(bins[codes[rows[at]]], (slopes[at, _PULL], slopes[at, _FIRM], 1.0, 0.0))
 
 
 @step

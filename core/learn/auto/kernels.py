@@ -1,7 +1,8 @@
 """The search's compiled steps.
 
-A *histogram* has, per column and bin, the sums of some lessons: their weight, their real rows, and their
-weighted targets. A *cut* is a column and a 64-bit mask of the bins on its first side.
+A *histogram* has a *cell* for each bin of each column, with the sums of some lessons: their weight, their
+real rows, and their weighted targets. A column's last cell is for its blanks.
+A *cut* is a column and a 64-bit mask of the bins on its first side.
 """
 
 import math
@@ -9,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whytree.core.compiled import inline, package_kernel, step
+from whytree.core.compiled import add_four, inline, package_kernel, step
 from whytree.core.learn.auto.bins import MISSING_BIN, N_BINS
 from whytree.core.table.table import Array
 
-WEIGHT, REAL, TARGET = range(3)
+# The unused sum makes four with the first target, and four are added at once.
+WEIGHT, REAL, _UNUSED, TARGET = range(4)
 
 # A split that does not pay for its leaf may lead to one that does.
 _HOPEFUL = 0.6
@@ -21,7 +23,9 @@ _BLANK = np.uint64(1 << MISSING_BIN)
 
 
 class Course(NamedTuple):
-    codes: Array
+    cells: Array  # uint16, per lesson and column
+    by_column: Array  # per column and lesson, the bin
+    first_cell: Array  # per column, and one more
     sums: Array  # a row per lesson
     is_category: Array
     fewest_real: float  # rows in a leaf
@@ -32,25 +36,24 @@ class Course(NamedTuple):
 
 @package_kernel
 def histogram_of(course: Course, rows: Array) -> Array:
-    histogram = np.zeros((course.codes.shape[1], N_BINS, course.sums.shape[1]))
+    histogram = np.empty((course.first_cell[-1], course.sums.shape[1]))
     _tally(course, rows, histogram)
     return histogram
 
 
 @step
 def _tally(course: Course, rows: Array, histogram: Array) -> None:
-    codes, sums = course.codes, course.sums
+    sums = course.sums
+    for cell in range(len(histogram)):
+        for each in range(sums.shape[1]):
+            histogram[cell, each] = 0.0
     for row in rows:
-        weight, real, target = sums[row, WEIGHT], sums[row, REAL], sums[row, TARGET]
-        for column in range(codes.shape[1]):
-            cell = histogram[column, codes[row, column]]
-            cell[WEIGHT], cell[REAL], cell[TARGET] = (
-                cell[WEIGHT] + weight,
-                cell[REAL] + real,
-                cell[TARGET] + target,
-            )
-            for each in range(TARGET + 1, sums.shape[1]):
-                cell[each] += sums[row, each]
+        cells, amounts = course.cells[row], (sums[row, WEIGHT], sums[row, REAL], 0.0, sums[row, TARGET])
+        for column in range(len(cells)):
+            add_four(histogram[cells[column]], amounts)
+        for each in range(TARGET + 1, sums.shape[1]):
+            for column in range(len(cells)):
+                histogram[cells[column], each] += sums[row, each]
 
 
 @package_kernel
@@ -58,20 +61,36 @@ def divide(
     course: Course, rows: Array, histogram: Array, column: int, mask: np.uint64
 ) -> tuple[Array, Array, Array, Array]:
     """Each side's rows and histogram. Only the smaller side is tallied."""
-    first, second = np.empty_like(rows), np.empty_like(rows)
+    first, second = np.empty(len(rows), np.uint32), np.empty(len(rows), np.uint32)
+    n_first = _part(course.by_column[column], mask, rows, first, second)
+    first, second = first[:n_first], second[: len(rows) - n_first]
+    is_first_smaller = len(first) < len(second)
+    smaller = histogram_of(course, first if is_first_smaller else second)
+    larger = np.empty((len(histogram), histogram.shape[1]))
+    for cell in range(len(histogram)):
+        for each in range(histogram.shape[1]):
+            larger[cell, each] = histogram[cell, each] - smaller[cell, each]
+    return (first, smaller, second, larger) if is_first_smaller else (first, larger, second, smaller)
+
+
+@step
+def _part(codes: Array, mask: np.uint64, rows: Array, first: Array, second: Array) -> int:
     for position in range(len(rows)):
-        second[position] = mask >> np.uint64(course.codes[rows[position], column]) & np.uint64(1)
+        second[position] = mask >> np.uint64(codes[rows[position]]) & np.uint64(1)
     n_first = np.uint32(0)
     for position in range(len(rows)):
         row, is_first = rows[position], second[position]
         first[n_first] = second[np.uint32(position - n_first)] = row
         n_first += is_first
-    first, second = first[:n_first], second[: len(rows) - np.int64(n_first)]
-    if len(first) < len(second):
-        smaller = histogram_of(course, first)
-        return first, smaller, second, histogram - smaller
-    smaller = histogram_of(course, second)
-    return first, histogram - smaller, second, smaller
+    return int(np.int64(n_first))
+
+
+@inline
+def _total(course: Course, histogram: Array, each: int) -> float:
+    total = 0.0
+    for cell in range(course.first_cell[1]):
+        total += histogram[cell, each]
+    return total
 
 
 @inline
@@ -90,18 +109,48 @@ def _merit(sums: Array) -> float:
 def best_cuts(course: Course, histogram: Array, aims: Array) -> tuple[Array, Array]:
     """Per column, the gain and the mask of its best cut, and then of its best cut among those whose first
     side's share of the weight is nearest to each of `aims`. A gain of 0 says that there is none."""
-    shape, width = (len(histogram), 1 + len(aims)), histogram.shape[2]
-    gains, masks = np.zeros(shape), np.zeros(shape, np.uint64)
-    total, near, far = histogram[0].sum(axis=0), np.empty(width), np.empty(width)
-    order, keys, whole = np.empty(N_BINS, np.int64), np.empty(N_BINS), _merit(total)
-    for column in range(len(histogram)):
-        bins, is_category = histogram[column], course.is_category[column]
-        for turn in range(width - TARGET if is_category else 1 + (bins[MISSING_BIN, REAL] > 0.5)):
+    shape, width = (len(course.by_column), 1 + len(aims)), histogram.shape[1]
+    gains, masks = np.empty(shape), np.empty(shape, np.uint64)
+    _find_cuts(
+        course,
+        histogram,
+        aims,
+        gains,
+        masks,
+        np.empty((3, width)),
+        np.empty(N_BINS, np.int64),
+        np.empty(N_BINS),
+    )
+    return gains, masks
+
+
+@step
+def _find_cuts(
+    course: Course,
+    histogram: Array,
+    aims: Array,
+    gains: Array,
+    masks: Array,
+    sums: Array,
+    order: Array,
+    keys: Array,
+) -> None:
+    total, near, far, width = sums[0], sums[1], sums[2], histogram.shape[1]
+    for each in range(width):
+        total[each] = _total(course, histogram, each)
+    whole = _merit(total)
+    for column in range(len(gains)):
+        for aim in range(gains.shape[1]):
+            gains[column, aim], masks[column, aim] = 0.0, 0
+        bins = histogram[course.first_cell[column] : course.first_cell[column + 1]]
+        blank, is_category = len(bins) - 1, course.is_category[column]
+        for turn in range(width - TARGET if is_category else 1 + (bins[blank, REAL] > 0.5)):
             count = _order(bins, total[WEIGHT], is_category, turn, order, keys)
             mask, aim = np.uint64(0), 0
-            near[:] = 0.0
+            for each in range(width):
+                near[each] = 0.0
             for position in range(count - 1):
-                mask |= np.uint64(1) << np.uint64(order[position])
+                mask |= _BLANK if order[position] == blank else np.uint64(1) << np.uint64(order[position])
                 for each in range(width):
                     near[each] += bins[order[position], each]
                     far[each] = total[each] - near[each]
@@ -109,10 +158,10 @@ def best_cuts(course: Course, histogram: Array, aims: Array) -> tuple[Array, Arr
                     continue
                 if course.risk_sign:
                     blank_side = 1 if mask >> np.uint64(MISSING_BIN) else -1
-                    is_alone = order[0 if blank_side > 0 else count - 1] == MISSING_BIN and position == (
+                    is_alone = order[0 if blank_side > 0 else count - 1] == blank and position == (
                         0 if blank_side > 0 else count - 2
                     )
-                    if not _leans_right(course, column, near, far, bins[MISSING_BIN], blank_side, is_alone):
+                    if not _leans_right(course, column, near, far, bins[blank], blank_side, is_alone):
                         continue
                 gain = _merit(near) + _merit(far) - whole
                 if gain > gains[column, 0]:
@@ -121,7 +170,6 @@ def best_cuts(course: Course, histogram: Array, aims: Array) -> tuple[Array, Arr
                     aim += 1
                     if gain > gains[column, aim]:
                         gains[column, aim], masks[column, aim] = gain, mask
-    return gains, masks
 
 
 @inline
@@ -148,14 +196,14 @@ def _order(bins: Array, weight: float, is_category: bool, turn: int, order: Arra
     """Lists the bins that occur. Categories go by one target's mean. Missing numbers go last, or on the
     second turn first."""
     count = 0
-    for code in range(N_BINS):
+    for code in range(len(bins)):
         # What subtraction leaves in an empty bin is not quite zero.
         if bins[code, REAL] < 0.5 and not bins[code, WEIGHT] > weight * 1e-9:
             continue
         if is_category:
             key = bins[code, TARGET + turn] / max(bins[code, WEIGHT], 1e-300)
         else:
-            key = -1.0 if turn and code == MISSING_BIN else float(code)
+            key = -1.0 if turn and code == len(bins) - 1 else float(code)
         position = count
         while position and keys[position - 1] > key:
             keys[position], order[position] = keys[position - 1], order[position - 1]
@@ -180,7 +228,24 @@ def boxes_of_sides(course: Course, box: Array, column: int, mask: np.uint64) -> 
 
 
 @package_kernel
-def greedy_worth(
+def try_cut(
+    course: Course,
+    rows: Array,
+    histogram: Array,
+    box: Array,
+    price: float,
+    depth: int,
+    column: int,
+    mask: np.uint64,
+) -> tuple[tuple[float, Array, Array], tuple[float, Array, Array]]:
+    """The greedy subtree on each side of a cut."""
+    sides, boxes = divide(course, rows, histogram, column, mask), boxes_of_sides(course, box, column, mask)
+    first = _greedy_worth(course, sides[0], sides[1], boxes[0], price, depth)
+    return first, _greedy_worth(course, sides[2], sides[3], boxes[1], price, depth)
+
+
+@package_kernel
+def _greedy_worth(
     course: Course, rows: Array, histogram: Array, box: Array, price: float, depth: int
 ) -> tuple[float, Array, Array]:
     """The gain of the greedy subtree on these rows, pruned, less `price` for each leaf that it adds. Then
@@ -189,17 +254,16 @@ def greedy_worth(
     parents, worths, boxes, sums = [0][:0], [0.0][:0], [box][:0], [(0.0, 0.0)][:0]
     while len(pending):
         rows, histogram, box, parent, depth = pending.pop()
-        weight = risk = 0.0
-        for code in range(N_BINS):
-            weight, risk = weight + histogram[0, code, WEIGHT], risk + histogram[0, code, course.risk]
         parents.append(parent)
         worths.append(0.0)
         boxes.append(box)
-        sums.append((weight, risk))
+        sums.append((_total(course, histogram, np.int64(WEIGHT)), _total(course, histogram, course.risk)))
         if depth < 1:
             continue
         gains, masks = best_cuts(course, histogram, no_aims)
-        column = int(np.argmax(gains))
+        column = np.int64(0)
+        for other in range(len(gains)):
+            column = other if gains[other, 0] > gains[column, 0] else column
         if gains[column, 0] <= price * _HOPEFUL:
             continue
         worths[-1] = gains[column, 0] - price
@@ -212,12 +276,11 @@ def greedy_worth(
     for node in range(len(parents) - 1, 0, -1):
         worths[parents[node]] += max(0.0, worths[node])
     leaf_boxes, leaf_sums = np.empty((len(parents), len(box)), np.uint64), np.empty((len(parents), 2))
-    is_split, count = np.zeros(len(parents), np.bool_), 0
+    count = 0
     for node in range(len(parents)):
-        if node and not is_split[parents[node]]:
-            continue
-        is_split[node] = worths[node] > 0
-        if not is_split[node]:
+        if node and not worths[parents[node]] > 0:
+            worths[node] = 0.0
+        elif not worths[node] > 0:
             for column in range(len(box)):
                 leaf_boxes[count, column] = boxes[node][column]
             leaf_sums[count, 0], leaf_sums[count, 1] = sums[node]

@@ -11,8 +11,9 @@ from whytree.core.learn.training_data import Sample
 from whytree.core.table.table import Array
 from whytree.core.threads import thread_count, thread_map
 
-_INVENTED_PER_ROW = 12
-_MOST_ROWS, _FEWEST_INVENTED = 25_000, 8000
+# Invented rows for each real one, and the most rows in all. Constraints leave fewer good cuts to be found.
+_SIZES, _SIZES_UNDER_CONSTRAINTS = (12, 25_000), (30, 60_000)
+_FEWEST_INVENTED = 8000
 _MOST_CELLS = 2_000_000
 # The real rows' share of the weight is a half when there are this many.
 _EVEN_ROWS = 10_000
@@ -38,10 +39,11 @@ def lessons_from(teacher: Teacher, sample: Sample, bins: Bins, seed: int, n_jobs
     that a small leaf is placed by what the teacher knows and not by a handful of labels."""
     real, random = bins.codes[sample.rows], np.random.RandomState(seed)
     (n_real, n_columns), n_classes = real.shape, len(sample.data.classes)
-    affordable = min(_MOST_ROWS, _MOST_CELLS // (n_columns * max(1, n_classes - 1)))
+    per_row, most_rows = _SIZES_UNDER_CONSTRAINTS if sample.data.guards_blanks else _SIZES
+    affordable = min(most_rows, _MOST_CELLS // (n_columns * max(1, n_classes - 1)))
     n_invented = max(
         len(teacher.members),
-        min(_INVENTED_PER_ROW * n_real, max(affordable - n_real, min(affordable, _FEWEST_INVENTED))),
+        min(per_row * n_real, max(affordable - n_real, min(affordable, _FEWEST_INVENTED))),
     )
     first, second = np.arange(n_invented) % n_real, random.randint(n_real, size=n_invented)
     invented = np.where(

@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from whytree.core.learn.auto.bins import Bins
+from whytree.core.learn.auto.bins import MISSING_BIN, Bins
 from whytree.core.learn.auto.disorder import cost_of_order
 from whytree.core.learn.auto.kernels import (
     TARGET,
@@ -15,8 +15,8 @@ from whytree.core.learn.auto.kernels import (
     best_cuts,
     boxes_of_sides,
     divide,
-    greedy_worth,
     histogram_of,
+    try_cut,
 )
 from whytree.core.learn.auto.lessons import Lessons
 from whytree.core.learn.training_data import TrainingData
@@ -52,14 +52,20 @@ class Fork:
 
 def course_of(lessons: Lessons, bins: Bins, data: TrainingData, least_rows: int | None) -> Course:
     is_real = np.arange(len(lessons.weight)) < lessons.n_real
-    sums = np.column_stack((lessons.weight, is_real, lessons.weight[:, None] * lessons.target))
+    sums = np.column_stack(
+        (lessons.weight, is_real, np.zeros(len(is_real)), lessons.weight[:, None] * lessons.target)
+    )
     risk, risk_sign = TARGET, 0
     if data.guards_blanks and data.adverse is not None:
         adverse = data.classes.index(data.adverse)
         # Of two classes, the one target is the second.
         risk, risk_sign = (TARGET + adverse, 1) if len(data.classes) > 2 else (TARGET, 2 * adverse - 1)
     fewest = (least_rows or _FEWEST_REAL) - 0.5
-    return Course(lessons.codes, sums, bins.is_category, fewest, data.signs, risk, risk_sign)
+    n_bins = np.array([len(marks) + 1 for marks in bins.marks]).clip(max=MISSING_BIN)
+    first_cell = np.concatenate(([0], np.cumsum(n_bins + 1)))
+    cells = np.minimum(lessons.codes, n_bins.astype(np.uint8)) + first_cell[:-1].astype(np.uint16)
+    by_column = np.ascontiguousarray(lessons.codes.T)
+    return Course(cells, by_column, first_cell, sums, bins.is_category, fewest, data.signs, risk, risk_sign)
 
 
 def search(course: Course, most_leaves: int, most_depth: int, n_jobs: int | None) -> Fork:
@@ -68,7 +74,7 @@ def search(course: Course, most_leaves: int, most_depth: int, n_jobs: int | None
     histogram = histogram_of(course, root.rows)
     price = _price_of_a_leaf(course, root.rows, histogram, most_leaves)
     price *= _PRICE_UNDER_CONSTRAINTS if course.risk_sign else 1
-    pending = [(root, histogram, np.full(len(histogram), ~np.uint64(0)), most_depth)]
+    pending = [(root, histogram, np.full(len(course.by_column), ~np.uint64(0)), most_depth)]
     # The subtree that is expected below each node not yet split: its leaves' boxes and sums.
     expected: dict[Fork, _Leaves] = {}
     while pending:
@@ -77,7 +83,7 @@ def search(course: Course, most_leaves: int, most_depth: int, n_jobs: int | None
         if not cuts or cuts[0][2] <= price * _OVERGROWN:
             continue
         trial = partial(_try, course, fork.rows, histogram, box, price, depth - 1)
-        trials = thread_map(trial, cuts, thread_count(n_jobs, len(fork.rows) * len(histogram)))
+        trials = thread_map(trial, cuts, thread_count(n_jobs, len(fork.rows) * len(box)))
         expected.pop(fork, None)
         best = _best(course, trials, list(expected.values()), price * _LEAVES_PER_FEATURE)
         fork.column, fork.mask, fork.gain = cuts[best]
@@ -95,10 +101,8 @@ def _try(
     course: Course, rows: Array, histogram: Array, box: Array, price: float, depth: int, cut: _Cut
 ) -> tuple[float, list[_Leaves]]:
     """A cut's worth with a greedy subtree on each side, and those subtrees."""
-    column, mask, gain = cut[0], np.uint64(cut[1]), cut[2]
-    sides, boxes = divide(course, rows, histogram, column, mask), boxes_of_sides(course, box, column, mask)
-    first = greedy_worth(course, *sides[:2], boxes[0], price, depth)
-    second = greedy_worth(course, *sides[2:], boxes[1], price, depth)
+    column, mask, gain = cut
+    first, second = try_cut(course, rows, histogram, box, price, depth, column, np.uint64(mask))
     return gain + first[0] + second[0], [first[1:], second[1:]]
 
 

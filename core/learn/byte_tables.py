@@ -9,7 +9,7 @@ from whytree.core.table.table import Array
 from whytree.core.threads import pieces, thread_map
 
 _VECTOR = 32
-_TURNED_ROWS = 64
+_TURNED_ROWS = 256
 _MOST_EDGES = 14
 _LEAST_SHARE = 0.9
 _SAMPLED_ROWS = 1024
@@ -20,18 +20,26 @@ def with_rows(ranks: Ranks, threads: int) -> Ranks:
     if min(len(narrow), len(ranks.place)) < _VECTOR:
         return ranks
     turned = np.zeros((narrow.shape[1], -(-len(narrow) // _VECTOR) * _VECTOR), np.uint8)
-    thread_map(lambda part: _turn(narrow, part.start, turned[part]), pieces(len(turned), threads), threads)
+    words = turned.view("<u8")
+    thread_map(lambda part: _turn(narrow, part.start, words[part]), pieces(len(turned), threads), threads)
     return ranks._replace(by_row=turned)
 
 
 @kernel
 def _turn(narrow: Array, first_row: int, turned: Array) -> None:
+    """Eight columns make a word, which vector instructions put together for many rows at once."""
+    words = np.empty(_TURNED_ROWS, np.uint64)
     for start in range(0, len(turned), _TURNED_ROWS):
         block = turned[start : start + _TURNED_ROWS]
-        for place in range(len(narrow)):
-            ranks = narrow[place, first_row + start :]
+        for first in range(0, len(narrow), 8):
             for row in range(len(block)):
-                block[row, place] = ranks[row]
+                words[row] = 0
+            for place in range(first, min(first + 8, len(narrow))):
+                ranks, shift = narrow[place, first_row + start :], np.uint64(8 * (place - first))
+                for row in range(len(block)):
+                    words[row] |= np.uint64(ranks[row]) << shift
+            for row in range(len(block)):
+                block[row, first // 8] = words[row]
 
 
 def screen_of(ranks: Ranks) -> Screen:

@@ -100,20 +100,19 @@ def rank_features(columns: Sequence[Column], n_jobs: int | None, *, coarse: bool
     ranked = [each for part in parts for each in part]
     is_narrow = np.array([each.ranks.dtype == np.uint8 for each in ranked])
     n_levels = np.array([len(each.levels) for each in ranked])
-    levels = np.concatenate([each.levels for each in ranked])
     level_start = np.cumsum(n_levels) - n_levels
-    narrow = _stack([each.ranks for each in ranked], np.uint8, n_rows)
+    n_narrow = int(is_narrow.sum())
     ranks = Ranks(
-        narrow=narrow,
-        wide=_stack([each.ranks for each in ranked], np.uint32, n_rows),
+        narrow=np.empty((n_narrow, n_rows), np.uint8),
+        wide=np.empty((len(ranked) - n_narrow, n_rows), np.uint32),
         place=np.where(is_narrow, np.cumsum(is_narrow) - 1, -np.cumsum(~is_narrow)),
         n_levels=n_levels,
         is_category=np.array([column.type == "category" for column in columns]),
-        levels=levels,
+        levels=np.empty(n_levels.sum()),
         level_start=level_start,
         by_row=np.empty((0, 0), np.uint8),
     )
-    return RankedFeatures(
+    features = RankedFeatures(
         columns=tuple(columns),
         features=tuple(_feature(column, each.levels) for column, each in zip(columns, ranked, strict=True)),
         ranks=ranks,
@@ -123,10 +122,12 @@ def rank_features(columns: Sequence[Column], n_jobs: int | None, *, coarse: bool
         is_coarse=coarse,
     )
 
+    def fill(part: slice) -> None:
+        for column, each in enumerate(ranked[part], part.start):
+            features.ranks_of(column)[:], features.levels_of(column)[:] = each.ranks, each.levels
 
-def _stack(columns: list[Array], dtype: type, n_rows: int) -> Array:
-    chosen = [column for column in columns if column.dtype == dtype]
-    return np.stack(chosen) if chosen else np.empty((0, n_rows), dtype)
+    thread_map(fill, pieces(len(columns), threads), threads)
+    return features
 
 
 def _feature(column: Column, levels: Array) -> Feature:

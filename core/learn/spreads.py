@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from whytree.core.compiled import inline, kernel
 from whytree.core.learn.ranking import RankedFeatures
 from whytree.core.table.table import Array
 from whytree.core.tree.declarations import LISTED_CATEGORIES, MOST_DECIMALS, Spread
@@ -28,36 +29,57 @@ def spread_of(features: RankedFeatures, column: int) -> Spread:
         counts = np.bincount(ranks, minlength=len(levels))[: len(levels)]
         listed = min(LISTED_CATEGORIES, int(np.count_nonzero(counts)))
         return Spread(commonest=tuple(np.argsort(-counts, kind="stable")[:listed].tolist()))
-    sampled = ranks[:: 1 + len(ranks) // _SAMPLED_ROWS]
-    first, last = _amounts(levels, sampled)
-    known = np.sort(sampled[(first <= sampled) & (sampled <= last)], kind="stable")
-    places = np.concatenate(([first], known, [last]))[(_QUANTILES * (len(known) + 1)).astype(int)]
+    sampled = np.sort(ranks[:: 1 + len(ranks) // _SAMPLED_ROWS].astype(np.int32))
+    places = np.empty(len(_QUANTILES), np.int32)
+    _quantiles(levels, sampled, np.empty((2, len(sampled) + 3), np.int64), places)
     return Spread(0 if features.is_whole[column] else _decimals(levels), tuple(levels[places].tolist()))
 
 
-def _amounts(levels: Array, ranks: Array) -> tuple[int, int]:
-    """The first and the last rank, without any pile that lies further off than the rest is wide.
+@kernel
+def _quantiles(levels: Array, ranks: Array, scratch: Array, places: Array) -> None:
+    """Of sorted ranks, without any pile that lies further off than the rest is wide.
 
     Such a pile looks like a code, and nobody can be advised to reach it, or the gap beside it.
     """
-    seen, rows = np.unique(np.append(ranks[ranks < len(levels)], [0, len(levels) - 1]), return_counts=True)
-    halves = levels[seen] / 2  # Their differences cannot overflow.
-    first, last = 0, len(seen) - 1
-    for count in [*range(1, _MOST_CODES + 1)] * 2:  # Twice, since a code at one end can hide the other's.
+    # The distinct ranks, with the least and the greatest added once each, and the rows before each.
+    seen, before, last = scratch[0], scratch[1], 0
+    seen[0] = before[0] = 0
+    n_known = len(ranks)
+    while n_known and ranks[n_known - 1] >= len(levels):
+        n_known -= 1
+    for position in range(n_known + 1):
+        rank = ranks[position] if position < n_known else len(levels) - 1
+        if rank != seen[last]:
+            last += 1
+            seen[last], before[last] = rank, position + 1
+    first, before[last + 1] = 0, n_known + 2
+    for turn in range(2 * _MOST_CODES):  # Twice, since a code at one end can hide the other's.
+        count = 1 + turn % _MOST_CODES
         low, high, pile = first + count, last - count, _FEWEST_IN_A_PILE * count
         if last - low < _FEWEST_AMOUNTS - 1:
             continue
-        if halves[low] - halves[low - 1] > halves[last] - halves[low] and rows[first:low].sum() > pile:
+        is_apart = _gap(levels, seen, low - 1, low) > _gap(levels, seen, low, last)
+        if is_apart and before[low] - before[first] > pile:
             first = low
-        elif halves[high + 1] - halves[high] > halves[high] - halves[first]:
-            last = high if rows[high + 1 : last + 1].sum() > pile else last
-    return int(seen[first]), int(seen[last])
+        elif _gap(levels, seen, high, high + 1) > _gap(levels, seen, first, high):
+            last = high if before[last + 1] - before[high + 1] > pile else last
+    start, stop = max(before[first] - 1, 0), min(before[last + 1] - 1, n_known)
+    for each in range(len(places)):
+        place = int(_QUANTILES[each] * (stop - start + 1))
+        places[each] = (
+            seen[last] if place > stop - start else ranks[start + place - 1] if place else seen[first]
+        )
+
+
+@inline
+def _gap(levels: Array, seen: Array, low: int, high: int) -> float:
+    return float(levels[seen[high]] / 2 - levels[seen[low]] / 2)  # Halves cannot overflow.
 
 
 def _decimals(levels: Array) -> int:
-    fractions = levels[levels != np.floor(levels)]
+    few = levels[:: 1 + len(levels) // 16]  # They rule most counts out.
     for decimals in range(1, MOST_DECIMALS):
-        # A few values rule most counts out.
-        if all((part.round(decimals) == part).all() for part in (fractions[:16], fractions)):
+        fractions = (part[part != np.floor(part)] for part in (few, levels))
+        if all((part.round(decimals) == part).all() for part in fractions):
             return decimals
     return MOST_DECIMALS

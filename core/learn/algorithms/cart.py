@@ -22,7 +22,9 @@ def blueprint(sample: Sample, params: Params) -> Blueprint:
     data, criterion = sample.data, params["criterion"]
     target, n_classes = data.outcome, len(data.classes)
     if criterion in MEASURES:
-        outcomes = Classes(target, sample.weight, n_classes, MEASURES.index(criterion))
+        outcomes = Classes(
+            target, sample.weight, n_classes, MEASURES.index(criterion), bool(sample.weight.max() <= 1)
+        )
         subsets = IN_FULL if n_classes > 2 else ORDERED
         return binary_blueprint(sample, params, outcomes, subsets, must_gain=criterion == "misclassification")
     if criterion == "absolute_error":

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whytree.core.compiled import package_kernel, step
+from whytree.core.compiled import count_ones, inline, package_kernel, step
 from whytree.core.learn.growth.runs import is_constant
 from whytree.core.learn.growth.state import (
     NONE,
@@ -15,7 +15,6 @@ from whytree.core.learn.growth.state import (
     Ranks,
     Split,
     Workspace,
-    fetch_ahead,
     rank_at,
 )
 from whytree.core.table.table import Array
@@ -23,6 +22,7 @@ from whytree.core.tree.model import TIE
 
 # As J48 has it, a branch with no more than this share of the known weight gets no missing values.
 LEAST_SHARE = 1e-6
+_ONE = np.uint64(1)
 
 
 @step
@@ -83,6 +83,18 @@ def rows_of_branch(
     return own_rows, own_shares
 
 
+@inline
+def _mark_sides(work: Workspace, n_rows: int) -> None:
+    """Says what `destination` does of two branches, in so little memory that it stays in the cache."""
+    before = 0
+    for first in range(0, n_rows, 32):
+        bits = 0
+        for slot in range(first, min(first + 32, n_rows)):
+            bits |= work.destination[slot] >> RANK_SHIFT << slot - first
+        work.sides[first // 32] = before << 32 | bits
+        before += count_ones(bits)
+
+
 @step
 def divide_runs(
     ranks: Ranks, work: Workspace, entries: Array, spans: Array, first: Array, second: Array
@@ -90,6 +102,7 @@ def divide_runs(
     """Parts each run in place between two branches, keeping its order. Writes each branch's spans,
     less the columns that have gone constant there, and gives their numbers."""
     first_rows, second_rows = work.branch_start[1], work.branch_start[2] - work.branch_start[1]
+    _mark_sides(work, first_rows + second_rows)
     n_first = n_second = 0
     for position in range(len(spans)):
         column, start, stop = (
@@ -100,12 +113,14 @@ def divide_runs(
         run = entries[start:stop]
         moved = np.uint64(0)
         for index in range(len(run)):
-            fetch_ahead(work.destination, run, index)
-            destination = work.destination[run[index] & SLOT_MASK]
-            entry = run[index] & ~SLOT_MASK | destination & SLOT_MASK
+            slot = np.uint32(run[index])
+            word, bit = work.sides[slot >> np.uint32(5)], np.uint64(slot & np.uint32(31))
+            side = word >> bit & _ONE
+            before = np.int64((word >> np.uint64(32)) + count_ones(word & ((_ONE << bit) - _ONE)))
+            entry = run[index] - before + (-np.int64(side) & (2 * before - np.int64(slot)))
             # Written to both sides and kept by one: a branch here would be mispredicted half the time.
             run[np.uint64(index) - moved] = work.spare[moved] = entry
-            moved += np.uint64(destination >> RANK_SHIFT)
+            moved += side
         kept = len(run) - np.int64(moved)
         tail = run[kept:]
         for index in range(len(tail)):

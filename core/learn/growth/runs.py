@@ -62,7 +62,7 @@ def sort_run(ranks: Ranks, column: int, rows: Array, run: Array, spare: Array, b
     digit_bits = -(-bits // passes)
     source, target = spare[:count], run[:count]
     for each in range(passes):
-        radix_pass(source, target, RANK_SHIFT + each * digit_bits, buckets[: 1 << digit_bits])
+        _radix_pass(source, target, RANK_SHIFT + each * digit_bits, buckets[: 1 << digit_bits])
         source, target = target, source
     if passes % 2 == 0:
         for position in range(count):
@@ -102,7 +102,7 @@ def _insertion_sort(source: Array, target: Array, count: int) -> None:
 
 
 @inline
-def radix_pass(source: Array, target: Array, shift: int, buckets: Array) -> None:
+def _radix_pass(source: Array, target: Array, shift: int, buckets: Array) -> None:
     mask = len(buckets) - 1
     for digit in range(len(buckets)):
         buckets[digit] = 0

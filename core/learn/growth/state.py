@@ -104,6 +104,7 @@ class Workspace(NamedTuple):
     matrix: Array
     label: Array  # per slot: the class's position in the totals
     destination: Array  # per slot: the branch above the new slot, packed as an entry is
+    sides: Array  # per 32 slots: a bit for each that goes to the second branch, below how many did before
     run: Array
     spare: Array
     buckets: Array

@@ -5,6 +5,8 @@ interest, and a later cut that ties takes over, so that the lower threshold wins
 gain and how many entries lie above the cut: 0 if no cut reached the bar.
 """
 
+import numpy as np
+
 from whytree.core.compiled import inline
 from whytree.core.learn.growth.criteria import add_row, is_allowed, side_losses
 from whytree.core.learn.growth.state import (
@@ -20,6 +22,9 @@ from whytree.core.table.table import Array
 
 # More than running sums can be off by, relative to their size.
 _DRIFT = 1e-8
+_BLOCK = 32
+# In a smaller node, few blocks can be skipped.
+ROWS_FOR_BLOCKS = 8 * _BLOCK
 
 
 @inline
@@ -46,6 +51,38 @@ def sweep_means(
             if is_cut and balance > 0 and is_allowed(rules, node, above, near_weight):
                 best_gain, best_above = lean * lean / (balance * divisor), above
                 scaled_bar = max(scaled_bar, (best_gain - node.tie) * divisor)
+    return best_gain, best_above
+
+
+@inline
+def sweep_two_classes(
+    rules: Rules, work: Workspace, node: Node, run: Array, has_lowest: bool, bar: float
+) -> tuple[float, int]:
+    """`sweep_means` for Gini where each row weighs 1. It counts a block's labels, and skips the block if no
+    order of them would reach the bar."""
+    whole_weight, whole_sum = node.weight, work.total[1]
+    divisor, end = whole_weight / 2, len(run) if has_lowest else len(run) - 1
+    best_gain, best_above, near_sum, scaled_bar = 0.0, 0, 0, bar * divisor
+    for start in range(0, end, _BLOCK):
+        stop = min(start + _BLOCK, end)
+        if stop - start == _BLOCK:
+            block, ones = run[start:stop], 0
+            for position in range(_BLOCK):
+                ones += work.label[np.uint32(block[position])]
+            lean = near_sum * whole_weight - whole_sum * start
+            reach = max(lean + ones * (whole_weight - whole_sum), (_BLOCK - ones) * whole_sum - lean)
+            balance = min((start + 1) * (whole_weight - start - 1), stop * (whole_weight - stop))
+            if reach * reach < scaled_bar * balance:
+                near_sum += ones
+                continue
+        for above in range(start + 1, stop + 1):
+            near_sum += work.label[np.uint32(run[above - 1])]
+            lean, balance = near_sum * whole_weight - whole_sum * above, above * (whole_weight - above)
+            if lean * lean >= scaled_bar * balance:
+                is_cut = above == len(run) or run[above] >> RANK_SHIFT != run[above - 1] >> RANK_SHIFT
+                if is_cut and balance > 0 and is_allowed(rules, node, above, float(above)):
+                    best_gain, best_above = lean * lean / (balance * divisor), above
+                    scaled_bar = max(scaled_bar, (best_gain - node.tie) * divisor)
     return best_gain, best_above
 
 

@@ -21,6 +21,7 @@ def new_workspace(ranks: Ranks, outcomes: Outcomes, n_rows: int) -> Workspace:
         matrix=np.empty((vector, vector)),
         label=np.empty(n_rows, np.uint16),
         destination=np.empty(n_rows, np.int64),
+        sides=np.empty(n_rows // 32 + 1, np.uint64),
         run=np.empty(n_rows, np.int64),
         spare=np.empty(n_rows, np.int64),
         buckets=new_buckets(),

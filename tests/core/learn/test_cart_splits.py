@@ -81,15 +81,16 @@ def test_every_split_is_the_best_allowed_and_ties_go_to_the_earlier_column_then_
             assert tree.missing_branch[node] == (second >= first - 1e-12)
 
 
-@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+@pytest.mark.parametrize(("criterion", "n_classes"), [("gini", 5), ("entropy", 5), ("gini", 2)])
 @pytest.mark.parametrize("seed", range(3))
-def test_skipping_blocks_of_a_long_column_misses_no_better_cut(criterion, seed):
+def test_skipping_blocks_of_a_long_column_misses_no_better_cut(criterion, n_classes, seed):
     rng = np.random.default_rng(seed)
     values = rng.normal(size=(6, 3000)).round(3) * (rng.random((6, 3000)) < 0.7)
-    labels = (np.sin(values[1] * 9) + values[4] / 4 + rng.normal(size=3000) * 2).round().clip(-2, 2)
+    labels = (np.sin(values[1] * 9) + values[4] / 4 + rng.normal(size=3000) * 2).round()
+    labels = labels.clip(-2, 2) if n_classes == 5 else labels.clip(0, 1)
     columns = [Column.of_numbers(f"x{index}", each) for index, each in enumerate(values)]
     table = Table([*columns, Column.of_numbers("y", labels)])
-    model = grown(table, criterion, 5, max_depth=4)
+    model = grown(table, criterion, n_classes, max_depth=4)
 
     def losses(counts):
         shares = counts / counts.sum(axis=1, keepdims=True)

@@ -9,7 +9,13 @@ from whytree.core.arithmetic import each_of
 from whytree.core.compiled import inline
 from whytree.core.learn.growth.criteria import add_row, open_node, side_losses, sweep
 from whytree.core.learn.growth.state import NONE, Node, Rules, Widths, Workspace
-from whytree.core.learn.growth.sweeps import sweep_gini, sweep_means, sweep_totals
+from whytree.core.learn.growth.sweeps import (
+    ROWS_FOR_BLOCKS,
+    sweep_gini,
+    sweep_means,
+    sweep_totals,
+    sweep_two_classes,
+)
 from whytree.core.table.table import Array
 from whytree.core.tree.model import TIE
 
@@ -29,6 +35,7 @@ class Classes(NamedTuple):
     weight: Array
     n_classes: int
     measure: int
+    weighs_at_most_one: bool = False  # each row
     count_logs: Array = _COUNT_LOGS
 
     @property
@@ -117,6 +124,8 @@ def _sweep(
 ) -> tuple[float, int]:
     # With two classes, Gini is twice the squared error of 0 and 1.
     if outcomes.measure == GINI and node.width == 2:
+        if outcomes.weighs_at_most_one and ROWS_FOR_BLOCKS <= node.n_rows == node.weight:
+            return sweep_two_classes(rules, work, node, run, has_lowest, bar)
         return sweep_means(rules, work, node, run, has_lowest, bar, 2.0)
     if outcomes.measure == GINI:
         return sweep_gini(outcomes, rules, work, node, run, has_lowest, bar)

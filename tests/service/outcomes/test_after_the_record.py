@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from tests.service.console.visitors import Visitor
 from tests.service.inline import InlineServer
 from tests.service.servers import KEY, ok
 from whytree.service.cli import main
@@ -56,6 +57,7 @@ def with_a_record(server, client, model):
 def test_a_version_that_learnt_from_the_approved_drifts_only_when_the_traffic_does(lender):
     server, client = lender
     _, record = with_a_record(server, client, "loan")
+    visitor = Visitor(server).sign_in()
     bands = [{"name": "A", "from": 0, "action": "accept"}, {"name": "B", "from": 0.35, "action": "refuse"}]
     server.train(record, "y", model="loan", params={"max_depth": 2})
     server.train(
@@ -79,6 +81,9 @@ def test_a_version_that_learnt_from_the_approved_drifts_only_when_the_traffic_do
         client.set_monitor(model, version=version)
         assert client.check_monitor(model)["firing"] == ["drift"]
         assert "training rows" not in next(client.alerts(model=model))["message"]
+        page = visitor.page(f"/console/models/{model}/versions/{version}/drift")
+        assert "unlike the earlier ones" in page and "In training" not in page
+    assert "training rows" not in visitor.page("/console/alerts")
 
 
 def test_an_erasure_names_every_stored_file_that_holds_the_person_or_may(lender):
@@ -97,6 +102,7 @@ def test_an_erasure_names_every_stored_file_that_holds_the_person_or_may(lender)
         return {(each["kind"], each["id"]): each["certain"] for each in done.get("copies", ())}
 
     assert erase(refused[0]) == {}
+    assert record in Visitor(server).sign_in().page(f"/console/desk/erasure?reference={approved[0]}")
     assert erase(approved[0]) == {("dataset", record): True}
     of_record, of_table = (
         ok(server.api.post("/scorings", json={"model": "claims", "dataset": each}), 202)["id"]

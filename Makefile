@@ -59,12 +59,12 @@ $(COMPILED): $(INSTALLED) $(shell find core -name '*.py')
 	touch $@
 
 test: $(COMPILED)
-	$(PYTEST) -m 'not slow'
+	$(GIVE_WAY) $(PYTEST) -m 'not slow'
 
 # Every test once, and those that depend on the database a second time, on PostgreSQL and S3.
-# The slow tests often wait for a server, so the others run beside them. Each part reports when it ends.
+# The slow tests often wait for a server, and the quick ones fill that time. Each part reports when it ends.
 test-all: $(COMPILED)
-	$(MAKE) --no-print-directory --keep-going --jobs 2 $(WHOLE_REPORTS) test-slow test test-postgres
+	$(MAKE) --no-print-directory --keep-going --jobs 2 $(WHOLE_REPORTS) GIVE_WAY=nice test-slow test test-postgres
 
 test-slow: $(COMPILED)
 	$(PYTEST) -m slow

@@ -11,6 +11,12 @@ from whytree.service.processes.garbage_collection import collect_less_often
 TESTS = Path(__file__).resolve().parent
 # Each starts another program, so a test that asks for one is slow without saying so.
 SLOW_FIXTURES = {"browser", "java", "postgres", "real_server", "s3"}
+# Idle threads would spin on cores that other tests need, and Java would optimise code that it runs once.
+THRIFTY = {
+    "OPENBLAS_THREAD_TIMEOUT": "4",
+    "OMP_WAIT_POLICY": "passive",
+    "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+}
 
 
 @pytest.fixture(scope="session")
@@ -52,6 +58,7 @@ def pytest_ignore_collect(collection_path, config):
 
 def pytest_configure():
     collect_less_often()
+    os.environ.update(THRIFTY | dict(os.environ))
 
 
 @pytest.hookimpl(tryfirst=True)

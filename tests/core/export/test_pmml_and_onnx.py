@@ -79,7 +79,7 @@ def by_onnxruntime(model, rows, **options):
 def java():
     if shutil.which("java") is None:
         pytest.skip("pypmml needs `java`, which is not on the PATH")
-    pypmml.PMMLContext.getOrCreate(java_opts=["-Xss64m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"])
+    pypmml.PMMLContext.getOrCreate(java_opts=["-Xss64m"])
 
 
 @pytest.fixture(params=[pytest.param("pmml", marks=pytest.mark.slow), "onnx"])

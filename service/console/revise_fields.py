@@ -244,7 +244,7 @@ def _wording(declared: Mapping[str, Any]) -> Row:
 
 
 def _reword(declared: dict[str, Row], draft: Row) -> None:
-    """A removed row clears its words. The page opens with no row for a formula, so there a blank is no change."""
+    """A removed row clears its words. A formula opens with no row, so there a blank is no change."""
     typed = {row["feature"]: row for row in draft["wording"]}
     formulas = {row["name"] for row in draft["derived"]}
     for name in declared | typed:

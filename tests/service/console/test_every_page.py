@@ -20,7 +20,7 @@ _BANDS = [
 
 @pytest.fixture(scope="module")
 def busy(tmp_path_factory):
-    """A service with a tree, a scorecard, decisions, outcomes, a notice, a challenger, an alert and a scoring."""
+    """A service with a tree, a scorecard, decisions, outcomes, a notice, a challenger and an alert."""
     with Server(tmp_path_factory.mktemp("busy") / "home", "--workers", "1") as server:
         table = server.upload(applicants.made_up_applicants(600), name="applicants")
         settings = {"target": "outcome", "adverse": "default", "validation": {"folds": 2}}

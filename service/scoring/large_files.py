@@ -198,7 +198,10 @@ def _row_end(text: bytearray) -> int:
     return 0
 
 
-_ROWS = re.compile(rb'(?:(?:[^"\r\n]++|(?<![^,;|\t \r\n])"(?:[^"]++|"")*+"|(?<=[^,;|\t \r\n])")*+[\r\n]++)++')
+# Atomic groups, because before Python 3.11.5 a possessive repeat of a group keeps part of a failed try.
+_ROWS = re.compile(
+    rb'(?:(?>(?:[^"\r\n]++|(?<![^,;|\t \r\n])"(?>(?:[^"]++|"")*)"|(?<=[^,;|\t \r\n])")*)[\r\n]++)+'
+)
 
 
 def _quoted(name: str, mark: str) -> str:

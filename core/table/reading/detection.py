@@ -24,7 +24,7 @@ _TEXT_FORMATS = {
     "json": re.compile(r'\s*+(\{\s*+["}]|\[\s*+[\[{\]])'),
     "arff": re.compile(r"(\s|%[^\r\n]*+)*+@(relation|attribute)\s", re.IGNORECASE),
 }
-_LIBSVM_LINE = re.compile(r"[-+\d.,eE]++(?:\s++(?:\d++|qid):[-+\d.eE]++)*+\s*+")
+_LIBSVM_LINE = re.compile(r"[-+\d.,eE]++(?>(?:\s++(?:\d++|qid):[-+\d.eE]++)*)\s*+")
 
 
 def format_of(path: Path) -> str:

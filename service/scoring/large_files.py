@@ -198,7 +198,7 @@ def _row_end(text: bytearray) -> int:
     return 0
 
 
-# Atomic groups, because before Python 3.11.5 a possessive repeat of a group keeps part of a failed try.
+# Atomic groups, because in Python 3.11.2 a possessive repeat of a group keeps part of a failed try.
 _ROWS = re.compile(
     rb'(?:(?>(?:[^"\r\n]++|(?<![^,;|\t \r\n])"(?>(?:[^"]++|"")*)"|(?<=[^,;|\t \r\n])")*)[\r\n]++)+'
 )

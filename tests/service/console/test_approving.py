@@ -219,6 +219,23 @@ def test_a_printed_share_reads_back_exactly():
         assert float(plain_number(exact_percent(share), is_share=True)) == share
 
 
+def test_no_page_prints_a_float_in_full(server, visitor, table):
+    """One split cannot part these rows, so shares and scores have endless digits."""
+    version = server.train(table, "sex", adverse="f", params={"max_depth": 1}, validation={"folds": 2})
+    server.train(table, "sex", model=version["model"], **QUICK)
+    gate = {"metric": "accuracy", "at_least": 0.99, "dataset": table}
+    ok(server.api.put(f"/models/{version['model']}/aliases/production/gate", json=gate))
+    decision = ok(server.predict(version["model"], {"income": 1000, "debt": 1, "decision": "bad"}))
+    parts = ("", "/scores", "/rules", "/nodes/0", "/nodes/0/why", "/try", "/card")
+    pages = [visitor.page(f"{home(version)}/versions/1{part}") for part in parts]
+    pages += [visitor.page(home(version) + part) for part in ("", f"/compare?dataset={table}")]
+    pages.append(visitor.page(f"/console/decisions/{decision['decision_id']}"))
+    fields = {"alias": "production", "seen": "production=1"}
+    refused = visitor.submit(f"{home(version)}/versions/2/promote", fields).text
+    assert "It was not promoted" in refused
+    assert re.findall(r".{0,40}\d\.\d{9,}", text(" ".join([*pages, refused]))) == []
+
+
 def test_forms_take_printed_numbers(server, visitor, table):
     version = server.train(table, adverse="bad", **QUICK)
     here = f"{home(version)}/versions/1"

@@ -32,6 +32,7 @@ _SPARE_NODES = 1_000_000
 _HANDED_OVER = 1 / 8
 # A screen's work at each node grows with the classes, and a sweep's hardly does.
 _MOST_SCREENED_CLASSES = 64
+_UNCOUNTED = np.empty((0, 0, 0), np.int32)
 
 
 def size_rules(
@@ -132,7 +133,7 @@ class _Growth:
         self._entries = (
             self._presort(features, rows, spans) if self._rules.presorted else np.empty(0, np.int64)
         )
-        self.root = _Piece((NO_PARENT, 0, blueprint.seed, rows, shares, spans))
+        self.root = _Piece((NO_PARENT, 0, blueprint.seed, rows, shares, spans, _UNCOUNTED))
 
     def _presort(self, features: RankedFeatures, rows: Array, spans: Array) -> Array:
         room = np.minimum(features.n_above_lowest, len(rows)) * ~self._ranks.is_category
@@ -161,6 +162,7 @@ class _Growth:
         piece.records, piece.routes, buds = grow_nodes(
             *shared, piece.bud, records, np.empty((0, 2)), only_root
         )
+        piece.bud = (*piece.bud[:-1], _UNCOUNTED)  # A piece is kept to the end, and its counts are large.
         self._n_nodes += len(piece.records)
         if self._n_nodes >= self._rules.max_nodes:
             raise LimitError(

@@ -7,6 +7,7 @@ from whytree.core.learn.growth import state
 from whytree.core.learn.growth.chance import scramble
 from whytree.core.learn.growth.criteria import open_node
 from whytree.core.learn.growth.division import divide_rows, divide_runs, rows_of_branch
+from whytree.core.learn.growth.edge_counts import ROWS_FOR_SUBTRACTING, count_above, divide_counts
 from whytree.core.learn.growth.runs import sort_run
 from whytree.core.learn.growth.shortlist import Screen, shortlist
 from whytree.core.learn.growth.state import NONE, Node, Outcomes, Ranks, Rules, Workspace
@@ -14,9 +15,9 @@ from whytree.core.learn.growth.styles import Style, best_split
 from whytree.core.table.table import Array
 from whytree.core.tree.tree import BLEND
 
-# A node that is yet to be grown: its parent's record, its depth, its seed, its rows, their shares
-# and its spans.
-Bud = tuple[int, int, int, Array, Array, Array]
+# A node that is yet to be grown: its parent's record, its depth, its seed, its rows, their shares,
+# its spans, and its counts above a screen's edges if they are known.
+Bud = tuple[int, int, int, Array, Array, Array, Array]
 
 
 @package_kernel
@@ -46,10 +47,10 @@ def grow_nodes(
 ) -> tuple[Array, Array, list[Bud]]:
     """Grows the subtree at `root`, or its root alone. Gives the nodes' records in preorder, their
     routes, and the buds that are left, last branch first. `records` and `routes` are first buffers."""
-    buds = [root]
+    buds, unknown = [root], np.empty((0, 0, 0), np.int32)
     n_records = n_routes = 0
     while len(buds) and n_records < (1 if only_root else rules.max_nodes):
-        parent, depth, seed, rows, shares, spans = buds.pop()
+        parent, depth, seed, rows, shares, spans, counts = buds.pop()
         if n_records == len(records):
             records = _enlarged(records, n_records + 1)
         record = records[n_records]
@@ -63,9 +64,10 @@ def grow_nodes(
         tried = spans
         if 0 < len(screen.edges) < len(rows):  # A small node is swept faster than it is screened.
             least_side = max(rules.min_leaf_rows, rules.min_leaf_weight)
-            tried = shortlist(
-                screen, ranks, node, rows, work.label, work.total[: node.width], least_side, spans
-            )
+            total = work.total[: node.width]
+            if not len(counts):
+                counts = count_above(screen.edges, ranks.by_row, rows, work.label, total)
+            tried = shortlist(screen, ranks, node, counts, total, least_side, spans)
         split = best_split(style, ranks, outcomes, rules, work, node, entries, rows, tried, seed)
         if split.column == NONE:
             continue
@@ -86,6 +88,14 @@ def grow_nodes(
             both = np.empty((2, len(spans), 3), np.int64)
             n_first, n_second = divide_runs(ranks, work, entries, spans, both[0], both[1])
             first, second = both[0][:n_first], both[1][:n_second]
+        first_counts = second_counts = unknown
+        if (
+            len(counts)
+            and split.n_branches == 2
+            and len(rows) > ROWS_FOR_SUBTRACTING
+            and depth + 1 < rules.max_depth
+        ):
+            first_counts, second_counts = divide_counts(screen.edges, ranks.by_row, work, counts)
         start, known_weight = work.branch_start[: split.n_branches + 2], 0.0
         for branch in range(split.n_branches):
             known_weight += work.branch_weight[branch]
@@ -93,7 +103,10 @@ def grow_nodes(
             portion = work.branch_weight[branch] / known_weight
             own_rows, own_shares = rows_of_branch(rows, shares, start, branch, portion)
             own_seed, own_spans = scramble(seed, -2 - branch), second if branch else first
-            buds.append((n_records - 1, depth + 1, own_seed, own_rows, own_shares, own_spans))
+            own_counts = second_counts if branch else first_counts
+            if len(own_rows) < len(own_counts) * len(screen.edges):  # They would far outweigh its rows.
+                own_counts = unknown
+            buds.append((n_records - 1, depth + 1, own_seed, own_rows, own_shares, own_spans, own_counts))
     return records[:n_records], routes[:n_routes], buds
 
 

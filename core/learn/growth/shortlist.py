@@ -14,8 +14,6 @@ from whytree.core.compiled import inline, package_kernel, step
 from whytree.core.learn.growth.state import SPAN_COLUMN, Node, Ranks
 from whytree.core.table.table import Array
 
-# A byte counts this many rows without overflowing. They are taken four at a time.
-_ROWS_PER_TALLY = 252
 # What float32 may lose in a loss, relative to its greatest term, for each class summed.
 _ROUNDING = 1e-6
 _FEW_ROWS = 24
@@ -50,14 +48,13 @@ def shortlist(
     screen: Screen,
     ranks: Ranks,
     node: Node,
-    rows: Array,
-    label: Array,
+    counts: Array,
     total: Array,
     least_side: float,
     spans: Array,
 ) -> Array:
     """The spans of the columns that may hold the best cut. Each row weighs 1; `total` is by class."""
-    sides = _sides(screen, ranks.by_row, rows, label, total)
+    sides = _sides(screen, counts, node.n_rows, total)
     width = len(screen.is_screened)
     at_edges, inside = np.empty(width, np.float32), np.empty(width, np.float32)
     _least_losses(screen, sides, node.n_rows, least_side, at_edges, inside)
@@ -82,56 +79,14 @@ def shortlist(
 
 
 @package_kernel
-def _sides(screen: Screen, cells: Array, rows: Array, label: Array, total: Array) -> _Sides:
-    by_class, stops = np.empty_like(rows), np.zeros(len(total), np.int64)
-    for each in range(1, len(total)):
-        stops[each] = stops[each - 1] + int(total[each - 1])
-    for slot in range(len(rows)):
-        by_class[stops[label[slot]]] = rows[slot]
-        stops[label[slot]] += 1
-    shape = len(screen.edges) + 1, screen.edges.shape[1]
-    tally, counts = np.empty(screen.edges.shape, np.uint8), np.empty((len(total), *shape), np.int32)
+def _sides(screen: Screen, counts: Array, n_rows: int, total: Array) -> _Sides:
+    shape = counts.shape[1], counts.shape[2]
     size = shape[0] * shape[1]
     above, near, far = np.zeros(size, np.int32), np.zeros(size, np.float32), np.zeros(size, np.float32)
     for each in range(len(total)):
-        members = by_class[stops[each] - int(total[each]) : stops[each]]
-        _count(screen, cells, members, tally, counts[each])
-        _add_class(screen.count_logs, counts[each].reshape(-1), len(members), above, near, far)
-    _to_losses(screen.count_logs, len(rows), above, near, far)
+        _add_class(screen.count_logs, counts[each].reshape(-1), int(total[each]), above, near, far)
+    _to_losses(screen.count_logs, n_rows, above, near, far)
     return _Sides(counts, above.reshape(shape), near.reshape(shape), far.reshape(shape))
-
-
-@step
-def _count(screen: Screen, cells: Array, rows: Array, tally: Array, counts: Array) -> None:
-    """How many of the rows lie above each edge."""
-    width = screen.edges.shape[1]
-    for edge in range(len(counts)):
-        for column in range(width):
-            counts[edge, column] = 0
-    for start in range(0, len(rows), _ROWS_PER_TALLY):
-        stop = min(start + _ROWS_PER_TALLY, len(rows))
-        for edge in range(len(tally)):
-            for column in range(width):
-                tally[edge, column] = 0
-        fours = start + (stop - start) // 4 * 4
-        for at in range(start, fours, 4):
-            a, b, c, d = cells[rows[at]], cells[rows[at + 1]], cells[rows[at + 2]], cells[rows[at + 3]]
-            for edge in range(len(tally)):
-                sums, edges = tally[edge], screen.edges[edge]
-                for column in range(width):
-                    rank = edges[column]
-                    sums[column] += (
-                        (a[column] > rank) + (b[column] > rank) + (c[column] > rank) + (d[column] > rank)
-                    )
-        for at in range(fours, stop):
-            a = cells[rows[at]]
-            for edge in range(len(tally)):
-                sums, edges = tally[edge], screen.edges[edge]
-                for column in range(width):
-                    sums[column] += a[column] > edges[column]
-        for edge in range(len(tally)):
-            for column in range(width):
-                counts[edge, column] += tally[edge, column]
 
 
 @step

@@ -257,11 +257,13 @@ def _greedy_worth(
         parents.append(parent)
         worths.append(0.0)
         boxes.append(box)
-        sums.append((_total(course, histogram, np.int64(WEIGHT)), _total(course, histogram, course.risk)))
+        sums.append(
+            (_total(course, histogram, int(np.int64(WEIGHT))), _total(course, histogram, course.risk))
+        )
         if depth < 1:
             continue
         gains, masks = best_cuts(course, histogram, no_aims)
-        column = np.int64(0)
+        column = int(np.int64(0))  # Numba would compile each callee once more for a literal.
         for other in range(len(gains)):
             column = other if gains[other, 0] > gains[column, 0] else column
         if gains[column, 0] <= price * _HOPEFUL:

@@ -96,6 +96,8 @@ def _show_refusal(client: Client, key: str) -> None:
 def _show_tree_and_scorecard(client: Client) -> Answer:
     by_tree, by_card = (client.predict(each.model, _STRETCHED) for each in (TREE, SCORECARD))
     click.echo(
+        "A tree and a scorecard learnt from the same past loans, which were repaid or ended in default.\n"
+        "They refuse a case when a default is too likely. On the scorecard, more points mean less risk.\n\n"
         f"A second applicant {_described(_STRETCHED)}.\n\n"
         f"The tree follows one rule, and says: {_outcome(by_tree)}\n\n"
         f"{_indented(_explanation(by_tree)['text'])}\n\n"

@@ -33,7 +33,7 @@ def ten_times_the_rows() -> list[Limit]:
     few, many = (in_a_new_process(tree, X[:rows], y[:rows], 2) for rows in (_FEW, _MANY))
     work = f"{_FEW:,} to {_MANY:,} rows at depth {_DEPTH}"
     return [
-        Limit(f"{work}: time", many[0] / few[0], 13, "×", f"{few[0]:.2f} s to {many[0]:.2f} s"),
+        Limit(f"{work}: time", many[0] / few[0], 12, "×", f"{few[0]:.2f} s to {many[0]:.2f} s"),
         Limit(f"{work}: memory", many[1] / few[1], 11, "×", f"{few[1]:.0f} MB to {many[1]:.0f} MB"),
     ]
 

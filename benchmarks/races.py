@@ -34,7 +34,7 @@ _PREDICTED_ROWS = 1_000_000
 
 def mnist_gini() -> Race:
     """The other peers have no Gini for ten classes, so they run beside the entropy tree."""
-    peer = replace(scikit_learn_on_mnist(), target=25)
+    peer = replace(scikit_learn_on_mnist(), target=50)
     return _race("MNIST, full CART, Gini", _mnist(), CARTClassifier(), [peer])
 
 
@@ -61,7 +61,8 @@ def dense(task: str, max_depth: int | None, with_others: bool) -> Race:
     }[task]
     X, y = make(DENSE_ROWS + 20_000)
     work = Work(X[:DENSE_ROWS], y[:DENSE_ROWS], X[DENSE_ROWS:], y[DENSE_ROWS:], max_depth)
-    peer = _scikit_learn(theirs(max_depth=max_depth, random_state=0), work, 10)
+    target = 25 if (task, max_depth) == ("classification", 8) else 10
+    peer = _scikit_learn(theirs(max_depth=max_depth, random_state=0), work, target)
     name = f"{DENSE_ROWS:,} × 28, {task}, {f'depth {max_depth}' if max_depth else 'full'}"
     return _race(name, work, ours(max_depth=max_depth), [peer], work if with_others else None)
 

@@ -1,6 +1,7 @@
 """What a user keeps outside the service: pickled estimators, a notice template and a language file."""
 
 import io
+import json
 import os
 import pickle
 import shutil
@@ -60,7 +61,7 @@ def record_estimators(release):
     (release / "estimators").mkdir()
     answers = {}
     for name, kind in vars(estimators).items():
-        if not (isinstance(kind, type) and kind.__module__ == estimators.__name__):
+        if name.startswith("_") or not (isinstance(kind, type) and kind.__module__ == estimators.__name__):
             continue
         assert issubclass(kind, BaseEstimator)
         estimator = kind()
@@ -105,7 +106,8 @@ def record_notices(release, folder: Path):
         (release / name).write_text(text, encoding="utf-8")
     paths = [
         f"/decisions/{decision}/notice?lang={lang}&format={form}"
-        for decision in read(release, "decisions")
+        for decision, sent in read(release, "decisions").items()
+        if json.loads(sent).get("action") != "refer"  # A referred case has no letter yet.
         for lang, form in (("de", "text"), ("en", "html"))
     ]
     with customised(release, folder) as server:

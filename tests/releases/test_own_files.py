@@ -68,5 +68,5 @@ def test_a_template_and_a_language_file_give_the_notices_that_they_did(release, 
     with customised(release, tmp_path) as server:
         for path, text in notices.items():
             form, lang = re.search(r"format=(\w+)", path)[1], re.search(r"lang=(\w+)", path)[1]
-            expected = corrected(text) if release.name == "0.1.0" else text
-            assert server.api.get(path).text == marked(expected, form, lang, "draft")
+            expected = marked(corrected(text), form, lang, "draft") if release.name == "0.1.0" else text
+            assert server.api.get(path).text == expected

@@ -1,5 +1,7 @@
 """What was stored with a release opens whole in every later one."""
 
+import csv
+import io
 import json
 import math
 import sqlite3
@@ -8,8 +10,10 @@ from contextlib import closing
 import orjson
 import pytest
 
+from tests.releases.following_up import result_of
 from tests.releases.release import (
     EMBEDDED,
+    HERE,
     RELEASES,
     known_part,
     migration_hashes,
@@ -73,14 +77,15 @@ def test_old_decisions_are_in_the_desks_lists(upgraded):
 
     assert listed(reviewed=True) == [each for each in every if each["reviews"]] != []
     assert listed(notified=True) == list(filter(has_letter, every))
-    for outcome in {each["standing_outcome"] for each in every if each["probabilities"]}:
+    for outcome in {each["standing_outcome"] for each in every if each["probabilities"]} - {None}:
         assert listed(outcome=outcome) == [each for each in every if each["standing_outcome"] == outcome]
     for reference in {each["reference"] for each in every} - {None}:
         assert listed(find=f" {reference.swapcase()}") == listed(reference=reference)
 
 
-def test_an_old_letter_that_no_review_followed_counts_as_current(release, tmp_path):
-    restore_home(release, home := tmp_path / "home")
+def test_an_old_letter_that_no_review_followed_counts_as_current(tmp_path):
+    """Release 0.1.0 did not store whether a letter was superseded, so the upgrade works it out."""
+    restore_home(HERE / "0.1.0", home := tmp_path / "home")
     with closing(sqlite3.connect(home / "whytree.db")) as connection, connection:
         connection.execute("DELETE FROM reviews")
         [(with_letters,)] = connection.execute("SELECT count(DISTINCT decision_serial) FROM notices")
@@ -123,6 +128,27 @@ def test_a_queued_job_runs_on_the_stored_dataset(release, tmp_path):
     restore_home(release, tmp_path / "home")
     with Server(tmp_path / "home", **EMBEDDED) as server:
         assert server.finish(job)["state"] == "succeeded"
+        if release.name != "0.1.0":
+            scorings = read(release, "scorings")
+            assert scorings["queued"]["state"] == "queued"
+            assert_same_cells(result_of(server, scorings["queued"]), scorings["result"])
+
+
+def assert_same_cells(now, then):
+    """A new result may have more columns, and be worded anew."""
+    now, then = (list(csv.DictReader(io.StringIO(each))) for each in (now, then))
+    for row in then:
+        for worded in ("explanation", "reasons", "warnings"):
+            row.pop(worded, None)
+    assert known_part(now, then) == then != []
+
+
+def test_a_finished_scoring_gives_the_result_that_it_did(release, upgraded):
+    if release.name == "0.1.0":
+        assert upgraded.all_items("/scorings") == []  # It had none.
+        return
+    scorings = read(release, "scorings")
+    assert result_of(upgraded, scorings["finished"]) == scorings["result"]
 
 
 def with_base_to_rounding(answer):

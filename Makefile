@@ -12,6 +12,7 @@ WHOLE_REPORTS := $(if $(filter output-sync,$(.FEATURES)),--output-sync)
 
 OLD_PYTHON := whytree needs Python 3.11 or later, which $(PYTHON) is not. Install one and name it: make demo PYTHON=python3.11
 NO_VENV := $(PYTHON) could not make .venv. On Debian or Ubuntu, run: sudo apt install python3-venv
+NO_PACKAGES := pip could not install the libraries, and says why above. If it cannot reach PyPI, set PIP_INDEX_URL to a mirror. Then run make again.
 READ_ONLY := This folder is read-only, and whytree installs into it. Copy or clone it to a folder that you can write to.
 
 # Modules are compiled on first use. The tests start hundreds of processes, and each would do it again.
@@ -28,22 +29,23 @@ install: $(INSTALLED)
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { echo "$(OLD_PYTHON)" >&2; exit 1; }
 	@test -w . || { echo "$(READ_ONLY)" >&2; exit 1; }
-	$(PYTHON) -m venv .venv || { echo "$(NO_VENV)" >&2; exit 1; }
+	@$(PYTHON) -m venv .venv || { echo "$(NO_VENV)" >&2; exit 1; }
 
 # Only what the service needs. The engine's libraries come first, so that the first tree's kernels compile
 # while the rest installs. If that fails, the service compiles them itself.
 $(RUNNABLE): pyproject.toml requirements.lock | $(BIN)/pip $(LINKED)/whytree
 	@echo "Step 1 of 3: installing the engine's libraries into .venv"
-	@$(INSTALL) --quiet $(ENGINE)
+	@$(INSTALL) --quiet $(ENGINE) || { echo "$(NO_PACKAGES)" >&2; exit 1; }
 	@echo "Step 2 of 3: installing the service's libraries, while the engine compiles"
 	@PYTHONPATH=$(LINKED) $(BIN)/python -m whytree.service.demo.examples loan >.venv/compiling.log 2>&1 &
-	@$(INSTALL) --quiet --editable .
+	@$(INSTALL) --quiet --editable . || { echo "$(NO_PACKAGES)" >&2; exit 1; }
 	@echo "Step 3 of 3: starting the service"
 	@touch $@
 
 # With the tools for tests and linting.
 $(INSTALLED): pyproject.toml requirements.lock | $(BIN)/pip
-	$(INSTALL) --editable '.[dev]'
+	@echo "Installing whytree and its test tools into .venv"
+	@$(INSTALL) --editable '.[dev]' || { echo "$(NO_PACKAGES)" >&2; exit 1; }
 	touch $@ $(RUNNABLE)
 
 # The folders install under other names. These links give them those names without an install.

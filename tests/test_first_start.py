@@ -99,6 +99,16 @@ def test_a_python_without_venv_is_told_what_to_install(clone):
     assert "apt install python3-venv" in refusal("make", "demo", f"PYTHON={python}", cwd=clone)
 
 
+@pytest.mark.parametrize("target", ["demo", "test"])
+def test_a_failed_install_is_told_how_to_name_a_mirror(clone, target):
+    pip = clone / ".venv/bin/pip"
+    pip.parent.mkdir(parents=True)
+    pip.write_text("#!/bin/sh\nexit 1\n")
+    pip.chmod(0o755)
+    assert "PIP_INDEX_URL" in refusal("make", target, cwd=clone)
+    assert not (clone / ".venv/runnable").exists()
+
+
 def test_a_read_only_clone_is_told_to_move(clone, unprivileged):
     clone.chmod(0o555)
     said = refusal(*unprivileged, "make", "demo", f"PYTHON={sys.executable}", cwd=clone)
@@ -128,4 +138,4 @@ def test_a_missing_extra_is_named_with_the_command_that_installs_it(tmp_path):
     pd.DataFrame({"x": [1, 2], "y": [0, 1]}).to_stata(tmp_path / "table.dta")
     program = "import sys; sys.modules['pyreadstat'] = None; from whytree.service.cli import main; main()"
     said = refusal(sys.executable, "-c", program, "train", "table.dta", "--target", "y", cwd=tmp_path)
-    assert "pip install 'whytree[stats]'" in said
+    assert "pip install '.[stats]'" in said and ".venv/bin/pip" in said

@@ -29,7 +29,8 @@ def read_statistical(path: Path, options: ReadOptions, limits: ReadLimits) -> Ce
     except ImportError:
         raise InputError(
             f"This is a {maker} file ({options.format}), and reading one takes the `stats` extra. "
-            "Run `pip install 'whytree[stats]'` where whytree runs, or save the table as CSV.",
+            "Run `pip install '.[stats]'` in whytree's folder, with the pip that installed it "
+            "(after `make demo`, `.venv/bin/pip`), or save the table as CSV.",
             "format",
         ) from None
     read = getattr(pyreadstat, function)

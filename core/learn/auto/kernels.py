@@ -228,20 +228,24 @@ def boxes_of_sides(course: Course, box: Array, column: int, mask: np.uint64) -> 
 
 
 @package_kernel
-def try_cut(
+def try_cuts(
     course: Course,
     rows: Array,
     histogram: Array,
     box: Array,
     price: float,
     depth: int,
-    column: int,
-    mask: np.uint64,
-) -> tuple[tuple[float, Array, Array], tuple[float, Array, Array]]:
-    """The greedy subtree on each side of a cut."""
-    sides, boxes = divide(course, rows, histogram, column, mask), boxes_of_sides(course, box, column, mask)
-    first = _greedy_worth(course, sides[0], sides[1], boxes[0], price, depth)
-    return first, _greedy_worth(course, sides[2], sides[3], boxes[1], price, depth)
+    columns: Array,
+    masks: Array,
+) -> list[tuple[float, Array, Array]]:
+    """The greedy subtree on the first side of each cut, and then on its second."""
+    subtrees = []
+    for cut in range(len(columns)):
+        sides = divide(course, rows, histogram, columns[cut], masks[cut])
+        boxes = boxes_of_sides(course, box, columns[cut], masks[cut])
+        subtrees.append(_greedy_worth(course, sides[0], sides[1], boxes[0], price, depth))
+        subtrees.append(_greedy_worth(course, sides[2], sides[3], boxes[1], price, depth))
+    return subtrees
 
 
 @package_kernel

@@ -10,25 +10,26 @@ import numpy as np
 from whytree.core.learn.auto.bins import MISSING_BIN, Bins
 from whytree.core.learn.auto.disorder import cost_of_order
 from whytree.core.learn.auto.kernels import (
+    REAL,
     TARGET,
     Course,
     best_cuts,
     boxes_of_sides,
     divide,
     histogram_of,
-    try_cut,
+    try_cuts,
 )
 from whytree.core.learn.auto.lessons import Lessons
 from whytree.core.learn.training_data import TrainingData
 from whytree.core.table.table import Array
-from whytree.core.threads import thread_count, thread_map
+from whytree.core.threads import pieces, thread_count, thread_map
 
-_TRIED_COLUMNS = 12
-# The best few columns also offer the cuts that part the weight at these shares.
-_VARIED_COLUMNS = 4
+# Among few real rows, a wider search finds only more of their accidents.
+_FEWEST_TRIED_COLUMNS, _TRIED_COLUMNS, _ROWS_PER_FURTHER_COLUMN = 6, 12, 2000
+# The best third of those columns also offer the cuts that part the weight at these shares.
+_AIMS = np.array([0.15, 0.3, 0.5, 0.7, 0.85])
 # Constraints rule out many cuts and merge some leaves, so more are tried, and a leaf comes cheaper.
 _VARIED_UNDER_CONSTRAINTS, _PRICE_UNDER_CONSTRAINTS = 7, 0.7
-_AIMS = np.array([0.15, 0.3, 0.5, 0.7, 0.85])
 # Nodes are grown well past the point where they pay, and the best subtree is chosen afterwards.
 _OVERGROWN = 0.45
 _FEWEST_REAL = 3
@@ -77,13 +78,16 @@ def search(course: Course, most_leaves: int, most_depth: int, n_jobs: int | None
     pending = [(root, histogram, np.full(len(course.by_column), ~np.uint64(0)), most_depth)]
     # The subtree that is expected below each node not yet split: its leaves' boxes and sums.
     expected: dict[Fork, _Leaves] = {}
+    breadth = _breadth(course)
     while pending:
         fork, histogram, box, depth = pending.pop()
-        cuts = _short_list(course, histogram)[: None if depth > 1 else depth]
+        cuts = _short_list(course, histogram, *breadth)[: None if depth > 1 else depth]
         if not cuts or cuts[0][2] <= price * _OVERGROWN:
             continue
         trial = partial(_try, course, fork.rows, histogram, box, price, depth - 1)
-        trials = thread_map(trial, cuts, thread_count(n_jobs, len(fork.rows) * len(box)))
+        threads = thread_count(n_jobs, len(fork.rows) * len(box))
+        tried = thread_map(trial, [cuts[part] for part in pieces(len(cuts), threads)], threads)
+        trials = [each for part in tried for each in part]
         expected.pop(fork, None)
         best = _best(course, trials, list(expected.values()), price * _LEAVES_PER_FEATURE)
         fork.column, fork.mask, fork.gain = cuts[best]
@@ -98,12 +102,17 @@ def search(course: Course, most_leaves: int, most_depth: int, n_jobs: int | None
 
 
 def _try(
-    course: Course, rows: Array, histogram: Array, box: Array, price: float, depth: int, cut: _Cut
-) -> tuple[float, list[_Leaves]]:
-    """A cut's worth with a greedy subtree on each side, and those subtrees."""
-    column, mask, gain = cut
-    first, second = try_cut(course, rows, histogram, box, price, depth, column, np.uint64(mask))
-    return gain + first[0] + second[0], [first[1:], second[1:]]
+    course: Course, rows: Array, histogram: Array, box: Array, price: float, depth: int, cuts: list[_Cut]
+) -> list[tuple[float, list[_Leaves]]]:
+    """Each cut's worth with a greedy subtree on each side, and those subtrees."""
+    columns, masks, gains = zip(*cuts, strict=True)
+    below = try_cuts(
+        course, rows, histogram, box, price, depth, np.array(columns), np.array(masks, np.uint64)
+    )
+    return [
+        (gain + first[0] + second[0], [first[1:], second[1:]])
+        for gain, first, second in zip(gains, below[::2], below[1::2], strict=True)
+    ]
 
 
 def _best(
@@ -133,12 +142,20 @@ def _mean_features(boxes: Array, weight: Array) -> float:
     return float(np.average((boxes != ~np.uint64(0)).sum(axis=1), weights=weight))
 
 
-def _short_list(course: Course, histogram: Array) -> list[_Cut]:
+def _breadth(course: Course) -> tuple[int, int]:
+    """How many columns offer their best cut, and how many of those offer others too."""
+    if course.risk_sign:
+        return _TRIED_COLUMNS, _VARIED_UNDER_CONSTRAINTS
+    further = int(course.sums[:, REAL].sum()) // _ROWS_PER_FURTHER_COLUMN
+    tried = min(_TRIED_COLUMNS, _FEWEST_TRIED_COLUMNS + further)
+    return tried, tried // 3
+
+
+def _short_list(course: Course, histogram: Array, tried: int, varied: int) -> list[_Cut]:
     """Columns, masks and gains, the greatest gain first."""
     gains, masks = best_cuts(course, histogram, _AIMS)
-    columns = np.argsort(-gains[:, 0], kind="stable")[:_TRIED_COLUMNS].tolist()
+    columns = np.argsort(-gains[:, 0], kind="stable")[:tried].tolist()
     places = [(each, 0) for each in columns]
-    varied = _VARIED_UNDER_CONSTRAINTS if course.risk_sign else _VARIED_COLUMNS
     places += [(each, 1 + aim) for each in columns[:varied] for aim in range(len(_AIMS))]
     return list(dict.fromkeys((at[0], int(masks[at]), float(gains[at])) for at in places if gains[at] > 0))
 

@@ -103,7 +103,9 @@ def main() -> None:
     parser.add_argument("--decisions", type=int, default=1_000_000, help=f"more than {FEW}")
     many = parser.parse_args().decisions
     with tempfile.TemporaryDirectory() as folder:
-        small, large = (Settings(home=Path(folder, name), admin_key=KEY) for name in ("small", "large"))
+        small, large = (
+            Settings(home=Path(folder, name), admin_key=KEY, access_log=False) for name in ("small", "large")
+        )
         prepare_to_serve(small)
         clients = client_of(small), client_of(large)
         decide_credit_g(small, clients[0])

@@ -59,7 +59,7 @@ SWITCHES: dict[str, list[Edit]] = {
     "shortcut": [Edit("service/app.py", "Observer(shortcut,", "Observer(app.wsgi_app,")],
     "templates": [
         Edit(EXPLAINER, "elif row.warnings or leaf.formula", "elif True or leaf.formula"),
-        Edit(EXPLAINER, 'if explain not in ("none", "standard") or', 'if explain != "none" or'),
+        Edit(EXPLAINER, '("none", "standard") if self.model', '("none",) if self.model'),
     ],
 }
 # Of loads that run at once, the first is measured.

@@ -42,6 +42,8 @@ def record(server, release):
     following_up.report_outcomes(recording)
     following_up.raise_alert(recording)
     write(release, "keys", recording.grant())
+    scorings["queued"] = following_up.queue_scoring(recording, scorings["asked"])
+    write(release, "scorings", scorings)
     paths = [*recording.paths, *(f"/decisions/{each}" for each in recording.decisions)]
     paths += [f"/datasets/{dataset}{part}" for part in ("", "/profile", "/rows?limit=5")]
     paths += [f"/trainings/{job['id']}" for job in server.all_items("/trainings")]
@@ -50,9 +52,6 @@ def record(server, release):
     write(release, "retries", recording.retries)
     write(release, "answers", answers)
     write(release, "queued", ok(server.submit(dataset, TARGET, model="queued"), 202))
-    write(
-        release, "scorings", scorings | {"queued": following_up.queue_scoring(recording, scorings["asked"])}
-    )
     write(release, "openapi", ok(server.api.get(f"{server.url}/openapi.json")))
 
 

@@ -185,7 +185,7 @@ def test_statistical_files(read, tmp_path, monkeypatch, writer, maker):
     with pytest.raises(InputError, match=maker):
         read(path.read_bytes()[:100])
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    with pytest.raises(InputError, match=rf"{maker}.*whytree\[stats\]"):
+    with pytest.raises(InputError, match=rf"{maker}.*pip install .\.\[stats\]"):
         read(path.read_bytes())
 
 

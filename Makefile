@@ -8,7 +8,6 @@ LINKED := build/typing
 ENGINE := numba numpy pyarrow chardet
 INSTALL := $(BIN)/pip install --disable-pip-version-check --progress-bar off --no-compile --constraint requirements.lock
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
-WHOLE_REPORTS := $(if $(filter output-sync,$(.FEATURES)),--output-sync)
 
 OLD_PYTHON := whytree needs Python 3.11 or later, which $(PYTHON) is not. Install one and name it: make demo PYTHON=python3.11
 NO_VENV := $(PYTHON) could not make .venv. On Debian or Ubuntu, run: sudo apt install python3-venv
@@ -61,12 +60,12 @@ $(COMPILED): $(INSTALLED) $(shell find core -name '*.py')
 	touch $@
 
 test: $(COMPILED)
-	$(GIVE_WAY) $(PYTEST) -m 'not slow'
+	$(PYTEST) -m 'not slow'
 
 # Every test once, and those that depend on the database a second time, on PostgreSQL and S3.
-# The slow tests often wait for a server, and the quick ones fill that time. Each part reports when it ends.
+# Each part keeps two cores busy by itself, so they take turns.
 test-all: $(COMPILED)
-	$(MAKE) --no-print-directory --keep-going --jobs 2 $(WHOLE_REPORTS) GIVE_WAY=nice test-slow test test-postgres
+	$(MAKE) --no-print-directory --keep-going --jobs 1 test test-slow test-postgres
 
 test-slow: $(COMPILED)
 	$(PYTEST) -m slow
